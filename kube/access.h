@@ -1,0 +1,37 @@
+// How to reach one cluster and who to be there: from a kubeconfig, or from the pod's service account.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "kube/exec_plugin.h"
+#include "net/transport.h"
+#include "support/file.h"
+
+namespace plimsoll::kube {
+
+constexpr size_t kMaxCredentialBytes = size_t{1} << 20U;
+
+struct Access {
+  std::string server;  // With any path prefix, and no trailing slash.
+  std::string proxy;
+  net::Tls tls;
+  net::Headers headers;  // Impersonation and basic authentication.
+  std::string token;
+  // These files rotate, so they are read again from time to time.
+  std::string token_file;
+  std::string authority_file;
+  std::string certificate_file;
+  std::string key_file;
+  std::optional<ExecPlugin> plugin;
+};
+
+// Uses the file's current context. Relative paths in it are relative to the file.
+Result<Access> load_kubeconfig(const std::string& path, const Environment& environment);
+
+Result<Access> load_in_cluster(const Environment& environment);
+
+// A bearer token from a file, without the surrounding white space.
+Result<std::string> read_token(const std::string& path);
+
+}  // namespace plimsoll::kube

@@ -1,0 +1,93 @@
+// Sends requests to one API server, with its credentials, a rate limit and the retries that are safe.
+//
+// A write is resent only when the server has said that it was not applied. Any other doubt comes back as
+// ErrorKind::Unknown, and the caller must read before it writes again.
+#pragma once
+
+#include <functional>
+#include <memory>
+
+#include "kube/credentials.h"
+#include "support/json.h"
+
+namespace plimsoll::kube {
+
+struct RateLimit {
+  double per_second = 50;  // Zero or less means no limit.
+  int burst = 100;
+};
+
+// Takes the body of a successful reply as it arrives, on the transport's thread.
+class BodyReader {
+ public:
+  virtual ~BodyReader() = default;
+  virtual void begin(std::string_view content_type) = 0;
+  virtual Result<> feed(std::string_view bytes) = 0;
+};
+
+class Request {
+ public:
+  static Request get(std::string path);
+  static Request post(std::string path, const Json& object);
+  static Request put(std::string path, const Json& object);
+  static Request merge_patch(std::string path, const Json& patch);
+
+  Request&& preferring_protobuf() &&;
+  Request&& lasting(Duration timeout) &&;
+  // A watch is exempt from the rate limit and is never retried here.
+  Request&& as_watch(Duration timeout) &&;
+  // Counts against a rate limit of its own, so that it never delays a resize.
+  Request&& in_background() &&;
+  // Never resent by the HTTP library, whose silent second try would hide that the first had worked.
+  Request&& at_most_once() &&;
+
+ private:
+  friend class Client;
+  enum class Lane { Normal, Background, Watch };
+
+  Request(std::string method, std::string path, std::string body, std::string_view content_type);
+
+  net::Request http_;
+  std::string accept_ = "application/json";
+  Lane lane_ = Lane::Normal;
+};
+
+class Client {
+ public:
+  // Readers may block `streams` to slow a download, so ordinary requests go by another transport.
+  struct Wiring {
+    Executor& executor;
+    net::Transport& requests;
+    net::Transport& streams;
+  };
+
+  Client(Access access, RateLimit limit, Wiring wiring);
+
+  Executor& executor() const { return wiring_.executor; }
+
+  Task<Result<Json>> send(Request request);
+  Task<Result<>> stream(Request request, std::shared_ptr<BodyReader> reader);
+
+  // Asked just before each write leaves. A refusal comes back as ErrorKind::Busy.
+  void guard_writes(std::function<bool()> allowed) { writes_allowed_ = std::move(allowed); }
+
+ private:
+  struct Outcome {
+    Result<> result;
+    std::optional<Duration> retry_after;
+  };
+  class Receiver;
+
+  Task<Outcome> attempt(const Request& request, net::Transport& transport, std::shared_ptr<BodyReader> reader);
+  Time reserve_slot(Request::Lane lane);
+
+  std::string server_;
+  RateLimit limit_;
+  Wiring wiring_;
+  Credentials credentials_;
+  std::function<bool()> writes_allowed_;
+  Time normal_paid_until_;
+  Time background_paid_until_;
+};
+
+}  // namespace plimsoll::kube

@@ -1,0 +1,148 @@
+#include "net/listener.h"
+
+#include <boost/asio/ip/tcp.hpp>
+#include <boost/asio/ip/v6_only.hpp>
+#include <boost/asio/steady_timer.hpp>
+#include <boost/beast/core/flat_buffer.hpp>
+#include <boost/beast/http/empty_body.hpp>
+#include <boost/beast/http/read.hpp>
+#include <boost/beast/http/string_body.hpp>
+#include <boost/beast/http/write.hpp>
+#include <list>
+#include <thread>
+
+#include "support/text.h"
+#include "support/time.h"
+
+namespace plimsoll::net {
+namespace {
+
+namespace asio = boost::asio;
+namespace http = boost::beast::http;
+using asio::ip::tcp;
+using boost::system::error_code;
+
+// Answers one request and closes.
+class Connection : public std::enable_shared_from_this<Connection> {
+ public:
+  Connection(tcp::socket socket, const Routes& routes) : socket_(std::move(socket)), routes_(routes) {}
+
+  void start() {
+    deadline_.expires_after(10s);
+    deadline_.async_wait([weak = weak_from_this()](error_code /*cancelled*/) {
+      if (const auto self = weak.lock()) self->close();
+    });
+    http::async_read(socket_, buffer_, request_, [self = shared_from_this()](error_code error, size_t /*size*/) {
+      if (!error) self->answer();
+    });
+  }
+
+  void close() {
+    error_code ignored;
+    std::ignore = socket_.close(ignored);
+  }
+
+ private:
+  void answer() {
+    const auto route = routes_.find(cut({request_.target().data(), request_.target().size()}, '?').before);
+    Page page = route != routes_.end() ? route->second() : Page{.status = 404, .body = "404 page not found\n"};
+    response_.result(page.status);
+    response_.keep_alive(false);
+    response_.set(http::field::content_type, page.content_type);
+    response_.content_length(page.body.size());
+    if (request_.method() != http::verb::head) response_.body() = std::move(page.body);
+    http::async_write(socket_, response_, [self = shared_from_this()](error_code /*error*/, size_t /*size*/) {});
+  }
+
+  tcp::socket socket_;
+  const Routes& routes_;
+  asio::steady_timer deadline_{socket_.get_executor()};
+  boost::beast::flat_buffer buffer_;
+  http::request<http::empty_body> request_;
+  http::response<http::string_body> response_;
+};
+
+class BeastListener final : public Listener {
+ public:
+  // Throws if it cannot listen.
+  BeastListener(const std::string& host, uint16_t port, Routes routes) : routes_(std::move(routes)) {
+    const tcp::endpoint endpoint = open_socket(host, port);
+    acceptor_.set_option(tcp::acceptor::reuse_address(true));
+    acceptor_.bind(endpoint);
+    acceptor_.listen();
+    port_ = acceptor_.local_endpoint().port();
+    accept();
+    thread_ = std::jthread([this](const std::stop_token& stop) {
+      const std::stop_callback end_on_stop(stop, [this] { context_.stop(); });
+      context_.run();
+    });
+  }
+
+  uint16_t port() const override { return port_; }
+
+ private:
+  static constexpr size_t kMaxConnections = 64;
+
+  tcp::endpoint open_socket(const std::string& host, uint16_t port) {
+    if (error_code no_ipv6; host.empty() && !acceptor_.open(tcp::v6(), no_ipv6)) {
+      acceptor_.set_option(asio::ip::v6_only(false));
+      return {tcp::v6(), port};
+    }
+    tcp::endpoint endpoint(tcp::v4(), port);
+    if (!host.empty()) endpoint = *tcp::resolver(context_).resolve(host, std::to_string(port)).begin();
+    acceptor_.open(endpoint.protocol());
+    return endpoint;
+  }
+
+  void accept() {
+    acceptor_.async_accept([this](error_code error, tcp::socket socket) {
+      if (error) {
+        // Out of descriptors, most likely; trying again at once would spin.
+        pause_.expires_after(100ms);
+        pause_.async_wait([this](error_code /*cancelled*/) { accept(); });
+        return;
+      }
+      serve(std::move(socket));
+      accept();
+    });
+  }
+
+  // The oldest connection makes way, so that idle clients cannot lock out a probe.
+  void serve(tcp::socket socket) {
+    connections_.remove_if([](const auto& connection) { return connection.expired(); });
+    if (connections_.size() >= kMaxConnections) {
+      connections_.front().lock()->close();
+      connections_.pop_front();
+    }
+    const auto connection = std::make_shared<Connection>(std::move(socket), routes_);
+    connections_.push_back(connection);
+    connection->start();
+  }
+
+  Routes routes_;
+  asio::io_context context_;
+  tcp::acceptor acceptor_{context_};
+  asio::steady_timer pause_{context_};
+  std::list<std::weak_ptr<Connection>> connections_;
+  uint16_t port_ = 0;
+  std::jthread thread_;
+};
+
+}  // namespace
+
+Result<std::unique_ptr<Listener>> Listener::open(std::string_view address, Routes routes) {
+  const size_t colon = address.rfind(':');
+  const auto port = colon == std::string_view::npos ? std::nullopt : parse_integer(address.substr(colon + 1));
+  if (!port || *port < 0 || *port > 65535) {
+    return invalid("{} is not an address; write HOST:PORT or :PORT, such as :8085", quote(address));
+  }
+  std::string_view host = address.substr(0, colon);
+  if (host.ends_with(']') && remove_prefix(host, "[")) host.remove_suffix(1);
+  try {
+    return std::make_unique<BeastListener>(std::string(host), static_cast<uint16_t>(*port), std::move(routes));
+  } catch (const boost::system::system_error& error) {
+    return invalid("cannot listen on {}: {}; choose another address", quote(address), error.code().message());
+  }
+}
+
+}  // namespace plimsoll::net

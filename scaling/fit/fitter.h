@@ -1,0 +1,47 @@
+// Predicts kube-scheduler's filters for one pod shape: prepared once, then asked cheaply about each node.
+//
+// Its answers follow the simulation as pods and nodes come and go. It must not outlive the simulation or the shape.
+#pragma once
+
+#include "scaling/fit/pod_affinity.h"
+#include "scaling/fit/topology_spread.h"
+#include "scaling/fit/volume_binding.h"
+#include "scaling/fit/volume_limits.h"
+#include "scaling/fit/volume_restrictions.h"
+#include "scaling/fit/volume_zone.h"
+
+namespace plimsoll {
+
+class Fitter {
+ public:
+  Fitter(const PodShape& shape, Simulation& simulation);
+
+  const PodShape& shape() const { return shape_; }
+
+  // Set when no node, old or new, can take the pod.
+  Verdict everywhere() const;
+  // The first filter that rejects the host, in the scheduler's order.
+  Verdict check(const Host& host) const;
+  // Agrees with check() on whether the pod fits, but tries the likeliest rejection first.
+  Verdict check_quickly(const Host& host) const;
+  // Leaves out the rules that look at other nodes, so it also suits a template that is not in the cluster.
+  Verdict check_alone(const Host& host) const;
+
+  // Whether placing other pods can make room for this one.
+  bool depends_on_others() const { return !shape_.spread.empty() || !shape_.affinity.empty(); }
+  bool opens_domain(const Node& node) const { return spread_.opens_domain(node); }
+
+  void place(const Pod& pod, const Host& host) const;
+
+ private:
+  const PodShape& shape_;
+  Simulation& simulation_;
+  VolumeRestrictionsRule volume_restrictions_;
+  VolumeLimitsRule volume_limits_;
+  VolumeBindingRule volume_binding_;
+  VolumeZoneRule volume_zone_;
+  TopologySpreadRule spread_;
+  PodAffinityRule pod_affinity_;
+};
+
+}  // namespace plimsoll

@@ -1,0 +1,25 @@
+#include "scaling/fit/node_ports.h"
+
+#include <algorithm>
+
+namespace plimsoll {
+
+const HostPort* first_taken_port(const PodShape& shape, const Host& host) {
+  for (const HostPort& wanted : shape.host_ports) {
+    const auto clashes = [&](const HostPort& held) {
+      return held.number == wanted.number && held.protocol == wanted.protocol &&
+             (held.address.empty() || wanted.address.empty() || held.address == wanted.address);
+    };
+    for (const Pod* resident : host.pods) {
+      if (std::ranges::any_of(resident->shape->host_ports, clashes)) return &wanted;
+    }
+  }
+  return nullptr;
+}
+
+Verdict check_ports(const PodShape& shape, const Host& host) {
+  if (first_taken_port(shape, host) == nullptr) return std::nullopt;
+  return Rejection{Rule::NodePorts};
+}
+
+}  // namespace plimsoll

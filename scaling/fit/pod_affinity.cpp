@@ -1,0 +1,71 @@
+#include "scaling/fit/pod_affinity.h"
+
+#include <algorithm>
+
+namespace plimsoll {
+namespace {
+
+// For the incoming pod's own terms, kube-scheduler also tries the namespace selector on an empty set of labels.
+// One made only of NotIn and DoesNotExist therefore selects every namespace.
+PodQuery as_scheduler_reads(PodQuery query) {
+  if (matches(query.namespace_selector, Labels())) query.namespace_selector = Selector();
+  return query;
+}
+
+bool is_occupied(const Node& node, const Symbol& topology_key, const DomainCounts& pods) {
+  const Symbol* domain = node.labels.find(topology_key);
+  return domain != nullptr && pods.of(*domain) > 0;
+}
+
+}  // namespace
+
+PodAffinityRule::PodAffinityRule(const PodShape& shape, Topology& topology) : shape_(shape), topology_(topology) {
+  // A pod counts towards affinity only if it matches all the terms at once.
+  std::vector<PodQuery> all_terms;
+  for (const AffinityTerm& term : shape.affinity) {
+    all_terms.push_back(as_scheduler_reads(term.pods));
+    matches_itself_ = matches_itself_ && topology.selects(all_terms.back(), shape);
+  }
+  for (const AffinityTerm& term : shape.affinity) {
+    affinity_.push_back({&term.topology_key, &topology.pods({{term.topology_key}, all_terms})});
+  }
+  for (const AffinityTerm& term : shape.anti_affinity) {
+    anti_affinity_.push_back({&term.topology_key, &topology.pods({{term.topology_key}, {as_scheduler_reads(term.pods)}})});
+  }
+}
+
+Verdict PodAffinityRule::check(const Node& node) const {
+  if (const Verdict verdict = check_affinity(node)) return verdict;
+  for (const Term& term : anti_affinity_) {
+    if (is_occupied(node, *term.topology_key, *term.pods)) {
+      return Rejection{Rule::InterPodAffinity, "its anti-affinity matches a pod in the same {}", term.topology_key};
+    }
+  }
+  if (repulsion_version_ != topology_.repulsion_version()) {
+    repulsions_ = topology_.repelling(shape_);
+    repulsion_version_ = topology_.repulsion_version();
+  }
+  for (const Topology::Repulsion& repulsion : repulsions_) {
+    if (is_occupied(node, *repulsion.topology_key, *repulsion.owners)) {
+      return Rejection{Rule::InterPodAffinity, "a pod in the same {} has anti-affinity to it", repulsion.topology_key};
+    }
+  }
+  return std::nullopt;
+}
+
+Verdict PodAffinityRule::check_affinity(const Node& node) const {
+  // Otherwise the first of a set of pods that want each other could never start.
+  const bool is_first =
+      matches_itself_ && std::ranges::all_of(affinity_, [](const Term& term) { return term.pods->domains() == 0; });
+  for (const Term& term : affinity_) {
+    if (!node.labels.has(*term.topology_key)) {
+      return Rejection{Rule::InterPodAffinity, "its pod affinity needs the node label {}", term.topology_key};
+    }
+    if (!is_first && !is_occupied(node, *term.topology_key, *term.pods)) {
+      return Rejection{Rule::InterPodAffinity, "its affinity matches no pod in the same {}", term.topology_key, true};
+    }
+  }
+  return std::nullopt;
+}
+
+}  // namespace plimsoll

@@ -1,0 +1,33 @@
+// Required inter-pod affinity and anti-affinity, including the anti-affinity of pods that are already placed.
+#pragma once
+
+#include "scaling/fit/rejection.h"
+#include "scaling/state/topology.h"
+
+namespace plimsoll {
+
+class PodAffinityRule {
+ public:
+  PodAffinityRule(const PodShape& shape, Topology& topology);
+
+  Verdict check(const Node& node) const;
+
+ private:
+  struct Term {
+    const Symbol* topology_key;
+    const DomainCounts* pods;
+  };
+
+  Verdict check_affinity(const Node& node) const;
+
+  const PodShape& shape_;
+  const Topology& topology_;
+  std::vector<Term> affinity_;
+  std::vector<Term> anti_affinity_;
+  bool matches_itself_ = true;
+  // Placing a pod can bring a new term into play, so these are refreshed on use.
+  mutable std::vector<Topology::Repulsion> repulsions_;
+  mutable uint64_t repulsion_version_ = 0;
+};
+
+}  // namespace plimsoll

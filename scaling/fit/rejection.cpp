@@ -1,0 +1,59 @@
+#include "scaling/fit/rejection.h"
+
+#include <array>
+
+#include "scaling/fit/node_ports.h"
+#include "support/text.h"
+
+namespace plimsoll {
+namespace {
+
+std::string describe_unmet(const Requirement& requirement, const Labels& labels) {
+  const Symbol* value = labels.find(requirement.key);
+  if (value == nullptr) return fmt::format("needs {}, node has no such label", requirement.str());
+  return fmt::format("needs {}, node has {}", requirement.str(), value->empty() ? "an empty value" : value->view());
+}
+
+std::string describe_node_choice(const NodeChoice& choice, const Labels& labels) {
+  if (const Requirement* unmet = choice.selector.first_unmet(labels)) return describe_unmet(*unmet, labels);
+  std::vector<std::string> alternatives;
+  for (const NodeTerm& term : choice.affinity.value_or(std::vector<NodeTerm>())) {
+    if (const Requirement* unmet = term.labels.first_unmet(labels)) {
+      alternatives.push_back(describe_unmet(*unmet, labels));
+    } else if (!term.name.empty()) {
+      alternatives.push_back("needs " + term.name.front().str());
+    }
+  }
+  return alternatives.empty() ? "its node affinity has no term that can match" : join(alternatives, ", or ");
+}
+
+}  // namespace
+
+std::string_view name_of(Rule rule) {
+  constexpr auto kNames = std::to_array<std::string_view>(
+      {"NodeUnschedulable", "TaintToleration", "NodeAffinity", "NodePorts", "NodeResourcesFit", "VolumeRestrictions",
+       "NodeVolumeLimits", "VolumeBinding", "VolumeZone", "PodTopologySpread", "InterPodAffinity", "DynamicResources",
+       "NodeDeclaredFeatures"});
+  return kNames.at(static_cast<size_t>(rule));
+}
+
+std::string describe(const Rejection& rejection, const PodShape& shape, const Host& host) {
+  const Symbol subject = rejection.subject != nullptr ? *rejection.subject : Symbol();
+  switch (rejection.rule) {
+    case Rule::NodeAffinity:
+      return describe_node_choice(shape.nodes, host.node.labels);
+    case Rule::TaintToleration:
+      return "does not tolerate the taint " + first_untolerated(host.node.taints, shape.tolerations)->str();
+    case Rule::NodePorts:
+      return fmt::format("host port {} is taken", first_taken_port(shape, host)->number);
+    case Rule::NodeResourcesFit: {
+      const int64_t free = std::max<int64_t>(0, host.node.allocatable.get(subject) - host.used.get(subject));
+      return fmt::format("needs {} {}, node has {} free", format_amount(subject, shape.requests.get(subject)), subject,
+                         format_amount(subject, free));
+    }
+    default:
+      return fmt::format(fmt::runtime(rejection.wording), subject);
+  }
+}
+
+}  // namespace plimsoll

@@ -1,0 +1,218 @@
+#include "scaling/groups/learning.h"
+
+#include <algorithm>
+
+namespace plimsoll {
+namespace {
+
+SpecKeys keys_of(const Hints& hints) {
+  SpecKeys keys;
+  for (const auto& [key, value] : hints.labels) keys.labels.insert(key);
+  for (const Taint& taint : hints.taints) keys.taints.insert(taint.key);
+  return keys;
+}
+
+void update_withdrawn(std::set<Symbol>& withdrawn, const std::set<Symbol>& before, const std::set<Symbol>& now) {
+  withdrawn.insert(before.begin(), before.end());
+  std::erase_if(withdrawn, [&](const Symbol& key) { return now.contains(key); });
+}
+
+bool is_current(const Member& member, const GroupRecord& record) {
+  return !member.instance->outdated && (!record.outdated_through || member.instance->created > *record.outdated_through);
+}
+
+void add_devices(Resources& resources, const Resources& promised) {
+  for (const auto& [name, amount] : promised.others()) {
+    if (is_extended(name) && resources.get(name) == 0) resources.set(name, amount);
+  }
+}
+
+// Other nodes overrule a taint that someone has put on one of them.
+std::vector<Taint> common_taints(const std::vector<const Member*>& members, const TaintSettings& settings) {
+  std::vector<Taint> taints = members.front()->host->node.taints;
+  std::erase_if(taints, [&](const Taint& taint) {
+    const auto lacks_it = [&](const Member* member) { return std::ranges::count(member->host->node.taints, taint) == 0; };
+    return settings.role_of(taint) != TaintRole::Lasting || std::ranges::any_of(members, lacks_it);
+  });
+  return taints;
+}
+
+// Takes from a node what it shows. What it has not shown yet, such as a daemon's pod, stays as it was.
+void observe(NodeSample& sample, const Node& node, const Host& host, const Cluster& cluster) {
+  const Symbol hostname = node.labels.get(kHostnameLabel);
+  sample.labels = {};
+  for (const auto& [key, value] : node.labels) {
+    const bool names_this_node = !value.empty() && (value == node.name || value == hostname);
+    if (!names_this_node) sample.labels.set(key, value);
+  }
+  sample.taints = node.taints;
+  sample.capacity = node.capacity;
+  sample.allocatable = node.allocatable;
+  sample.features = node.features;
+  for (const auto& [driver, limit] : host.attach_limits) sample.attach_limits[driver] = limit;
+
+  std::erase_if(sample.daemons, [&](const auto& entry) { return cluster.daemon_sets.find(entry.first) == nullptr; });
+  sample.other_load = {};
+  for (const Pod* pod : host.pods) {
+    const PodShape& shape = *pod->shape;
+    if (!shape.belongs_to_node() || pod->terminating()) continue;
+    const ObjectKey owner{shape.ns, shape.controller.name};
+    if (const DaemonSet* daemon_set = cluster.daemon_sets.find(owner); daemon_set != nullptr && shape.is_daemon) {
+      sample.daemons[owner] = {daemon_set->generation, shape.requests};
+    } else if (shape.controller.kind.view() != "DaemonSet" || shape.controller.api_version.view() != "apps/v1") {
+      sample.other_load += shape.requests;
+    }
+  }
+}
+
+// Lays the hints over a sample that is empty or outdated.
+void apply_hints(NodeSample& sample, const Hints& hints, const SpecKeys& withdrawn) {
+  for (const Symbol& key : withdrawn.labels) sample.labels.erase(key);
+  std::erase_if(sample.taints, [&](const Taint& taint) { return withdrawn.taints.contains(taint.key); });
+  if (hints.give_size()) {
+    if (sample.capacity.cpu() != hints.capacity.cpu()) {
+      sample.labels.erase(kInstanceTypeLabel);
+      sample.labels.erase(kBetaInstanceTypeLabel);
+    }
+    const int64_t storage = sample.allocatable.get(kEphemeralStorage);
+    sample.capacity = hints.capacity;
+    if (hints.capacity.get(kEphemeralStorage) == 0) sample.capacity.set(kEphemeralStorage, storage);
+    sample.allocatable = sample.capacity;
+  }
+  Labels labels = hints.default_labels;
+  labels.set_all(sample.labels);
+  labels.set_all(hints.labels);
+  for (const auto& [current, beta] : {std::pair(kInstanceTypeLabel, kBetaInstanceTypeLabel),
+                                      std::pair(kZoneLabel, kBetaZoneLabel), std::pair(kRegionLabel, kBetaRegionLabel)}) {
+    if (labels.has(current)) labels.set(beta, labels.get(current));
+  }
+  sample.labels = std::move(labels);
+  for (const Taint& taint : hints.taints) put_taint(sample.taints, taint);
+  for (const auto& [driver, limit] : hints.attach_limits) sample.attach_limits[driver] = limit;
+}
+
+class Learner {
+ public:
+  Learner(const GroupView& view, const Cluster& cluster, const TaintSettings& taints)
+      : view_(view), hints_(view.group->hints), record_(*view.record), cluster_(cluster), taints_(taints) {}
+
+  std::optional<NodeSample> learn() {
+    const auto ready = best_first([&](const Member& member) {
+      return member.state == MemberState::Ready && is_current(member, record_) && !member.host->node.cordoned;
+    });
+    std::optional<NodeSample> sample = ready.empty() ? without_ready_node() : from_nodes(ready);
+    if (!ready.empty()) record_.sample = sample;
+
+    // Size is known from the moment a node joins. Waiting until it is ready would buy a second one of the wrong size.
+    const auto starting = best_first([&](const Member& member) {
+      return member.state == MemberState::Starting && is_current(member, record_) &&
+             (ready.empty() || member.host->node.created >= ready.front()->host->node.created);
+    });
+    if (sample && !starting.empty()) {
+      const Host& host = *starting.front()->host;
+      const Node expected{.labels = sample->labels, .taints = sample->taints, .capacity = sample->capacity,
+                          .allocatable = sample->allocatable};
+      const Resources load_so_far = sample->other_load;
+      observe(*sample, matured(host.node, expected), host, cluster_);
+      sample->other_load.raise_to(load_so_far);
+      record_.sample = sample;
+    }
+    if (sample) std::erase_if(sample->taints, [&](const Taint& taint) { return taints_.role_of(taint) != TaintRole::Lasting; });
+    return sample;
+  }
+
+ private:
+  // The newest leads, unless it lacks a promised device: one broken driver should not speak for the group.
+  template <typename Wanted>
+  std::vector<const Member*> best_first(const Wanted& wanted) const {
+    std::vector<const Member*> members;
+    for (const Member& member : view_.members) {
+      if (member.host != nullptr && member.host->node.allocatable.cpu() > 0 && wanted(member)) members.push_back(&member);
+    }
+    const auto best = std::ranges::max_element(members, {}, [&](const Member* member) {
+      return std::pair(!lacks_devices(member->host->node, hints_.capacity), member->host->node.created);
+    });
+    if (best != members.end()) std::iter_swap(members.begin(), best);
+    return members;
+  }
+
+  NodeSample from_nodes(const std::vector<const Member*>& members) const {
+    NodeSample sample = record_.sample.value_or(NodeSample{.attach_limits = hints_.attach_limits});
+    const Host& host = *members.front()->host;
+    observe(sample, host.node, host, cluster_);
+    sample.taints = common_taints(members, taints_);
+    return sample;
+  }
+
+  std::optional<NodeSample> without_ready_node() const {
+    if (std::optional<NodeSample> remembered = record_.sample) {
+      // A device that failed to appear once is worth another try.
+      add_devices(remembered->capacity, hints_.capacity);
+      add_devices(remembered->allocatable, hints_.capacity);
+      return remembered;
+    }
+    // An outdated or unready node still knows labels that no hint mentions, such as those its kubelet sets.
+    const auto others = best_first([&](const Member& member) {
+      return member.state != MemberState::Leaving && (member.state != MemberState::Starting || !hints_.give_size());
+    });
+    if (others.empty() && !hints_.give_size()) return std::nullopt;
+    NodeSample sample = others.empty() ? NodeSample() : from_nodes(others);
+    apply_hints(sample, hints_, record_.withdrawn);
+    return sample;
+  }
+
+  const GroupView& view_;
+  const Hints& hints_;
+  GroupRecord& record_;
+  const Cluster& cluster_;
+  const TaintSettings& taints_;
+};
+
+}  // namespace
+
+void follow_spec(const GroupView& view) {
+  const Group& group = *view.group;
+  GroupRecord& record = *view.record;
+  const SpecKeys promised = keys_of(group.hints);
+  const bool changed = (record.spec_version != 0 && record.spec_version != group.spec_version) ||
+                       (record.hints_version && group.hints_version && record.hints_version != group.hints_version);
+  if (changed) {
+    record.sample.reset();
+    record.outdated_through = view.newest_instance();
+    update_withdrawn(record.withdrawn.labels, record.promised.labels, promised.labels);
+    update_withdrawn(record.withdrawn.taints, record.promised.taints, promised.taints);
+  }
+  record.spec_version = group.spec_version;
+  if (group.hints_version || changed) record.hints_version = group.hints_version;
+  record.promised = promised;
+  if (std::ranges::all_of(view.members, [&](const Member& member) { return is_current(member, record); })) {
+    record.withdrawn = {};
+  }
+}
+
+std::optional<NodeSample> learn_from_nodes(const GroupView& view, const Cluster& cluster, const TaintSettings& taints) {
+  return Learner(view, cluster, taints).learn();
+}
+
+bool lacks_devices(const Node& node, const Resources& promised) {
+  return std::ranges::any_of(promised.others(), [&](const Resources::Amount& amount) {
+    return is_extended(amount.first) && node.allocatable.get(amount.first) == 0;
+  });
+}
+
+Node matured(const Node& node, const Node& expected) {
+  Node result = node;
+  result.labels = expected.labels;
+  result.labels.set(kHostnameLabel, node.name);
+  result.labels.set_all(node.labels);
+  result.taints = expected.taints;
+  if (node.allocatable.cpu() == 0) {
+    result.capacity = expected.capacity;
+    result.allocatable = expected.allocatable;
+  }
+  add_devices(result.capacity, expected.capacity);
+  add_devices(result.allocatable, expected.allocatable);
+  return result;
+}
+
+}  // namespace plimsoll

@@ -1,0 +1,23 @@
+// Checks the provider's hints against real nodes, and remembers what those showed.
+//
+// A real or remembered node of the group's current spec beats the hints. When the spec or a hint changes,
+// what was remembered is dropped.
+#pragma once
+
+#include "scaling/groups/survey.h"
+
+namespace plimsoll {
+
+// Notices a change of spec. Call it before the members' states are judged.
+void follow_spec(const GroupView& view);
+
+// The best account of the group's next node. Empty when nothing tells its size.
+std::optional<NodeSample> learn_from_nodes(const GroupView& view, const Cluster& cluster, const TaintSettings& taints);
+
+// Whether the node offers none of some device that was promised.
+bool lacks_devices(const Node& node, const Resources& promised);
+
+// A starting node as it should be once ready: with the expected labels, taints and devices.
+Node matured(const Node& node, const Node& expected);
+
+}  // namespace plimsoll

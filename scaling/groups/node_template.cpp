@@ -1,0 +1,94 @@
+#include "scaling/groups/node_template.h"
+
+#include <algorithm>
+#include <array>
+
+#include "support/text.h"
+
+namespace plimsoll {
+namespace {
+
+// Admission may add to a pod's requests, so a real pod knows more than the DaemonSet's template.
+Resources daemon_requests(const ObjectKey& key, const DaemonSet& daemon_set, const NodeSample& sample, const Cluster& cluster) {
+  Resources requests = daemon_set.pod.requests;
+  const auto seen = sample.daemons.find(key);
+  if (seen != sample.daemons.end() && seen->second.generation == daemon_set.generation) {
+    requests.raise_to(seen->second.requests);
+  } else if (const Pod* pod = cluster.newest_daemon_pod(key)) {
+    requests.raise_to(pod->shape->requests);
+  }
+  return requests;
+}
+
+bool looks_like_topology(const Symbol& key) {
+  const std::string name = to_lower(key.view());
+  return std::ranges::any_of(std::array{"zone", "topology", "csi"},
+                             [&](const char* word) { return name.find(word) != std::string::npos; });
+}
+
+// While no node has a driver's key, only its name can tell that it holds a zone.
+void add_keys_named_zone(const NodeTerms& terms, absl::flat_hash_set<Symbol>& keys) {
+  if (!terms) return;
+  for (const NodeTerm& term : *terms) {
+    for (const Requirement& requirement : term.labels.requirements) {
+      if (requirement.key.view().ends_with("zone")) keys.insert(requirement.key);
+    }
+  }
+}
+
+}  // namespace
+
+NodeTemplate::NodeTemplate(const GroupId& group, const NodeSample& sample, const Cluster& cluster,
+                           std::span<const Symbol> zone_aliases) {
+  host_.simulated = true;
+  host_.attach_limits = sample.attach_limits;
+  host_.node = {.name = fmt::format("new node of {}", group), .labels = sample.labels, .taints = sample.taints,
+                .capacity = sample.capacity, .allocatable = sample.allocatable, .features = sample.features, .ready = true};
+  host_.node.labels.set(kHostnameLabel, host_.node.name);
+  add_zone_aliases(host_.node.labels, zone_aliases);
+
+  for (const auto& [key, daemon_set] : cluster.daemon_sets) {
+    const Pod* real = cluster.newest_daemon_pod(key);
+    if (!daemon_set.runs_on(host_.node) || (real != nullptr && cluster.is_expendable(*real->shape))) continue;
+    PodShape shape = daemon_set.pod;
+    shape.requests = daemon_requests(key, daemon_set, sample, cluster);
+    add_pod(std::move(shape));
+  }
+  if (sample.other_load != Resources()) add_pod({.requests = sample.other_load, .is_mirror = true});
+}
+
+void NodeTemplate::add_pod(PodShape shape) {
+  host_.used += shape.requests;
+  host_.pods.push_back(&pods_.emplace_back(Pod{.shape = std::make_shared<PodShape>(std::move(shape))}));
+}
+
+std::vector<Symbol> find_zone_aliases(const Cluster& cluster) {
+  absl::flat_hash_set<Symbol> keys;
+  for (const auto& [key, volume] : cluster.storage.volumes) add_keys_named_zone(volume.nodes, keys);
+  for (const auto& [key, storage_class] : cluster.storage.classes) add_keys_named_zone(storage_class.nodes, keys);
+  for (const auto& [name, host] : cluster.hosts()) {
+    const Symbol* zone = host.present ? host.node.labels.find(kZoneLabel) : nullptr;
+    for (const auto& [key, value] : host.node.labels) {
+      // A pool label may equal the zone by chance, so the key must also look like one of topology.
+      if (zone != nullptr && value == *zone && !keys.contains(key) && looks_like_topology(key)) keys.insert(key);
+    }
+  }
+  keys.erase(kZoneLabel);
+  std::vector<Symbol> aliases(keys.begin(), keys.end());
+  for (const auto& [name, host] : cluster.hosts()) {
+    const Labels& labels = host.node.labels;
+    const Symbol* zone = host.present ? labels.find(kZoneLabel) : nullptr;
+    std::erase_if(aliases, [&](const Symbol& key) { return zone != nullptr && labels.has(key) && *labels.find(key) != *zone; });
+  }
+  std::ranges::sort(aliases);
+  return aliases;
+}
+
+void add_zone_aliases(Labels& labels, std::span<const Symbol> aliases) {
+  const Symbol zone = labels.get(kZoneLabel);
+  for (const Symbol& key : aliases) {
+    if (!zone.empty() && !labels.has(key)) labels.set(key, zone);
+  }
+}
+
+}  // namespace plimsoll

@@ -1,0 +1,34 @@
+// The node that a group would add, with the per-node pods that would start on it.
+#pragma once
+
+#include <deque>
+#include <span>
+
+#include "scaling/model/record.h"
+#include "scaling/state/cluster.h"
+
+namespace plimsoll {
+
+class NodeTemplate {
+ public:
+  NodeTemplate(const GroupId& group, const NodeSample& sample, const Cluster& cluster, std::span<const Symbol> zone_aliases);
+  NodeTemplate(const NodeTemplate&) = delete;
+  NodeTemplate& operator=(const NodeTemplate&) = delete;
+
+  const Host& host() const { return host_; }
+  const Node& node() const { return host_.node; }
+
+ private:
+  void add_pod(PodShape shape);
+
+  std::deque<Pod> pods_;
+  Host host_;
+};
+
+// Label keys that equal the zone label on every node that has them, such as a CSI driver's own topology key.
+std::vector<Symbol> find_zone_aliases(const Cluster& cluster);
+
+// Gives the labels each alias that they lack, if they name a zone.
+void add_zone_aliases(Labels& labels, std::span<const Symbol> aliases);
+
+}  // namespace plimsoll

@@ -1,0 +1,87 @@
+// Lays the providers' groups beside the cluster's nodes: which machine is in what state, and what a new one would be.
+//
+// A survey points into the cluster, the groups and the record, and holds for one pass.
+#pragma once
+
+#include <memory>
+#include <span>
+
+#include "scaling/groups/node_template.h"
+#include "scaling/model/record.h"
+#include "scaling/state/cluster.h"
+
+namespace plimsoll {
+
+enum class MemberState {
+  Booting,   // No node yet.
+  Overdue,   // No node, and the provision time has passed.
+  Failed,    // For good, and it runs no workload.
+  Lost,      // It joined once, and its node is not in this cluster now.
+  Leaving,   // No longer part of the target.
+  Starting,  // Its node is not yet all that the template promised.
+  Ready,
+  Unready,
+  Suspended,
+};
+
+struct Member {
+  const Instance* instance = nullptr;
+  const Host* host = nullptr;
+  MemberState state = MemberState::Booting;
+  Time deadline;           // By which it should be ready.
+  bool contested = false;  // Another instance claims the same node.
+};
+
+struct GroupView {
+  const Group* group = nullptr;
+  GroupRecord* record = nullptr;
+  std::vector<Member> members;
+  std::unique_ptr<NodeTemplate> node_template;  // Null when nothing tells the size of a node.
+  int target = 0;                               // With this pass's cancellations taken off.
+  int upcoming = 0;                             // Ordered, and with no node yet.
+  bool healthy = true;
+
+  int count(MemberState state) const;
+  int live() const { return static_cast<int>(members.size()) - count(MemberState::Leaving); }
+  Time newest_instance() const;
+};
+
+struct SurveySettings {
+  TaintSettings taints;
+  int ok_unready_count = 3;
+  double max_unready_percent = 45;
+};
+
+// The earliest time at which a decision could change with no change in the cluster.
+class Deadline {
+ public:
+  explicit Deadline(Time now) : now_(now) {}
+  Time now() const { return now_; }
+  Time earliest() const { return earliest_; }
+  // Remembers the time if it is still ahead.
+  bool passed(Time time) {
+    if (time > now_) earliest_ = std::min(earliest_, time);
+    return time <= now_;
+  }
+
+ private:
+  Time now_;
+  Time earliest_ = kNever;
+};
+
+struct Survey {
+  std::vector<GroupView> groups;
+  // Label keys, such as a CSI driver's, that only repeat the zone.
+  std::vector<Symbol> zone_aliases;
+  // So many managed nodes are unready that the network is the likelier fault.
+  bool mass_unready = false;
+};
+
+// Also brings each group's record up to date with what its nodes show.
+Survey take_survey(const Cluster& cluster, std::span<const Group> groups, const SurveySettings& settings,
+                   Record& record, Deadline& deadline);
+
+// By its conditions and its taints.
+bool is_ready(const Node& node, const TaintSettings& taints);
+
+}  // namespace plimsoll

@@ -1,0 +1,43 @@
+// Bounds on the whole cluster. They add up node capacity, and count nodes that no group manages.
+#pragma once
+
+#include <map>
+
+#include "scaling/model/node.h"
+
+namespace plimsoll {
+
+struct Range {
+  int64_t min = 0;
+  int64_t max = 0;
+};
+
+struct ClusterLimits {
+  int64_t max_nodes = 0;  // Zero means no limit.
+  Range cores{0, 320'000};
+  Range memory_gib{0, 6'400'000};
+  std::map<Symbol, Range> gpus;  // By the value of the GPU label.
+  Symbol gpu_label;
+};
+
+class ClusterTotals {
+ public:
+  explicit ClusterTotals(const ClusterLimits& limits) : limits_(&limits) {}
+
+  void add(const Node& node, int64_t times = 1);
+  // The flag that one more such node would break, or null.
+  const char* exceeded_by(const Node& node) const;
+  // The flag that losing this node would break, or null.
+  const char* undercut_without(const Node& node) const;
+
+ private:
+  const ClusterLimits* limits_;
+  int64_t nodes_ = 0;
+  int64_t millicores_ = 0;
+  int64_t memory_ = 0;
+  std::map<Symbol, int64_t> gpus_;
+};
+
+int64_t count_gpus(const Resources& resources);
+
+}  // namespace plimsoll

@@ -1,0 +1,92 @@
+// What one pass leaves for the next, and one leader for its successor: whatever cannot be read from the cluster.
+#pragma once
+
+#include <map>
+#include <set>
+
+#include "scaling/model/group.h"
+#include "scaling/model/storage.h"
+
+namespace plimsoll {
+
+struct DaemonLoad {
+  int64_t generation = 0;
+  Resources requests;
+
+  bool operator==(const DaemonLoad&) const = default;
+};
+
+// What a real node of a group turned out to be.
+struct NodeSample {
+  Labels labels;
+  std::vector<Taint> taints;
+  Resources capacity;
+  Resources allocatable;
+  std::vector<Symbol> features;
+  AttachLimits attach_limits;
+  std::map<ObjectKey, DaemonLoad> daemons;
+  Resources other_load;  // Static pods, and per-node pods that no DaemonSet owns.
+
+  bool operator==(const NodeSample&) const = default;
+};
+
+// The keys of the labels and taints that a spec puts on nodes.
+struct SpecKeys {
+  std::set<Symbol> labels;
+  std::set<Symbol> taints;
+
+  bool operator==(const SpecKeys&) const = default;
+};
+
+struct BackOff {
+  Time failed;
+  Duration length{};
+  std::string code;
+  std::string message;
+
+  Time until() const { return failed + length; }
+  bool operator==(const BackOff&) const = default;
+};
+
+struct GroupRecord {
+  uint64_t spec_version = 0;
+  std::optional<uint64_t> hints_version;
+  // Instances created up to this time were made from an earlier spec. On the provider's clock.
+  std::optional<Time> outdated_through;
+  SpecKeys promised;
+  SpecKeys withdrawn;  // Promised by an earlier spec, and not by this one.
+  std::optional<NodeSample> sample;
+
+  std::optional<BackOff> back_off;
+  // Failures of instances created up to this time have been counted. On the provider's clock.
+  std::optional<Time> blamed_through;
+  // Since when the target has been waiting for instances to be created, and what it was then.
+  std::optional<Time> unfilled_since;
+  int unfilled_target = 0;
+
+  Time last_grown;
+  int purchase_rank = 0;  // Its place among the groups grown in that pass.
+
+  bool operator==(const GroupRecord&) const = default;
+};
+
+// The nodes bought for one pending pod.
+struct PodRecord {
+  GroupId group;  // Empty once the last purchase has been judged.
+  Time newest_instance;  // Instances created after this are the ones bought.
+  bool arrived = false;
+  std::optional<Time> fits_since;
+  int misses = 0;
+  Time held_until;
+
+  bool operator==(const PodRecord&) const = default;
+};
+
+struct Record {
+  std::map<GroupId, GroupRecord> groups;
+  std::map<std::string, PodRecord> pods;  // By UID.
+
+  bool operator==(const Record&) const = default;
+};
+
+}  // namespace plimsoll

@@ -1,0 +1,101 @@
+// The in-memory copy of the workload cluster, updated one object at a time and never rebuilt.
+//
+// Objects may arrive in any order: a pod before its node, or a node's limits after it has gone. Each method that
+// writes says whether anything that decisions read has changed. Whatever is iterated comes in a repeatable order.
+#pragma once
+
+#include <limits>
+#include <set>
+
+#include "scaling/state/shape_pool.h"
+#include "scaling/state/topology.h"
+
+namespace plimsoll {
+
+struct Storage {
+  Table<Claim> claims;
+  Table<Volume> volumes;
+  Table<StorageClass> classes;
+  Table<StorageDriver> drivers;
+  Table<StorageCapacity> capacities;
+};
+
+class Cluster {
+ public:
+  // Pods with a priority below the cutoff are expendable.
+  explicit Cluster(int expendable_cutoff = std::numeric_limits<int>::min()) : expendable_cutoff_(expendable_cutoff) {}
+  Cluster(const Cluster&) = delete;
+  Cluster& operator=(const Cluster&) = delete;
+
+  bool put_node(Node node);
+  bool erase_node(const Symbol& name);
+  bool put_pod(Pod pod);
+  bool erase_pod(const ObjectKey& key);
+  bool put_namespace(const Symbol& name, Labels labels);
+  bool erase_namespace(const Symbol& name);
+  // Empty limits stand for a deleted CSINode.
+  bool put_attach_limits(const Symbol& node, AttachLimits limits);
+  bool put_attachment(const Symbol& name, Attachment attachment);
+  bool erase_attachment(const Symbol& name);
+
+  Storage storage;
+  Table<DaemonSet> daemon_sets;
+
+  // Includes hosts that are not present.
+  const std::map<Symbol, Host>& hosts() const { return hosts_; }
+  // Null unless the node exists.
+  const Host* host(const Symbol& name) const;
+  const Pod* pod(const ObjectKey& key) const;
+  std::vector<ObjectKey> unlisted_pods(const StillListed& listed) const;
+  const Table<Labels>& namespaces() const { return namespaces_; }
+  const Table<Attachment>& attachments() const { return attachments_; }
+
+  struct OldestFirst {
+    bool operator()(const Pod* a, const Pod* b) const;
+  };
+  using Pods = std::set<const Pod*, OldestFirst>;
+  // Unbound pods that are unschedulable or nominated, and neither terminating nor expendable.
+  const Pods& waiting_pods() const { return waiting_; }
+  // Goes up whenever a pod joins them.
+  uint64_t waiting_arrivals() const { return waiting_arrivals_; }
+
+  // Null if the DaemonSet has no pod.
+  const Pod* newest_daemon_pod(const ObjectKey& daemon_set) const;
+  bool is_claim_in_use(const ObjectKey& claim) const { return claim_users_.contains(claim); }
+  bool is_expendable(const PodShape& shape) const { return shape.priority && *shape.priority < expendable_cutoff_; }
+  size_t shape_count() const { return shapes_.size(); }
+
+ private:
+  friend class Simulation;
+
+  struct PodKey {
+    using is_transparent = void;
+    using View = std::pair<std::string_view, std::string_view>;
+    static View view(const View& key) { return key; }
+    static View view(const std::unique_ptr<Pod>& pod) { return {pod->shape->ns.view(), pod->name}; }
+    size_t operator()(const auto& key) const { return absl::Hash<View>()(view(key)); }
+    bool operator()(const auto& a, const auto& b) const { return view(a) == view(b); }
+  };
+
+  void index(const Pod& pod);
+  void unindex(const Pod& pod);
+  void add_resident(Host& host, const Pod& pod);
+  void remove_resident(Host& host, const Pod& pod);
+  void count_resident(Host& host, const Pod& pod, int change);
+  void set_present(Host& host, bool present);
+  void drop_if_unused(const Symbol& node);
+
+  int expendable_cutoff_;
+  ShapePool shapes_;
+  absl::flat_hash_set<std::unique_ptr<Pod>, PodKey, PodKey> pods_;
+  std::map<Symbol, Host> hosts_;
+  Table<Labels> namespaces_;
+  Table<Attachment> attachments_;
+  Topology topology_{namespaces_};
+  Pods waiting_;
+  uint64_t waiting_arrivals_ = 0;
+  std::map<ObjectKey, Pods> daemon_pods_;
+  std::map<ObjectKey, int> claim_users_;
+};
+
+}  // namespace plimsoll

@@ -1,0 +1,21 @@
+// A node with the pods on it and their totals.
+#pragma once
+
+#include "scaling/model/pod.h"
+
+namespace plimsoll {
+
+struct Host {
+  Node node;
+  // False while only other objects refer to the node, and while a simulation has taken it away.
+  bool present = false;
+  bool simulated = false;
+  std::vector<const Pod*> pods;
+  // These would give way to any other pod, so they take no room.
+  std::vector<const Pod*> expendable_pods;
+  Resources used;
+  AttachLimits attach_limits;
+  std::vector<const Attachment*> attachments;
+};
+
+}  // namespace plimsoll

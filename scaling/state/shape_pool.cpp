@@ -1,0 +1,56 @@
+#include "scaling/state/shape_pool.h"
+
+#include <absl/container/flat_hash_set.h>
+
+namespace plimsoll {
+
+struct ShapePool::Entry : PodShape, std::enable_shared_from_this<Entry> {
+  Entry(const PodShape& shape, std::shared_ptr<Index> index) : PodShape(shape), index(std::move(index)) {}
+  ~Entry();
+
+  std::shared_ptr<Index> index;
+};
+
+struct ShapePool::Index {
+  // Covers the fields in which the pods of real workloads differ; equality settles the rest.
+  struct Hash {
+    size_t operator()(const PodShape* shape) const {
+      size_t hash = absl::HashOf(shape->ns, shape->controller.name, shape->requests.cpu(), shape->requests.memory());
+      const auto mix = [&](const Selector& selector) {
+        for (const Requirement& requirement : selector.requirements) hash = absl::HashOf(hash, requirement.values);
+      };
+      for (const Labels::Entry& label : shape->labels) hash = absl::HashOf(hash, label);
+      for (const ClaimUse& claim : shape->claims) hash = absl::HashOf(hash, claim.name);
+      for (const HostPort& port : shape->host_ports) hash = absl::HashOf(hash, port.number);
+      mix(shape->nodes.selector);
+      if (!shape->nodes.affinity) return hash;
+      for (const NodeTerm& term : *shape->nodes.affinity) {
+        mix(term.labels);
+        for (const Requirement& requirement : term.name) hash = absl::HashOf(hash, requirement.values);
+      }
+      return hash;
+    }
+  };
+  struct Equal {
+    bool operator()(const PodShape* a, const PodShape* b) const { return a == b || *a == *b; }
+  };
+
+  absl::flat_hash_set<const PodShape*, Hash, Equal> shapes;
+};
+
+ShapePool::Entry::~Entry() { index->shapes.erase(this); }
+
+ShapePool::ShapePool() : index_(std::make_shared<Index>()) {}
+
+SharedShape ShapePool::share(const PodShape& shape) {
+  if (const auto found = index_->shapes.find(&shape); found != index_->shapes.end()) {
+    return static_cast<const Entry*>(*found)->shared_from_this();
+  }
+  auto entry = std::make_shared<Entry>(shape, index_);
+  index_->shapes.insert(entry.get());
+  return entry;
+}
+
+size_t ShapePool::size() const { return index_->shapes.size(); }
+
+}  // namespace plimsoll

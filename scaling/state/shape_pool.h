@@ -1,0 +1,25 @@
+// Hands out one shared copy of each distinct pod shape, and forgets it with its last holder.
+#pragma once
+
+#include <memory>
+
+#include "scaling/model/pod.h"
+
+namespace plimsoll {
+
+class ShapePool {
+ public:
+  ShapePool();
+
+  SharedShape share(const PodShape& shape);
+  size_t size() const;
+
+ private:
+  struct Entry;
+  struct Index;
+
+  // Shared with the entries, which may outlive the pool.
+  std::shared_ptr<Index> index_;
+};
+
+}  // namespace plimsoll

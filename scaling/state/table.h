@@ -1,0 +1,46 @@
+// A cache of one kind of object that needs no index. Its methods say whether anything changed.
+#pragma once
+
+#include <functional>
+#include <map>
+
+#include "scaling/model/storage.h"
+
+namespace plimsoll {
+
+// After a relist: whether an object was in it.
+using StillListed = std::function<bool(std::string_view ns, std::string_view name)>;
+
+template <typename T>
+class Table {
+ public:
+  bool put(const ObjectKey& key, T value) {
+    const T* old = find(key);
+    if (old != nullptr && *old == value) return false;
+    rows_.insert_or_assign(key, std::move(value));
+    return true;
+  }
+  bool erase(const ObjectKey& key) { return rows_.erase(key) > 0; }
+
+  std::vector<ObjectKey> unlisted(const StillListed& listed) const {
+    std::vector<ObjectKey> keys;
+    for (const auto& [key, value] : rows_) {
+      if (!listed(key.ns.view(), key.name.view())) keys.push_back(key);
+    }
+    return keys;
+  }
+
+  const T* find(const ObjectKey& key) const {
+    const auto found = rows_.find(key);
+    return found != rows_.end() ? &found->second : nullptr;
+  }
+  const T* named(const Symbol& name) const { return find({.name = name}); }
+
+  auto begin() const { return rows_.begin(); }
+  auto end() const { return rows_.end(); }
+
+ private:
+  std::map<ObjectKey, T> rows_;
+};
+
+}  // namespace plimsoll

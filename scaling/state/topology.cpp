@@ -1,0 +1,147 @@
+#include "scaling/state/topology.h"
+
+#include <algorithm>
+
+namespace plimsoll {
+
+void DomainCounts::adjust(const Symbol& domain, int change) {
+  if (change == 0) return;
+  int& count = counts_[domain];
+  if (count > 0 && --domains_by_count_[count] == 0) domains_by_count_.erase(count);
+  count += change;
+  if (count > 0) {
+    ++domains_by_count_[count];
+  } else {
+    counts_.erase(domain);
+  }
+}
+
+const Symbol* NodeScope::domain_of(const Node& node) const {
+  const bool takes_part = std::ranges::all_of(other_keys, [&](const Symbol& key) { return node.labels.has(key); }) &&
+                          choice.allows(node) && (!tolerations || first_untolerated(node.taints, *tolerations) == nullptr);
+  return takes_part ? node.labels.find(topology_key) : nullptr;
+}
+
+bool Topology::selects(const PodQuery& query, const PodShape& shape) const {
+  if (!matches(query.labels, shape.labels)) return false;
+  if (std::ranges::find(query.namespaces, shape.ns) != query.namespaces.end()) return true;
+  if (!query.namespace_selector) return false;
+  const Labels* labels = namespaces_.named(shape.ns);
+  return query.namespace_selector->matches(labels != nullptr ? *labels : Labels());
+}
+
+bool Topology::counts(const TallyKey& key, const PodShape& shape) const {
+  return std::ranges::all_of(key.all_of, [&](const PodQuery& query) { return selects(query, shape); });
+}
+
+const DomainCounts& Topology::pods(const TallyKey& key) {
+  const auto [tally, is_new] = pod_tallies_.try_emplace(key);
+  tally->second.last_used = age_;
+  DomainCounts& domain_counts = tally->second.counts;
+  if (!is_new) return domain_counts;
+  for (auto& [shape, entry] : placed_) {
+    if (!counts(key, *shape)) continue;
+    entry.tallies.push_back(tally);
+    for (const auto& [host, on_host] : entry.hosts) {
+      if (const Symbol* domain = key.scope.domain_of(host->node)) {
+        domain_counts.adjust(*domain, on_host.all - (key.counts_terminating ? 0 : on_host.terminating));
+      }
+    }
+  }
+  return domain_counts;
+}
+
+const DomainCounts& Topology::nodes(const NodeScope& scope) {
+  const auto [tally, is_new] = node_tallies_.try_emplace(scope);
+  tally->second.last_used = age_;
+  DomainCounts& domain_counts = tally->second.counts;
+  if (!is_new) return domain_counts;
+  for (const Host* host : hosts_) {
+    if (const Symbol* domain = scope.domain_of(host->node)) domain_counts.adjust(*domain, 1);
+  }
+  return domain_counts;
+}
+
+std::vector<Topology::Repulsion> Topology::repelling(const PodShape& shape) const {
+  std::vector<Repulsion> found;
+  for (const auto& [term, repeller] : repellers_) {
+    if (selects(term.pods, shape)) found.push_back({&term.topology_key, &repeller.owners});
+  }
+  return found;
+}
+
+void Topology::count_host(const Host& host, int change) {
+  if (change > 0) {
+    hosts_.insert(&host);
+  } else {
+    hosts_.erase(&host);
+  }
+  for (auto& [scope, tally] : node_tallies_) {
+    if (const Symbol* domain = scope.domain_of(host.node)) tally.counts.adjust(*domain, change);
+  }
+}
+
+void Topology::count_pod(const Pod& pod, const Host& host, int change) {
+  Placed& entry = placed(pod.shape);
+  OnHost& on_host = entry.hosts[&host];
+  on_host.all += change;
+  if (pod.terminating()) on_host.terminating += change;
+  if (on_host.all == 0) entry.hosts.erase(&host);
+  if (entry.hosts.empty()) emptied_.push_back(pod.shape.get());
+
+  for (const Tallies::iterator& tally : entry.tallies) {
+    if (pod.terminating() && !tally->first.counts_terminating) continue;
+    if (const Symbol* domain = tally->first.scope.domain_of(host.node)) tally->second.counts.adjust(*domain, change);
+  }
+  for (const Repellers::iterator& repeller : entry.repellers) {
+    const Symbol* domain = host.node.labels.find(repeller->first.topology_key);
+    if (domain != nullptr) repeller->second.owners.adjust(*domain, change);
+  }
+}
+
+Topology::Placed& Topology::placed(const SharedShape& shape) {
+  Placed& entry = placed_[shape.get()];
+  if (entry.shape) return entry;
+  entry.shape = shape;
+  for (auto tally = pod_tallies_.begin(); tally != pod_tallies_.end(); ++tally) {
+    if (counts(tally->first, *shape)) entry.tallies.push_back(tally);
+  }
+  for (const AffinityTerm& term : shape->anti_affinity) {
+    const auto [repeller, is_new] = repellers_.try_emplace(term);
+    if (is_new) ++repulsion_version_;
+    ++repeller->second.shapes;
+    entry.repellers.push_back(repeller);
+  }
+  return entry;
+}
+
+void Topology::tidy() {
+  for (const PodShape* shape : std::exchange(emptied_, {})) {
+    const auto entry = placed_.find(shape);
+    if (entry == placed_.end() || !entry->second.hosts.empty()) continue;
+    for (const Repellers::iterator& repeller : entry->second.repellers) {
+      if (--repeller->second.shapes > 0) continue;
+      repellers_.erase(repeller);
+      ++repulsion_version_;
+    }
+    placed_.erase(entry);
+  }
+}
+
+void Topology::forget_tallies() { drop_tallies_unused_since(age_ + 1); }
+
+void Topology::age_tallies() {
+  // Dropping walks every shape, so it is done in batches.
+  constexpr uint64_t kBatch = 64;
+  if (++age_ % kBatch == 0) drop_tallies_unused_since(age_ - kBatch);
+}
+
+void Topology::drop_tallies_unused_since(uint64_t age) {
+  const auto unused = [&](const auto& tally) { return tally.second.last_used < age; };
+  std::erase_if(node_tallies_, unused);
+  if (std::ranges::none_of(pod_tallies_, unused)) return;
+  for (auto& [shape, entry] : placed_) std::erase_if(entry.tallies, [&](const auto& tally) { return unused(*tally); });
+  std::erase_if(pod_tallies_, unused);
+}
+
+}  // namespace plimsoll

@@ -1,0 +1,121 @@
+// Counts of pods in each topology domain, for the affinity and spread rules.
+//
+// A count is built the first time a rule asks for it. From then on every pod and node that comes or goes, real or
+// simulated, adjusts it. Counts that no rule has asked for lately are dropped.
+#pragma once
+
+#include <absl/container/flat_hash_map.h>
+#include <absl/container/flat_hash_set.h>
+
+#include <map>
+
+#include "scaling/state/host.h"
+#include "scaling/state/table.h"
+
+namespace plimsoll {
+
+// A number for each value of one topology key. Only numbers above zero are kept.
+class DomainCounts {
+ public:
+  int of(const Symbol& domain) const {
+    const auto found = counts_.find(domain);
+    return found != counts_.end() ? found->second : 0;
+  }
+  size_t domains() const { return counts_.size(); }
+  int smallest() const { return domains_by_count_.empty() ? 0 : domains_by_count_.begin()->first; }
+  void adjust(const Symbol& domain, int change);
+
+ private:
+  absl::flat_hash_map<Symbol, int> counts_;
+  std::map<int, int> domains_by_count_;
+};
+
+// The nodes that take part in a count.
+struct NodeScope {
+  Symbol topology_key;
+  std::vector<Symbol> other_keys;
+  NodeChoice choice;
+  std::optional<std::vector<Toleration>> tolerations;  // Absent when taints do not matter.
+
+  // The node's domain, or null if it takes no part.
+  const Symbol* domain_of(const Node& node) const;
+  auto operator<=>(const NodeScope&) const = default;
+};
+
+// Which pods to count, and where.
+struct TallyKey {
+  NodeScope scope;
+  std::vector<PodQuery> all_of;
+  bool counts_terminating = true;
+
+  auto operator<=>(const TallyKey&) const = default;
+};
+
+class Topology {
+ public:
+  explicit Topology(const Table<Labels>& namespaces) : namespaces_(namespaces) {}
+
+  // The references last until the next tidy() or forget_tallies().
+  const DomainCounts& pods(const TallyKey& key);
+  const DomainCounts& nodes(const NodeScope& scope);
+
+  struct Repulsion {
+    const Symbol* topology_key;
+    const DomainCounts* owners;
+  };
+  // The anti-affinity terms of placed pods that match this shape. Ask again when the version has changed.
+  std::vector<Repulsion> repelling(const PodShape& shape) const;
+  uint64_t repulsion_version() const { return repulsion_version_; }
+
+  bool selects(const PodQuery& query, const PodShape& shape) const;
+
+  // A host is added before its pods and removed after them, and its node must not change in between.
+  void count_host(const Host& host, int change);
+  void count_pod(const Pod& pod, const Host& host, int change);
+
+  // For when the labels of a namespace change.
+  void forget_tallies();
+  // Frees what belongs to shapes that are on no node any more.
+  void tidy();
+  // Called after each simulation.
+  void age_tallies();
+
+ private:
+  struct Tally {
+    DomainCounts counts;
+    uint64_t last_used = 0;
+  };
+  struct Repeller {
+    DomainCounts owners;
+    int shapes = 0;
+  };
+  using Tallies = std::map<TallyKey, Tally>;
+  using Repellers = std::map<AffinityTerm, Repeller>;
+
+  struct OnHost {
+    int all = 0;
+    int terminating = 0;
+  };
+  struct Placed {
+    SharedShape shape;
+    absl::flat_hash_map<const Host*, OnHost> hosts;
+    std::vector<Tallies::iterator> tallies;
+    std::vector<Repellers::iterator> repellers;
+  };
+
+  Placed& placed(const SharedShape& shape);
+  bool counts(const TallyKey& key, const PodShape& shape) const;
+  void drop_tallies_unused_since(uint64_t age);
+
+  const Table<Labels>& namespaces_;
+  absl::flat_hash_map<const PodShape*, Placed> placed_;
+  std::vector<const PodShape*> emptied_;
+  absl::flat_hash_set<const Host*> hosts_;
+  Tallies pod_tallies_;
+  std::map<NodeScope, Tally> node_tallies_;
+  Repellers repellers_;
+  uint64_t repulsion_version_ = 1;
+  uint64_t age_ = 0;
+};
+
+}  // namespace plimsoll

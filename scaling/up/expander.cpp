@@ -1,0 +1,82 @@
+#include "scaling/up/expander.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include "support/text.h"
+
+namespace plimsoll {
+namespace {
+
+constexpr std::array<std::string_view, 5> kNames{"least-waste", "most-pods", "least-nodes", "priority", "random"};
+
+using Shortlist = std::vector<const Option*>;
+
+template <typename Score>
+void keep_lowest(Shortlist& options, const Score& score) {
+  const auto lowest = score(**std::ranges::min_element(options, {}, [&](const Option* option) { return score(*option); }));
+  std::erase_if(options, [&](const Option* option) { return score(*option) != lowest; });
+}
+
+// The unused fractions of CPU, memory and each device, added up. In millionths, so that equal waste ties exactly.
+int64_t waste_of(const Option& option) {
+  double waste = 0;
+  for (const auto& [resource, capacity] : option.capacity.all()) {
+    if (resource != kCpu && resource != kMemory && !is_extended(resource)) continue;
+    waste += 1 - (static_cast<double>(option.requested.get(resource)) / static_cast<double>(capacity));
+  }
+  return std::llround(waste * 1e6);
+}
+
+}  // namespace
+
+Result<std::vector<Expander>> parse_expanders(std::string_view names) {
+  std::vector<Expander> chain;
+  for (const std::string_view name : split(names, ',')) {
+    const auto* known = std::ranges::find(kNames, name);
+    if (known == kNames.end()) return invalid("{} is not an expander; choose from {}", quote(name), fmt::join(kNames, ", "));
+    const auto expander = static_cast<Expander>(known - kNames.begin());
+    if (std::ranges::count(chain, expander) > 0) return invalid("{} is named twice; remove one", quote(name));
+    if (!chain.empty() && chain.back() == Expander::Random) return invalid("random leaves no choice, so it must come last");
+    chain.push_back(expander);
+  }
+  if (chain.empty()) return invalid("name at least one of {}", fmt::join(kNames, ", "));
+  return chain;
+}
+
+const Option& Chooser::choose(std::span<const Option> options) {
+  Shortlist best;
+  for (const Option& option : options) best.push_back(&option);
+  const auto most_pods = [](const Option& option) { return SIZE_MAX - option.pods; };
+  const auto least_nodes = [](const Option& option) { return option.nodes; };
+
+  // An untried group goes before one that has failed these pods, and an old failure before a recent one.
+  keep_lowest(best, [](const Option& option) { return option.failed_them; });
+  for (const Expander expander : chain_) {
+    switch (expander) {
+      case Expander::LeastWaste:
+        keep_lowest(best, waste_of);
+        break;
+      case Expander::MostPods:
+        keep_lowest(best, most_pods);
+        break;
+      case Expander::LeastNodes:
+        keep_lowest(best, least_nodes);
+        break;
+      case Expander::Priority:
+        keep_lowest(best, [&](const Option& option) {
+          const auto priority = priorities_.of(option.view->group->id.view());
+          return std::pair(!priority, -static_cast<double>(priority.value_or(0)));
+        });
+        break;
+      case Expander::Random:
+        return *best[random_() % best.size()];
+    }
+  }
+  keep_lowest(best, most_pods);
+  keep_lowest(best, least_nodes);
+  return *best.front();
+}
+
+}  // namespace plimsoll

@@ -1,0 +1,187 @@
+#include "scaling/up/growth.h"
+
+#include <algorithm>
+
+#include "scaling/up/buyer.h"
+#include "scaling/up/free_room.h"
+#include "scaling/up/landing.h"
+#include "support/text.h"
+
+namespace plimsoll {
+namespace {
+
+std::string summarise(const Node& node) {
+  std::string text = fmt::format("{}/{}, {} CPUs, {}", node.labels.get(kOsLabel), node.labels.get(kArchLabel),
+                                 format_amount(kCpu, node.capacity.cpu()), format_amount(kMemory, node.capacity.memory()));
+  if (const int64_t gpus = count_gpus(node.capacity); gpus > 0) text += fmt::format(", {} GPUs", gpus);
+  return text;
+}
+
+bool has_ready_node(const Cluster& cluster) {
+  return std::ranges::any_of(cluster.hosts(), [](const auto& entry) {
+    return entry.second.present && entry.second.node.ready && !entry.second.node.cordoned;
+  });
+}
+
+class GrowthPlanner {
+ public:
+  GrowthPlanner(Cluster& cluster, const Survey& survey, const GrowthSettings& settings, Landings& landings,
+                Deadline& deadline, std::span<const Pod* const> pending)
+      : survey_(survey),
+        settings_(settings),
+        landings_(landings),
+        deadline_(deadline),
+        simulation_(cluster),
+        outlook_(look_ahead(simulation_, survey, deadline)),
+        headroom_(cluster, survey, settings.limits, settings.max_nodes_per_pass, deadline.now()),
+        placer_(simulation_, pending) {}
+
+  Growth plan(uint64_t seed) {
+    if (settings_.enforce_min_size) restore_minimum_sizes();
+    const Placer::Mark start = placer_.mark();
+    use_free_room(placer_, outlook_);
+    note_free_placements(start);
+    set_aside_waiting_pods();
+
+    const Placer::Mark before_buying = placer_.mark();
+    Chooser chooser(settings_.expanders, settings_.priorities, seed);
+    const std::vector<Purchase> purchases = Buyer(placer_, survey_, settings_.balance, chooser, headroom_).buy();
+    write_resizes(purchases, placer_.placements_since(before_buying));
+    for (const Demand* demand : placer_.open_demands()) explain(*demand);
+    return std::move(growth_);
+  }
+
+ private:
+  void restore_minimum_sizes() {
+    for (const GroupView& view : survey_.groups) {
+      std::vector<const Host*> hosts;
+      while (headroom_.size(view) < view.group->min_size && !headroom_.obstacle(view)) {
+        headroom_.take(view);
+        hosts.push_back(&simulation_.add_copy(view.node_template->host()));
+      }
+      if (!hosts.empty()) outlook_.coming.push_back({&view, std::move(hosts)});
+    }
+  }
+
+  void note_free_placements(Placer::Mark start) {
+    const absl::flat_hash_set<const Host*> existing(outlook_.existing.begin(), outlook_.existing.end());
+    for (const Placer::Placement& placement : placer_.placements_since(start)) {
+      if (existing.contains(placement.host) && landings_.note_fits_existing_node(*placement.pod)) {
+        growth_.unserved.push_back(
+            {{placement.pod},
+             fmt::format("it fits node {} by every rule that is simulated, yet it has not been placed there (see the "
+                         "scheduler's events)", placement.host->node.name)});
+      }
+    }
+  }
+
+  // Pods that are too young, or on hold, may use free room but buy none.
+  void set_aside_waiting_pods() {
+    for (Demand* demand : placer_.open_demands()) {
+      const Duration delay = std::max(settings_.new_pod_delay, demand->shape().scale_up_delay);
+      const auto must_wait = [&](const Pod* pod) {
+        if (delay > Duration::zero() && !deadline_.passed(pod->created + delay)) return true;
+        const std::optional<std::string> reason = landings_.hold(*pod, demand->fitter);
+        if (reason) growth_.unserved.push_back({{pod}, *reason});
+        return reason.has_value();
+      };
+      std::vector<const Pod*>& pods = demand->pods;
+      pods.erase(std::remove_if(pods.begin() + static_cast<ptrdiff_t>(demand->placed), pods.end(), must_wait), pods.end());
+    }
+  }
+
+  void write_resizes(const std::vector<Purchase>& purchases, std::span<const Placer::Placement> placements) {
+    absl::flat_hash_map<const Host*, const GroupView*> sellers;
+    absl::flat_hash_map<const GroupView*, std::vector<const Pod*>> pods;
+    for (const Purchase& purchase : purchases) {
+      sellers[purchase.host] = purchase.view;
+      if (pods.try_emplace(purchase.view).second) purchase.view->record->purchase_rank = static_cast<int>(pods.size());
+    }
+    for (const Placer::Placement& placement : placements) {
+      const auto seller = sellers.find(placement.host);
+      if (seller == sellers.end()) continue;
+      pods[seller->second].push_back(placement.pod);
+      landings_.note_purchase(*placement.pod, *seller->second);
+    }
+    for (const GroupView& view : survey_.groups) {
+      if (headroom_.taken(view) == 0) continue;
+      const Node& node = view.node_template->node();
+      view.record->last_grown = deadline_.now();
+      // A number below the live machines would tell the provider to remove some.
+      growth_.resizes.push_back({view.group->id, view.target, std::max(headroom_.size(view), view.live()),
+                                 view.group->max_size, std::move(pods[&view]), summarise(node), node.capacity,
+                                 node.labels.get(settings_.limits.gpu_label)});
+    }
+  }
+
+  void explain(const Demand& demand) {
+    Unserved unserved{{demand.unplaced().begin(), demand.unplaced().end()}};
+    if (const Verdict verdict = demand.fitter.everywhere()) {
+      unserved.reason = describe(*verdict, demand.shape(), Host());
+    } else if (survey_.groups.empty()) {
+      unserved.reason = "there is no node group; annotate one with its bounds, or name it with --nodes";
+    } else {
+      for (const GroupView& view : survey_.groups) unserved.refusals.push_back(refusal_of(view, demand));
+    }
+    if (std::ranges::count(unserved.refusals, Obstacle::PassLimit, &Refusal::obstacle) == 0) {
+      growth_.unserved.push_back(std::move(unserved));
+    }
+  }
+
+  // Not fitting is told first, since lifting a limit would not help such a pod.
+  Refusal refusal_of(const GroupView& view, const Demand& demand) {
+    const std::optional<Obstacle> obstacle = headroom_.obstacle(view);
+    Refusal refusal{view.group->id, obstacle.value_or(Obstacle::DoesNotFit)};
+    refusal.reason = headroom_.describe(refusal.obstacle, view);
+    if (!view.node_template || obstacle == Obstacle::SetAside) return refusal;
+    const Simulation::Mark before = simulation_.mark();
+    const Host& alone = view.node_template->host();
+    const Host& host = demand.fitter.check_alone(alone) ? alone : simulation_.add_copy(alone);
+    if (const Verdict verdict = demand.fitter.check(host)) {
+      refusal = {view.group->id, Obstacle::DoesNotFit, describe(*verdict, demand.shape(), host)};
+    }
+    simulation_.rewind(before);
+    return refusal;
+  }
+
+  const Survey& survey_;
+  const GrowthSettings& settings_;
+  Landings& landings_;
+  Deadline& deadline_;
+  Simulation simulation_;
+  Outlook outlook_;
+  Headroom headroom_;
+  Placer placer_;
+  Growth growth_;
+};
+
+}  // namespace
+
+std::string Unserved::str() const {
+  if (refusals.empty()) return reason;
+  // Groups with the same reason are named together, so that many groups still fit in one event.
+  std::vector<std::pair<std::string_view, std::vector<std::string>>> by_reason;
+  for (const Refusal& refusal : refusals) {
+    auto same = std::ranges::find_if(by_reason, [&](const auto& entry) { return entry.first == refusal.reason; });
+    if (same == by_reason.end()) same = by_reason.insert(same, {refusal.reason, {}});
+    same->second.push_back(refusal.group.str());
+  }
+  std::vector<std::string> parts;
+  parts.reserve(by_reason.size());
+  for (const auto& [why, groups] : by_reason) parts.push_back(fmt::format("{}: {}", join(groups, ", "), why));
+  return join(parts, "; ");
+}
+
+Growth plan_growth(Cluster& cluster, const Survey& survey, const GrowthSettings& settings, Record& record,
+                   Deadline& deadline, uint64_t seed) {
+  Landings landings(record, cluster, survey, settings.back_off, deadline);
+  const std::vector<const Pod*> pending = pending_pods(cluster);
+  const auto below_minimum = [](const GroupView& view) { return view.target < view.group->min_size; };
+  if (pending.empty() && !(settings.enforce_min_size && std::ranges::any_of(survey.groups, below_minimum))) return {};
+  if (settings.needs_ready_node && !has_ready_node(cluster)) {
+    return {.unserved = {{pending, "the cluster has no ready node, and --scale-up-from-zero is false"}}};
+  }
+  return GrowthPlanner(cluster, survey, settings, landings, deadline, pending).plan(seed);
+}
+
+}  // namespace plimsoll

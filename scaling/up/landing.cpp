@@ -1,0 +1,79 @@
+#include "scaling/up/landing.h"
+
+#include <algorithm>
+
+namespace plimsoll {
+namespace {
+
+constexpr int kTries = 2;
+
+// Pods that were already waiting took the room. That is the scheduler's right, and it is progress.
+bool went_to_others(const Host& host) {
+  const Time opened = std::max(host.node.created, host.node.ready_changed);
+  return std::ranges::any_of(host.pods, [&](const Pod* pod) {
+    return !pod->node.empty() && !pod->shape->belongs_to_node() && pod->created <= opened;
+  });
+}
+
+}  // namespace
+
+Landings::Landings(Record& record, const Cluster& cluster, const Survey& survey, const BackOffSettings& settings,
+                   Deadline& deadline)
+    : pods_(record.pods), settings_(settings), deadline_(deadline) {
+  for (const GroupView& view : survey.groups) {
+    Known& known = groups_[view.group->id] = {&view, view.newest_instance(), Time()};
+    for (const Member& member : view.members) {
+      if (member.state == MemberState::Ready) known.newest_ready = std::max(known.newest_ready, member.instance->created);
+    }
+  }
+  std::map<std::string, PodRecord> waiting;
+  for (const Pod* pod : cluster.waiting_pods()) waiting.insert(pods_.extract(pod->uid));
+  pods_ = std::move(waiting);
+  for (auto& [uid, entry] : pods_) {
+    const auto known = groups_.find(entry.group);
+    if (known != groups_.end() && known->second.newest_ready > entry.newest_instance) entry.arrived = true;
+  }
+}
+
+bool Landings::note_fits_existing_node(const Pod& pod) {
+  std::optional<Time>& since = pods_[pod.uid].fits_since;
+  if (!since) since = deadline_.now();
+  return deadline_.passed(*since + kPatience);
+}
+
+std::optional<std::string> Landings::hold(const Pod& pod, const Fitter& fitter) {
+  const auto found = pods_.find(pod.uid);
+  if (found == pods_.end()) return std::nullopt;
+  PodRecord& entry = found->second;
+  entry.fits_since.reset();
+  if (missed(entry, fitter) && ++entry.misses >= kTries) {
+    const int doublings = std::min(entry.misses - kTries, 8);
+    entry.held_until = deadline_.now() + std::min(settings_.initial * (1 << doublings), settings_.longest);
+  }
+  entry.group = {};
+  entry.arrived = false;
+  if (deadline_.passed(entry.held_until)) return std::nullopt;
+  return fmt::format(
+      "it did not land on the nodes bought for it in {} tries, for a reason that is not simulated (see the scheduler's "
+      "events); backing off until {}",
+      entry.misses, format_time(entry.held_until));
+}
+
+void Landings::note_purchase(const Pod& pod, const GroupView& view) {
+  PodRecord& entry = pods_[pod.uid];
+  entry.group = view.group->id;
+  entry.newest_instance = groups_.at(entry.group).newest_instance;
+}
+
+bool Landings::missed(const PodRecord& entry, const Fitter& fitter) const {
+  const auto known = groups_.find(entry.group);
+  if (!entry.arrived || known == groups_.end()) return false;
+  const GroupView& view = *known->second.view;
+  // The node differed from its template, which has been corrected. That reason is visible.
+  if (!view.node_template || fitter.check_alone(view.node_template->host())) return false;
+  return std::ranges::none_of(view.members, [&](const Member& member) {
+    return member.host != nullptr && member.instance->created > entry.newest_instance && went_to_others(*member.host);
+  });
+}
+
+}  // namespace plimsoll

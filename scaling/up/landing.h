@@ -1,0 +1,37 @@
+// Notices a pod that keeps not landing on the nodes bought for it, for a reason that the simulator cannot see.
+#pragma once
+
+#include "scaling/fit/fitter.h"
+#include "scaling/groups/setbacks.h"
+
+namespace plimsoll {
+
+class Landings {
+ public:
+  // How long a pod may fit an existing node before we say that the scheduler disagrees.
+  static constexpr Duration kPatience = 1min;
+
+  // Forgets pods that no longer wait.
+  Landings(Record& record, const Cluster& cluster, const Survey& survey, const BackOffSettings& settings, Deadline& deadline);
+
+  // Returns whether it has fitted one for longer than the scheduler should need.
+  bool note_fits_existing_node(const Pod& pod);
+  // The pod needs a new node. Returns why none may be bought for it now, or nothing.
+  std::optional<std::string> hold(const Pod& pod, const Fitter& fitter);
+  void note_purchase(const Pod& pod, const GroupView& view);
+
+ private:
+  bool missed(const PodRecord& entry, const Fitter& fitter) const;
+
+  std::map<std::string, PodRecord>& pods_;
+  const BackOffSettings& settings_;
+  Deadline& deadline_;
+  struct Known {
+    const GroupView* view;
+    Time newest_instance;
+    Time newest_ready;
+  };
+  absl::flat_hash_map<GroupId, Known> groups_;
+};
+
+}  // namespace plimsoll

@@ -1,0 +1,53 @@
+// The process's log, in klog's text format. Each message is one line, whatever text it carries.
+#pragma once
+
+#include <fmt/core.h>
+
+#include <functional>
+#include <source_location>
+#include <string_view>
+#include <type_traits>
+
+namespace plimsoll::log {
+
+enum class Severity : char { Info = 'I', Warning = 'W', Error = 'E' };
+
+void set_verbosity(int level);
+int verbosity();
+
+// Replaces standard error as the destination. Call it before any thread starts; null restores the default.
+using Sink = std::function<void(Severity, std::string_view message)>;
+void set_sink(Sink sink);
+
+void write(Severity severity, std::source_location where, std::string_view message);
+
+// A format string that remembers where it was written.
+template <typename... Args>
+struct Located {
+  consteval Located(const char* format, std::source_location where = std::source_location::current())
+      : format(format), where(where) {}
+  fmt::format_string<Args...> format;
+  std::source_location where;
+};
+template <typename... Args>
+using Format = Located<std::type_identity_t<Args>...>;
+
+template <typename... Args>
+void info(Format<Args...> text, Args&&... args) {
+  write(Severity::Info, text.where, fmt::format(text.format, std::forward<Args>(args)...));
+}
+template <typename... Args>
+void warning(Format<Args...> text, Args&&... args) {
+  write(Severity::Warning, text.where, fmt::format(text.format, std::forward<Args>(args)...));
+}
+template <typename... Args>
+void error(Format<Args...> text, Args&&... args) {
+  write(Severity::Error, text.where, fmt::format(text.format, std::forward<Args>(args)...));
+}
+// Shown from --v=4.
+template <typename... Args>
+void detail(Format<Args...> text, Args&&... args) {
+  if (verbosity() >= 4) write(Severity::Info, text.where, fmt::format(text.format, std::forward<Args>(args)...));
+}
+
+}  // namespace plimsoll::log

@@ -1,0 +1,57 @@
+#include "support/waiting.h"
+
+#include <algorithm>
+
+namespace plimsoll {
+
+Signal::Wait::~Wait() {
+  if (timer_) executor_.cancel(*timer_);
+  if (signal_ != nullptr) signal_->waiting_.remove(this);
+}
+
+void Signal::Wait::await_suspend(std::coroutine_handle<> task) {
+  task_ = task;
+  if (signal_ != nullptr) signal_->waiting_.push_back(this);
+  if (deadline_ != kNever) resume_at(deadline_);
+}
+
+void Signal::Wait::resume_at(Time time) {
+  if (timer_) executor_.cancel(*timer_);
+  timer_ = executor_.run_at(time, [this] {
+    timer_.reset();
+    task_.resume();
+  });
+}
+
+Signal::~Signal() {
+  for (Wait* wait : waiting_) wait->signal_ = nullptr;
+}
+
+void Signal::notify() {
+  for (Wait* wait : std::exchange(waiting_, {})) {
+    wait->signal_ = nullptr;
+    wait->resume_at(executor_.now());
+  }
+}
+
+void Turns::Release::operator()(Turns* turns) const {
+  turns->taken_ = false;
+  turns->released_.notify();
+}
+
+Task<Turns::Turn> Turns::take() {
+  while (taken_) co_await released_.wait();
+  taken_ = true;
+  co_return Turn(this);
+}
+
+Signal::Wait RetryPause::wait() {
+  const Time now = executor_.now();
+  if (now - last_used_ > 2min) next_ = kFirst;
+  last_used_ = now;
+  const auto pause = std::chrono::duration_cast<Duration>(next_ * (1 + executor_.random()));
+  next_ = std::min<Duration>(next_ * 2, 30s);
+  return sleep_for(executor_, pause);
+}
+
+}  // namespace plimsoll

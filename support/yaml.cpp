@@ -1,0 +1,82 @@
+#include "support/yaml.h"
+
+#include <yaml-cpp/yaml.h>
+
+#include <set>
+
+#include "support/text.h"
+
+namespace plimsoll {
+namespace {
+
+// An unquoted scalar takes its type from its text. Kubernetes follows YAML 1.1, where "yes" is true.
+Json convert_scalar(const YAML::Node& node) {
+  const std::string& text = node.Scalar();
+  if (node.Tag() != "?") return text;
+  if (bool flag = false; text.size() > 1 && YAML::convert<bool>::decode(node, flag)) return flag;
+  if (parse_number(text) && Json::parse(text)) return Json::Number{text};
+  return text;
+}
+
+class Converter {
+ public:
+  Json convert(const YAML::Node& node, size_t depth) {
+    // Aliases can make a small text stand for an enormous or endless tree.
+    spend(node, 64 + (node.IsScalar() ? node.Scalar().size() : 0));
+    if (depth > Json::kMaxDepth) throw YAML::Exception(node.Mark(), "it is nested too deeply");
+    if (node.IsScalar()) return convert_scalar(node);
+    if (node.IsMap()) return convert_map(node, depth);
+    if (!node.IsSequence()) return {};
+    Json::Array items;
+    for (const YAML::Node& item : node) items.push_back(convert(item, depth + 1));
+    return items;
+  }
+
+ private:
+  void spend(const YAML::Node& node, size_t bytes) {
+    if (bytes > bytes_left_) throw YAML::Exception(node.Mark(), "it expands to too many values");
+    bytes_left_ -= bytes;
+  }
+
+  Json convert_map(const YAML::Node& node, size_t depth) {
+    Json::Object members;
+    std::set<std::string> keys;
+    Json::Array merged;
+    for (const auto& entry : node) {
+      const std::string& key = entry.first.Scalar();
+      spend(entry.first, key.size());
+      Json value = convert(entry.second, depth + 1);
+      if (key == "<<") {
+        merged = value.is_array() ? value.items() : Json::Array(1, value);
+      } else if (keys.insert(key).second) {
+        members.emplace_back(key, std::move(value));
+      } else {
+        throw YAML::Exception(entry.first.Mark(), "this key is given twice; remove one");
+      }
+    }
+    for (const Json& source : merged) {
+      for (const Json::Member& member : source.members()) {
+        if (keys.insert(member.first).second) members.push_back(member);
+      }
+    }
+    return members;
+  }
+
+  size_t bytes_left_ = 4 * Json::kMaxBytes;
+};
+
+}  // namespace
+
+Result<Json> parse_yaml(std::string_view text) {
+  if (text.size() > kMaxYamlBytes) {
+    return invalid("YAML of {} bytes is over the limit of {}", text.size(), kMaxYamlBytes);
+  }
+  try {
+    return Converter().convert(YAML::Load(std::string(text)), 0);
+  } catch (const YAML::Exception& error) {
+    // The library appends the offending text after a colon.
+    return invalid("invalid YAML at line {}: {}", error.mark.line + 1, cut(error.msg, ':').before);
+  }
+}
+
+}  // namespace plimsoll
