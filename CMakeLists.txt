@@ -48,3 +48,11 @@ plimsoll_folder(net PUBLIC plimsoll_support Threads::Threads PRIVATE Boost::head
 plimsoll_folder(kube PUBLIC plimsoll_net)
 target_include_directories(plimsoll_kube SYSTEM PRIVATE ${PROTOZERO_INCLUDE_DIR})
 plimsoll_folder(scaling PUBLIC plimsoll_support PRIVATE PkgConfig::RE2)
+plimsoll_folder(informers PUBLIC plimsoll_kube plimsoll_scaling)
+plimsoll_folder(cloud PUBLIC plimsoll_informers)
+plimsoll_folder(controller PUBLIC plimsoll_cloud PRIVATE prometheus-cpp::core)
+plimsoll_folder(cmd PUBLIC plimsoll_controller PRIVATE Boost::program_options)
+target_compile_definitions(plimsoll_cmd PUBLIC PLIMSOLL_VERSION="${PROJECT_VERSION}")
+
+add_executable(plimsoll cmd/main.cpp)
+target_link_libraries(plimsoll PRIVATE plimsoll_cmd)

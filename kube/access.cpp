@@ -198,7 +198,8 @@ class KubeconfigReader {
 
   void read_impersonation(const Json& user) {
     const auto add = [&](const std::string& name, const std::string& value) {
-      if (escape_controls(value) != value) refuse(fmt::format("{} to impersonate holds a control character", quote(value)));
+      if (escape_controls(value) != value)
+        refuse(fmt::format("{} to impersonate holds a control character", quote(value)));
       if (!value.empty()) access_.headers.emplace_back("Impersonate-" + name, value);
     };
     add("User", text(user, "as"));

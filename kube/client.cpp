@@ -126,7 +126,8 @@ Task<Result<Json>> Client::send(Request request) {
 Task<Result<>> Client::stream(Request request, std::shared_ptr<BodyReader> reader) {
   for (int retries = 0;; ++retries) {
     const Outcome outcome = co_await attempt(request, wiring_.streams, reader);
-    if (!outcome.retry_after || retries == kMaxRetries || request.lane_ == Request::Lane::Watch) co_return outcome.result;
+    if (!outcome.retry_after || retries == kMaxRetries || request.lane_ == Request::Lane::Watch)
+      co_return outcome.result;
     co_await sleep_for(executor(), *outcome.retry_after);
   }
 }
@@ -159,7 +160,7 @@ Task<Client::Outcome> Client::attempt(const Request& request, net::Transport& tr
 // A token bucket, kept as the time at which it would be full again.
 Time Client::reserve_slot(Request::Lane lane) {
   const Time now = executor().now();
-  if (lane == Request::Lane::Watch || limit_.per_second <= 0) return now;
+  if (lane == Request::Lane::Watch || limit_.per_second < 0.001) return now;
   const auto cost = std::chrono::duration_cast<Duration>(std::chrono::duration<double>(1 / limit_.per_second));
   Time& paid_until = lane == Request::Lane::Background ? background_paid_until_ : normal_paid_until_;
   paid_until = std::max(paid_until, now) + cost;

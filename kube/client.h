@@ -13,7 +13,7 @@
 namespace plimsoll::kube {
 
 struct RateLimit {
-  double per_second = 50;  // Zero or less means no limit.
+  double per_second = 50;  // Below 0.001 means no limit.
   int burst = 100;
 };
 

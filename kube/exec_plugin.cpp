@@ -98,7 +98,8 @@ Result<IssuedCredential> parse_credential(const std::string& output, const std::
   IssuedCredential credential{status["token"].str(), status["clientCertificateData"].str(),
                               status["clientKeyData"].str(),
                               parse_time(status["expirationTimestamp"].text()).value_or(kNever)};
-  if (credential.certificate.empty() != credential.key.empty() || (credential.token.empty() && credential.key.empty())) {
+  if (credential.certificate.empty() != credential.key.empty() ||
+      (credential.token.empty() && credential.key.empty())) {
     return invalid("its status needs a token, or both clientCertificateData and clientKeyData");
   }
   return credential;
@@ -111,8 +112,10 @@ Result<IssuedCredential> run_plugin(const ExecPlugin& plugin, const std::stop_to
   if (pipe2(ends.data(), O_CLOEXEC) != 0) return fail(ErrorKind::Unauthorized, "no descriptors for the exec plugin");
   const auto child = spawn(plugin, ends[1]);
   close(ends[1]);
-  auto credential = child.and_then([&](pid_t pid) { return collect(pid, ends[0], stop); })
-                        .and_then([&](const std::string& text) { return parse_credential(text, plugin.api_version); });
+  auto credential =
+      child.and_then([&](pid_t pid) { return collect(pid, ends[0], stop); }).and_then([&](const std::string& text) {
+        return parse_credential(text, plugin.api_version);
+      });
   close(ends[0]);
   if (credential) return credential;
   return fail(ErrorKind::Unauthorized, "exec plugin {}: {}", quote(plugin.command), credential.error().message);

@@ -13,7 +13,8 @@ constexpr Field<ListMeta> kListMeta[] = {
 };
 
 void check_size(uint64_t size) {
-  if (size > kMaxObjectBytes) throw DecodeError(fmt::format("an object is over the limit of {} bytes", kMaxObjectBytes));
+  if (size > kMaxObjectBytes)
+    throw DecodeError(fmt::format("an object is over the limit of {} bytes", kMaxObjectBytes));
 }
 
 Json parse_or_throw(std::string_view text) {

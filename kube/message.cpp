@@ -18,6 +18,11 @@ Value Value::from_protobuf(std::string_view bytes) {
   return value;
 }
 
+const Json& Value::json() const {
+  if (json_ == nullptr) expected("JSON");
+  return *json_;
+}
+
 std::string_view Value::text() const {
   if (json_ != nullptr ? !json_->is_string() && !json_->is_null() : varint_.has_value()) expected("a string");
   return json_ != nullptr ? json_->text() : bytes_;

@@ -37,8 +37,8 @@ class Value {
   explicit Value(const Json& json) : json_(&json) {}
   static Value from_protobuf(std::string_view bytes);
 
-  // Null when the value came as protobuf.
-  const Json* json() const { return json_; }
+  // For custom resources, which have no protobuf form.
+  const Json& json() const;
 
   std::string_view text() const;
   int64_t integer() const;
@@ -152,7 +152,12 @@ constexpr std::string_view kEnvelopeMagic{"k8s\0", 4};
 template <typename Decode>
 Result<std::invoke_result_t<Decode>> decode_safely(const Decode& decode) {
   try {
-    return decode();
+    if constexpr (std::is_void_v<std::invoke_result_t<Decode>>) {
+      decode();
+      return {};
+    } else {
+      return decode();
+    }
   } catch (const DecodeError& error) {
     return invalid("{}", error.what());
   }

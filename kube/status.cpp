@@ -17,7 +17,8 @@ constexpr Field<Status> kStatus[] = {
     {"message", 3, [](Status& status, const Value& value) { status.message = value.text(); }},
     {"details", 5,
      [](Status& status, const Value& value) {
-       value.for_field("causes", 4, [&](const Value& cause) { status.causes.emplace_back(cause.text_of("reason", 1)); });
+       value.for_field("causes", 4,
+                       [&](const Value& cause) { status.causes.emplace_back(cause.text_of("reason", 1)); });
      }},
     {"code", 6, [](Status& status, const Value& value) { status.code = value.integer(); }},
 };

@@ -75,7 +75,8 @@ Result<Url> Url::parse(std::string_view text) {
   Url url{part_of(parsed.get(), CURLUPART_SCHEME), without_brackets(part_of(parsed.get(), CURLUPART_HOST)),
           part_of(parsed.get(), CURLUPART_PORT), part_of(parsed.get(), CURLUPART_PATH)};
   if (code != CURLUE_OK || (url.scheme != "http" && url.scheme != "https")) {
-    return invalid("{} is not a server's URL; write it like https://host:6443", quote(text.substr(text.rfind('@') + 1)));
+    return invalid("{} is not a server's URL; write it like https://host:6443",
+                   quote(text.substr(text.rfind('@') + 1)));
   }
   if (const std::string query = part_of(parsed.get(), CURLUPART_QUERY); !query.empty()) url.path += "?" + query;
   return url;

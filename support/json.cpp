@@ -119,7 +119,8 @@ Result<Json> Json::parse(std::string_view text) {
   Builder builder;
   rapidjson::MemoryStream stream(text.data(), text.size());
   const rapidjson::ParseResult outcome =
-      rapidjson::Reader().Parse<rapidjson::kParseIterativeFlag | rapidjson::kParseNumbersAsStringsFlag>(stream, builder);
+      rapidjson::Reader().Parse<rapidjson::kParseIterativeFlag | rapidjson::kParseNumbersAsStringsFlag>(stream,
+                                                                                                        builder);
   if (outcome.Code() == rapidjson::kParseErrorTermination) {
     return invalid("JSON is nested more than {} levels deep", kMaxDepth);
   }

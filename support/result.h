@@ -14,13 +14,13 @@ enum class ErrorKind {
   Unauthorized,  // The credentials are missing or refused.
   Forbidden,
   NotFound,
-  Conflict,      // The object changed since it was read, or exists already.
-  Expired,       // The resource version or page token is no longer served.
+  Conflict,  // The object changed since it was read, or exists already.
+  Expired,   // The resource version or page token is no longer served.
   Throttled,
-  OverBudget,    // A disruption budget refuses an eviction.
-  Unreachable,   // The request was not sent.
-  Unknown,       // The request may or may not have taken effect.
-  Busy,          // Nothing was done because it is not safe right now.
+  OverBudget,   // A disruption budget refuses an eviction.
+  Unreachable,  // The request was not sent.
+  Unknown,      // The request may or may not have taken effect.
+  Busy,         // Nothing was done because it is not safe right now.
 };
 
 struct Error {

@@ -64,12 +64,18 @@ class [[nodiscard]] Task {
     if (frame_) frame_.destroy();
   }
 
-  bool await_ready() const noexcept { return false; }
-  std::coroutine_handle<> await_suspend(std::coroutine_handle<> caller) noexcept {
-    frame_.promise().caller = caller;
-    return frame_;
+  auto operator co_await() const noexcept {
+    struct Awaiter {
+      std::coroutine_handle<promise_type> frame;
+      bool await_ready() const noexcept { return false; }
+      std::coroutine_handle<> await_suspend(std::coroutine_handle<> caller) const noexcept {
+        frame.promise().caller = caller;
+        return frame;
+      }
+      T await_resume() const { return frame.promise().take(); }
+    };
+    return Awaiter{frame_};
   }
-  T await_resume() { return frame_.promise().take(); }
 
  private:
   friend class Scope;

@@ -44,7 +44,9 @@ class Placer {
   Simulation& simulation() const { return simulation_; }
   // Those with pods left to place.
   Demands open_demands();
-  std::span<const Placement> placements_since(Mark mark) const { return std::span(placements_).subspan(mark.placements); }
+  std::span<const Placement> placements_since(Mark mark) const {
+    return std::span(placements_).subspan(mark.placements);
+  }
 
   // Puts up to `limit` of the demand's pods on the host, and returns how many.
   size_t load(Demand& demand, const Host& host, size_t limit = SIZE_MAX);

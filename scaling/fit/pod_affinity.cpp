@@ -30,7 +30,8 @@ PodAffinityRule::PodAffinityRule(const PodShape& shape, Topology& topology) : sh
     affinity_.push_back({&term.topology_key, &topology.pods({{term.topology_key}, all_terms})});
   }
   for (const AffinityTerm& term : shape.anti_affinity) {
-    anti_affinity_.push_back({&term.topology_key, &topology.pods({{term.topology_key}, {as_scheduler_reads(term.pods)}})});
+    anti_affinity_.push_back(
+        {&term.topology_key, &topology.pods({{term.topology_key}, {as_scheduler_reads(term.pods)}})});
   }
 }
 

@@ -33,9 +33,11 @@ Verdict TopologySpreadRule::check(const Node& node) const {
   for (const Constraint& constraint : constraints_) {
     const Symbol& key = constraint.spec->topology_key;
     const Symbol* domain = node.labels.find(key);
-    if (domain == nullptr) return Rejection{Rule::PodTopologySpread, "its topology spread needs the node label {}", &key};
+    if (domain == nullptr)
+      return Rejection{Rule::PodTopologySpread, "its topology spread needs the node label {}", &key};
     const size_t domains = constraint.nodes->domains();
-    const bool floor_is_zero = constraint.pods->domains() < domains || std::cmp_less(domains, constraint.spec->min_domains);
+    const bool floor_is_zero =
+        constraint.pods->domains() < domains || std::cmp_less(domains, constraint.spec->min_domains);
     const int floor = floor_is_zero ? 0 : constraint.pods->smallest();
     if (constraint.pods->of(*domain) + constraint.own_count - floor > constraint.spec->max_skew) {
       return Rejection{Rule::PodTopologySpread, "would exceed its maximum skew across {}", &key, true};

@@ -44,7 +44,8 @@ Verdict VolumeBindingRule::resolve(const Symbol& ns, const ClaimUse& use) {
   const Claim* claim = storage_.claims.find(key);
   if (claim == nullptr) return reject("claim {} does not exist", use.name);
   if (claim->unusable) return reject("claim {} is being deleted or has lost its volume", use.name);
-  if (!use.owner_uid.empty() && use.owner_uid != claim->owner_uid) return reject("claim {} was not made for this pod", use.name);
+  if (!use.owner_uid.empty() && use.owner_uid != claim->owner_uid)
+    return reject("claim {} was not made for this pod", use.name);
   if (claim->bound()) {
     const Volume* volume = storage_.volumes.named(claim->volume);
     if (volume == nullptr) return reject("the volume of claim {} does not exist", use.name);

@@ -18,7 +18,8 @@ void update_withdrawn(std::set<Symbol>& withdrawn, const std::set<Symbol>& befor
 }
 
 bool is_current(const Member& member, const GroupRecord& record) {
-  return !member.instance->outdated && (!record.outdated_through || member.instance->created > *record.outdated_through);
+  return !member.instance->outdated &&
+         (!record.outdated_through || member.instance->created > *record.outdated_through);
 }
 
 void add_devices(Resources& resources, const Resources& promised) {
@@ -31,7 +32,9 @@ void add_devices(Resources& resources, const Resources& promised) {
 std::vector<Taint> common_taints(const std::vector<const Member*>& members, const TaintSettings& settings) {
   std::vector<Taint> taints = members.front()->host->node.taints;
   std::erase_if(taints, [&](const Taint& taint) {
-    const auto lacks_it = [&](const Member* member) { return std::ranges::count(member->host->node.taints, taint) == 0; };
+    const auto lacks_it = [&](const Member* member) {
+      return std::ranges::count(member->host->node.taints, taint) == 0;
+    };
     return settings.role_of(taint) != TaintRole::Lasting || std::ranges::any_of(members, lacks_it);
   });
   return taints;
@@ -82,8 +85,9 @@ void apply_hints(NodeSample& sample, const Hints& hints, const SpecKeys& withdra
   Labels labels = hints.default_labels;
   labels.set_all(sample.labels);
   labels.set_all(hints.labels);
-  for (const auto& [current, beta] : {std::pair(kInstanceTypeLabel, kBetaInstanceTypeLabel),
-                                      std::pair(kZoneLabel, kBetaZoneLabel), std::pair(kRegionLabel, kBetaRegionLabel)}) {
+  for (const auto& [current, beta] :
+       {std::pair(kInstanceTypeLabel, kBetaInstanceTypeLabel), std::pair(kZoneLabel, kBetaZoneLabel),
+        std::pair(kRegionLabel, kBetaRegionLabel)}) {
     if (labels.has(current)) labels.set(beta, labels.get(current));
   }
   sample.labels = std::move(labels);
@@ -110,14 +114,17 @@ class Learner {
     });
     if (sample && !starting.empty()) {
       const Host& host = *starting.front()->host;
-      const Node expected{.labels = sample->labels, .taints = sample->taints, .capacity = sample->capacity,
+      const Node expected{.labels = sample->labels,
+                          .taints = sample->taints,
+                          .capacity = sample->capacity,
                           .allocatable = sample->allocatable};
       const Resources load_so_far = sample->other_load;
       observe(*sample, matured(host.node, expected), host, cluster_);
       sample->other_load.raise_to(load_so_far);
       record_.sample = sample;
     }
-    if (sample) std::erase_if(sample->taints, [&](const Taint& taint) { return taints_.role_of(taint) != TaintRole::Lasting; });
+    if (sample)
+      std::erase_if(sample->taints, [&](const Taint& taint) { return taints_.role_of(taint) != TaintRole::Lasting; });
     return sample;
   }
 
@@ -127,7 +134,8 @@ class Learner {
   std::vector<const Member*> best_first(const Wanted& wanted) const {
     std::vector<const Member*> members;
     for (const Member& member : view_.members) {
-      if (member.host != nullptr && member.host->node.allocatable.cpu() > 0 && wanted(member)) members.push_back(&member);
+      if (member.host != nullptr && member.host->node.allocatable.cpu() > 0 && wanted(member))
+        members.push_back(&member);
     }
     const auto best = std::ranges::max_element(members, {}, [&](const Member* member) {
       return std::pair(!lacks_devices(member->host->node, hints_.capacity), member->host->node.created);

@@ -14,7 +14,8 @@ class NodeIndex {
  public:
   explicit NodeIndex(const Cluster& cluster) : cluster_(cluster) {
     for (const auto& [name, host] : cluster.hosts()) {
-      if (host.present && !host.node.provider_id.empty()) by_last_part_[last_part(host.node.provider_id)].push_back(&host);
+      if (host.present && !host.node.provider_id.empty())
+        by_last_part_[last_part(host.node.provider_id)].push_back(&host);
     }
   }
 
@@ -44,7 +45,8 @@ class NodeIndex {
   }
 
   const Cluster& cluster_;
-  absl::flat_hash_map<std::string_view, std::vector<const Host*>, absl::Hash<std::string_view>, std::equal_to<>> by_last_part_;
+  absl::flat_hash_map<std::string_view, std::vector<const Host*>, absl::Hash<std::string_view>, std::equal_to<>>
+      by_last_part_;
 };
 
 }  // namespace

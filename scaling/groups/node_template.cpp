@@ -9,7 +9,8 @@ namespace plimsoll {
 namespace {
 
 // Admission may add to a pod's requests, so a real pod knows more than the DaemonSet's template.
-Resources daemon_requests(const ObjectKey& key, const DaemonSet& daemon_set, const NodeSample& sample, const Cluster& cluster) {
+Resources daemon_requests(const ObjectKey& key, const DaemonSet& daemon_set, const NodeSample& sample,
+                          const Cluster& cluster) {
   Resources requests = daemon_set.pod.requests;
   const auto seen = sample.daemons.find(key);
   if (seen != sample.daemons.end() && seen->second.generation == daemon_set.generation) {
@@ -42,8 +43,13 @@ NodeTemplate::NodeTemplate(const GroupId& group, const NodeSample& sample, const
                            std::span<const Symbol> zone_aliases) {
   host_.simulated = true;
   host_.attach_limits = sample.attach_limits;
-  host_.node = {.name = fmt::format("new node of {}", group), .labels = sample.labels, .taints = sample.taints,
-                .capacity = sample.capacity, .allocatable = sample.allocatable, .features = sample.features, .ready = true};
+  host_.node = {.name = fmt::format("new node of {}", group),
+                .labels = sample.labels,
+                .taints = sample.taints,
+                .capacity = sample.capacity,
+                .allocatable = sample.allocatable,
+                .features = sample.features,
+                .ready = true};
   host_.node.labels.set(kHostnameLabel, host_.node.name);
   add_zone_aliases(host_.node.labels, zone_aliases);
 
@@ -78,7 +84,8 @@ std::vector<Symbol> find_zone_aliases(const Cluster& cluster) {
   for (const auto& [name, host] : cluster.hosts()) {
     const Labels& labels = host.node.labels;
     const Symbol* zone = host.present ? labels.find(kZoneLabel) : nullptr;
-    std::erase_if(aliases, [&](const Symbol& key) { return zone != nullptr && labels.has(key) && *labels.find(key) != *zone; });
+    std::erase_if(aliases,
+                  [&](const Symbol& key) { return zone != nullptr && labels.has(key) && *labels.find(key) != *zone; });
   }
   std::ranges::sort(aliases);
   return aliases;

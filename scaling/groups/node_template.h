@@ -11,7 +11,8 @@ namespace plimsoll {
 
 class NodeTemplate {
  public:
-  NodeTemplate(const GroupId& group, const NodeSample& sample, const Cluster& cluster, std::span<const Symbol> zone_aliases);
+  NodeTemplate(const GroupId& group, const NodeSample& sample, const Cluster& cluster,
+               std::span<const Symbol> zone_aliases);
   NodeTemplate(const NodeTemplate&) = delete;
   NodeTemplate& operator=(const NodeTemplate&) = delete;
 

@@ -20,7 +20,7 @@ struct Outlook {
 // Also puts each nominated pod on its node.
 Outlook look_ahead(Simulation& simulation, const Survey& survey, Deadline& deadline);
 
-// A pod that will take room on a node which the scheduler has already chosen.
-bool is_nominated(const Pod& pod, const Cluster& cluster);
+// Unschedulable pods that need a node and are nominated to none, highest priority first.
+std::vector<const Pod*> pending_pods(const Cluster& cluster);
 
 }  // namespace plimsoll

@@ -16,7 +16,8 @@ std::string fault_of(const Member& member, const GroupView& view, const BackOffS
   if (instance.phase == Instance::Phase::Failed && member.state != MemberState::Ready) {
     return recent || instance.node_name.empty() ? fmt::format("{} failed: {}", instance.id, instance.failure) : "";
   }
-  const std::string allowed = format_duration(std::chrono::floor<std::chrono::seconds>(member.deadline - instance.created));
+  const std::string allowed =
+      format_duration(std::chrono::floor<std::chrono::seconds>(member.deadline - instance.created));
   if (member.state == MemberState::Overdue) return fmt::format("{} did not join within {}", instance.id, allowed);
   if (member.host == nullptr || !recent) return {};
   const Node& node = member.host->node;
@@ -40,8 +41,7 @@ class Recoverer {
     if (!view.group->set_aside.empty()) return;
     blame_members(view);
     const bool withdrawing = withdraw_unfilled(view);
-    // During a rollout the provider, and not our mark, would choose which machine goes.
-    if (may_remove_ && !withdrawing && !view.group->rolling_out) cancel_members(view);
+    if (may_remove_ && !withdrawing) cancel_members(view);
   }
 
   Recovery take() { return std::move(recovery_); }
@@ -57,12 +57,14 @@ class Recoverer {
     Setback setback{.group = view.group->id};
     const std::optional<Time> counted = view.record->blamed_through;
     for (const Member& member : view.members) {
-      const bool suspect = member.state != MemberState::Leaving && (member.state != MemberState::Ready || now_ < member.deadline + settings_.initial);
+      const bool suspect = member.state != MemberState::Leaving &&
+                           (member.state != MemberState::Ready || now_ < member.deadline + settings_.initial);
       if (!suspect || (counted && member.instance->created <= *counted)) continue;
       std::string fault = fault_of(member, view, settings_, now_);
       if (fault.empty()) continue;
       view.record->blamed_through = std::max(view.record->blamed_through.value_or(Time()), member.instance->created);
-      setback.kind = member.instance->phase == Instance::Phase::Failed ? Setback::Kind::MachineFailed : Setback::Kind::TimedOut;
+      setback.kind =
+          member.instance->phase == Instance::Phase::Failed ? Setback::Kind::MachineFailed : Setback::Kind::TimedOut;
       setback.message = std::move(fault);
       ++setback.machines;
     }
@@ -93,9 +95,11 @@ class Recoverer {
       const bool hopeless = member.state == MemberState::Failed || member.state == MemberState::Overdue;
       // In a partition, a machine that seems never to have joined may be running.
       const bool in_doubt = member.contested || (mass_unready_ && !instance.provider_id.empty());
-      if (!hopeless || in_doubt || !instance.removable || view.target <= view.group->min_size) continue;
+      if (!hopeless || in_doubt || member.removing || !instance.pinned.empty() || view.target <= view.group->min_size)
+        continue;
       recovery_.cancellations.push_back(
-          {view.group->id, instance.id, member.state == MemberState::Failed ? "it failed: " + instance.failure : "it never joined"});
+          {view.group->id, instance.id, member.host != nullptr ? member.host->node.name : instance.node_name,
+           member.state == MemberState::Failed ? "it failed: " + instance.failure : "it never joined"});
       member.state = MemberState::Leaving;
       --view.target;
     }
@@ -119,7 +123,8 @@ Recovery plan_recovery(Survey& survey, const BackOffSettings& settings, bool may
   return recoverer.take();
 }
 
-void back_off(GroupRecord& record, const BackOffSettings& settings, Time now, std::string code, std::string_view message) {
+void back_off(GroupRecord& record, const BackOffSettings& settings, Time now, std::string code,
+              std::string_view message) {
   Duration length = settings.initial;
   if (record.back_off) {
     // Machines of one order fail one after another; that is one failure, not many.

@@ -23,6 +23,7 @@ struct Setback {
 struct Cancellation {
   GroupId group;
   Symbol instance;
+  Symbol node;
   std::string reason;
 };
 
@@ -42,6 +43,7 @@ struct Recovery {
 // `may_remove` is false while a cache may be stale. Each failure is reported once, however long its machine stays.
 Recovery plan_recovery(Survey& survey, const BackOffSettings& settings, bool may_remove, Deadline& deadline);
 
-void back_off(GroupRecord& record, const BackOffSettings& settings, Time now, std::string code, std::string_view message);
+void back_off(GroupRecord& record, const BackOffSettings& settings, Time now, std::string code,
+              std::string_view message);
 
 }  // namespace plimsoll

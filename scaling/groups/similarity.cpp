@@ -19,8 +19,13 @@ bool all_within(const Resources& a, const Resources& b, double memory_ratio, dou
 }
 
 Labels telling_labels(Labels labels, const BalanceSettings& settings, std::span<const Symbol> zone_aliases) {
-  static const std::array<Symbol, 7> kAlwaysIgnored{kHostnameLabel, kZoneLabel, kRegionLabel, kBetaZoneLabel, kBetaRegionLabel,
-                                                    "beta.kubernetes.io/fluentd-ds-ready", "kops.k8s.io/instancegroup"};
+  static const std::array<Symbol, 7> kAlwaysIgnored{kHostnameLabel,
+                                                    kZoneLabel,
+                                                    kRegionLabel,
+                                                    kBetaZoneLabel,
+                                                    kBetaRegionLabel,
+                                                    "beta.kubernetes.io/fluentd-ds-ready",
+                                                    "kops.k8s.io/instancegroup"};
   for (const Symbol& key : kAlwaysIgnored) labels.erase(key);
   for (const Symbol& key : settings.ignored_labels) labels.erase(key);
   for (const Symbol& key : zone_aliases) labels.erase(key);
@@ -34,13 +39,15 @@ Resources free_on(const Host& host) {
 
 }  // namespace
 
-bool are_similar(const GroupView& a, const GroupView& b, const BalanceSettings& settings, std::span<const Symbol> zone_aliases) {
+bool are_similar(const GroupView& a, const GroupView& b, const BalanceSettings& settings,
+                 std::span<const Symbol> zone_aliases) {
   if (!settings.enabled || !a.node_template || !b.node_template) return false;
   const Host& first = a.node_template->host();
   const Host& second = b.node_template->host();
   if (!settings.deciding_labels.empty()) {
     return std::ranges::all_of(settings.deciding_labels, [&](const Symbol& key) {
-      return first.node.labels.has(key) && second.node.labels.has(key) && first.node.labels.get(key) == second.node.labels.get(key);
+      return first.node.labels.has(key) && second.node.labels.has(key) &&
+             first.node.labels.get(key) == second.node.labels.get(key);
     });
   }
   const auto same_labels = [&](const Labels& x, const Labels& y) {
@@ -53,7 +60,8 @@ bool are_similar(const GroupView& a, const GroupView& b, const BalanceSettings& 
     return all_within(x.capacity, y.capacity, settings.memory_ratio, 0) && same_labels(x.labels, y.labels);
   }
   return all_within(first.node.capacity, second.node.capacity, settings.memory_ratio, 0) &&
-         all_within(first.node.allocatable, second.node.allocatable, settings.allocatable_ratio, settings.allocatable_ratio) &&
+         all_within(first.node.allocatable, second.node.allocatable, settings.allocatable_ratio,
+                    settings.allocatable_ratio) &&
          all_within(free_on(first), free_on(second), settings.free_ratio, settings.free_ratio) &&
          same_labels(first.node.labels, second.node.labels);
 }

@@ -14,6 +14,7 @@ struct BalanceSettings {
   double free_ratio = 0.05;
 };
 
-bool are_similar(const GroupView& a, const GroupView& b, const BalanceSettings& settings, std::span<const Symbol> zone_aliases);
+bool are_similar(const GroupView& a, const GroupView& b, const BalanceSettings& settings,
+                 std::span<const Symbol> zone_aliases);
 
 }  // namespace plimsoll

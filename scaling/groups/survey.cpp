@@ -44,7 +44,8 @@ MemberState state_of(const Member& member, const GroupView& view, const TaintSet
   if (member.host->node.suspended) return Suspended;
   if (is_ready(member.host->node, taints)) {
     const bool young = deadline.now() < member.deadline;
-    return young && is_still_settling(member, view, taints, deadline) && !deadline.passed(member.deadline) ? Starting : Ready;
+    return young && is_still_settling(member, view, taints, deadline) && !deadline.passed(member.deadline) ? Starting
+                                                                                                           : Ready;
   }
   if (failed) return runs_workload(*member.host) ? Unready : Failed;
   return deadline.passed(member.deadline) ? Unready : Starting;
@@ -65,6 +66,13 @@ int count_upcoming(const GroupView& view, Deadline& deadline) {
   return booting + (deadline.passed(*record.unfilled_since + view.group->options.provision_time) ? 0 : unfilled);
 }
 
+// Not at once, since a group also goes missing when a permission briefly does.
+void forget_missing_groups(std::span<const Group> groups, Record& record, Time now) {
+  for (auto& [id, entry] : record.groups) entry.missing_since = entry.missing_since.value_or(now);
+  for (const Group& group : groups) record.groups[group.id].missing_since.reset();
+  std::erase_if(record.groups, [&](const auto& entry) { return now - entry.second.missing_since.value_or(now) > 24h; });
+}
+
 struct Health {
   int unready = 0;
   int nodes = 0;
@@ -72,7 +80,8 @@ struct Health {
   void add(const GroupView& view) {
     const int broken = view.count(MemberState::Unready) + view.count(MemberState::Lost);
     unready += broken;
-    nodes += broken + view.count(MemberState::Ready) + view.count(MemberState::Starting) + view.count(MemberState::Suspended);
+    nodes += broken + view.count(MemberState::Ready) + view.count(MemberState::Starting) +
+             view.count(MemberState::Suspended);
   }
   bool is_good(const SurveySettings& settings) const {
     return unready <= settings.ok_unready_count || unready <= settings.max_unready_percent * nodes / 100;
@@ -81,7 +90,9 @@ struct Health {
 
 }  // namespace
 
-int GroupView::count(MemberState state) const { return static_cast<int>(std::ranges::count(members, state, &Member::state)); }
+int GroupView::count(MemberState state) const {
+  return static_cast<int>(std::ranges::count(members, state, &Member::state));
+}
 
 Time GroupView::newest_instance() const {
   Time newest;
@@ -90,18 +101,22 @@ Time GroupView::newest_instance() const {
 }
 
 bool is_ready(const Node& node, const TaintSettings& taints) {
-  return node.ready &&
-         std::ranges::none_of(node.taints, [&](const Taint& taint) { return taints.role_of(taint) == TaintRole::Starting; });
+  return node.ready && std::ranges::none_of(node.taints, [&](const Taint& taint) {
+           return taints.role_of(taint) == TaintRole::Starting;
+         });
 }
 
-Survey take_survey(const Cluster& cluster, std::span<const Group> groups, const SurveySettings& settings,
-                   Record& record, Deadline& deadline) {
-  std::erase_if(record.groups, [&](const auto& entry) { return std::ranges::count(groups, entry.first, &Group::id) == 0; });
+Survey take_survey(const Cluster& cluster, std::span<const Group> groups,
+                   const std::set<Symbol>& instances_being_removed, const SurveySettings& settings, Record& record,
+                   Deadline& deadline) {
+  forget_missing_groups(groups, record, deadline.now());
   Survey survey{.zone_aliases = find_zone_aliases(cluster)};
   for (const Group& group : groups) {
     GroupView& view = survey.groups.emplace_back(GroupView{&group, &record.groups[group.id]});
     view.target = group.target;
-    for (const Instance& instance : group.instances) view.members.push_back({&instance});
+    for (const Instance& instance : group.instances) {
+      view.members.push_back({.instance = &instance, .removing = instances_being_removed.contains(instance.id)});
+    }
   }
   find_nodes(cluster, survey.groups);
 
@@ -111,7 +126,8 @@ Survey take_survey(const Cluster& cluster, std::span<const Group> groups, const 
     const GroupOptions& options = view.group->options;
     for (Member& member : view.members) {
       member.deadline = member.instance->created + options.provision_time;
-      if (member.host != nullptr) member.deadline = std::min(member.deadline, member.host->node.created + options.startup_time);
+      if (member.host != nullptr)
+        member.deadline = std::min(member.deadline, member.host->node.created + options.startup_time);
       member.state = state_of(member, view, settings.taints, deadline);
     }
     view.upcoming = count_upcoming(view, deadline);

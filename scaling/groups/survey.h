@@ -30,6 +30,7 @@ struct Member {
   MemberState state = MemberState::Booting;
   Time deadline;           // By which it should be ready.
   bool contested = false;  // Another instance claims the same node.
+  bool removing = false;   // This process is at work on removing it, or on undoing that.
 };
 
 struct GroupView {
@@ -52,23 +53,6 @@ struct SurveySettings {
   double max_unready_percent = 45;
 };
 
-// The earliest time at which a decision could change with no change in the cluster.
-class Deadline {
- public:
-  explicit Deadline(Time now) : now_(now) {}
-  Time now() const { return now_; }
-  Time earliest() const { return earliest_; }
-  // Remembers the time if it is still ahead.
-  bool passed(Time time) {
-    if (time > now_) earliest_ = std::min(earliest_, time);
-    return time <= now_;
-  }
-
- private:
-  Time now_;
-  Time earliest_ = kNever;
-};
-
 struct Survey {
   std::vector<GroupView> groups;
   // Label keys, such as a CSI driver's, that only repeat the zone.
@@ -78,8 +62,9 @@ struct Survey {
 };
 
 // Also brings each group's record up to date with what its nodes show.
-Survey take_survey(const Cluster& cluster, std::span<const Group> groups, const SurveySettings& settings,
-                   Record& record, Deadline& deadline);
+Survey take_survey(const Cluster& cluster, std::span<const Group> groups,
+                   const std::set<Symbol>& instances_being_removed, const SurveySettings& settings, Record& record,
+                   Deadline& deadline);
 
 // By its conditions and its taints.
 bool is_ready(const Node& node, const TaintSettings& taints);

@@ -22,7 +22,8 @@ struct Instance {
   Phase phase = Phase::Live;
   std::string failure;
   bool outdated = false;  // Made from an earlier spec of the group.
-  bool removable = true;  // False when the provider cannot be told to remove this very machine.
+  bool marked = false;    // A removal of ours has begun, and is neither carried through nor undone.
+  Symbol pinned;          // Why the provider cannot be told to remove this very machine now. Empty if it can.
 
   bool operator==(const Instance&) const = default;
 };

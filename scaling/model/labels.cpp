@@ -43,13 +43,15 @@ bool is_valid_label_value(std::string_view value) {
   return value.empty() || (value.size() <= 63 && is_word(value, is_letter_or_digit, "-_."));
 }
 
+bool is_valid_object_name(std::string_view name) {
+  const auto is_dns_label = [](std::string_view part) { return is_word(part, is_lower_or_digit, "-"); };
+  return !name.empty() && name.size() <= 253 && std::ranges::all_of(split(name, '.'), is_dns_label);
+}
+
 bool is_valid_label_key(std::string_view key) {
   const Cut parts = cut(key, '/');
   const std::string_view name = parts.found ? parts.after : key;
-  if (name.empty() || !is_valid_label_value(name)) return false;
-  const auto is_dns_label = [](std::string_view part) { return is_word(part, is_lower_or_digit, "-"); };
-  return !parts.found ||
-         (!parts.before.empty() && parts.before.size() <= 253 && std::ranges::all_of(split(parts.before, '.'), is_dns_label));
+  return !name.empty() && is_valid_label_value(name) && (!parts.found || is_valid_object_name(parts.before));
 }
 
 bool Requirement::accepts(const Symbol* value) const {

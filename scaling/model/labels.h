@@ -50,6 +50,7 @@ class Labels {
   std::vector<Entry> entries_;  // By key.
 };
 
+bool is_valid_object_name(std::string_view name);
 bool is_valid_label_key(std::string_view key);
 bool is_valid_label_value(std::string_view value);
 

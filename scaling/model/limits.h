@@ -13,7 +13,7 @@ struct Range {
 };
 
 struct ClusterLimits {
-  int64_t max_nodes = 0;  // Zero means no limit.
+  int max_nodes = 0;  // Zero means no limit.
   Range cores{0, 320'000};
   Range memory_gib{0, 6'400'000};
   std::map<Symbol, Range> gpus;  // By the value of the GPU label.

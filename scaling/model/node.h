@@ -23,6 +23,8 @@ struct Node {
   bool cordoned = false;
   bool deleted = false;
   bool suspended = false;
+  bool scale_down_disabled = false;
+  bool deletion_delayed = false;
   // By its conditions alone; taints can still hold it back.
   bool ready = false;
   Time ready_changed;

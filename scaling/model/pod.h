@@ -1,4 +1,5 @@
-// What decisions read of a Pod. Pods that are alike share one immutable shape, so a pod costs little more than its name.
+// What decisions read of a Pod. Pods that are alike share one immutable shape, so a pod costs little more than its
+// name.
 #pragma once
 
 #include <memory>
@@ -69,6 +70,9 @@ struct Owner {
   bool operator==(const Owner&) const = default;
 };
 
+// The safe-to-evict annotation.
+enum class Evictable { Unstated, Yes, No, OnCompletion };
+
 struct PodShape {
   Symbol ns;
   Labels labels;
@@ -91,6 +95,10 @@ struct PodShape {
 
   bool is_daemon = false;
   bool is_mirror = false;
+  Evictable evictable = Evictable::Unstated;
+  std::optional<bool> evict_daemon;
+  Symbol local_volume;  // One whose data would be lost with the node, and that no annotation exempts.
+  Duration grace_period = 30s;
 
   // It lives and dies with its node, and never needs another.
   bool belongs_to_node() const { return is_daemon || is_mirror; }
@@ -113,6 +121,21 @@ struct Pod {
   bool terminating() const { return deleted != kNever; }
   std::string str() const { return fmt::format("{}/{}", shape->ns, name); }
   bool operator==(const Pod&) const = default;
+};
+
+// A PodDisruptionBudget.
+struct Budget {
+  std::optional<Selector> selector;
+  int allowed = 0;
+
+  bool operator==(const Budget&) const = default;
+};
+
+// A controller that would replace an evicted pod.
+struct Workload {
+  int replicas = 1;
+
+  bool operator==(const Workload&) const = default;
 };
 
 struct DaemonSet {

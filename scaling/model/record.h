@@ -4,6 +4,7 @@
 #include <map>
 #include <set>
 
+#include "scaling/model/deadline.h"
 #include "scaling/model/group.h"
 #include "scaling/model/storage.h"
 
@@ -66,25 +67,40 @@ struct GroupRecord {
 
   Time last_grown;
   int purchase_rank = 0;  // Its place among the groups grown in that pass.
+  Time last_shrunk;
+  Time last_failed_removal;
+  int failed_removals = 0;  // In a row.
+  std::optional<Time> missing_since;
 
   bool operator==(const GroupRecord&) const = default;
 };
 
 // The nodes bought for one pending pod.
 struct PodRecord {
-  GroupId group;  // Empty once the last purchase has been judged.
+  GroupId group;         // Empty once the last purchase has been judged.
   Time newest_instance;  // Instances created after this are the ones bought.
   bool arrived = false;
   std::optional<Time> fits_since;
   int misses = 0;
   Time held_until;
 
+  // It has fitted an existing node for longer than the scheduler should need.
+  bool is_overdue(Deadline& deadline) const { return fits_since && deadline.passed(*fits_since + 1min); }
   bool operator==(const PodRecord&) const = default;
+};
+
+struct NodeRecord {
+  std::optional<Time> unneeded_since;
+  Time retry_after;  // After a removal that failed.
+  std::string failure;
+
+  bool operator==(const NodeRecord&) const = default;
 };
 
 struct Record {
   std::map<GroupId, GroupRecord> groups;
-  std::map<std::string, PodRecord> pods;  // By UID.
+  std::map<std::string, PodRecord> pods;    // By UID.
+  std::map<std::string, NodeRecord> nodes;  // By UID.
 
   bool operator==(const Record&) const = default;
 };

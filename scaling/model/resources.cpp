@@ -70,7 +70,8 @@ bool is_gpu(const Symbol& resource) {
 std::string format_amount(const Symbol& resource, int64_t amount) {
   if (resource == kCpu) return amount % 1000 == 0 ? std::to_string(amount / 1000) : fmt::format("{}m", amount);
   constexpr int64_t kMebi = int64_t{1} << 20U;
-  const bool in_bytes = resource == kMemory || resource == kEphemeralStorage || resource.view().starts_with("hugepages-");
+  const bool in_bytes =
+      resource == kMemory || resource == kEphemeralStorage || resource.view().starts_with("hugepages-");
   if (!in_bytes || amount < kMebi) return std::to_string(amount);
   const double mebibytes = static_cast<double>(amount) / kMebi;
   return mebibytes < 1024 ? fmt::format("{:.5g}Mi", mebibytes) : fmt::format("{:.5g}Gi", mebibytes / 1024);

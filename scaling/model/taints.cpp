@@ -40,7 +40,9 @@ Effect parse_effect(std::string_view name) {
 
 std::string_view name_of(Effect effect) { return kEffectNames.at(static_cast<size_t>(effect)); }
 
-std::string Taint::str() const { return fmt::format("{}{}{}:{}", key, value.empty() ? "" : "=", value, name_of(effect)); }
+std::string Taint::str() const {
+  return fmt::format("{}{}{}:{}", key, value.empty() ? "" : "=", value, name_of(effect));
+}
 
 bool Toleration::tolerates(const Taint& taint) const {
   return (effect == Effect::Any || effect == taint.effect) && (key.empty() || key == taint.key) &&
@@ -61,7 +63,8 @@ const Taint* find_taint(std::span<const Taint> taints, const Symbol& key) {
 }
 
 void put_taint(std::vector<Taint>& taints, const Taint& taint) {
-  const auto same = std::ranges::find_if(taints, [&](const Taint& t) { return t.key == taint.key && t.effect == taint.effect; });
+  const auto same =
+      std::ranges::find_if(taints, [&](const Taint& t) { return t.key == taint.key && t.effect == taint.effect; });
   if (same != taints.end()) {
     *same = taint;
   } else {
@@ -73,7 +76,8 @@ TaintRole TaintSettings::role_of(const Taint& taint) const {
   const std::string_view key = taint.key.view();
   const auto listed = [&](const auto& keys) { return std::ranges::count(keys, key) > 0; };
   const auto begins_it = [&](std::string_view prefix) { return key.starts_with(prefix); };
-  if (listed(status_keys) || key.starts_with("status-taint.cluster-autoscaler.kubernetes.io/")) return TaintRole::Passing;
+  if (listed(status_keys) || key.starts_with("status-taint.cluster-autoscaler.kubernetes.io/"))
+    return TaintRole::Passing;
   // Cilium and several CSI drivers keep pods away with "<name>/agent-not-ready" until their agent runs.
   if (listed(kStartingKeys) || listed(startup_keys) || std::ranges::any_of(kStartingPrefixes, begins_it) ||
       std::ranges::any_of(startup_prefixes, begins_it) || key.ends_with("/agent-not-ready")) {

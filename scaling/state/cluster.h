@@ -20,6 +20,13 @@ struct Storage {
   Table<StorageCapacity> capacities;
 };
 
+struct Workloads {
+  Table<Workload> replica_sets;
+  Table<Workload> replication_controllers;
+  Table<Workload> stateful_sets;
+  Table<Workload> jobs;
+};
+
 class Cluster {
  public:
   // Pods with a priority below the cutoff are expendable.
@@ -40,6 +47,8 @@ class Cluster {
 
   Storage storage;
   Table<DaemonSet> daemon_sets;
+  Table<Budget> budgets;
+  Workloads workloads;
 
   // Includes hosts that are not present.
   const std::map<Symbol, Host>& hosts() const { return hosts_; }

@@ -17,7 +17,8 @@ const Host& Simulation::add_copy(const Host& prototype) {
   // The space keeps the name apart from that of any real node.
   if (added_names_.size() == added_.size()) added_names_.emplace_back(fmt::format("new node {}", added_.size() + 1));
   const Symbol& name = added_names_[added_.size()];
-  Host& host = added_.emplace_back(Host{.node = prototype.node, .simulated = true, .attach_limits = prototype.attach_limits});
+  Host& host =
+      added_.emplace_back(Host{.node = prototype.node, .simulated = true, .attach_limits = prototype.attach_limits});
   host.node.name = name;
   host.node.labels.set(kHostnameLabel, name);
   cluster_.set_present(log(Kind::Added, host), true);

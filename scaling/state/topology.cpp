@@ -18,7 +18,8 @@ void DomainCounts::adjust(const Symbol& domain, int change) {
 
 const Symbol* NodeScope::domain_of(const Node& node) const {
   const bool takes_part = std::ranges::all_of(other_keys, [&](const Symbol& key) { return node.labels.has(key); }) &&
-                          choice.allows(node) && (!tolerations || first_untolerated(node.taints, *tolerations) == nullptr);
+                          choice.allows(node) &&
+                          (!tolerations || first_untolerated(node.taints, *tolerations) == nullptr);
   return takes_part ? node.labels.find(topology_key) : nullptr;
 }
 

@@ -9,8 +9,8 @@
 
 #include <map>
 
+#include "scaling/model/table.h"
 #include "scaling/state/host.h"
-#include "scaling/state/table.h"
 
 namespace plimsoll {
 

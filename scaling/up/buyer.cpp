@@ -106,7 +106,8 @@ bool Buyer::open_domain(Demand& demand) {
   };
   std::vector<Option> options;
   for (const GroupView* view : suitable_.at(&demand)) {
-    if (demand.fitter.opens_domain(view->node_template->node())) consider(*view, options, [&] { add_with_pods(*view, SIZE_MAX); });
+    if (demand.fitter.opens_domain(view->node_template->node()))
+      consider(*view, options, [&] { add_with_pods(*view, SIZE_MAX); });
   }
   return !options.empty() && add_with_pods(*chooser_.choose(options).view, 1);
 }
@@ -129,7 +130,8 @@ void Buyer::pack(const GroupView& lead) {
   const Family family = family_of(lead, demands);
   const Checkpoint before = checkpoint();
   const auto is_full = [&](const GroupView* view) { return headroom_.obstacle(*view).has_value(); };
-  if (pack(family, demands, Order::LargestFirst) || demands.size() == 1 || !std::ranges::all_of(family, is_full)) return;
+  if (pack(family, demands, Order::LargestFirst) || demands.size() == 1 || !std::ranges::all_of(family, is_full))
+    return;
   // There is not room for all, so it goes to the pods that matter most and have the fewest other places.
   restore(before);
   pack(family, demands, Order::ScarcestFirst);
@@ -142,7 +144,9 @@ bool Buyer::pack(const Family& family, const Demands& demands, Order order) {
   };
   NodeFiller filler(placer_, demands, family.front()->node_template->node().allocatable,
                     order == Order::ScarcestFirst ? by_scarcity : nullptr);
-  const auto grow = [&](const GroupView* view) { return add_node(*view, [&](const Host& host) { return filler.fill(host); }); };
+  const auto grow = [&](const GroupView* view) {
+    return add_node(*view, [&](const Host& host) { return filler.fill(host); });
+  };
   for (Family smallest_first = family; !filler.done();) {
     std::ranges::stable_sort(smallest_first, {}, [&](const GroupView* view) { return headroom_.size(*view); });
     if (std::ranges::find_if(smallest_first, grow) == smallest_first.end()) return false;

@@ -15,7 +15,8 @@ using Shortlist = std::vector<const Option*>;
 
 template <typename Score>
 void keep_lowest(Shortlist& options, const Score& score) {
-  const auto lowest = score(**std::ranges::min_element(options, {}, [&](const Option* option) { return score(*option); }));
+  const auto lowest =
+      score(**std::ranges::min_element(options, {}, [&](const Option* option) { return score(*option); }));
   std::erase_if(options, [&](const Option* option) { return score(*option) != lowest; });
 }
 
@@ -35,10 +36,12 @@ Result<std::vector<Expander>> parse_expanders(std::string_view names) {
   std::vector<Expander> chain;
   for (const std::string_view name : split(names, ',')) {
     const auto* known = std::ranges::find(kNames, name);
-    if (known == kNames.end()) return invalid("{} is not an expander; choose from {}", quote(name), fmt::join(kNames, ", "));
+    if (known == kNames.end())
+      return invalid("{} is not an expander; choose from {}", quote(name), fmt::join(kNames, ", "));
     const auto expander = static_cast<Expander>(known - kNames.begin());
     if (std::ranges::count(chain, expander) > 0) return invalid("{} is named twice; remove one", quote(name));
-    if (!chain.empty() && chain.back() == Expander::Random) return invalid("random leaves no choice, so it must come last");
+    if (!chain.empty() && chain.back() == Expander::Random)
+      return invalid("random leaves no choice, so it must come last");
     chain.push_back(expander);
   }
   if (chain.empty()) return invalid("name at least one of {}", fmt::join(kNames, ", "));

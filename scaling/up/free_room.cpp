@@ -19,7 +19,9 @@ void fill_node_by_node(Placer& placer, const Coming& groups) {
   placer.revisit(placer.open_demands());
 }
 
-void fill_in_reverse(Placer& placer, const Coming& groups) { fill_node_by_node(placer, {groups.rbegin(), groups.rend()}); }
+void fill_in_reverse(Placer& placer, const Coming& groups) {
+  fill_node_by_node(placer, {groups.rbegin(), groups.rend()});
+}
 
 // Pods with the fewest places go first.
 void fill_choosiest_first(Placer& placer, const Coming& groups) {
@@ -28,7 +30,9 @@ void fill_choosiest_first(Placer& placer, const Coming& groups) {
   absl::flat_hash_map<const Demand*, std::tuple<int64_t, bool, double>> order;
   Demands demands = placer.open_demands();
   for (const Demand* demand : demands) {
-    const auto suits = [&](const Outlook::Coming& group) { return !demand->fitter.check_alone(group.view->node_template->host()); };
+    const auto suits = [&](const Outlook::Coming& group) {
+      return !demand->fitter.check_alone(group.view->node_template->host());
+    };
     order[demand] = {std::ranges::count_if(groups, suits), !demand->fitter.depends_on_others(),
                      -share_of(demand->shape(), hosts.front()->node.allocatable)};
   }
@@ -37,15 +41,6 @@ void fill_choosiest_first(Placer& placer, const Coming& groups) {
 }
 
 }  // namespace
-
-std::vector<const Pod*> pending_pods(const Cluster& cluster) {
-  std::vector<const Pod*> pods;
-  for (const Pod* pod : cluster.waiting_pods()) {
-    if (pod->unschedulable && !pod->shape->belongs_to_node() && !is_nominated(*pod, cluster)) pods.push_back(pod);
-  }
-  std::ranges::stable_sort(pods, std::greater(), [](const Pod* pod) { return pod->shape->priority.value_or(0); });
-  return pods;
-}
 
 void use_free_room(Placer& placer, const Outlook& outlook) {
   placer.fill(placer.open_demands(), outlook.existing);

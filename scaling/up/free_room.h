@@ -6,9 +6,6 @@
 
 namespace plimsoll {
 
-// Unschedulable pods that need a node and have none in prospect, highest priority first.
-std::vector<const Pod*> pending_pods(const Cluster& cluster);
-
 void use_free_room(Placer& placer, const Outlook& outlook);
 
 }  // namespace plimsoll

@@ -11,8 +11,9 @@ namespace plimsoll {
 namespace {
 
 std::string summarise(const Node& node) {
-  std::string text = fmt::format("{}/{}, {} CPUs, {}", node.labels.get(kOsLabel), node.labels.get(kArchLabel),
-                                 format_amount(kCpu, node.capacity.cpu()), format_amount(kMemory, node.capacity.memory()));
+  std::string text =
+      fmt::format("{}/{}, {} CPUs, {}", node.labels.get(kOsLabel), node.labels.get(kArchLabel),
+                  format_amount(kCpu, node.capacity.cpu()), format_amount(kMemory, node.capacity.memory()));
   if (const int64_t gpus = count_gpus(node.capacity); gpus > 0) text += fmt::format(", {} GPUs", gpus);
   return text;
 }
@@ -70,7 +71,8 @@ class GrowthPlanner {
         growth_.unserved.push_back(
             {{placement.pod},
              fmt::format("it fits node {} by every rule that is simulated, yet it has not been placed there (see the "
-                         "scheduler's events)", placement.host->node.name)});
+                         "scheduler's events)",
+                         placement.host->node.name)});
       }
     }
   }
@@ -86,7 +88,8 @@ class GrowthPlanner {
         return reason.has_value();
       };
       std::vector<const Pod*>& pods = demand->pods;
-      pods.erase(std::remove_if(pods.begin() + static_cast<ptrdiff_t>(demand->placed), pods.end(), must_wait), pods.end());
+      pods.erase(std::remove_if(pods.begin() + static_cast<ptrdiff_t>(demand->placed), pods.end(), must_wait),
+                 pods.end());
     }
   }
 

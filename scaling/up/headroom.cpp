@@ -2,7 +2,8 @@
 
 namespace plimsoll {
 
-Headroom::Headroom(const Cluster& cluster, const Survey& survey, const ClusterLimits& limits, int max_new_nodes, Time now)
+Headroom::Headroom(const Cluster& cluster, const Survey& survey, const ClusterLimits& limits, int max_new_nodes,
+                   Time now)
     : first_(survey.groups.data()),
       totals_(limits),
       taken_(survey.groups.size()),

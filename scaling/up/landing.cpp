@@ -8,10 +8,11 @@ namespace {
 constexpr int kTries = 2;
 
 // Pods that were already waiting took the room. That is the scheduler's right, and it is progress.
-bool went_to_others(const Host& host) {
+bool went_to_others(const Host& host, const Pod& loser) {
   const Time opened = std::max(host.node.created, host.node.ready_changed);
   return std::ranges::any_of(host.pods, [&](const Pod* pod) {
-    return !pod->node.empty() && !pod->shape->belongs_to_node() && pod->created <= opened;
+    return !pod->node.empty() && !pod->shape->belongs_to_node() &&
+           (pod->created < opened || pod->created <= loser.created);
   });
 }
 
@@ -23,7 +24,8 @@ Landings::Landings(Record& record, const Cluster& cluster, const Survey& survey,
   for (const GroupView& view : survey.groups) {
     Known& known = groups_[view.group->id] = {&view, view.newest_instance(), Time()};
     for (const Member& member : view.members) {
-      if (member.state == MemberState::Ready) known.newest_ready = std::max(known.newest_ready, member.instance->created);
+      if (member.state == MemberState::Ready)
+        known.newest_ready = std::max(known.newest_ready, member.instance->created);
     }
   }
   std::map<std::string, PodRecord> waiting;
@@ -36,9 +38,9 @@ Landings::Landings(Record& record, const Cluster& cluster, const Survey& survey,
 }
 
 bool Landings::note_fits_existing_node(const Pod& pod) {
-  std::optional<Time>& since = pods_[pod.uid].fits_since;
-  if (!since) since = deadline_.now();
-  return deadline_.passed(*since + kPatience);
+  PodRecord& entry = pods_[pod.uid];
+  if (!entry.fits_since) entry.fits_since = deadline_.now();
+  return entry.is_overdue(deadline_);
 }
 
 std::optional<std::string> Landings::hold(const Pod& pod, const Fitter& fitter) {
@@ -46,7 +48,7 @@ std::optional<std::string> Landings::hold(const Pod& pod, const Fitter& fitter) 
   if (found == pods_.end()) return std::nullopt;
   PodRecord& entry = found->second;
   entry.fits_since.reset();
-  if (missed(entry, fitter) && ++entry.misses >= kTries) {
+  if (missed(pod, entry, fitter) && ++entry.misses >= kTries) {
     const int doublings = std::min(entry.misses - kTries, 8);
     entry.held_until = deadline_.now() + std::min(settings_.initial * (1 << doublings), settings_.longest);
   }
@@ -65,14 +67,15 @@ void Landings::note_purchase(const Pod& pod, const GroupView& view) {
   entry.newest_instance = groups_.at(entry.group).newest_instance;
 }
 
-bool Landings::missed(const PodRecord& entry, const Fitter& fitter) const {
+bool Landings::missed(const Pod& pod, const PodRecord& entry, const Fitter& fitter) const {
   const auto known = groups_.find(entry.group);
   if (!entry.arrived || known == groups_.end()) return false;
   const GroupView& view = *known->second.view;
   // The node differed from its template, which has been corrected. That reason is visible.
   if (!view.node_template || fitter.check_alone(view.node_template->host())) return false;
   return std::ranges::none_of(view.members, [&](const Member& member) {
-    return member.host != nullptr && member.instance->created > entry.newest_instance && went_to_others(*member.host);
+    return member.host != nullptr && member.instance->created > entry.newest_instance &&
+           went_to_others(*member.host, pod);
   });
 }
 

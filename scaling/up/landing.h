@@ -8,11 +8,9 @@ namespace plimsoll {
 
 class Landings {
  public:
-  // How long a pod may fit an existing node before we say that the scheduler disagrees.
-  static constexpr Duration kPatience = 1min;
-
   // Forgets pods that no longer wait.
-  Landings(Record& record, const Cluster& cluster, const Survey& survey, const BackOffSettings& settings, Deadline& deadline);
+  Landings(Record& record, const Cluster& cluster, const Survey& survey, const BackOffSettings& settings,
+           Deadline& deadline);
 
   // Returns whether it has fitted one for longer than the scheduler should need.
   bool note_fits_existing_node(const Pod& pod);
@@ -21,7 +19,7 @@ class Landings {
   void note_purchase(const Pod& pod, const GroupView& view);
 
  private:
-  bool missed(const PodRecord& entry, const Fitter& fitter) const;
+  bool missed(const Pod& pod, const PodRecord& entry, const Fitter& fitter) const;
 
   std::map<std::string, PodRecord>& pods_;
   const BackOffSettings& settings_;

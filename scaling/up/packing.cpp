@@ -7,7 +7,8 @@ namespace plimsoll {
 NodeFiller::NodeFiller(Placer& placer, const Demands& demands, const Resources& allocatable, const Rank& rank)
     : placer_(placer) {
   for (Demand* demand : demands) {
-    entries_.push_back({demand, rank ? rank(*demand) : std::pair<int64_t, int64_t>(), share_of(demand->shape(), allocatable)});
+    entries_.push_back(
+        {demand, rank ? rank(*demand) : std::pair<int64_t, int64_t>(), share_of(demand->shape(), allocatable)});
     if (demand->fitter.depends_on_others()) dependent_.push_back(demand);
   }
   reorder();
@@ -26,7 +27,9 @@ bool NodeFiller::fill(const Host& host) {
 // out together, and none is left at the end needing nodes to itself.
 void NodeFiller::reorder() {
   std::erase_if(entries_, [](const Entry& entry) { return entry.demand->remaining() == 0; });
-  const auto order = [](const Entry& entry) { return std::tuple(entry.rank, -entry.size, SIZE_MAX - entry.demand->remaining()); };
+  const auto order = [](const Entry& entry) {
+    return std::tuple(entry.rank, -entry.size, SIZE_MAX - entry.demand->remaining());
+  };
   if (!std::ranges::is_sorted(entries_, {}, order)) std::ranges::stable_sort(entries_, {}, order);
 }
 

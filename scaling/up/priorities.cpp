@@ -28,7 +28,8 @@ Result<Priorities> Priorities::parse(std::string_view text) {
       if (priorities.patterns_.size() == kMaxPatterns) return invalid("over the limit of {} patterns", kMaxPatterns);
       auto compiled = std::make_shared<RE2>(pattern.str(), options);
       if (!compiled->ok()) {
-        return invalid("priority {}: {} is not an RE2 pattern: {}", key, quote(pattern.text()), shorten(compiled->error(), 200));
+        return invalid("priority {}: {} is not an RE2 pattern: {}", key, quote(pattern.text()),
+                       shorten(compiled->error(), 200));
       }
       priorities.patterns_.emplace_back(*priority, std::move(compiled));
     }

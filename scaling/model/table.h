@@ -16,9 +16,10 @@ class Table {
  public:
   bool put(const ObjectKey& key, T value) {
     const T* old = find(key);
-    if (old != nullptr && *old == value) return false;
+    const bool changed = old == nullptr || *old != value;
+    // Stored either way, since a type may leave some of its fields out of the comparison.
     rows_.insert_or_assign(key, std::move(value));
-    return true;
+    return changed;
   }
   bool erase(const ObjectKey& key) { return rows_.erase(key) > 0; }
 
@@ -35,6 +36,12 @@ class Table {
     return found != rows_.end() ? &found->second : nullptr;
   }
   const T* named(const Symbol& name) const { return find({.name = name}); }
+
+  template <typename Visit>
+  void for_namespace(const Symbol& ns, const Visit& visit) const {
+    for (auto row = rows_.lower_bound({ns}); row != rows_.end() && row->first.ns == ns; ++row)
+      visit(row->first.name, row->second);
+  }
 
   auto begin() const { return rows_.begin(); }
   auto end() const { return rows_.end(); }

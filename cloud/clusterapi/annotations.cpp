@@ -1,0 +1,170 @@
+#include "cloud/clusterapi/annotations.h"
+
+#include "support/text.h"
+
+namespace plimsoll::clusterapi {
+namespace {
+
+constexpr std::string_view kCapacityPrefix = "capacity.cluster-autoscaler.kubernetes.io/";
+constexpr int64_t kDefaultMaxPods = 110;
+
+class HintReader {
+ public:
+  HintReader(const Scalable& scalable, Hints& hints, std::vector<std::string>& warnings)
+      : scalable_(scalable), hints_(hints), warnings_(warnings) {}
+
+  Result<> read_capacity() {
+    return quantity("cpu", kCpu)
+        .and_then([&] { return quantity("memory", kMemory); })
+        .and_then([&] { return quantity("ephemeral-disk", kEphemeralStorage); })
+        .and_then([&] { return count("maxPods", kPodSlots); })
+        .and_then([&] { return count("gpu-count", value("gpu-type")); });
+  }
+
+  void read_labels() {
+    for (const std::string_view entry : split(value("labels"), ',')) {
+      const auto [key, text, found] = cut(entry, '=');
+      if (found && is_valid_label_key(key) && is_valid_label_value(text)) {
+        hints_.labels.set(key, text);
+      } else {
+        skip("labels", entry, "key=value, with no spaces");
+      }
+    }
+  }
+
+  void read_taints() {
+    for (const std::string_view entry : split(value("taints"), ',')) {
+      const Cut effect = cut(entry, ':');
+      const Cut pair = cut(effect.before, '=');
+      const Taint taint{pair.before, pair.after, parse_effect(effect.after)};
+      if (is_valid_label_key(pair.before) && is_valid_label_value(pair.after) &&
+          (!effect.found || taint.effect != Effect::Any)) {
+        put_taint(hints_.taints, taint);
+      } else {
+        skip("taints", entry, "key=value:NoSchedule, with no spaces");
+      }
+    }
+  }
+
+  void read_attach_limits() {
+    for (const std::string_view entry : split(value("csi-driver"), ',')) {
+      const Cut pair = cut(entry, '=');
+      const std::optional<int> limit = parse_size(trim(pair.after));
+      if (!limit || trim(pair.before).empty()) {
+        skip("csi-driver", entry, "driver=limit");
+      } else if (*limit > 0) {
+        hints_.attach_limits[trim(pair.before)] = *limit;
+      }
+    }
+  }
+
+ private:
+  std::string_view value(std::string_view suffix) const {
+    const std::string* text = scalable_.annotation(fmt::format("{}{}", kCapacityPrefix, suffix));
+    return text != nullptr ? std::string_view(*text) : "";
+  }
+
+  // Here and in count(), an empty value or zero is the same as none.
+  Result<> quantity(std::string_view suffix, const Symbol& resource) {
+    if (value(suffix).empty()) return {};
+    const Result<Quantity> amount = Quantity::parse(value(suffix));
+    if (!amount) return failure_of(amount, fmt::format("annotation {}{}", kCapacityPrefix, suffix));
+    if (*amount < Quantity())
+      return invalid("annotation {}{} is {}; it must not be negative", kCapacityPrefix, suffix, quote(value(suffix)));
+    if (*amount > Quantity()) hints_.capacity.set(resource, *amount);
+    return {};
+  }
+
+  Result<> count(std::string_view suffix, const Symbol& resource) {
+    if (value(suffix).empty()) return {};
+    const std::optional<int> amount = parse_size(value(suffix));
+    if (!amount)
+      return invalid("annotation {}{} is {}; it must be a whole number", kCapacityPrefix, suffix, quote(value(suffix)));
+    if (*amount > 0 && !resource.empty()) hints_.capacity.set(resource, *amount);
+    return {};
+  }
+
+  void skip(std::string_view suffix, std::string_view entry, std::string_view form) {
+    if (entry.empty()) return;
+    warnings_.push_back(
+        fmt::format("skipping {} in annotation {}{}; write {}", quote(entry), kCapacityPrefix, suffix, form));
+  }
+
+  const Scalable& scalable_;
+  Hints& hints_;
+  std::vector<std::string>& warnings_;
+};
+
+}  // namespace
+
+Result<Bounds> read_bounds(const Scalable& scalable, const Settings& settings) {
+  Bounds bounds;
+  for (const auto& [end, bound] : {std::pair("min", &bounds.min), std::pair("max", &bounds.max)}) {
+    const std::string key = settings.key(fmt::format("cluster-api-autoscaler-node-group-{}-size", end));
+    const std::string* text = scalable.annotation(key);
+    const std::optional<int> size = text != nullptr ? parse_size(*text) : 0;
+    if (!size) return invalid("annotation {} is {}; it must be a whole number, zero or more", key, quote(*text));
+    *bound = *size;
+  }
+  if (bounds.min > bounds.max) {
+    return invalid("minimum size {} is above maximum size {}; lower the minimum or raise the maximum", bounds.min,
+                   bounds.max);
+  }
+  return bounds;
+}
+
+GroupOptions read_options(const Scalable& scalable, const Settings& settings, std::vector<std::string>& warnings) {
+  GroupOptions options = settings.defaults;
+  const auto read = [&](std::string_view name, auto& option, const auto& parse, std::string_view form) {
+    const std::string key = settings.key(fmt::format("autoscaling-options-{}", name));
+    const std::string* text = scalable.annotation(key);
+    if (text == nullptr || text->empty()) return;
+    if (const auto parsed = parse(to_lower(*text)); parsed && *parsed >= decltype(+*parsed){}) {
+      option = *parsed;
+    } else {
+      warnings.push_back(fmt::format("ignoring annotation {}, which is {}; write {}", key, quote(*text), form));
+    }
+  };
+  constexpr std::string_view kFraction = "a fraction such as 0.5";
+  constexpr std::string_view kDuration = "a duration such as 10m";
+  read("scaledownutilizationthreshold", options.utilization_threshold, parse_number, kFraction);
+  read("scaledowngpuutilizationthreshold", options.gpu_utilization_threshold, parse_number, kFraction);
+  read("scaledownunneededtime", options.unneeded_time, parse_duration, kDuration);
+  read("scaledownunreadytime", options.unready_time, parse_duration, kDuration);
+  read("maxnodeprovisiontime", options.provision_time, parse_duration, kDuration);
+  read("maxnodestartuptime", options.startup_time, parse_duration, kDuration);
+  return options;
+}
+
+Result<Hints> read_hints(const Scalable& scalable, const MachineTemplate* machine_template, const Settings& settings,
+                         std::vector<std::string>& warnings) {
+  Hints hints{.default_labels = {{kArchLabel, settings.default_arch}, {kOsLabel, "linux"}},
+              .taints = scalable.node_taints};
+  if (!scalable.failure_domain.empty()) hints.default_labels.set(kZoneLabel, scalable.failure_domain);
+  if (machine_template != nullptr) {
+    hints.capacity = machine_template->capacity;
+    if (!machine_template->arch.empty()) hints.labels.set(kArchLabel, machine_template->arch);
+    if (!machine_template->os.empty()) hints.labels.set(kOsLabel, machine_template->os);
+  }
+  hints.labels.set_all(scalable.node_labels);
+  if (hints.capacity.pods() == 0) hints.capacity.set(kPodSlots, kDefaultMaxPods);
+
+  HintReader reader(scalable, hints, warnings);
+  if (const Result<> capacity = reader.read_capacity(); !capacity) return failure_of(capacity);
+  reader.read_labels();
+  reader.read_taints();
+  reader.read_attach_limits();
+  return hints;
+}
+
+uint64_t spec_version(const Scalable& scalable) {
+  std::string text = fmt::format("{} {}", scalable.uid, scalable.template_hash);
+  for (const auto& [key, value] : scalable.node_labels) text += fmt::format("\n{}={}", key, value);
+  for (const Taint& taint : scalable.node_taints) text += "\n" + taint.str();
+  for (const auto& [key, value] : scalable.annotations) {
+    if (key.starts_with(kCapacityPrefix)) text += fmt::format("\n{}={}", key, value);
+  }
+  return stable_hash(text);
+}
+
+}  // namespace plimsoll::clusterapi

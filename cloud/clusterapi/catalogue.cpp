@@ -1,0 +1,164 @@
+#include "cloud/clusterapi/catalogue.h"
+
+#include <algorithm>
+
+#include "cloud/clusterapi/annotations.h"
+#include "support/log.h"
+
+namespace plimsoll::clusterapi {
+
+void Catalogue::note_newer(const Scalable& scalable) { newer_scalables_.insert_or_assign(scalable.id(), scalable); }
+void Catalogue::note_newer(const Machine& machine) { newer_machines_.insert_or_assign(machine.key, machine); }
+
+const Scalable& Catalogue::newest(const Scalable& cached) {
+  const auto newer = newer_scalables_.find(cached.id());
+  if (newer == newer_scalables_.end()) return cached;
+  if (newer->second.uid == cached.uid && newer->second.generation > cached.generation) return newer->second;
+  newer_scalables_.erase(newer);
+  return cached;
+}
+
+const Machine& Catalogue::newest(const Machine& cached) const {
+  const auto newer = newer_machines_.find(cached.key);
+  return newer != newer_machines_.end() ? newer->second : cached;
+}
+
+// Empty if the object is not a group.
+std::optional<Result<Bounds>> Catalogue::bounds_of(const Scalable& scalable) const {
+  if (const auto named = settings_.named.find(scalable.id()); named != settings_.named.end())
+    return named->second.bounds;
+  const auto discovers = [&](const DiscoveryRule& rule) {
+    return (rule.ns.empty() || rule.ns == scalable.key.ns) &&
+           (rule.cluster.empty() || rule.cluster == scalable.cluster) && rule.labels.matches(scalable.labels);
+  };
+  // A MachineDeployment's annotations are copied to its MachineSets.
+  if (!scalable.deployment.empty() || std::ranges::none_of(settings_.discovery, discovers)) return std::nullopt;
+  Result<Bounds> bounds = read_bounds(scalable, settings_);
+  if (bounds && bounds->max == 0) return std::nullopt;
+  return bounds;
+}
+
+std::string Catalogue::reason_to_leave_alone(const Scalable& scalable) const {
+  if (scalable.deleted) return "it is being deleted";
+  if (scalable.paused) return "it is paused";
+  const ClusterState* cluster = clusters.find({scalable.key.ns, scalable.cluster});
+  if (cluster != nullptr && cluster->paused) return fmt::format("its Cluster {} is paused", scalable.cluster);
+  if (!scalable.deployment.empty())
+    return fmt::format("it belongs to MachineDeployment {}; name that instead", scalable.deployment);
+  return {};
+}
+
+void Catalogue::rebuild(Time now, const std::function<std::string(const Symbol& ns)>& unreadable) {
+  groups_.clear();
+  entries_.clear();
+  waiting_ = false;
+  std::erase_if(newer_machines_, [&](const auto& entry) {
+    const Machine* cached = inventory.machines.find(entry.first);
+    return cached == nullptr || cached->uid != entry.second.uid || cached->deleted || cached->mark == entry.second.mark;
+  });
+  auto machines = inventory.machines_by_group(settings_);
+  for (const Table<Scalable>* table : {&inventory.deployments, &inventory.pools, &inventory.sets}) {
+    for (const auto& [key, cached] : *table) {
+      const Scalable& scalable = newest(cached);
+      const std::optional<Result<Bounds>> found = bounds_of(scalable);
+      if (!found) continue;
+      const Bounds bounds = found->value_or(Bounds());
+      Roster roster{&scalable, std::move(machines[&cached])};
+      for (const Machine*& machine : roster.machines) machine = &newest(*machine);
+      Group& group = groups_.emplace_back(Group{scalable.id(), bounds.min, bounds.max, roster.size()});
+      entries_[group.id] = {scalable.kind, key, bounds, group.target};
+      group.rolling_out = inventory.is_rolling_out(scalable);
+      group.set_aside = *found ? reason_to_leave_alone(scalable) : found->error().message;
+      if (group.set_aside.empty()) group.set_aside = unreadable(key.ns);
+
+      std::vector<std::string> warnings;
+      group.options = read_options(scalable, settings_, warnings);
+      add_instances(group, roster, now);
+      add_hints(group, scalable, warnings);
+      if (!group.set_aside.empty()) warnings.push_back("set aside: " + group.set_aside);
+      for (const std::string& warning : warnings) warn(group.id, warning);
+      if (!scalable.replicas && warned_of_replicas_.insert(group.id).second) {
+        log::warning("{} has nil spec.replicas; using status.replicas, or its live Machines if there are more ({})",
+                     group.id, group.target);
+      }
+    }
+  }
+  for (const auto& [id, named] : settings_.named) {
+    if (!entries_.contains(id)) warn(id, "it is named by --nodes, but does not exist or cannot be read");
+  }
+  std::erase_if(warned_of_replicas_, [&](const GroupId& id) { return !entries_.contains(id); });
+  first_seen_ = std::exchange(still_seen_, {});
+  warned_ = std::exchange(still_warned_, {});
+  templates_.drop_unused();
+}
+
+void Catalogue::add_instances(Group& group, const Roster& roster, Time now) {
+  const std::vector<const Scalable*> old_sets = inventory.old_sets(*roster.scalable);
+  const VictimRule victims(roster, group.rolling_out);
+  int surplus = roster.surplus();
+  for (const Machine* machine : roster.machines) {
+    const std::optional<RemovalMark>& mark = machine->mark;
+    Instance& instance = group.instances.emplace_back(Instance{.id = machine->id(),
+                                                               .provider_id = machine->provider_id,
+                                                               .node_name = machine->node,
+                                                               .created = machine->created,
+                                                               .failure = machine->failure,
+                                                               .pinned = victims.pinned(*machine)});
+    instance.outdated =
+        std::ranges::any_of(old_sets, [&](const Scalable* set) { return set->key.name == machine->owner_name; });
+    if (machine->deleted) {
+      instance.phase = Instance::Phase::Leaving;
+    } else if (mark && roster.is_past(*mark) && surplus > 0) {
+      instance.phase = Instance::Phase::Leaving;
+      --surplus;
+    } else {
+      instance.marked = mark.has_value();
+      if (!machine->failure.empty()) instance.phase = Instance::Phase::Failed;
+    }
+  }
+  for (const std::string& id : roster.bare_instances()) {
+    const Time seen = still_seen_[id] = first_seen_.try_emplace(id, now).first->second;
+    group.instances.push_back(
+        {.id = id,
+         .provider_id = id,
+         .created = seen,
+         .pinned = "its MachinePool has no Machine for it, so another node might go in its place"});
+  }
+}
+
+void Catalogue::add_hints(Group& group, const Scalable& scalable, std::vector<std::string>& warnings) {
+  const Templates::Answer answer = templates_.look_up(scalable);
+  waiting_ = waiting_ || answer.waiting;
+  group.spec_version = spec_version(scalable);
+  if (answer.found != nullptr) group.hints_version = answer.found->hash;
+  const Result<Hints> hints = read_hints(scalable, answer.found, settings_, warnings);
+  if (!hints) {
+    group.hints_problem = hints.error().message;
+  } else {
+    group.hints = *hints;
+    if (hints->give_size()) return;
+    group.hints_problem = fmt::format(
+        "{}; give cpu and memory in the template's status.capacity, or in capacity.cluster-autoscaler.kubernetes.io "
+        "annotations",
+        answer.found != nullptr ? "its template does not tell it" : answer.problem);
+  }
+  if (!answer.waiting && (!hints || group.target == 0)) {
+    warnings.push_back("set aside unless one of its nodes has been seen: " + group.hints_problem);
+  }
+}
+
+void Catalogue::warn(const GroupId& id, std::string_view message) {
+  std::string line = fmt::format("node group {}: {}", id, message);
+  if (!warned_.contains(line)) log::warning("{}", line);
+  still_warned_.insert(std::move(line));
+}
+
+std::optional<Target> Catalogue::target(const GroupId& id) {
+  const auto entry = entries_.find(id);
+  if (entry == entries_.end()) return std::nullopt;
+  const Scalable* cached = inventory.of_kind(entry->second.kind).find(entry->second.key);
+  if (cached == nullptr) return std::nullopt;
+  return Target{newest(*cached), entry->second.size, entry->second.bounds};
+}
+
+}  // namespace plimsoll::clusterapi

@@ -1,0 +1,59 @@
+// Turns Cluster API's objects into node groups. Trouble with one object affects only its own group.
+#pragma once
+
+#include "cloud/clusterapi/inventory.h"
+#include "cloud/clusterapi/templates.h"
+#include "cloud/clusterapi/writer.h"
+
+namespace plimsoll::clusterapi {
+
+class Catalogue {
+ public:
+  Catalogue(const Settings& settings, Templates& templates) : settings_(settings), templates_(templates) {}
+
+  Inventory inventory;
+  Table<ClusterState> clusters;
+
+  // These stand in for the cached objects until the cache has caught up.
+  void note_newer(const Scalable& scalable);
+  void note_newer(const Machine& machine);
+
+  // Logs each warning once, for as long as it lasts. `unreadable` says why a namespace's Machines are unknown, if so.
+  void rebuild(Time now, const std::function<std::string(const Symbol& ns)>& unreadable);
+
+  const std::vector<Group>& groups() const { return groups_; }
+  bool waiting_for_templates() const { return waiting_; }
+  std::optional<Target> target(const GroupId& id);
+
+ private:
+  struct Entry {
+    Symbol kind;
+    ObjectKey key;
+    Bounds bounds;
+    int size = 0;
+  };
+
+  const Scalable& newest(const Scalable& cached);
+  const Machine& newest(const Machine& cached) const;
+  std::optional<Result<Bounds>> bounds_of(const Scalable& scalable) const;
+  std::string reason_to_leave_alone(const Scalable& scalable) const;
+  void add_instances(Group& group, const Roster& roster, Time now);
+  void add_hints(Group& group, const Scalable& scalable, std::vector<std::string>& warnings);
+  void warn(const GroupId& id, std::string_view message);
+
+  const Settings& settings_;
+  Templates& templates_;
+  std::vector<Group> groups_;
+  std::map<GroupId, Entry> entries_;
+  std::map<GroupId, Scalable> newer_scalables_;
+  std::map<ObjectKey, Machine> newer_machines_;
+  // A pool's bare instances carry no creation time.
+  std::map<std::string, Time> first_seen_;
+  std::map<std::string, Time> still_seen_;
+  std::set<std::string> warned_;
+  std::set<std::string> still_warned_;
+  std::set<GroupId> warned_of_replicas_;
+  bool waiting_ = false;
+};
+
+}  // namespace plimsoll::clusterapi

@@ -1,0 +1,179 @@
+#include "cloud/clusterapi/objects.h"
+
+#include <algorithm>
+
+#include "informers/common_fields.h"
+#include "support/text.h"
+
+namespace plimsoll::clusterapi {
+namespace {
+
+constexpr int kMarkVersion = 1;
+
+Labels labels_of(const Json& metadata) {
+  Labels labels;
+  for (const auto& [key, value] : metadata["labels"].members()) labels.set(key, value.text());
+  return labels;
+}
+
+ObjectKey key_in(const Json& metadata) { return {metadata["namespace"].text(), metadata["name"].text()}; }
+
+Symbol cluster_of(const Json& object, const Settings& settings) {
+  const Json& name = object["spec"]["clusterName"];
+  return name.text().empty() ? object["metadata"]["labels"][settings.key("cluster-name")].text() : name.text();
+}
+
+bool is_paused(const Json& object) {
+  return object["spec"]["paused"].is_true() || !object["metadata"]["annotations"]["cluster.x-k8s.io/paused"].is_null();
+}
+
+// The controller if there is one, since a Machine may also list its Cluster as an owner.
+const Json& owner_of(const Json& metadata) {
+  const Json::Array& owners = metadata["ownerReferences"].items();
+  auto found = std::ranges::find_if(owners, [](const Json& owner) { return owner["controller"].is_true(); });
+  if (found == owners.end())
+    found = std::ranges::find_if(owners, [](const Json& owner) { return owner["kind"].text() != "Cluster"; });
+  return found != owners.end() ? *found : metadata["ownerReferences"][""];
+}
+
+// Cluster API copies only these from a Machine to its Node.
+bool reaches_node(std::string_view label) {
+  const std::string_view domain = cut(label, '/').before;
+  const auto under = [&](std::string_view parent) {
+    return domain == parent || domain.ends_with(fmt::format(".{}", parent));
+  };
+  return domain == "node-role.kubernetes.io" || under("node-restriction.kubernetes.io") ||
+         under("node.cluster.x-k8s.io");
+}
+
+void read_machine_template(Scalable& scalable, const Json& machine) {
+  const Json& spec = machine["spec"];
+  const Json& reference = spec["infrastructureRef"];
+  const Cut api_version = cut(reference["apiVersion"].text(), '/');
+  scalable.template_kind =
+      reference["apiGroup"].is_string()
+          ? TemplateKind{reference["apiGroup"].str(), "", reference["kind"].str()}
+          : TemplateKind{std::string(api_version.before), std::string(api_version.after), reference["kind"].str()};
+  scalable.template_name = reference["name"].text();
+  scalable.kubernetes_version = spec["version"].text();
+  scalable.failure_domain = spec["failureDomain"].text();
+  for (const Json* metadata : {&spec["metadata"], &machine["metadata"]}) {
+    for (const auto& [key, value] : labels_of(*metadata)) {
+      if (reaches_node(key.view())) scalable.node_labels.set(key, value);
+    }
+  }
+  for (const Json& taint : spec["taints"].items()) {
+    scalable.node_taints.push_back({taint["key"].text(), taint["value"].text(), parse_effect(taint["effect"].text())});
+  }
+  // Only what shapes a node, and in a form that is the same in both API versions.
+  const Json& bootstrap = spec["bootstrap"];
+  scalable.template_hash =
+      stable_hash(Json(Json::Array{reference["kind"], reference["name"], spec["version"], spec["failureDomain"],
+                                   bootstrap["configRef"]["name"], bootstrap["dataSecretName"]})
+                      .dump());
+}
+
+std::string failure_in(const Json& status) {
+  const Json& legacy = status["deprecated"]["v1beta1"];
+  const Json& holder = legacy["failureReason"].text().empty() ? status : legacy;
+  std::vector<std::string> parts;
+  if (!holder["failureReason"].text().empty()) {
+    parts.push_back(holder["failureReason"].str());
+  } else if (status["phase"].text() == "Failed") {
+    parts.emplace_back("phase Failed");
+  } else {
+    return {};
+  }
+  if (!holder["failureMessage"].text().empty()) parts.push_back(holder["failureMessage"].str());
+  return shorten(join(parts, ": "), 300);
+}
+
+std::optional<RemovalMark> parse_mark(const Json& annotation) {
+  if (annotation.is_null()) return std::nullopt;
+  const Json mark = Json::parse(annotation.text()).value_or(Json());
+  // A mark that cannot be read gets generation 0, so it is never followed by a decrement.
+  if (mark["version"].integer() != kMarkVersion) return RemovalMark{};
+  return RemovalMark{parse_size(mark["replicas"].text()).value_or(0), mark["generation"].integer().value_or(0),
+                     mark["wasMarked"].is_true()};
+}
+
+}  // namespace
+
+GroupId group_id(const Symbol& kind, const ObjectKey& key) { return fmt::format("{}/{}/{}", kind, key.ns, key.name); }
+
+const std::string* Scalable::annotation(std::string_view name) const {
+  const auto found = annotations.find(name);
+  return found != annotations.end() ? &found->second : nullptr;
+}
+
+std::string RemovalMark::str() const {
+  return Json::object(
+             {{"version", kMarkVersion}, {"replicas", replicas}, {"generation", generation}, {"wasMarked", was_marked}})
+      .dump();
+}
+
+Scalable decode_scalable(const Json& object, const Symbol& kind, const Settings& settings) {
+  const Json& metadata = object["metadata"];
+  const Json& spec = object["spec"];
+  Scalable scalable{kind,
+                    key_in(metadata),
+                    metadata["uid"].str(),
+                    {metadata["resourceVersion"].str()},
+                    metadata["generation"].integer().value_or(0),
+                    labels_of(metadata)};
+  for (const auto& [name, value] : metadata["annotations"].members()) {
+    if (name.find("autoscal") != std::string::npos || name.ends_with("/revision"))
+      scalable.annotations[name] = value.str();
+  }
+  scalable.cluster = cluster_of(object, settings);
+  if (const Json& owner = owner_of(metadata); owner["kind"].text() == kMachineDeployment.view())
+    scalable.deployment = owner["name"].text();
+  scalable.paused = is_paused(object);
+  scalable.deleted = !metadata["deletionTimestamp"].is_null();
+  scalable.replicas = parse_size(spec["replicas"].text());
+  scalable.status_replicas = parse_size(object["status"]["replicas"].text()).value_or(0);
+  scalable.selector =
+      kube::decode_safely([&] { return read_label_selector(kube::Value(spec["selector"])); }).value_or(Selector());
+  for (const Json& id : spec["providerIDList"].items()) scalable.provider_ids.push_back(id.str());
+  read_machine_template(scalable, spec["template"]);
+  if (const Json::Array& domains = spec["failureDomains"].items();
+      domains.size() == 1 && scalable.failure_domain.empty()) {
+    scalable.failure_domain = domains.front().text();
+  }
+  return scalable;
+}
+
+Machine decode_machine(const Json& object, const Settings& settings) {
+  const Json& metadata = object["metadata"];
+  const Json& owner = owner_of(metadata);
+  const Json& node = object["status"]["nodeRef"];
+  return {.key = key_in(metadata),
+          .uid = metadata["uid"].str(),
+          .created = parse_time(metadata["creationTimestamp"].text()).value_or(Time()),
+          .labels = labels_of(metadata),
+          .cluster = cluster_of(object, settings),
+          .owner_kind = owner["kind"].text(),
+          .owner_name = owner["name"].text(),
+          .provider_id = object["spec"]["providerID"].str(),
+          .node = node["kind"].text().empty() || node["kind"].text() == "Node" ? node["name"].text() : "",
+          .failure = failure_in(object["status"]),
+          .deleted = !metadata["deletionTimestamp"].is_null(),
+          .goes_first = !metadata["annotations"][settings.key("delete-machine")].is_null(),
+          .mark = parse_mark(metadata["annotations"][kRemovalAnnotation])};
+}
+
+MachineTemplate decode_machine_template(const Json& object) {
+  const Json& status = object["status"];
+  MachineTemplate result{.arch = status["nodeInfo"]["architecture"].text(),
+                         .os = status["nodeInfo"]["operatingSystem"].text()};
+  for (const auto& [name, value] : status["capacity"].members()) {
+    if (const Result<Quantity> quantity = Quantity::parse(trim(value.text()))) result.capacity.set(name, *quantity);
+  }
+  result.hash =
+      stable_hash(Json(Json::Array{object["metadata"]["generation"], status["capacity"], status["nodeInfo"]}).dump());
+  return result;
+}
+
+ClusterState decode_cluster(const Json& object) { return {is_paused(object)}; }
+
+}  // namespace plimsoll::clusterapi

@@ -1,0 +1,50 @@
+// The Cluster API provider's flags and variables.
+#pragma once
+
+#include <set>
+
+#include "scaling/model/group.h"
+#include "scaling/model/storage.h"
+#include "support/file.h"
+
+namespace plimsoll::clusterapi {
+
+// One --node-group-auto-discovery value. All of its parts must match.
+struct DiscoveryRule {
+  Symbol ns;
+  Symbol cluster;
+  Selector labels;
+};
+
+struct Bounds {
+  int min = 0;
+  int max = 0;
+};
+
+// One --nodes value.
+struct NamedGroup {
+  Symbol ns;
+  Bounds bounds;
+};
+
+struct Settings {
+  std::string api_group = "cluster.x-k8s.io";
+  std::string api_version;  // Empty for the server's preferred one.
+  Symbol default_arch = "amd64";
+  std::vector<DiscoveryRule> discovery;
+  std::map<GroupId, NamedGroup> named;
+  GroupOptions defaults;
+
+  // An annotation or label under the API group.
+  std::string key(std::string_view name) const { return fmt::format("{}/{}", api_group, name); }
+  // Watching only these lets a namespaced role suffice. One empty name stands for all namespaces.
+  std::set<std::string> namespaces() const;
+};
+
+Result<Settings> make_settings(const std::vector<std::string>& nodes_flags,
+                               const std::vector<std::string>& discovery_flags, const Environment& environment);
+
+// A group's size: a decimal integer that is not negative.
+std::optional<int> parse_size(std::string_view text);
+
+}  // namespace plimsoll::clusterapi

@@ -1,0 +1,239 @@
+#include "cmd/daemon_options.h"
+
+#include <limits>
+
+#include "cmd/flags.h"
+#include "cmd/inert_flags.h"
+#include "support/text.h"
+
+namespace plimsoll {
+namespace {
+
+Result<Range> parse_range(std::string_view text) {
+  const Cut parts = cut(text, ':');
+  const auto min = parse_integer(parts.before);
+  const auto max = parse_integer(parts.after);
+  if (!min || !max || *min < 0 || *min > *max)
+    return invalid("{} is not MIN:MAX with 0 <= MIN <= MAX, such as 0:100", quote(text));
+  return Range{*min, *max};
+}
+
+void add_range(Flags& flags, std::string name, Range& range, std::string help) {
+  flags.add(std::move(name), "MIN:MAX", fmt::format("{}:{}", range.min, range.max), std::move(help),
+            [&range](std::string_view text) { return parse_range(text).map([&](Range parsed) { range = parsed; }); });
+}
+
+void add_label_keys(Flags& flags, std::string name, std::vector<Symbol>& keys, std::string help) {
+  flags.add(std::move(name), "KEY", "", std::move(help) + " (repeatable)", [&keys](std::string_view key) -> Result<> {
+    keys.emplace_back(key);
+    return {};
+  });
+}
+
+void add_connection_flags(Flags& flags, DaemonOptions& options) {
+  flags.section("Clusters and groups");
+  flags.add("cloud-provider", options.cloud_provider, "Where machines come from: clusterapi");
+  flags.add("kubeconfig", options.kubeconfig, "Kubeconfig of the workload cluster; in-cluster if unset");
+  flags.add("cloud-config", options.cloud_config, "Kubeconfig of the management cluster; as --kubeconfig if unset");
+  flags.add("clusterapi-cloud-config-authoritative", options.cloud_config_is_authoritative,
+            "Without --cloud-config, the management cluster is the one this runs in");
+  flags.add("nodes", options.nodes, "A group and its bounds, as MIN:MAX:Kind/namespace/name");
+  flags.add("node-group-auto-discovery", options.auto_discovery,
+            "Which annotated groups to manage, as clusterapi:key=value,...");
+  flags.add("namespace", options.autoscaler.ns, "Namespace of the Lease and the ConfigMaps");
+  flags.add("kube-client-qps", options.rate_limit.per_second,
+            "Requests a second to each API server; below 0.001 means no limit", -1);
+  flags.add("kube-client-burst", options.rate_limit.burst, "Requests that may go at once", 1);
+}
+
+void add_growth_flags(Flags& flags, DaemonOptions& options) {
+  AutoscalerSettings& settings = options.autoscaler;
+  GrowthSettings& growth = settings.growth;
+  flags.section("Scale-up");
+  flags.add("batch-idle-duration", settings.wakeup.batch_idle, "Plan this long after the last new pending pod");
+  flags.add("batch-max-duration", settings.wakeup.batch_max, "Plan at most this long after the first new pending pod");
+  flags.add("scan-interval", settings.wakeup.scan_interval, "The loop's longest sleep", 1ms);
+  flags.add("expander", "LIST", "least-waste",
+            "How to choose a group: a chain of least-waste, most-pods, least-nodes, priority, random",
+            [&](std::string_view text) {
+              return parse_expanders(text).map([&](auto chain) { growth.expanders = std::move(chain); });
+            });
+  flags.add("new-pod-scale-up-delay", growth.new_pod_delay, "Buy nothing for a pod younger than this");
+  flags.add("expendable-pods-priority-cutoff", settings.expendable_cutoff,
+            "Pods below this priority neither buy nor keep a node", std::numeric_limits<int>::min());
+  flags.add("enforce-node-group-min-size", growth.enforce_min_size, "Grow groups that are below their minimum");
+  flags.add("scale-up-from-zero", "", "true", "Grow even while the cluster has no ready node",
+            [&](std::string_view text) {
+              return parse_flag_boolean(text).map([&](bool on) { growth.needs_ready_node = !on; });
+            });
+  flags.add("max-nodes-per-scaleup", growth.max_nodes_per_pass, "Most nodes ordered in one pass; 0 means no limit");
+
+  ClusterLimits& limits = growth.limits;
+  flags.section("Cluster limits");
+  flags.add("max-nodes-total", limits.max_nodes, "Most nodes, managed or not; 0 means no limit");
+  add_range(flags, "cores-total", limits.cores, "Bounds on CPU capacity");
+  add_range(flags, "memory-total", limits.memory_gib, "Bounds on memory capacity, in GiB");
+  flags.add("gpu-total", "TYPE:MIN:MAX", "", "Bounds on GPUs of one type (repeatable)",
+            [&](std::string_view text) -> Result<> {
+              const Cut parts = cut(text, ':');
+              const Result<Range> range = parse_range(parts.after);
+              if (!range || parts.before.empty())
+                return invalid("{} is not TYPE:MIN:MAX with 0 <= MIN <= MAX, such as a100:0:16", quote(text));
+              limits.gpus[parts.before] = *range;
+              return {};
+            });
+
+  BalanceSettings& balance = growth.balance;
+  flags.section("Balancing");
+  flags.add("balance-similar-node-groups", balance.enabled, "Keep similar groups the same size");
+  add_label_keys(flags, "balancing-ignore-label", balance.ignored_labels, "A label in which similar groups may differ");
+  add_label_keys(flags, "balancing-label", balance.deciding_labels, "Judge similarity by these labels alone");
+  flags.add("memory-difference-ratio", balance.memory_ratio, "How far memory capacity may differ");
+  flags.add("max-allocatable-difference-ratio", balance.allocatable_ratio, "How far allocatable resources may differ");
+  flags.add("max-free-difference-ratio", balance.free_ratio, "How far the room left by DaemonSets may differ");
+}
+
+void add_failure_flags(Flags& flags, DaemonOptions& options) {
+  SurveySettings& survey = options.autoscaler.survey;
+  BackOffSettings& back_off = options.autoscaler.growth.back_off;
+  flags.section("Starting and failing machines");
+  flags.add("max-node-provision-time", options.group_defaults.provision_time, "Time from order to a ready node");
+  flags.add("max-node-startup-time", options.group_defaults.startup_time, "Time from joining to ready");
+  flags.add("initial-node-group-backoff-duration", back_off.initial, "First pause after a group fails");
+  flags.add("max-node-group-backoff-duration", back_off.longest, "Longest pause after a group fails");
+  flags.add("node-group-backoff-reset-timeout", back_off.forget_after, "Forget a group's failures after this");
+  flags.add("ok-total-unready-count", survey.ok_unready_count, "Unready nodes that are always tolerated");
+  flags.add("max-total-unready-percentage", survey.max_unready_percent,
+            "Above this share of unready nodes a group stops growing, or all removals stop");
+  flags.add("startup-taint", survey.taints.startup_keys, "Key of a taint that a node loses once it has started");
+  flags.add("ignore-taint", survey.taints.startup_keys, "Same as --startup-taint");
+  flags.add("startup-taint-prefix", survey.taints.startup_prefixes, "Prefix of such keys");
+  flags.add("status-taint", survey.taints.status_keys, "Key of a taint that a new node would not have");
+}
+
+void add_shrink_flags(Flags& flags, DaemonOptions& options) {
+  ShrinkSettings& shrink = options.autoscaler.shrink;
+  GroupOptions& group = options.group_defaults;
+  flags.section("Scale-down");
+  flags.add("scale-down-enabled", shrink.enabled, "Remove nodes that are not needed");
+  flags.add("scale-down-unready-enabled", shrink.remove_unready, "Also remove unready ones");
+  flags.add("scale-down-utilization-threshold", group.utilization_threshold,
+            "A node may go at or below this share of requests");
+  flags.add("scale-down-gpu-utilization-threshold", group.gpu_utilization_threshold,
+            "The same for the GPUs of a GPU node");
+  flags.add("ignore-daemonsets-utilization", group.ignore_daemon_utilization, "Leave DaemonSet pods out of that share");
+  flags.add("ignore-mirror-pods-utilization", shrink.ignore_mirror_utilization, "Leave mirror pods out of that share");
+  flags.add("scale-down-unneeded-time", group.unneeded_time, "How long a ready node must stay unneeded");
+  flags.add("scale-down-unready-time", group.unready_time, "How long an unready node must stay unneeded");
+  flags.add("scale-down-delay-after-add", shrink.delay_after_add, "Cool-down after a scale-up");
+  flags.add("scale-down-delay-after-delete", shrink.delay_after_delete, "Cool-down after a removal");
+  flags.add("scale-down-delay-after-failure", shrink.delay_after_failure, "Cool-down after a failed removal");
+  flags.add("scale-down-delay-type-local", shrink.delays_are_local, "Apply the cool-downs to each group separately");
+  flags.add("max-scale-down-parallelism", shrink.max_removals, "Removals at once");
+  flags.add("max-drain-parallelism", shrink.max_drains, "Removals at once that evict pods");
+  flags.add("max-bulk-soft-taint-count", options.autoscaler.max_soft_taints,
+            "Soft taints changed in one batch; 0 turns them off");
+
+  EvictionSettings& eviction = shrink.eviction;
+  DrainSettings& drain = options.autoscaler.drain;
+  flags.section("Draining");
+  flags.add("skip-nodes-with-system-pods", eviction.skip_system_pods,
+            "A kube-system pod without a disruption budget keeps its node");
+  flags.add("blocking-system-pod-distruption-timeout", eviction.system_pod_timeout, "...until the pod is this old");
+  flags.add("skip-nodes-with-local-storage", eviction.skip_local_storage,
+            "A pod with a hostPath or a disk emptyDir keeps its node");
+  flags.add("skip-nodes-with-custom-controller-pods", eviction.skip_custom_controllers,
+            "A pod of an unknown controller keeps its node");
+  flags.add("min-replica-count", eviction.min_replicas, "A pod of a smaller ReplicaSet keeps its node");
+  flags.add("cordon-node-before-terminating", drain.cordon, "Cordon a node as well as tainting it");
+  flags.add("node-delete-delay-after-taint", drain.delay_after_taint, "Wait between the taint and the last check");
+  flags.add("max-pod-eviction-time", drain.max_eviction_time, "How long a refused eviction is retried");
+  flags.add("max-graceful-termination-sec", drain.max_grace_seconds, "Cap on a pod's grace period; 0 means none");
+  flags.add("daemonset-eviction-for-empty-nodes", drain.evict_daemons_from_empty,
+            "Evict DaemonSet pods from empty nodes");
+  flags.add("daemonset-eviction-for-occupied-nodes", drain.evict_daemons_from_occupied,
+            "Evict DaemonSet pods from drained nodes");
+  flags.add("node-deletion-delay-timeout", drain.deletion_delay_timeout, "Longest wait on delay-deletion annotations");
+  flags.add("unremovable-node-recheck-timeout", drain.recheck_after_failure,
+            "Leave a node alone for this long after its removal fails");
+
+  flags.section("");
+  flags.add("max-empty-bulk-delete", shrink.max_removals, "");
+  flags.add("scale-down-delay", shrink.delay_after_add, "");
+}
+
+void add_process_flags(Flags& flags, DaemonOptions& options) {
+  ElectionSettings& election = options.election;
+  flags.section("Leader election");
+  flags.add("leader-elect", election.enabled, "Act only while holding the Lease");
+  flags.add("leader-elect-resource-name", election.name, "Name of the Lease");
+  flags.add("leader-elect-lease-duration", election.lease_duration, "How long a standby waits for a silent leader", 1s);
+  flags.add("leader-elect-renew-deadline", election.renew_deadline, "How long the leader acts without a renewal");
+  flags.add("leader-elect-retry-period", election.retry_period, "Time between attempts", 1ms);
+  flags.add("leader-elect-resource-lock", "TYPE", "leases", "Kind of lock", [](std::string_view type) -> Result<> {
+    if (type != "leases") return invalid("{} is not supported; use leases", quote(type));
+    return {};
+  });
+
+  flags.section("Process");
+  flags.add("address", options.address, "Where /metrics and /health-check are served");
+  flags.add("max-inactivity", options.max_inactivity, "Fail the health check once the loop has stopped for this long");
+  flags.add("write-status-configmap", options.autoscaler.write_status, "Keep what has been learned in a ConfigMap");
+  flags.add("status-config-map-name", options.autoscaler.status_name, "Name of that ConfigMap");
+  flags.add("record-duplicated-events", options.autoscaler.record_duplicated_events,
+            "Repeat an event after 10s instead of 5m");
+  flags.add("v", options.verbosity, "Log verbosity; from 4, why each busy node stays");
+  flags.add("help", options.show_help, "Print this and exit");
+  flags.add("version", options.show_version, "Print the version and exit");
+}
+
+Flags flags_for(DaemonOptions& options) {
+  Flags flags;
+  add_connection_flags(flags, options);
+  add_growth_flags(flags, options);
+  add_failure_flags(flags, options);
+  add_shrink_flags(flags, options);
+  add_process_flags(flags, options);
+  add_inert_flags(flags);
+  return flags;
+}
+
+Result<> check_combination(const DaemonOptions& options) {
+  if (options.cloud_provider != "clusterapi")
+    return invalid("--cloud-provider: {} is not supported; use clusterapi", quote(options.cloud_provider));
+  for (const auto& [flag, name] : {std::pair("namespace", options.autoscaler.ns),
+                                   std::pair("status-config-map-name", options.autoscaler.status_name),
+                                   std::pair("leader-elect-resource-name", options.election.name)}) {
+    if (!is_valid_object_name(name))
+      return invalid("--{}: {} is not a name; use lower-case letters, digits and dashes", flag, quote(name));
+  }
+  const ElectionSettings& election = options.election;
+  if (election.enabled &&
+      (election.lease_duration <= election.renew_deadline || election.renew_deadline <= election.retry_period * 1.2)) {
+    return invalid(
+        "--leader-elect-lease-duration ({}) must exceed --leader-elect-renew-deadline ({}), which must exceed 1.2 "
+        "times "
+        "--leader-elect-retry-period ({})",
+        format_duration(election.lease_duration), format_duration(election.renew_deadline),
+        format_duration(election.retry_period));
+  }
+  return {};
+}
+
+}  // namespace
+
+Result<DaemonOptions> parse_daemon_options(std::span<const std::string> arguments) {
+  DaemonOptions options;
+  const Result<> parsed = flags_for(options).parse(arguments).and_then([&] { return check_combination(options); });
+  if (!parsed) return failure_of(parsed);
+  options.election.ns = options.autoscaler.ns;
+  return options;
+}
+
+std::string daemon_help() {
+  DaemonOptions defaults;
+  return "Plimsoll keeps a Kubernetes cluster the right size.\n\nUsage: plimsoll [flags]\n" +
+         flags_for(defaults).help();
+}
+
+}  // namespace plimsoll

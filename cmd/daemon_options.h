@@ -1,0 +1,35 @@
+// The daemon's command line.
+#pragma once
+
+#include <span>
+
+#include "controller/election.h"
+#include "controller/settings.h"
+
+namespace plimsoll {
+
+struct DaemonOptions {
+  bool show_help = false;
+  bool show_version = false;
+
+  std::string cloud_provider = "clusterapi";
+  std::string kubeconfig;
+  std::string cloud_config;
+  bool cloud_config_is_authoritative = false;
+  std::vector<std::string> nodes;
+  std::vector<std::string> auto_discovery;
+  kube::RateLimit rate_limit;
+
+  std::string address = ":8085";
+  Duration max_inactivity = 10min;
+  int verbosity = 0;
+
+  AutoscalerSettings autoscaler;
+  GroupOptions group_defaults;
+  ElectionSettings election;
+};
+
+Result<DaemonOptions> parse_daemon_options(std::span<const std::string> arguments);
+std::string daemon_help();
+
+}  // namespace plimsoll

@@ -1,0 +1,174 @@
+#include "cmd/flags.h"
+
+#include <algorithm>
+#include <array>
+#include <boost/program_options/options_description.hpp>
+#include <boost/program_options/value_semantic.hpp>
+#include <charconv>
+#include <numeric>
+#include <sstream>
+
+#include "support/text.h"
+
+namespace plimsoll {
+namespace {
+
+namespace po = boost::program_options;
+
+// As in Go, the prefix gives the base: 0x10 is 16 and 010 is 8.
+std::optional<int> parse_go_integer(std::string_view text) {
+  const bool negative = remove_prefix(text, "-");
+  if (!negative) remove_prefix(text, "+");
+  int base = text.size() > 1 && text.starts_with('0') ? 8 : 10;
+  for (const auto& [prefix, prefix_base] :
+       {std::pair("0x", 16), std::pair("0X", 16), std::pair("0o", 8), std::pair("0b", 2)}) {
+    if (base == 8 && remove_prefix(text, prefix)) base = prefix_base;
+  }
+  uint64_t magnitude = 0;
+  const auto [end, error] = std::from_chars(text.begin(), text.end(), magnitude, base);
+  if (error != std::errc() || end != text.end() || magnitude > INT64_MAX) return std::nullopt;
+  // Nothing that a flag counts comes near the limit, so a larger number means the same.
+  const auto value = static_cast<int64_t>(magnitude);
+  return static_cast<int>(std::clamp<int64_t>(negative ? -value : value, INT32_MIN, INT32_MAX));
+}
+
+size_t edit_distance(std::string_view a, std::string_view b) {
+  std::vector<size_t> row(b.size() + 1);
+  std::iota(row.begin(), row.end(), 0);
+  for (const char letter : a) {
+    size_t diagonal = row[0]++;
+    for (size_t j = 1; j <= b.size(); ++j) {
+      diagonal = std::exchange(row[j], std::min({row[j] + 1, row[j - 1] + 1, diagonal + (letter == b[j - 1] ? 0 : 1)}));
+    }
+  }
+  return row.back();
+}
+
+void describe(po::options_description& options, const Flags::Flag& flag) {
+  const std::string help = flag.initial.empty() ? flag.help : fmt::format("{} (default {})", flag.help, flag.initial);
+  if (flag.form.empty()) {
+    options.add_options()(flag.name.c_str(), help.c_str());
+  } else {
+    options.add_options()(flag.name.c_str(), po::value<std::string>()->value_name(flag.form), help.c_str());
+  }
+}
+
+}  // namespace
+
+Result<bool> parse_flag_boolean(std::string_view text) {
+  using Spellings = std::array<std::string_view, 6>;
+  if (std::ranges::count(Spellings{"1", "t", "T", "true", "TRUE", "True"}, text) > 0) return true;
+  if (std::ranges::count(Spellings{"0", "f", "F", "false", "FALSE", "False"}, text) > 0) return false;
+  return invalid("{} is not true or false", quote(text));
+}
+
+void Flags::add(std::string name, std::string form, std::string initial, std::string help, Setter set) {
+  flags_.push_back({section_, std::move(name), std::move(form), std::move(initial), std::move(help), std::move(set)});
+}
+
+void Flags::add(std::string name, bool& value, std::string help) {
+  add(std::move(name), "", value ? "true" : "", std::move(help),
+      [&value](std::string_view text) { return parse_flag_boolean(text).map([&](bool parsed) { value = parsed; }); });
+}
+
+void Flags::add(std::string name, int& value, std::string help, int lowest) {
+  add(std::move(name), "N", std::to_string(value), std::move(help),
+      [&value, lowest](std::string_view text) -> Result<> {
+        const std::optional<int> parsed = parse_go_integer(text);
+        if (!parsed) return invalid("{} is not a whole number, such as 10", quote(text));
+        if (*parsed < lowest) return invalid("{} is too small; it must be at least {}", quote(text), lowest);
+        value = *parsed;
+        return {};
+      });
+}
+
+void Flags::add(std::string name, double& value, std::string help, double lowest) {
+  add(std::move(name), "NUMBER", fmt::format("{}", value), std::move(help),
+      [&value, lowest](std::string_view text) -> Result<> {
+        const std::optional<double> parsed = parse_number(text);
+        if (!parsed) return invalid("{} is not a number, such as 0.5", quote(text));
+        if (*parsed < lowest) return invalid("{} is too small; it must be at least {}", quote(text), lowest);
+        value = *parsed;
+        return {};
+      });
+}
+
+void Flags::add(std::string name, Duration& value, std::string help, Duration lowest) {
+  add(std::move(name), "DURATION", format_duration(value), std::move(help),
+      [&value, lowest](std::string_view text) -> Result<> {
+        const Result<Duration> parsed = parse_duration(text);
+        if (!parsed) return failure_of(parsed);
+        if (*parsed < lowest)
+          return invalid("{} is too short; it must be at least {}", quote(text), format_duration(lowest));
+        value = *parsed;
+        return {};
+      });
+}
+
+void Flags::add(std::string name, std::string& value, std::string help) {
+  add(std::move(name), "TEXT", value, std::move(help), [&value](std::string_view text) -> Result<> {
+    value = text;
+    return {};
+  });
+}
+
+void Flags::add(std::string name, std::vector<std::string>& values, std::string help) {
+  add(std::move(name), "TEXT", "", std::move(help) + " (repeatable)", [&values](std::string_view text) -> Result<> {
+    values.emplace_back(text);
+    return {};
+  });
+}
+
+const Flags::Flag* Flags::find(std::string_view name) const {
+  const auto found = std::ranges::find(flags_, name, &Flag::name);
+  return found != flags_.end() ? &*found : nullptr;
+}
+
+std::string Flags::nearest(std::string_view name) const {
+  return std::ranges::min_element(flags_, {},
+                                  [&](const Flag& flag) { return edit_distance(name.substr(0, 100), flag.name); })
+      ->name;
+}
+
+// Boost's own parser cannot be used: it takes the word after a boolean as its value, refuses an empty value, and
+// will not take a value that begins with a dash.
+Result<> Flags::parse(std::span<const std::string> arguments) const {
+  for (size_t i = 0; i < arguments.size() && arguments[i] != "--"; ++i) {
+    std::string argument = arguments[i];
+    if (argument == "-h") argument = "--help";
+    if (argument.starts_with("-v") && (argument.size() == 2 || argument[2] == '=')) argument.insert(0, "-");
+    if (argument.starts_with("-v") && parse_integer(argument.substr(2))) argument = "--v=" + argument.substr(2);
+    std::string_view text = argument;
+    if (text.size() < 2 || !text.starts_with('-')) continue;
+    if (!remove_prefix(text, "--"))
+      return invalid("{} needs two dashes, as in -{}", quote(argument), escape_controls(shorten(argument, 100)));
+
+    auto [written, value, has_value] = cut(text, '=');
+    std::string name(written);
+    std::ranges::replace(name, '_', '-');
+    const Flag* flag = find(name);
+    if (flag == nullptr)
+      return invalid("unknown flag {}; did you mean --{}?", quote("--" + std::string(written)), nearest(name));
+    if (!has_value && !flag->form.empty() && i + 1 == arguments.size())
+      return invalid("--{0} needs a value, as in --{0}={1}", name, flag->form);
+    if (!has_value) value = flag->form.empty() ? std::string_view("true") : arguments[++i];
+    if (const Result<> set = flag->set(value); !set) return failure_of(set, "--" + name);
+  }
+  return {};
+}
+
+std::string Flags::help() const {
+  constexpr unsigned kWidth = 120;
+  std::ostringstream text;
+  for (auto first = flags_.begin(); first != flags_.end();) {
+    const auto last =
+        std::find_if(first, flags_.end(), [&](const Flag& flag) { return flag.section != first->section; });
+    po::options_description options(first->section, kWidth, kWidth / 2);
+    std::for_each(first, last, [&](const Flag& flag) { describe(options, flag); });
+    if (!first->section.empty()) text << '\n' << options;
+    first = last;
+  }
+  return text.str();
+}
+
+}  // namespace plimsoll

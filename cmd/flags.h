@@ -1,0 +1,55 @@
+// A table of flags, parsed with the syntax of Go's pflag, which upstream's users write. It also prints --help.
+#pragma once
+
+#include <functional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "support/result.h"
+#include "support/time.h"
+
+namespace plimsoll {
+
+class Flags {
+ public:
+  // An error says what is wrong with the value; the flag's name is added.
+  using Setter = std::function<Result<>(std::string_view value)>;
+
+  struct Flag {
+    std::string section;
+    std::string name;
+    std::string form;  // Empty for a boolean, whose value is optional and needs "=".
+    std::string initial;
+    std::string help;
+    Setter set;
+  };
+
+  // Later flags are listed under this heading. With an empty one they are left out of --help.
+  void section(std::string heading) { section_ = std::move(heading); }
+
+  // The variable's value at this moment is the default. Numbers and durations must be at least `lowest`.
+  void add(std::string name, bool& value, std::string help);
+  void add(std::string name, int& value, std::string help, int lowest = 0);
+  void add(std::string name, double& value, std::string help, double lowest = 0);
+  void add(std::string name, Duration& value, std::string help, Duration lowest = {});
+  void add(std::string name, std::string& value, std::string help);
+  // Each use appends one item.
+  void add(std::string name, std::vector<std::string>& values, std::string help);
+  void add(std::string name, std::string form, std::string initial, std::string help, Setter set);
+
+  // Positional arguments are ignored, as upstream ignores them.
+  Result<> parse(std::span<const std::string> arguments) const;
+  std::string help() const;
+
+ private:
+  const Flag* find(std::string_view name) const;
+  std::string nearest(std::string_view name) const;
+
+  std::string section_;
+  std::vector<Flag> flags_;
+};
+
+Result<bool> parse_flag_boolean(std::string_view text);
+
+}  // namespace plimsoll

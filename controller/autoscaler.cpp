@@ -1,0 +1,140 @@
+#include "controller/autoscaler.h"
+
+#include <algorithm>
+
+#include "support/log.h"
+
+namespace plimsoll {
+namespace {
+
+std::optional<Subject> status_subject(const AutoscalerSettings& settings) {
+  if (!settings.write_status) return std::nullopt;
+  return Subject{"ConfigMap", settings.ns, settings.status_name};
+}
+
+}  // namespace
+
+Autoscaler::Autoscaler(Wiring wiring, AutoscalerSettings settings)
+    : wiring_(std::move(wiring)),
+      settings_(std::move(settings)),
+      executor_(wiring_.workload.executor()),
+      wakeup_(settings_.wakeup),
+      woken_(executor_),
+      cluster_(settings_.expendable_cutoff),
+      cluster_watch_(wiring_.workload, cluster_, settings_.shrink.enabled, [this] { wake(); }),
+      store_(wiring_.workload, settings_.ns, settings_.status_name, settings_.write_status),
+      events_(wiring_.workload, status_subject(settings_), settings_.record_duplicated_events),
+      reporter_(events_, wiring_.metrics),
+      resizer_({executor_, wiring_.provider, reporter_, store_.record(), [this] { wake(); }},
+               settings_.growth.back_off),
+      remover_({wiring_.workload, cluster_, wiring_.provider, reporter_, store_.record(),
+                [this] { return caches_live(); }, [this] { wake(); }},
+               settings_.drain, settings_.shrink.eviction),
+      soft_tainter_(wiring_.workload, settings_.max_soft_taints, [this] { wake(); }) {
+  settings_.growth.limits.gpu_label = wiring_.provider.gpu_label();
+  if (std::ranges::count(settings_.growth.expanders, Expander::Priority) > 0) {
+    priority_watch_.emplace(wiring_.workload, settings_.ns, [this] { wake(); });
+  }
+  wiring_.provider.start({[this] { wake(); }, wiring_.on_fatal});
+}
+
+void Autoscaler::lead() { scope_.spawn(run()); }
+
+Task<> Autoscaler::stop() {
+  scope_.stop();
+  resizer_.stop();
+  remover_.stop();
+  soft_tainter_.stop();
+  co_await store_.save();
+}
+
+void Autoscaler::wake() {
+  const Time now = executor_.now();
+  wakeup_.note_change(now);
+  if (std::exchange(arrivals_seen_, cluster_.waiting_arrivals()) != cluster_.waiting_arrivals())
+    wakeup_.note_pending_pod(now);
+  woken_.notify();
+}
+
+bool Autoscaler::caches_settled() {
+  return wiring_.provider.health().settled && cluster_watch_.health().settled &&
+         (!priority_watch_ || priority_watch_->settled());
+}
+
+bool Autoscaler::caches_live() { return wiring_.provider.health().live && cluster_watch_.health().live; }
+
+Task<> Autoscaler::run() {
+  co_await store_.load();
+  while (!caches_settled()) co_await woken_.wait();
+  reporter_.began_leading();
+  log::info("caches have synced; managing {} node groups", wiring_.provider.groups().size());
+  for (bool first = true;; first = false) {
+    const Time now = executor_.now();
+    wiring_.health.note_activity(now);
+    wiring_.metrics.set(series::kLastActivity, static_cast<double>(unix_seconds(now)), {{"activity", "main"}});
+    if (first || now >= wakeup_.due()) {
+      if (caches_settled()) {
+        pass();
+      } else {
+        wakeup_.note_pass();  // A new kind of template is being read, and will wake the loop.
+      }
+    }
+    // Once a pass is near, further changes cannot bring it nearer, so they need not wake this task.
+    const Time until = std::min(wakeup_.due(), now + settings_.wakeup.scan_interval);
+    if (wakeup_.has_changes()) {
+      co_await sleep_until(executor_, until);
+    } else {
+      co_await woken_.wait(until);
+    }
+  }
+}
+
+void Autoscaler::pass() {
+  Deadline deadline(executor_.now());
+  Record& record = store_.record();
+  if (priority_watch_) priority_watch_->refresh(settings_.growth.priorities, events_);
+  const bool live = caches_live();
+  const std::vector<Group> groups = resizer_.groups();
+  Survey survey = take_survey(cluster_, groups, remover_.under_way(), settings_.survey, record, deadline);
+  reporter_.surveyed(cluster_, survey);
+  const std::vector<Leftover> leftovers = live ? find_leftovers(survey) : std::vector<Leftover>();
+  const Recovery recovery = plan_recovery(survey, settings_.growth.back_off, live, deadline);
+  const auto seed = static_cast<uint64_t>(executor_.random() * 0x1p53);
+  const Growth growth = plan_growth(cluster_, survey, settings_.growth, record, deadline, seed);
+  wakeup_.note_pass();
+
+  for (const Setback& setback : recovery.setbacks)
+    reporter_.set_back(setback, record.groups[setback.group].back_off.value_or(BackOff()));
+  for (const Cancellation& cancellation : recovery.cancellations) remover_.cancel(cancellation);
+  for (const Withdrawal& withdrawal : recovery.withdrawals) resizer_.withdraw(withdrawal);
+  for (const Resize& resize : growth.resizes) resizer_.grow(resize);
+  for (const Unserved& unserved : growth.unserved) reporter_.left_pending(unserved);
+  if (!growth.unserved.empty()) deadline.passed(deadline.now() + Events::kRepeatAfter);
+  for (const Leftover& leftover : leftovers) remover_.settle(leftover);
+  shrink(survey, deadline);
+
+  store_.save_soon();
+  wakeup_.set_deadline(deadline.earliest());
+  wiring_.metrics.observe(series::kPassDuration, to_seconds(executor_.now() - deadline.now()));
+}
+
+void Autoscaler::shrink(const Survey& survey, Deadline& deadline) {
+  if (!settings_.shrink.enabled) {
+    soft_tainter_.follow(survey, {});
+    return;
+  }
+  // Simulating moves costs more than the rest of a pass, so a large, busy cluster gets it less often.
+  if (!deadline.passed(next_shrink_)) return;
+  next_shrink_ = deadline.now() + std::min<Duration>(2ms * cluster_.hosts().size(), settings_.wakeup.scan_interval);
+
+  settings_.shrink.eviction.budgets_known = cluster_watch_.knows_budgets();
+  const bool live = caches_live();
+  const ShrinkInputs inputs{survey, settings_.shrink, settings_.growth.balance, settings_.growth.limits, live};
+  const Shrink plan = plan_shrink(cluster_, inputs, store_.record(), deadline);
+  reporter_.judged_nodes(plan);
+  for (const auto& [instance, reason] : plan.called_off) remover_.call_off(instance, reason);
+  for (const Removal& removal : plan.removals) remover_.remove(removal);
+  if (live && plan.removals.empty()) soft_tainter_.follow(survey, plan.unneeded);
+}
+
+}  // namespace plimsoll

@@ -1,0 +1,60 @@
+// The loop: a change wakes it, the planners decide, and background tasks carry the plan out.
+//
+// It fills its caches from the moment it is made, so a standby is warm; it acts only between lead() and stop().
+#pragma once
+
+#include "controller/health.h"
+#include "controller/priority_watch.h"
+#include "controller/record_store.h"
+#include "controller/remover.h"
+#include "controller/resizer.h"
+#include "controller/settings.h"
+#include "controller/soft_tainter.h"
+#include "informers/cluster_watch.h"
+
+namespace plimsoll {
+
+class Autoscaler {
+ public:
+  struct Wiring {
+    kube::Client& workload;
+    Provider& provider;
+    Metrics& metrics;
+    Health& health;
+    std::function<void(const Error&)> on_fatal;
+  };
+
+  Autoscaler(Wiring wiring, AutoscalerSettings settings);
+
+  void lead();
+  // Abandons what is under way, which the next leader finishes or undoes, and saves the record.
+  Task<> stop();
+
+ private:
+  void wake();
+  Task<> run();
+  bool caches_settled();
+  bool caches_live();
+  void pass();
+  void shrink(const Survey& survey, Deadline& deadline);
+
+  Wiring wiring_;
+  AutoscalerSettings settings_;
+  Executor& executor_;
+  Wakeup wakeup_;
+  Signal woken_;
+  uint64_t arrivals_seen_ = 0;
+  Time next_shrink_;
+  Cluster cluster_;
+  ClusterWatch cluster_watch_;
+  std::optional<PriorityWatch> priority_watch_;
+  RecordStore store_;
+  Events events_;
+  Reporter reporter_;
+  Resizer resizer_;
+  Remover remover_;
+  SoftTainter soft_tainter_;
+  Scope scope_;
+};
+
+}  // namespace plimsoll

@@ -1,0 +1,146 @@
+#include "controller/drain.h"
+
+#include <algorithm>
+
+#include "informers/listing.h"
+#include "informers/node_decoder.h"
+#include "informers/pod_decoder.h"
+
+namespace plimsoll {
+namespace {
+
+constexpr Duration kLongestPoll = 5s;
+
+}  // namespace
+
+Task<Result<>> Drain::run() {
+  // The scheduler may bind a pod that it chose this node for before it saw the taint.
+  co_await sleep_for(wiring_.client.executor(), settings_.delay_after_taint);
+  Result<> step = co_await evict_movers();
+  if (!step) co_return step;
+  co_await evict_daemons();
+  step = co_await honour_deletion_delay();
+  if (!step) co_return step;
+  const Result<Residents> last_look = co_await read_residents();
+  if (!last_look) co_return failure_of(last_look);
+  if (!last_look->movers.empty())
+    co_return fail(ErrorKind::Busy, "pod {} is still there", last_look->movers.front().str());
+  co_return wiring_.may_go_on();
+}
+
+Task<Result<Drain::Residents>> Drain::read_residents() {
+  const Collection on_node{
+      .resource = kube::kPods, .field_selector = "spec.nodeName=" + removal_.node.name.str(), .protobuf = true};
+  const std::function decode = decode_pod;
+  const Result<std::vector<Pod>> pods = co_await list_now(wiring_.client, on_node, decode);
+  if (!pods) co_return failure_of(pods, "cannot read its pods");
+
+  Residents residents;
+  Deadline deadline(wiring_.client.executor().now());
+  for (const Pod& pod : *pods) {
+    const PodRuling ruling = rule_on(pod, wiring_.cluster, rules_, deadline);
+    if (ruling.fate == PodFate::Ignored) {
+      if (pod.shape->is_daemon && !pod.terminating() && !pod.finished) residents.daemons.push_back(pod);
+      continue;
+    }
+    // Once we have begun, a spent budget may be our own doing, and is worth waiting for.
+    if (ruling.fate != PodFate::Moves && (ruling.fate != PodFate::OverBudget || !evicted_any_)) {
+      co_return fail(ErrorKind::Busy, "{}", ruling.reason);
+    }
+    if (!removal_.pod_uids.contains(pod.uid))
+      co_return fail(ErrorKind::Busy, "pod {} has arrived since the plan was made", pod.str());
+    residents.movers.push_back(pod);
+  }
+  co_return residents;
+}
+
+Task<Result<Node>> Drain::read_node() {
+  const Result<Json> object =
+      co_await wiring_.client.send(kube::Request::get(kube::kNodes.object("", removal_.node.name.view())));
+  Result<Node> node = object.and_then(
+      [](const Json& json) { return kube::decode_safely([&] { return decode_node(kube::Value(json)); }); });
+  if (!node) co_return failure_of(node, "cannot read the node");
+  if (node->uid != removal_.node.uid || find_taint(node->taints, kToBeDeletedTaint) == nullptr) {
+    co_return fail(ErrorKind::Busy, "someone has removed its taint");
+  }
+  if (node->scale_down_disabled) co_return fail(ErrorKind::Busy, "it has been annotated scale-down-disabled");
+  co_return node;
+}
+
+Task<Result<>> Drain::evict_movers() {
+  Executor& executor = wiring_.client.executor();
+  const Time stop_retrying = executor.now() + settings_.max_eviction_time;
+  std::map<std::string, Time> stop_waiting;  // By UID.
+  for (Duration pause = 250ms;; pause = std::min(pause * 2, kLongestPoll)) {
+    const Result<Node> node = co_await read_node();
+    if (!node) co_return failure_of(node);
+    Result<Residents> residents = co_await read_residents();
+    if (!residents) co_return failure_of(residents);
+    daemons_ = std::move(residents->daemons);
+    if (residents->movers.empty()) co_return wiring_.may_go_on();
+
+    for (const Pod& pod : residents->movers) {
+      if (pod.terminating()) {
+        // Long enough for a pod whose kubelet is dead to be written off as long terminating.
+        const Duration patience =
+            settings_.max_grace_seconds > 0 ? std::chrono::seconds(settings_.max_grace_seconds) : 2 * grace_for(pod);
+        const Time limit = stop_waiting.try_emplace(pod.uid, executor.now() + patience + 30s).first->second;
+        if (executor.now() > limit) co_return fail(ErrorKind::Busy, "pod {} has not stopped in time", pod.str());
+        continue;
+      }
+      const Result<> allowed = wiring_.may_go_on();
+      if (!allowed) co_return allowed;
+      const Result<> evicted = co_await evict(pod);
+      const bool gives_up = !evicted && (executor.now() >= stop_retrying || failed_with(evicted, ErrorKind::Forbidden));
+      if (evicted || gives_up) wiring_.on_eviction(pod, evicted);
+      if (gives_up) co_return fail(ErrorKind::Busy, "cannot evict pod {}: {}", pod.str(), evicted.error().message);
+      evicted_any_ = true;
+    }
+    co_await sleep_for(executor, pause);
+  }
+}
+
+Duration Drain::grace_for(const Pod& pod) const {
+  const Duration cap = std::chrono::seconds(settings_.max_grace_seconds);
+  return cap > Duration() ? std::min(pod.shape->grace_period, cap) : pod.shape->grace_period;
+}
+
+Task<Result<>> Drain::evict(Pod pod) {
+  const std::string_view ns = pod.shape->ns.view();
+  // The precondition protects a new pod that has taken the same name.
+  const Json options =
+      Json::object({{"gracePeriodSeconds", std::chrono::ceil<std::chrono::seconds>(grace_for(pod)).count()},
+                    {"preconditions", Json::object({{"uid", pod.uid}})}});
+  const Json eviction = Json::object({{"apiVersion", "policy/v1"},
+                                      {"kind", "Eviction"},
+                                      {"metadata", Json::object({{"name", pod.name}, {"namespace", ns}})},
+                                      {"deleteOptions", options}});
+  const Result<Json> reply =
+      co_await wiring_.client.send(kube::Request::post(kube::kPods.object(ns, pod.name) + "/eviction", eviction));
+  if (!reply && !failed_with(reply, ErrorKind::NotFound)) co_return failure_of(reply);
+  co_return Result<>();
+}
+
+// Last, since the other pods may need them while they stop; and best effort, since they go with the node anyway.
+Task<> Drain::evict_daemons() {
+  const bool by_default =
+      removal_.pod_uids.empty() ? settings_.evict_daemons_from_empty : settings_.evict_daemons_from_occupied;
+  for (const Pod& pod : daemons_) {
+    if (!pod.shape->evict_daemon.value_or(by_default)) continue;
+    const Result<> evicted = co_await evict(pod);
+    wiring_.on_eviction(pod, evicted);
+  }
+}
+
+Task<Result<>> Drain::honour_deletion_delay() {
+  Executor& executor = wiring_.client.executor();
+  const Time limit = executor.now() + settings_.deletion_delay_timeout;
+  while (true) {
+    const Result<Node> node = co_await read_node();
+    if (!node) co_return failure_of(node);
+    if (!node->deletion_delayed || executor.now() >= limit) co_return Result<>();
+    co_await sleep_until(executor, std::min(executor.now() + 1s, limit));
+  }
+}
+
+}  // namespace plimsoll

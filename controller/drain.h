@@ -1,0 +1,58 @@
+// Empties one tainted node through the Eviction API. Each step rests on a fresh read, never on the cache.
+#pragma once
+
+#include "kube/client.h"
+#include "scaling/down/shrink.h"
+
+namespace plimsoll {
+
+struct DrainSettings {
+  bool cordon = true;
+  Duration delay_after_taint = 5s;
+  Duration max_eviction_time = 2min;
+  int max_grace_seconds = 600;  // Zero means no cap.
+  Duration deletion_delay_timeout = 2min;
+  Duration recheck_after_failure = 5min;
+  bool evict_daemons_from_empty = false;
+  bool evict_daemons_from_occupied = true;
+};
+
+class Drain {
+ public:
+  struct Wiring {
+    kube::Client& client;
+    const Cluster& cluster;
+    // Asked before each step that cannot be undone.
+    std::function<Result<>()> may_go_on;
+    std::function<void(const Pod&, const Result<>&)> on_eviction;
+  };
+
+  Drain(Wiring wiring, const Removal& removal, const DrainSettings& settings, const EvictionSettings& rules)
+      : wiring_(std::move(wiring)), removal_(removal), settings_(settings), rules_(rules) {}
+
+  // Succeeds only if, at its very end, the node is still tainted and holds no pod that would be missed.
+  Task<Result<>> run();
+
+ private:
+  struct Residents {
+    std::vector<Pod> movers;
+    std::vector<Pod> daemons;
+  };
+
+  Task<Result<Residents>> read_residents();
+  Task<Result<Node>> read_node();
+  Task<Result<>> evict_movers();
+  Task<Result<>> evict(Pod pod);
+  Task<> evict_daemons();
+  Task<Result<>> honour_deletion_delay();
+  Duration grace_for(const Pod& pod) const;
+
+  Wiring wiring_;
+  const Removal& removal_;
+  const DrainSettings& settings_;
+  const EvictionSettings& rules_;
+  std::vector<Pod> daemons_;
+  bool evicted_any_ = false;
+};
+
+}  // namespace plimsoll

@@ -1,0 +1,91 @@
+#include "controller/node_marks.h"
+
+#include <algorithm>
+
+#include "kube/resource.h"
+
+namespace plimsoll {
+namespace {
+
+// Present while the cordon is ours. Its value is the version of this format.
+constexpr std::string_view kCordonAnnotation = "plimsoll.io/cordoned";
+
+auto has_key(const Symbol& key) {
+  return [&key](const Json& taint) { return taint["key"].text() == key.view(); };
+}
+
+bool add_taint(Json& node, const Symbol& key, Effect effect, Time now) {
+  if (std::ranges::any_of(node["spec"]["taints"].items(), has_key(key))) return false;
+  node.edit("spec").edit("taints").edit_items().push_back(
+      Json::object({{"key", key.view()}, {"value", std::to_string(unix_seconds(now))}, {"effect", name_of(effect)}}));
+  return true;
+}
+
+bool remove_taint(Json& node, const Symbol& key) {
+  return std::erase_if(node.edit("spec").edit("taints").edit_items(), has_key(key)) > 0;
+}
+
+bool cordon(Json& node) {
+  if (node["spec"]["unschedulable"].is_true()) return false;
+  node.edit("spec").edit("unschedulable") = true;
+  node.edit("metadata").edit("annotations").edit(kCordonAnnotation) = "1";
+  return true;
+}
+
+// The server records who last set each field. Empty if it has no record.
+std::string_view cordoned_by(const Json& node) {
+  for (const Json& entry : node["metadata"]["managedFields"].items()) {
+    if (!entry["fieldsV1"]["f:spec"]["f:unschedulable"].is_null()) return entry["manager"].text();
+  }
+  return {};
+}
+
+bool give_back(Json& node) {
+  const bool was_tainted = remove_taint(node, kToBeDeletedTaint);
+  const bool annotated = !node["metadata"]["annotations"][kCordonAnnotation].is_null();
+  const std::string_view author = cordoned_by(node);
+  // An administrator may have lifted our cordon and set one of their own.
+  const bool ours = annotated && (author.empty() || author == "plimsoll");
+  const bool upstreams = was_tainted && author == "cluster-autoscaler";
+  if (ours || upstreams) node.edit("spec").erase("unschedulable");
+  if (annotated) node.edit("metadata").edit("annotations").erase(kCordonAnnotation);
+  return remove_taint(node, kDeletionCandidateTaint) || was_tainted || annotated;
+}
+
+}  // namespace
+
+bool apply_mark(Json& node, NodeMark mark, Time now) {
+  switch (mark) {
+    case NodeMark::Unneeded:
+      return add_taint(node, kDeletionCandidateTaint, Effect::PreferNoSchedule, now);
+    case NodeMark::Needed:
+      return remove_taint(node, kDeletionCandidateTaint);
+    case NodeMark::Leaving:
+    case NodeMark::LeavingAndCordoned: {
+      const bool cordoned = mark == NodeMark::LeavingAndCordoned && cordon(node);
+      return add_taint(node, kToBeDeletedTaint, Effect::NoSchedule, now) || cordoned;
+    }
+    case NodeMark::Staying:
+      break;
+  }
+  return give_back(node);
+}
+
+Task<Result<>> mark_node(kube::Client& client, Symbol name, std::string uid, NodeMark mark) {
+  constexpr int kAttempts = 6;
+  const std::string path = kube::kNodes.object("", name.view());
+  Result<Json> node;
+  for (int attempt = 0; attempt < kAttempts; ++attempt) {
+    node = co_await client.send(kube::Request::get(path));
+    if (!node) break;
+    if ((*node)["metadata"]["uid"].text() != uid)
+      co_return fail(ErrorKind::NotFound, "node {} has been replaced", name);
+    if (!apply_mark(*node, mark, client.executor().now())) break;
+    node = co_await client.send(kube::Request::put(path, *node));
+    if (!failed_with(node, ErrorKind::Conflict) && !failed_with(node, ErrorKind::Unknown)) break;
+  }
+  if (!node) co_return failure_of(node, fmt::format("cannot update node {}", name));
+  co_return Result<>();
+}
+
+}  // namespace plimsoll

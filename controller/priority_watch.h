@@ -1,0 +1,31 @@
+// Follows the priority expander's ConfigMap. While it is missing or invalid, no group has a priority.
+#pragma once
+
+#include "controller/events.h"
+#include "informers/informer.h"
+#include "scaling/up/priorities.h"
+
+namespace plimsoll {
+
+class PriorityWatch {
+ public:
+  PriorityWatch(kube::Client& client, const std::string& ns, std::function<void()> on_change);
+
+  bool settled() const { return informer_.settled(); }
+  // Parses the table again if it has changed, and reports what is wrong with it.
+  void refresh(Priorities& priorities, Events& events);
+
+ private:
+  struct Content {
+    std::string uid;
+    std::string text;
+    bool operator==(const Content&) const = default;
+  };
+
+  ObjectKey key_;
+  Table<Content> table_;
+  std::optional<Content> parsed_;
+  Informer informer_;
+};
+
+}  // namespace plimsoll

@@ -1,0 +1,104 @@
+#include "controller/record_store.h"
+
+#include "controller/record_codec.h"
+#include "kube/resource.h"
+#include "support/log.h"
+
+namespace plimsoll {
+namespace {
+
+constexpr std::string_view kKey = "plimsoll-record";
+// A ConfigMap holds 1 MiB in all.
+constexpr size_t kMaxRecordBytes = size_t{768} << 10U;
+constexpr std::string_view kConsequence =
+    "learned node sizes, back-offs and unneeded timers last only as long as this process";
+
+}  // namespace
+
+RecordStore::RecordStore(kube::Client& client, std::string ns, std::string name, bool enabled)
+    : client_(client),
+      ns_(std::move(ns)),
+      name_(std::move(name)),
+      enabled_(enabled),
+      wanted_signal_(client.executor()),
+      writes_(client.executor()) {
+  scope_.spawn(keep_saved());
+}
+
+Task<> RecordStore::load() {
+  if (!enabled_) log::info("--write-status-configmap is false, so {}", kConsequence);
+  RetryPause pause(client_.executor());
+  while (enabled_ && !loaded_) {
+    const Result<Json> stored = co_await client_.send(kube::Request::get(kube::kConfigMaps.object(ns_, name_)));
+    loaded_ = stored || failed_with(stored, ErrorKind::NotFound);
+    if (stored) take_stored(*stored);
+    if (loaded_) break;
+    enabled_ = !failed_with(stored, ErrorKind::Forbidden) && !failed_with(stored, ErrorKind::Invalid);
+    log::warning("cannot read ConfigMap {}/{}: {}; {}", ns_, name_, stored.error().message,
+                 enabled_ ? "trying again" : kConsequence);
+    if (enabled_) co_await pause.wait();
+  }
+}
+
+void RecordStore::take_stored(const Json& config_map) {
+  saved_ = config_map["data"][kKey].str();
+  if (saved_.empty()) return;
+  Result<Record> decoded = decode_record(saved_);
+  if (decoded) {
+    record_ = std::move(*decoded);
+    return;
+  }
+  enabled_ = !failed_with(decoded, ErrorKind::Conflict);
+  log::warning("cannot use key {} of ConfigMap {}/{}: {}; {}", kKey, ns_, name_, decoded.error().message,
+               enabled_ ? "starting a new record" : fmt::format("leaving it as it is, so {}", kConsequence));
+}
+
+void RecordStore::save_soon() {
+  wanted_ = true;
+  wanted_signal_.notify();
+}
+
+Task<> RecordStore::keep_saved() {
+  RetryPause pause(client_.executor());
+  while (true) {
+    while (!wanted_) co_await wanted_signal_.wait();
+    co_await save();
+    if (problem_.empty()) {
+      co_await sleep_for(client_.executor(), 500ms);
+    } else {
+      wanted_ = true;
+      co_await pause.wait();
+    }
+  }
+}
+
+Task<> RecordStore::save() {
+  const Turns::Turn turn = co_await writes_.take();
+  wanted_ = false;
+  if (!enabled_ || !loaded_) co_return;
+  std::string text = encode_record(record_, kMaxRecordBytes);
+  if (text == saved_ && problem_.empty()) co_return;
+  const Result<> written = co_await write(text);
+  if (written) {
+    saved_ = std::move(text);
+    problem_.clear();
+  } else if (std::exchange(problem_, written.error().message) != written.error().message) {
+    log::warning("cannot write ConfigMap {}/{}: {}; until it can be written, {}", ns_, name_, problem_, kConsequence);
+  }
+}
+
+Task<Result<>> RecordStore::write(std::string text) {
+  const std::string path = kube::kConfigMaps.object(ns_, name_);
+  Result<Json> object = co_await client_.send(kube::Request::get(path));
+  const bool absent = failed_with(object, ErrorKind::NotFound);
+  if (absent) object = Json::object({{"metadata", Json::object({{"name", name_}, {"namespace", ns_}})}});
+  if (!object) co_return failure_of(object);
+  object->edit("data").edit(kKey) = std::move(text);
+  kube::Request request =
+      absent ? kube::Request::post(kube::kConfigMaps.collection(ns_), *object) : kube::Request::put(path, *object);
+  object = co_await client_.send(std::move(request));
+  if (!object) co_return failure_of(object);
+  co_return Result<>();
+}
+
+}  // namespace plimsoll

@@ -1,0 +1,74 @@
+#include "controller/replica.h"
+
+#include "support/log.h"
+
+namespace plimsoll {
+namespace {
+
+Task<> resign(Election& election, std::function<void(bool)> report) {
+  co_await election.resign();
+  report(true);
+}
+
+}  // namespace
+
+Replica::Replica(Wiring wiring, const AutoscalerSettings& settings, const ElectionSettings& election,
+                 std::function<void(Result<>)> on_end)
+    : executor_(wiring.workload.executor()),
+      lease_executor_(wiring.lease.executor()),
+      on_end_(std::move(on_end)),
+      autoscaler_({wiring.workload, wiring.provider, wiring.metrics, wiring.health,
+                   [this](const Error& error) { end(Failure(error)); }},
+                  settings) {
+  if (!election.enabled) {
+    autoscaler_.lead();
+    return;
+  }
+  Election::Listener listener;
+  scope_.spawn(follow_election(listener));
+  const auto holds = [&elected = election_.emplace(wiring.lease, election, std::move(listener))] {
+    return elected.holds();
+  };
+  wiring.workload.guard_writes(holds);
+  wiring.management.guard_writes(holds);
+}
+
+// Fills in the listener before it first waits.
+Task<> Replica::follow_election(Election::Listener& listener) {
+  Delivery<bool> elected(executor_);
+  Delivery<bool> lost(executor_);
+  listener = {[send = elected.sender()] { send(true); }, [send = lost.sender()] { send(true); }};
+  co_await elected.wait();
+  if (!leaving_) autoscaler_.lead();
+  co_await lost.wait();
+  end(fail(ErrorKind::Busy, "lost the Lease; exiting, so that this replica starts again as a standby"));
+}
+
+void Replica::shut_down() {
+  if (std::exchange(leaving_, true)) return;
+  log::info("shutting down");
+  scope_.spawn(end_after(3s));
+  scope_.spawn(leave());
+}
+
+Task<> Replica::leave() {
+  co_await autoscaler_.stop();
+  if (election_) {
+    Delivery<bool> resigned(executor_);
+    lease_executor_.post(
+        [this, &election = *election_, report = resigned.sender()] { lease_scope_.spawn(resign(election, report)); });
+    co_await resigned.wait();
+  }
+  end({});
+}
+
+Task<> Replica::end_after(Duration patience) {
+  co_await sleep_for(executor_, patience);
+  end({});
+}
+
+void Replica::end(Result<> outcome) {
+  if (on_end_) std::exchange(on_end_, nullptr)(std::move(outcome));
+}
+
+}  // namespace plimsoll

@@ -1,0 +1,224 @@
+#include "controller/reporter.h"
+
+#include <algorithm>
+#include <array>
+
+#include "support/log.h"
+
+namespace plimsoll {
+namespace {
+
+using enum Events::Type;
+
+constexpr std::array<const char*, 3> kRemovalKinds{"empty", "underutilized", "unready"};
+
+Metrics::Tags node_tags(const Resources& capacity = {}, const Symbol& gpu_type = {}, const char* reason = nullptr) {
+  const auto gpu = std::ranges::find_if(capacity.others(), is_gpu, &Resources::Amount::first);
+  const bool has_gpu = gpu != capacity.others().end();
+  Metrics::Tags tags{{"gpu_resource_name", has_gpu ? gpu->first.str() : ""},
+                     {"gpu_name", has_gpu ? gpu_type.str() : ""},
+                     {"dra_drivers", ""}};
+  if (reason != nullptr) tags["reason"] = reason;
+  return tags;
+}
+
+std::string name_some(std::string_view first, size_t count) {
+  return count == 1 ? fmt::format("pod {}", first) : fmt::format("pod {} and {} more", first, count - 1);
+}
+
+// Those that an administrator could act on, as opposed to a node that is busy or about to go.
+bool is_worth_an_event(Stay reason) {
+  return reason == Stay::BlockedByPod || reason == Stay::BlockedByOnCompletionPod || reason == Stay::NoPlaceToMovePods;
+}
+
+}  // namespace
+
+Order::Order(const Resize& resize) : resize(resize) {
+  for (const Pod* pod : std::exchange(this->resize.pods, {})) pods.push_back(Subject::of(*pod));
+}
+
+// A counter that first appears at 1 shows no increase.
+void Reporter::began_leading() {
+  metrics_.add(series::kScaledUp, node_tags(), 0);
+  metrics_.add(series::kCancelled, {}, 0);
+  for (const char* reason : {"cloudProviderError", "apiCallError", "timeout"})
+    metrics_.add(series::kFailedScaleUps, node_tags({}, {}, reason), 0);
+  for (const char* reason : kRemovalKinds) metrics_.add(series::kScaledDown, node_tags({}, {}, reason), 0);
+  for (const char* result : {"succeeded", "failed"}) metrics_.add(series::kEvicted, {{"eviction_result", result}}, 0);
+}
+
+void Reporter::surveyed(const Cluster& cluster, const Survey& survey) {
+  std::map<std::string, int> nodes;
+  for (const char* state : {"ready", "unready", "notStarted", "suspended", "unregistered", "longUnregistered"})
+    nodes[state] = 0;
+  int& ready = nodes["ready"];
+  int& unready = nodes["unready"];
+  for (const auto& [name, host] : cluster.hosts()) {
+    if (host.present) ++(host.node.ready ? ready : unready);
+  }
+  for (const GroupView& view : survey.groups) {
+    nodes["unregistered"] += view.count(MemberState::Booting);
+    nodes["longUnregistered"] += view.count(MemberState::Overdue) + view.count(MemberState::Lost);
+    for (const Member& member : view.members) {
+      if (member.host == nullptr || member.state == MemberState::Ready) continue;
+      --(member.host->node.ready ? ready : unready);
+      if (member.state == MemberState::Starting) ++nodes["notStarted"];
+      if (member.state == MemberState::Suspended) ++nodes["suspended"];
+      if (member.state == MemberState::Unready || member.state == MemberState::Failed) ++unready;
+    }
+  }
+  metrics_.set_each(series::kNodes, "state", nodes);
+  metrics_.set(series::kGroups, static_cast<double>(survey.groups.size()), {{"node_group_type", "autoscaled"}});
+  metrics_.set(series::kPendingPods, static_cast<double>(cluster.waiting_pods().size()), {{"type", "unschedulable"}});
+  metrics_.set(series::kSafe, survey.mass_unready ? 0 : 1);
+
+  if (std::exchange(mass_unready_, survey.mass_unready) == survey.mass_unready) return;
+  if (!survey.mass_unready) {
+    log::info("enough managed nodes are ready again; removals resume");
+    return;
+  }
+  constexpr std::string_view kMessage =
+      "too many managed nodes are unready; suspecting the network, and removing no machine that has an instance";
+  log::warning("{}", kMessage);
+  events_.record_overall(Warning, "ClusterUnhealthy", kMessage);
+}
+
+void Reporter::set_back(const Setback& setback, const BackOff& back_off) {
+  const bool timed_out = setback.kind == Setback::Kind::TimedOut;
+  const std::string message =
+      fmt::format("{} backs off for {}: {}", setback.group, format_duration(back_off.length), setback.message);
+  log::warning("{}", message);
+  events_.record_overall(Warning, timed_out ? "ScaleUpTimedOut" : "ScaleUpFailed", message);
+  metrics_.add(series::kFailedScaleUps, node_tags({}, {}, timed_out ? "timeout" : "cloudProviderError"));
+}
+
+void Reporter::left_pending(const Unserved& unserved) {
+  const std::string reasons = unserved.str();
+  const std::string message = "pod didn't trigger scale-up: " + reasons;
+  bool is_news = false;
+  for (const Pod* pod : unserved.pods)
+    is_news = events_.record(Subject::of(*pod), Normal, "NotTriggerScaleUp", message) || is_news;
+  if (is_news)
+    log::info("no scale-up for {}: {}", name_some(unserved.pods.front()->str(), unserved.pods.size()), reasons);
+}
+
+void Reporter::judged_nodes(const Shrink& shrink) {
+  std::map<std::string, int> reasons;
+  absl::flat_hash_map<Symbol, size_t> said;
+  for (const auto& [node, reason, detail] : shrink.staying) {
+    ++reasons[std::string(name_of(reason))];
+    // A busy node's figure changes with every pod, which is not news.
+    const size_t hash = reason == Stay::NotUnderutilized ? 1 : absl::HashOf(detail);
+    said[node->name] = hash;
+    if (last_said_[node->name] == hash) continue;
+    if (reason == Stay::NotUnderutilized || reason == Stay::NotAutoscaled || reason == Stay::CurrentlyBeingDeleted) {
+      log::detail("node {} stays: {}", node->name, detail);
+      continue;
+    }
+    log::info("node {} stays: {}", node->name, detail);
+    if (is_worth_an_event(reason)) events_.record(Subject::of(*node), Normal, "NoScaleDown", "node stays: " + detail);
+  }
+  last_said_ = std::move(said);
+  metrics_.set_each(series::kUnremovable, "reason", reasons);
+  metrics_.set(series::kUnneeded, static_cast<double>(shrink.unneeded.size()));
+  metrics_.set(series::kCooldown, shrink.in_cooldown ? 1 : 0);
+}
+
+void Reporter::grew(const Order& order) {
+  const Resize& resize = order.resize;
+  const std::string cause =
+      order.pods.empty() ? "its minimum size"
+                         : name_some(fmt::format("{}/{}", order.pods[0].ns, order.pods[0].name), order.pods.size());
+  const std::string message = fmt::format("scale-up: {} {}->{} (max: {}; {}) for {}", resize.group, resize.from,
+                                          resize.to, resize.max_size, resize.node, cause);
+  log::info("{}", message);
+  events_.record_overall(Normal, "ScaledUpGroup", message);
+  const std::string to_pods = fmt::format("pod triggered scale-up: [{{{} {}->{} (max: {})}}]", resize.group,
+                                          resize.from, resize.to, resize.max_size);
+  for (const Subject& pod : order.pods) events_.record(pod, Normal, "TriggeredScaleUp", to_pods);
+  metrics_.add(series::kScaledUp, node_tags(resize.node_capacity, resize.gpu_type), resize.to - resize.from);
+}
+
+void Reporter::failed_to_grow(const Order& order, const Error& error, bool backing_off) {
+  const Resize& resize = order.resize;
+  const std::string message =
+      fmt::format("cannot grow {} from {} to {}: {}", resize.group, resize.from, resize.to, error.message);
+  if (!backing_off) {
+    log::info("{}; planning again", message);
+    return;
+  }
+  log::warning("{}; backing off", message);
+  events_.record_overall(Warning, "FailedToScaleUpGroup", message);
+  metrics_.add(series::kFailedScaleUps, node_tags(resize.node_capacity, resize.gpu_type, "cloudProviderError"));
+}
+
+void Reporter::withdrew(const Withdrawal& withdrawal, const Result<>& outcome) {
+  const std::string change =
+      fmt::format("the unfilled target of {} from {} to {}", withdrawal.group, withdrawal.from, withdrawal.to);
+  if (outcome) {
+    log::info("lowered {}", change);
+    return;
+  }
+  const std::string message = fmt::format("cannot lower {}: {}", change, outcome.error().message);
+  log::warning("{}", message);
+  events_.record_overall(Warning, "FailedToRevertScaleUp", message);
+}
+
+void Reporter::cancelled(const Cancellation& cancellation, const Result<>& outcome) {
+  const std::string machine =
+      fmt::format("machine {} of {}, because {}", cancellation.instance, cancellation.group, cancellation.reason);
+  if (outcome) {
+    log::info("cancelled {}", machine);
+    events_.record_overall(Normal, "DeleteUnregistered", "cancelled " + machine);
+    metrics_.add(series::kCancelled);
+    return;
+  }
+  const std::string message = fmt::format("cannot cancel {}: {}", machine, outcome.error().message);
+  log::warning("{}", message);
+  events_.record_overall(Warning, "DeleteUnregisteredFailed", message);
+}
+
+void Reporter::began_removal(const Removal& removal) {
+  const std::string message = fmt::format("scale-down: removing {} node {} of {}, with {} pods to move",
+                                          kRemovalKinds.at(static_cast<size_t>(removal.kind)), removal.node.name,
+                                          removal.group, removal.pod_uids.size());
+  log::info("{}", message);
+  events_.record(Subject::of(removal.node), Normal, "ScaleDown", message);
+  events_.record_overall(Normal, removal.pod_uids.empty() ? "ScaleDownEmpty" : "ScaleDown", message);
+}
+
+void Reporter::evicted(const Pod& pod, const Result<>& outcome) {
+  metrics_.add(series::kEvicted, {{"eviction_result", outcome ? "succeeded" : "failed"}});
+  if (outcome) {
+    events_.record(Subject::of(pod), Normal, "ScaleDown",
+                   fmt::format("evicted so that node {} can be removed", pod.node));
+  } else {
+    events_.record(Subject::of(pod), Warning, "ScaleDownFailed", "cannot be evicted: " + outcome.error().message);
+  }
+}
+
+void Reporter::removed(const Removal& removal, const Symbol& gpu_label) {
+  const Node& node = removal.node;
+  const std::string message =
+      fmt::format("scale-down: removed node {} (machine {}) from {}", node.name, removal.instance, removal.group);
+  log::info("{}", message);
+  events_.record(Subject::of(node), Normal, "ScaleDown", message);
+  events_.record_overall(Normal, removal.pod_uids.empty() ? "ScaleDownEmpty" : "ScaleDown", message);
+  metrics_.add(series::kScaledDown, node_tags(node.capacity, node.labels.get(gpu_label),
+                                              kRemovalKinds.at(static_cast<size_t>(removal.kind))));
+}
+
+void Reporter::gave_back(const Removal& removal, const Error& cause) {
+  const std::string message = fmt::format("scale-down of node {} is called off: {}", removal.node.name, cause.message);
+  log::warning("{}", message);
+  events_.record(Subject::of(removal.node), Warning, "ScaleDownFailed", message);
+}
+
+void Reporter::cleaned_up(const Removal& removal) {
+  const std::string message = fmt::format("undid an unfinished removal of machine {}", removal.instance);
+  log::info("{}", message);
+  if (!removal.node.name.empty())
+    events_.record(Subject::of(removal.node), Normal, "ClusterAutoscalerCleanup", message);
+}
+
+}  // namespace plimsoll

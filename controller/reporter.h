@@ -1,0 +1,47 @@
+// Tells what was decided and done, and why. Logs, events and metrics all print the plan's own reasons.
+#pragma once
+
+#include "controller/events.h"
+#include "controller/metrics.h"
+#include "scaling/down/shrink.h"
+#include "scaling/up/growth.h"
+
+namespace plimsoll {
+
+// A resize, with its pods copied so that it can outlive the pass.
+struct Order {
+  explicit Order(const Resize& resize);
+
+  Resize resize;
+  std::vector<Subject> pods;
+};
+
+class Reporter {
+ public:
+  Reporter(Events& events, Metrics& metrics) : events_(events), metrics_(metrics) {}
+
+  void began_leading();
+  void surveyed(const Cluster& cluster, const Survey& survey);
+  void set_back(const Setback& setback, const BackOff& back_off);
+  void left_pending(const Unserved& unserved);
+  void judged_nodes(const Shrink& shrink);
+
+  void grew(const Order& order);
+  void failed_to_grow(const Order& order, const Error& error, bool backing_off);
+  void withdrew(const Withdrawal& withdrawal, const Result<>& outcome);
+  void cancelled(const Cancellation& cancellation, const Result<>& outcome);
+
+  void began_removal(const Removal& removal);
+  void evicted(const Pod& pod, const Result<>& outcome);
+  void removed(const Removal& removal, const Symbol& gpu_label);
+  void gave_back(const Removal& removal, const Error& cause);
+  void cleaned_up(const Removal& removal);
+
+ private:
+  Events& events_;
+  Metrics& metrics_;
+  bool mass_unready_ = false;
+  absl::flat_hash_map<Symbol, size_t> last_said_;  // By node: a hash of why it stays.
+};
+
+}  // namespace plimsoll

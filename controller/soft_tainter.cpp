@@ -1,0 +1,41 @@
+#include "controller/soft_tainter.h"
+
+#include <algorithm>
+
+#include "support/log.h"
+
+namespace plimsoll {
+
+void SoftTainter::follow(const Survey& survey, std::span<const Node* const> unneeded) {
+  if (running_) return;
+  const absl::flat_hash_set<const Node*> wanted(unneeded.begin(), unneeded.end());
+  std::vector<Change> changes;
+  for (const GroupView& view : survey.groups) {
+    for (const Member& member : view.members) {
+      if (member.host == nullptr || member.state == MemberState::Leaving || member.removing) continue;
+      const Node& node = member.host->node;
+      if (wanted.contains(&node) == (find_taint(node.taints, kDeletionCandidateTaint) != nullptr)) continue;
+      changes.push_back({node.name, node.uid, wanted.contains(&node) ? NodeMark::Unneeded : NodeMark::Needed});
+    }
+  }
+  // A needed node that repels pods does more harm than an unneeded one that attracts them.
+  std::ranges::stable_partition(changes, [](const Change& change) { return change.mark == NodeMark::Needed; });
+  changes.resize(std::min(changes.size(), batch_size_));
+  if (!changes.empty()) scope_.spawn(apply(std::move(changes)));
+}
+
+Task<> SoftTainter::apply(std::vector<Change> changes) {
+  running_ = true;
+  Duration rest = 1s;
+  for (const Change& change : changes) {
+    const Result<> marked = co_await mark_node(client_, change.name, change.uid, change.mark);
+    if (marked || failed_with(marked, ErrorKind::NotFound)) continue;
+    log::warning("soft taint: {}", marked.error().message);
+    rest = 1min;
+  }
+  co_await sleep_for(client_.executor(), rest);
+  running_ = false;
+  on_done_();
+}
+
+}  // namespace plimsoll

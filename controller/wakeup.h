@@ -1,0 +1,44 @@
+// Decides when the next pass is due. A burst of pending pods is planned together, and an idle cluster is not planned.
+#pragma once
+
+#include <algorithm>
+
+#include "support/time.h"
+
+namespace plimsoll {
+
+struct WakeupSettings {
+  Duration batch_idle = 200ms;
+  Duration batch_max = 2s;
+  Duration scan_interval = 10s;
+};
+
+class Wakeup {
+ public:
+  explicit Wakeup(const WakeupSettings& settings) : settings_(settings) {}
+
+  void note_change(Time now) { first_change_ = std::min(first_change_, now); }
+  void note_pending_pod(Time now) {
+    first_pod_ = std::min(first_pod_, now);
+    last_pod_ = now;
+  }
+  void note_pass() { first_change_ = first_pod_ = deadline_ = kNever; }
+  // When the last pass asked to be run again.
+  void set_deadline(Time deadline) { deadline_ = deadline; }
+
+  bool has_changes() const { return first_change_ != kNever; }
+
+  Time due() const {
+    if (first_pod_ != kNever) return std::min(last_pod_ + settings_.batch_idle, first_pod_ + settings_.batch_max);
+    return has_changes() ? std::min(first_change_ + settings_.batch_idle, deadline_) : deadline_;
+  }
+
+ private:
+  WakeupSettings settings_;
+  Time first_change_ = kNever;
+  Time first_pod_ = kNever;
+  Time last_pod_;
+  Time deadline_;
+};
+
+}  // namespace plimsoll

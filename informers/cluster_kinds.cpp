@@ -1,0 +1,119 @@
+#include "informers/cluster_kinds.h"
+
+#include <algorithm>
+
+#include "informers/common_fields.h"
+#include "informers/node_decoder.h"
+#include "informers/pod_decoder.h"
+#include "informers/storage_decoder.h"
+#include "informers/workload_decoder.h"
+
+namespace plimsoll {
+namespace {
+
+using kube::Value;
+
+template <typename Holds>
+auto unlisted_hosts(const Cluster& cluster, Holds holds) {
+  return [&cluster, holds](const StillListed& listed) {
+    std::vector<ObjectKey> keys;
+    for (const auto& [name, host] : cluster.hosts()) {
+      if (holds(host) && !listed("", name.view())) keys.push_back({.name = name});
+    }
+    return keys;
+  };
+}
+
+Store pod_store(Cluster& cluster) {
+  return {[&](const Value& object) -> Store::Put {
+            return [&, pod = decode_pod(object)]() mutable { return cluster.put_pod(std::move(pod)); };
+          },
+          [&](const ObjectKey& key) { return cluster.erase_pod(key); },
+          [&](const StillListed& listed) { return cluster.unlisted_pods(listed); }};
+}
+
+Store node_store(Cluster& cluster) {
+  return {[&](const Value& object) -> Store::Put {
+            return [&, node = decode_node(object)]() mutable { return cluster.put_node(std::move(node)); };
+          },
+          [&](const ObjectKey& key) { return cluster.erase_node(key.name); },
+          unlisted_hosts(cluster, [](const Host& host) { return host.present; })};
+}
+
+Store csi_node_store(Cluster& cluster) {
+  return {[&](const Value& object) -> Store::Put {
+            return [&, key = key_of(object), limits = decode_csi_node(object)] {
+              return cluster.put_attach_limits(key.name, limits);
+            };
+          },
+          [&](const ObjectKey& key) { return cluster.put_attach_limits(key.name, {}); },
+          unlisted_hosts(cluster, [](const Host& host) { return !host.attach_limits.empty(); })};
+}
+
+Store namespace_store(Cluster& cluster) {
+  return {[&](const Value& object) -> Store::Put {
+            return [&, key = key_of(object), labels = read_metadata(object).labels] {
+              return cluster.put_namespace(key.name, labels);
+            };
+          },
+          [&](const ObjectKey& key) { return cluster.erase_namespace(key.name); },
+          [&](const StillListed& listed) { return cluster.namespaces().unlisted(listed); }};
+}
+
+Store attachment_store(Cluster& cluster) {
+  return {[&](const Value& object) -> Store::Put {
+            return [&, key = key_of(object), value = decode_attachment(object)] {
+              return cluster.put_attachment(key.name, value);
+            };
+          },
+          [&](const ObjectKey& key) { return cluster.erase_attachment(key.name); },
+          [&](const StillListed& listed) { return cluster.attachments().unlisted(listed); }};
+}
+
+}  // namespace
+
+std::vector<ClusterKind> cluster_kinds(Cluster& cluster) {
+  using enum ClusterKind::Use;
+  const auto core = [](const char* plural) { return kube::Resource{"", "v1", plural}; };
+  const auto apps = [](const char* plural) { return kube::Resource{"apps", "v1", plural}; };
+  const auto csi = [](const char* plural) { return kube::Resource{"storage.k8s.io", "v1", plural}; };
+  Storage& storage = cluster.storage;
+  Workloads& workloads = cluster.workloads;
+  return {
+      {"Node", kube::kNodes, Always, node_store(cluster)},
+      {"Pod", kube::kPods, Always, pod_store(cluster)},
+      {"DaemonSet", apps("daemonsets"), IfReadable, table_store(cluster.daemon_sets, decode_daemon_set)},
+      {"Namespace", core("namespaces"), IfReadable, namespace_store(cluster)},
+      {"PersistentVolumeClaim", core("persistentvolumeclaims"), IfReadable, table_store(storage.claims, decode_claim)},
+      {"PersistentVolume", core("persistentvolumes"), IfReadable, table_store(storage.volumes, decode_volume)},
+      {"StorageClass", csi("storageclasses"), IfReadable, table_store(storage.classes, decode_storage_class)},
+      {"CSIDriver", csi("csidrivers"), IfReadable, table_store(storage.drivers, decode_storage_driver)},
+      {"CSIStorageCapacity", csi("csistoragecapacities"), IfReadable,
+       table_store(storage.capacities, decode_storage_capacity)},
+      {"CSINode", csi("csinodes"), IfReadable, csi_node_store(cluster)},
+      {"VolumeAttachment", csi("volumeattachments"), IfReadable, attachment_store(cluster)},
+      {"ReplicaSet", apps("replicasets"), ForDraining, table_store(workloads.replica_sets, decode_replicated)},
+      {"ReplicationController", core("replicationcontrollers"), ForDraining,
+       table_store(workloads.replication_controllers, decode_replicated)},
+      {"StatefulSet", apps("statefulsets"), ForDraining, table_store(workloads.stateful_sets, decode_replicated)},
+      {"Job",
+       {"batch", "v1", "jobs"},
+       ForDraining,
+       table_store(workloads.jobs, [](const Value& /*job*/) { return Workload(); })},
+      {"PodDisruptionBudget",
+       {"policy", "v1", "poddisruptionbudgets"},
+       ForDraining,
+       table_store(cluster.budgets, decode_budget)},
+  };
+}
+
+Result<bool> put_object(const std::vector<ClusterKind>& kinds, const Json& object) {
+  const auto kind = std::ranges::find(kinds, object["kind"].text(), &ClusterKind::kind);
+  if (kind == kinds.end()) return false;
+  return kube::decode_safely([&] {
+    kind->store.decode(Value(object))();
+    return true;
+  });
+}
+
+}  // namespace plimsoll

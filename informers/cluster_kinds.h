@@ -1,0 +1,28 @@
+// The kinds of object that a Cluster is made of, each with the store that puts it there.
+#pragma once
+
+#include "informers/informer.h"
+#include "scaling/state/cluster.h"
+
+namespace plimsoll {
+
+struct ClusterKind {
+  enum class Use {
+    Always,
+    // Older and hand-written roles lack some of these. A pod that needs what cannot be read fits nowhere.
+    IfReadable,
+    ForDraining,
+  };
+
+  std::string_view kind;
+  kube::Resource resource;
+  Use use;
+  Store store;
+};
+
+std::vector<ClusterKind> cluster_kinds(Cluster& cluster);
+
+// Stores one object that names its own kind, as in a file. Returns false for a kind that is not read.
+Result<bool> put_object(const std::vector<ClusterKind>& kinds, const Json& object);
+
+}  // namespace plimsoll

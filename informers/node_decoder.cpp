@@ -1,0 +1,77 @@
+#include "informers/node_decoder.h"
+
+#include "informers/common_fields.h"
+
+namespace plimsoll {
+namespace {
+
+using kube::Field;
+using kube::Value;
+
+struct Draft {
+  Node node;
+  bool impaired = false;
+};
+
+void read_condition(Draft& draft, const Value& condition) {
+  const std::string_view type = condition.text_of("type", 1);
+  const bool holds = condition.text_of("status", 2) == "True";
+  if (type == "DiskPressure" || type == "NetworkUnavailable") draft.impaired = draft.impaired || holds;
+  if (type == "Suspended") draft.node.suspended = holds;
+  if (type != "Ready") return;
+  draft.node.ready = holds;
+  condition.for_field("lastTransitionTime", 4,
+                      [&](const Value& time) { draft.node.ready_changed = time.time().value_or(Time()); });
+}
+
+constexpr Field<Node> kSpec[] = {
+    {"providerID", 3, [](Node& n, const Value& v) { n.provider_id = v.text(); }},
+    {"unschedulable", 4, [](Node& n, const Value& v) { n.cordoned = v.flag(); }},
+    {"taints", 5, [](Node& n, const Value& v) { n.taints.push_back(read_taint(v)); }},
+};
+
+constexpr Field<Draft> kStatus[] = {
+    {"capacity", 1, [](Draft& d, const Value& v) { add_resources(d.node.capacity, v); }},
+    {"allocatable", 2, [](Draft& d, const Value& v) { add_resources(d.node.allocatable, v); }},
+    {"conditions", 4, read_condition},
+    {"declaredFeatures", 14, [](Draft& d, const Value& v) { d.node.features.emplace_back(v.text()); }},
+};
+
+constexpr Field<Draft> kNode[] = {
+    {"spec", 2, [](Draft& d, const Value& v) { v.read_into(d.node, kSpec); }},
+    {"status", 3, [](Draft& d, const Value& v) { v.read_into(d, kStatus); }},
+};
+
+}  // namespace
+
+Node decode_node(const Value& object) {
+  Metadata metadata = read_metadata(object);
+  Draft draft = object.read(kNode);
+  Node& node = draft.node;
+  node.name = metadata.name;
+  node.uid = metadata.uid;
+  node.created = metadata.created;
+  node.deleted = metadata.deleted != kNever;
+  node.scale_down_disabled = metadata.annotation("cluster-autoscaler.kubernetes.io/scale-down-disabled") == "true";
+  for (const auto& [key, value] : metadata.annotations) {
+    if (key.starts_with("delay-deletion.cluster-autoscaler.kubernetes.io/")) node.deletion_delayed = true;
+  }
+  node.labels = std::move(metadata.labels);
+  node.ready = node.ready && !draft.impaired;
+  return std::move(node);
+}
+
+AttachLimits decode_csi_node(const Value& object) {
+  AttachLimits limits;
+  object.for_field("spec", 2, [&](const Value& spec) {
+    spec.for_field("drivers", 1, [&](const Value& driver) {
+      driver.for_field("allocatable", 4, [&](const Value& allocatable) {
+        allocatable.for_field("count", 1,
+                              [&](const Value& count) { limits[driver.text_of("name", 1)] = count.integer(); });
+      });
+    });
+  });
+  return limits;
+}
+
+}  // namespace plimsoll

@@ -1,0 +1,260 @@
+#include "informers/pod_decoder.h"
+
+#include <algorithm>
+
+#include "informers/common_fields.h"
+#include "informers/pod_requests.h"
+#include "informers/storage_decoder.h"
+#include "support/text.h"
+
+namespace plimsoll {
+namespace {
+
+using kube::Field;
+using kube::Value;
+
+struct Draft {
+  Metadata metadata;
+  PodShape shape;
+  PodRequests requests;
+  std::string_view node;
+  bool host_network = false;
+  bool host_users = true;
+};
+
+Toleration::Match parse_match(std::string_view name) {
+  if (name.empty() || name == "Equal") return Toleration::Match::Equal;
+  return name == "Exists" ? Toleration::Match::Exists : Toleration::Match::Compare;
+}
+
+constexpr Field<Toleration> kToleration[] = {
+    {"key", 1, [](Toleration& t, const Value& v) { t.key = v.text(); }},
+    {"operator", 2, [](Toleration& t, const Value& v) { t.match = parse_match(v.text()); }},
+    {"value", 3, [](Toleration& t, const Value& v) { t.value = v.text(); }},
+    {"effect", 4, [](Toleration& t, const Value& v) { t.effect = parse_effect(v.text()); }},
+};
+
+// Narrows a selector by the pod's own value of a label. The server may have done so already.
+void narrow(std::optional<Selector>& selector, const Labels& labels, const Value& key, Operator op) {
+  const Symbol* value = labels.find(key.text());
+  if (!selector || value == nullptr) return;
+  Requirement requirement{key.text(), op, {*value}};
+  if (std::ranges::count(selector->requirements, requirement) == 0)
+    selector->requirements.push_back(std::move(requirement));
+}
+
+constexpr Field<AffinityTerm> kAffinityTerm[] = {
+    {"labelSelector", 1, [](AffinityTerm& t, const Value& v) { t.pods.labels = read_label_selector(v); }},
+    {"namespaces", 2, [](AffinityTerm& t, const Value& v) { t.pods.namespaces.emplace_back(v.text()); }},
+    {"topologyKey", 3, [](AffinityTerm& t, const Value& v) { t.topology_key = v.text(); }},
+    {"namespaceSelector", 4,
+     [](AffinityTerm& t, const Value& v) { t.pods.namespace_selector = read_label_selector(v); }},
+};
+
+constexpr std::string_view kRequired = "requiredDuringSchedulingIgnoredDuringExecution";
+
+std::vector<AffinityTerm> read_required_terms(const Draft& draft, const Value& affinity) {
+  std::vector<AffinityTerm> terms;
+  affinity.for_field(kRequired, 1, [&](const Value& value) {
+    PodQuery& pods = terms.emplace_back(value.read(kAffinityTerm)).pods;
+    if (pods.namespaces.empty() && !pods.namespace_selector) pods.namespaces = {draft.shape.ns};
+    // The server folds these keys in when it creates a Pod, with the labels of that moment.
+    if (!draft.metadata.uid.empty()) return;
+    value.for_field("matchLabelKeys", 5,
+                    [&](const Value& key) { narrow(pods.labels, draft.shape.labels, key, Operator::In); });
+    value.for_field("mismatchLabelKeys", 6,
+                    [&](const Value& key) { narrow(pods.labels, draft.shape.labels, key, Operator::NotIn); });
+  });
+  return terms;
+}
+
+constexpr Field<Draft> kAffinity[] = {
+    {"nodeAffinity", 1,
+     [](Draft& d, const Value& v) {
+       v.for_field(kRequired, 1, [&](const Value& required) { d.shape.nodes.affinity = read_node_selector(required); });
+     }},
+    {"podAffinity", 2, [](Draft& d, const Value& v) { d.shape.affinity = read_required_terms(d, v); }},
+    {"podAntiAffinity", 3, [](Draft& d, const Value& v) { d.shape.anti_affinity = read_required_terms(d, v); }},
+};
+
+constexpr Field<SpreadConstraint> kSpread[] = {
+    {"maxSkew", 1, [](SpreadConstraint& s, const Value& v) { s.max_skew = static_cast<int>(v.integer()); }},
+    {"topologyKey", 2, [](SpreadConstraint& s, const Value& v) { s.topology_key = v.text(); }},
+    {"labelSelector", 4, [](SpreadConstraint& s, const Value& v) { s.selector = read_label_selector(v); }},
+    {"minDomains", 5, [](SpreadConstraint& s, const Value& v) { s.min_domains = static_cast<int>(v.integer()); }},
+    {"nodeAffinityPolicy", 6,
+     [](SpreadConstraint& s, const Value& v) { s.honours_node_affinity = v.text() == "Honor"; }},
+    {"nodeTaintsPolicy", 7, [](SpreadConstraint& s, const Value& v) { s.honours_taints = v.text() == "Honor"; }},
+};
+
+void read_spread(Draft& draft, const Value& value) {
+  if (value.text_of("whenUnsatisfiable", 3) != "DoNotSchedule") return;
+  SpreadConstraint& spread = draft.shape.spread.emplace_back(value.read(kSpread));
+  value.for_field("matchLabelKeys", 8,
+                  [&](const Value& key) { narrow(spread.selector, draft.shape.labels, key, Operator::In); });
+}
+
+struct VolumeDraft {
+  Draft& pod;
+  std::string_view name;
+};
+
+void note_local(const VolumeDraft& volume) {
+  const auto exempt = volume.pod.metadata.annotation("cluster-autoscaler.kubernetes.io/safe-to-evict-local-volumes");
+  if (std::ranges::count(split(exempt.value_or(""), ','), volume.name) == 0)
+    volume.pod.shape.local_volume = volume.name;
+}
+
+constexpr Field<VolumeDraft> kVolumeSource[] = {
+    {"hostPath", 1, [](VolumeDraft& d, const Value& /*v*/) { note_local(d); }},
+    {"emptyDir", 2,
+     [](VolumeDraft& d, const Value& v) {
+       if (v.text_of("medium", 1) != "Memory") note_local(d);
+     }},
+    {"persistentVolumeClaim", 10,
+     [](VolumeDraft& d, const Value& v) { d.pod.shape.claims.push_back({v.text_of("claimName", 1)}); }},
+    {"ephemeral", 29,
+     [](VolumeDraft& d, const Value& /*v*/) {
+       d.pod.shape.claims.push_back({fmt::format("{}-{}", d.pod.metadata.name, d.name), d.pod.metadata.uid});
+     }},
+};
+
+void read_volume(Draft& draft, const Value& value) {
+  VolumeDraft volume{draft, value.text_of("name", 1)};
+  value.for_field("", 2, [&](const Value& source) {
+    source.read_into(volume, kVolumeSource);
+    if (std::optional<InlineDisk> disk = read_inline_disk(source)) draft.shape.disks.push_back(std::move(*disk));
+  });
+}
+
+constexpr Field<Draft> kPodSpec[] = {
+    {"volumes", 1, read_volume},
+    {"containers", 2, [](Draft& d, const Value& v) { d.requests.add_container(v, false); }},
+    {"terminationGracePeriodSeconds", 4,
+     [](Draft& d, const Value& v) {
+       d.shape.grace_period = std::chrono::seconds(std::clamp<int64_t>(v.integer(), 0, INT32_MAX));
+     }},
+    {"nodeSelector", 7, [](Draft& d, const Value& v) { add_equalities(d.shape.nodes.selector, v); }},
+    {"nodeName", 10, [](Draft& d, const Value& v) { d.node = v.text(); }},
+    {"hostNetwork", 11, [](Draft& d, const Value& v) { d.host_network = v.flag(); }},
+    {"affinity", 18, [](Draft& d, const Value& v) { v.read_into(d, kAffinity); }},
+    {"schedulerName", 19, [](Draft& d, const Value& v) { d.shape.scheduler = v.text(); }},
+    {"initContainers", 20, [](Draft& d, const Value& v) { d.requests.add_container(v, true); }},
+    {"tolerations", 22, [](Draft& d, const Value& v) { d.shape.tolerations.push_back(v.read(kToleration)); }},
+    {"priority", 25, [](Draft& d, const Value& v) { d.shape.priority = static_cast<int>(v.integer()); }},
+    {"overhead", 32, [](Draft& d, const Value& v) { d.requests.add_overhead(v); }},
+    {"topologySpreadConstraints", 33, read_spread},
+    {"hostUsers", 37, [](Draft& d, const Value& v) { d.host_users = v.flag(); }},
+    {"resourceClaims", 39, [](Draft& d, const Value& /*v*/) { d.shape.has_resource_claims = true; }},
+    {"resources", 40, [](Draft& d, const Value& v) { d.requests.set_pod_resources(v); }},
+};
+
+Evictable parse_evictable(std::string_view value) {
+  if (value == "true") return Evictable::Yes;
+  if (value == "false") return Evictable::No;
+  return value == "on-completion" ? Evictable::OnCompletion : Evictable::Unstated;
+}
+
+void read_annotations(const Metadata& metadata, PodShape& shape) {
+  shape.is_daemon = shape.controller.kind.view() == "DaemonSet";
+  for (auto [key, value] : metadata.annotations) {
+    if (key == "kubernetes.io/config.mirror") shape.is_mirror = true;
+    if (!remove_prefix(key, "cluster-autoscaler.kubernetes.io/")) continue;
+    if (key == "daemonset-pod" && value == "true") shape.is_daemon = true;
+    if (key == "safe-to-evict") shape.evictable = parse_evictable(value);
+    if (key == "enable-ds-eviction") shape.evict_daemon = value == "true";
+    if (key == "pod-scale-up-delay") shape.scale_up_delay = parse_duration(value).value_or(Duration());
+  }
+}
+
+// Both a Pod and a pod template hold metadata and a spec under the same names and numbers.
+Draft read_draft(const Value& object, Metadata metadata) {
+  Draft draft{std::move(metadata)};
+  draft.shape.ns = draft.metadata.ns;
+  draft.shape.labels = std::move(draft.metadata.labels);
+  draft.shape.controller = draft.metadata.controller;
+  object.for_field("spec", 2, [&](const Value& spec) { spec.read_into(draft, kPodSpec); });
+  read_annotations(draft.metadata, draft.shape);
+  return draft;
+}
+
+PodShape finish(Draft& draft, PodSource source) {
+  PodShape& shape = draft.shape;
+  shape.requests = draft.requests.effective(source);
+  shape.host_ports = draft.requests.host_ports(draft.host_network);
+  if (draft.requests.restarts_all_containers())
+    shape.node_features.emplace_back("RestartAllContainersOnContainerExits");
+  if (draft.host_network && !draft.host_users) shape.node_features.emplace_back("UserNamespacesHostNetworkSupport");
+  return std::move(shape);
+}
+
+struct Status {
+  Pod& pod;
+  bool resize_is_infeasible = false;
+};
+
+void read_condition(Status& status, const Value& condition) {
+  const std::string_view type = condition.text_of("type", 1);
+  if (type == "PodResizePending") status.resize_is_infeasible = condition.text_of("reason", 5) == "Infeasible";
+  if (type == "PodScheduled" && status.pod.node.empty()) {
+    status.pod.unschedulable =
+        condition.text_of("status", 2) == "False" && condition.text_of("reason", 5) == "Unschedulable";
+  }
+}
+
+constexpr Field<Status> kPodStatus[] = {
+    {"phase", 1, [](Status& s, const Value& v) { s.pod.finished = v.text() == "Succeeded" || v.text() == "Failed"; }},
+    {"conditions", 2, read_condition},
+    {"nominatedNodeName", 11,
+     [](Status& s, const Value& v) { s.pod.nominated_node = s.pod.node.empty() ? v.text() : ""; }},
+};
+
+void add_automatic_tolerations(std::vector<Toleration>& tolerations, bool host_network) {
+  const auto add = [&](std::string_view name, Effect effect) {
+    tolerations.push_back(
+        {.key = fmt::format("node.kubernetes.io/{}", name), .match = Toleration::Match::Exists, .effect = effect});
+  };
+  for (const char* name : {"not-ready", "unreachable"}) add(name, Effect::NoExecute);
+  for (const char* name : {"disk-pressure", "memory-pressure", "pid-pressure", "unschedulable"})
+    add(name, Effect::NoSchedule);
+  if (host_network) add("network-unavailable", Effect::NoSchedule);
+}
+
+}  // namespace
+
+Pod decode_pod(const Value& object) {
+  Draft draft = read_draft(object, read_metadata(object));
+  Pod pod{.name = std::string(draft.metadata.name),
+          .uid = std::string(draft.metadata.uid),
+          .node = draft.node,
+          .created = draft.metadata.created,
+          .deleted = draft.metadata.deleted};
+  object.for_field("status", 3, [&](const Value& value) {
+    Status status{pod};
+    value.read_into(status, kPodStatus);
+    if (!pod.node.empty()) draft.requests.apply_status(value, status.resize_is_infeasible);
+  });
+  // It only names the pod's own node, and would give every pod of a DaemonSet a shape of its own.
+  if (draft.shape.is_daemon && !pod.node.empty()) draft.shape.nodes.affinity.reset();
+  pod.shape = std::make_shared<PodShape>(finish(draft, PodSource::Pod));
+  return pod;
+}
+
+DaemonSet decode_daemon_set(const Value& object) {
+  const Metadata own = read_metadata(object);
+  DaemonSet daemon_set{own.ns, own.name, own.generation};
+  object.for_field("spec", 2, [&](const Value& spec) {
+    spec.for_field("template", 2, [&](const Value& pod_template) {
+      Metadata metadata = read_metadata(pod_template);
+      metadata.ns = own.ns;
+      metadata.controller = {"apps/v1", "DaemonSet", own.name};
+      Draft draft = read_draft(pod_template, std::move(metadata));
+      add_automatic_tolerations(draft.shape.tolerations, draft.host_network);
+      daemon_set.node_name = draft.node;
+      daemon_set.pod = finish(draft, PodSource::Template);
+    });
+  });
+  return daemon_set;
+}
+
+}  // namespace plimsoll

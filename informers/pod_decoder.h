@@ -1,0 +1,13 @@
+// Decodes Pods, and the pod templates of DaemonSets. Both throw kube::DecodeError.
+#pragma once
+
+#include "kube/message.h"
+#include "scaling/model/pod.h"
+
+namespace plimsoll {
+
+// The pod has a shape of its own until the cluster shares it.
+Pod decode_pod(const kube::Value& object);
+DaemonSet decode_daemon_set(const kube::Value& object);
+
+}  // namespace plimsoll

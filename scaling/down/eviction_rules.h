@@ -1,0 +1,40 @@
+// What draining its node would mean for one pod.
+//
+// The planner asks about cached pods, and the drain asks again about freshly read ones. When in doubt the pod blocks:
+// a spare machine is cheaper than a lost pod.
+#pragma once
+
+#include "scaling/model/deadline.h"
+#include "scaling/state/cluster.h"
+
+namespace plimsoll {
+
+struct EvictionSettings {
+  bool skip_system_pods = true;
+  bool skip_local_storage = true;
+  bool skip_custom_controllers = true;
+  Duration system_pod_timeout = 1h;
+  int min_replicas = 0;
+  bool budgets_known = true;
+};
+
+enum class PodFate {
+  Ignored,     // It goes down with the node.
+  Moves,       // It is evicted, and its replacement needs room.
+  Completes,   // The node waits for it.
+  OverBudget,  // It could move, but its budget allows no disruption now.
+  Blocks,
+};
+
+struct PodRuling {
+  PodFate fate = PodFate::Moves;
+  std::string reason;  // Set unless it is ignored or moves.
+  const Budget* budget = nullptr;
+};
+
+PodRuling rule_on(const Pod& pod, const Cluster& cluster, const EvictionSettings& settings, Deadline& deadline);
+
+// Its kubelet should have stopped it long ago, and is presumably gone.
+bool is_long_terminating(const Pod& pod, Deadline& deadline);
+
+}  // namespace plimsoll

@@ -1,0 +1,39 @@
+// Simulates draining one node after another. The moves add up, so that two nodes never count on the same room.
+#pragma once
+
+#include <absl/container/node_hash_map.h>
+
+#include "scaling/down/candidates.h"
+#include "scaling/fit/fitter.h"
+
+namespace plimsoll {
+
+class Moves {
+ public:
+  // Pods go to the first destination that takes them.
+  Moves(Simulation& simulation, std::vector<const Host*> destinations)
+      : simulation_(simulation), destinations_(std::move(destinations)) {}
+
+  // Returns a pod that has nowhere to go, having changed nothing; or null, and the moves stand.
+  const Pod* drain(const Candidate& candidate);
+  // Finds room for a pod that is on no node.
+  bool place(const Pod& pod);
+
+  // Whether it holds a pod that is only simulated to be there.
+  static bool has_newcomers(const Host& host);
+
+ private:
+  struct Search {
+    Search(const PodShape& shape, Simulation& simulation) : fitter(shape, simulation) {}
+    Fitter fitter;
+    size_t first_with_room = 0;  // Destinations only fill up, so those before this need no second look.
+  };
+
+  Simulation& simulation_;
+  std::vector<const Host*> destinations_;
+  absl::flat_hash_set<const Host*> drained_;
+  absl::node_hash_map<const PodShape*, Search> searches_;
+  std::vector<std::pair<Search*, size_t>> advanced_;  // To take back with a failed drain.
+};
+
+}  // namespace plimsoll

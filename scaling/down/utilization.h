@@ -1,0 +1,24 @@
+// How full a node is, by requests and never by measured use.
+#pragma once
+
+#include "scaling/model/deadline.h"
+#include "scaling/state/host.h"
+
+namespace plimsoll {
+
+struct UtilizationRule {
+  bool ignore_daemons = false;
+  bool ignore_mirrors = false;
+  Symbol gpu_label;
+};
+
+struct Utilization {
+  double fraction = 0;
+  std::string_view resource;
+  bool by_gpu = false;
+};
+
+// The fuller of CPU and memory; on a GPU node, the GPUs alone. Ignored pods leave both sides of the fraction.
+Utilization utilization_of(const Host& host, const UtilizationRule& rule, Deadline& deadline);
+
+}  // namespace plimsoll

@@ -1,0 +1,273 @@
+"""Removing nodes. Every test also checks that no machine went unmarked or undrained."""
+
+import signal
+
+import pytest
+
+from harness import objects
+from harness.api import name_of, wait_for
+from harness.objects import HOSTNAME
+from harness.world import SHRINK_QUICKLY
+from standin.hardware import Hardware
+from standin.kubelet import SLOW_TO_STOP
+
+HARD_TAINT = "ToBeDeletedByClusterAutoscaler"
+SOFT_TAINT = "DeletionCandidateOfClusterAutoscaler"
+SAFE_TO_EVICT = "cluster-autoscaler.kubernetes.io/safe-to-evict"
+DELETE_MACHINE = "cluster.x-k8s.io/delete-machine"
+SHORT_LEASE = ("--leader-elect-lease-duration=4s", "--leader-elect-renew-deadline=3s", "--leader-elect-retry-period=500ms")
+LEASE = "/apis/coordination.k8s.io/v1/namespaces/kube-system/leases/cluster-autoscaler"
+
+
+@pytest.fixture(autouse=True)
+def only_drained_machines_go(world):
+    yield
+    assert [removed for removed in world.standin.removed if removed.pods or not removed.marked] == []
+
+
+def tainted(world, key):
+    return [name_of(node) for node in world.nodes() if any(t["key"] == key for t in node["spec"].get("taints", []))]
+
+
+def cordoned(world):
+    return [name_of(node) for node in world.nodes() if node["spec"].get("unschedulable")]
+
+
+def one_light_pod_on_each(world, count, name="app", **spec):
+    """Leaves pods that are free to share a node, by starting each while the other nodes are cordoned."""
+    app = world.deploy(name, 0, cpu="500m", **spec)
+    nodes = world.nodes()
+    for replicas, chosen in enumerate(nodes[:count], start=1):
+        for node in nodes:
+            world.api.patch(node, {"spec": {"unschedulable": node is not chosen}})
+        world.scale(app, replicas)
+        assert len(set(world.wait_until_running(name, replicas))) == replicas
+    for node in nodes:
+        world.api.patch(node, {"spec": {"unschedulable": None}})
+    return app
+
+
+def wait_for_budget(world, budget, allowed):
+    wait_for("the budget's status", lambda: world.api.refresh(budget)["status"]["disruptionsAllowed"] == allowed)
+
+
+@pytest.mark.parametrize("kind", ["MachineDeployment", "MachineSet", "MachinePool"])
+def test_light_nodes_are_drained_and_empty_ones_go_down_to_zero(world, kind):
+    group = world.group("workers", kind=kind, replicas=3)
+    world.api.create(objects.workload("DaemonSet", "agent", world.namespace, objects.pod_spec(cpu="100m")))
+    app = one_light_pod_on_each(world, 3)
+    daemon = world.start(*SHRINK_QUICKLY)
+    (survivor,) = world.wait_for_nodes("workers", 1)
+    assert world.wait_until_running("app", 3) == [survivor] * 3
+    world.scale(app, 0)
+    world.wait_for_nodes("workers", 0)
+    assert (world.replicas(group), len(world.standin.created)) == (0, 3)
+    assert daemon.metric("cluster_autoscaler_scaled_down_nodes_total", "underutilized") == 2
+    assert "forbidden" not in daemon.log()
+
+
+def test_unneeded_nodes_are_soft_tainted_and_keep_their_timers_across_a_restart(world):
+    world.group("workers", replicas=2, bounds=(1, 5))
+    daemon = world.start()
+    (unneeded,) = wait_for("a soft taint", lambda: tainted(world, SOFT_TAINT))
+    due = daemon.wait_for_log(f"node {unneeded} stays: it is unneeded, and may go at (.*)")[1]
+    daemon.wait_for_log("stays: .* would fall below its minimum size of 1")
+    world.let_it_plan()
+    world.let_it_plan()
+    assert daemon.terminate() == 0
+    assert world.api.get(LEASE)["spec"]["holderIdentity"] == ""
+    assert world.start().wait_for_log(f"node {unneeded} stays: it is unneeded, and may go at (.*)")[1] == due
+    world.pod("busy", cpu="3", nodeName=unneeded)
+    wait_for("the soft taint to go", lambda: unneeded not in tainted(world, SOFT_TAINT))
+
+
+def test_s1_a_hostname_spread_that_honours_taints_shrinks(world):
+    world.group("workers", replicas=3)
+    world.deploy("app", 3, cpu="500m", topologySpreadConstraints=objects.spread(HOSTNAME, "app", nodeTaintsPolicy="Honor"))
+    world.wait_until_running("app", 3)
+    world.start(*SHRINK_QUICKLY)
+    world.wait_for_nodes("workers", 1)
+    world.wait_until_running("app", 3)
+    assert len(world.standin.created) == 3
+
+
+def test_s1_one_that_ignores_taints_is_left_alone(world):
+    world.group("workers", replicas=3)
+    world.deploy("app", 3, cpu="500m", topologySpreadConstraints=objects.spread(HOSTNAME, "app"))
+    world.wait_until_running("app", 3)
+    daemon = world.start(*SHRINK_QUICKLY)
+    for node in world.nodes():
+        world.wait_for_event(node, "NoScaleDown", "fits on no other node")
+    assert daemon.metric("cluster_autoscaler_unneeded_nodes_count") == 0
+
+
+def test_s2_pods_of_one_budget_drain_one_after_another(world):
+    world.group("workers", replicas=4)
+    app = one_light_pod_on_each(world, 4)
+    budget = world.api.create(objects.budget("careful", world.namespace, "app", minAvailable=3))
+    wait_for_budget(world, budget, 1)
+    world.standin.hold_starts = True
+    daemon = world.start(*SHRINK_QUICKLY, "--max-drain-parallelism=4")
+    world.wait_for_nodes("workers", 3)
+    daemon.wait_for_log("stays: pod .* is under PodDisruptionBudget careful, which allows no disruption now")
+    assert tainted(world, HARD_TAINT) == []
+    world.standin.hold_starts = False
+    world.wait_for_nodes("workers", 1)
+    world.wait_until_running(name_of(app), 4)
+    assert "called off" not in daemon.log()
+
+
+def test_s3_a_pod_that_binds_just_before_the_taint_cancels_the_removal(world):
+    group = world.group("workers", replicas=1)
+    world.start(*SHRINK_QUICKLY, "--node-delete-delay-after-taint=3s")
+    (name,) = wait_for("the taint", lambda: tainted(world, HARD_TAINT))
+    world.pod("precious", annotations={SAFE_TO_EVICT: "false"}, nodeName=name)
+    world.wait_for_event(world.nodes()[0], "ScaleDownFailed", 'precious is annotated safe-to-evict: "false"')
+    wait_for("the node to be given back", lambda: not tainted(world, HARD_TAINT))
+    assert (world.replicas(group), cordoned(world)) == (1, [])
+
+
+def test_s4_nothing_goes_during_a_rollout(world):
+    group = world.group("workers", replicas=2)
+    world.standin.hold_rollouts = True
+    world.template("newer", Hardware())
+    world.management.patch(group, {"spec": {"template": {"spec": {"infrastructureRef": {"name": "newer"}}}}})
+    world.wait_for_nodes("workers", 3)
+    daemon = world.start(*SHRINK_QUICKLY, "--scale-down-unneeded-time=0s")
+    wait_for("three reasons", lambda: daemon.log().count("stays: its group is rolling out") == 3)
+    assert (world.replicas(group), tainted(world, HARD_TAINT)) == (2, [])
+
+    daemon.send(signal.SIGSTOP)
+    world.standin.hold_rollouts = False
+    wait_for("the rollout", lambda: len(world.standin.removed) == 2 and len(world.machines()) == 2)
+    world.standin.removed.clear()  # Those were the rollout's.
+    daemon.send(signal.SIGCONT)
+    world.wait_for_nodes("workers", 0)
+
+
+def test_s5_each_machine_lowers_the_target_once_while_finalizers_hold_them(world):
+    group = world.group("workers", replicas=4)
+    world.pod("anchor", cpu="3")
+    world.wait_until_running("anchor")
+    world.standin.hold_finalizers = True
+    daemon = world.start(*SHRINK_QUICKLY, "--leader-elect=false")
+    wait_for("three deletions", lambda: len(world.standin.removed) == 3)
+    daemon.stop(signal.SIGKILL)
+    world.start(*SHRINK_QUICKLY, "--leader-elect=false", "--scale-down-unneeded-time=0s")
+    world.let_it_plan()
+    assert (world.replicas(group), len(tainted(world, HARD_TAINT))) == (1, 3)
+    world.standin.hold_finalizers = False
+    assert world.wait_for_nodes("workers", 1) == world.wait_until_running("anchor")
+
+
+def test_a_machine_that_someone_else_has_marked_goes_first_or_nothing_does(world):
+    group = world.group("workers", replicas=2)
+    busy = world.pod("busy", cpu="3")
+    (node,) = world.wait_until_running("busy")
+    world.management.annotate(next(m for m in world.machines() if name_of(m) == node), {DELETE_MACHINE: "yes"})
+    daemon = world.start(*SHRINK_QUICKLY, "--scale-down-unneeded-time=0s")
+    daemon.wait_for_log(f"stays: Machine .*/{node} has the delete-machine annotation")
+    assert world.replicas(group) == 2
+    world.api.delete(busy)
+    world.wait_for_nodes("workers", 0)
+    assert world.standin.removed[0].name == node
+
+
+@pytest.mark.parametrize("how", ["spec", "annotation", "cluster"])
+def test_s6_a_paused_group_is_left_alone(world, how):
+    group = world.group("workers", replicas=1)
+    if how == "cluster":
+        world.management.create(objects.make(group["apiVersion"], "Cluster", "test", world.namespace, spec={"paused": True}))
+    elif how == "spec":
+        world.management.patch(group, {"spec": {"paused": True}})
+    else:
+        world.management.annotate(group, {"cluster.x-k8s.io/paused": ""})
+    daemon = world.start(*SHRINK_QUICKLY, "--scale-down-unneeded-time=0s")
+    daemon.wait_for_log("stays: .* is set aside: .* paused")
+    world.wait_for_event(world.pod("app", cpu="3950m"), "NotTriggerScaleUp", "paused")
+    assert (world.replicas(group), world.nodes()[0]["spec"].get("taints")) == (1, None)
+
+
+def test_s7_a_standby_takes_over_from_a_leader_killed_in_mid_drain(world):
+    group = world.group("workers", replicas=3)
+    one_light_pod_on_each(world, 2, annotations={SLOW_TO_STOP: ""})
+    administered = world.nodes()[2]
+    world.api.patch(administered, {"spec": {"unschedulable": True}})
+    world.api.annotate(administered, {"cluster-autoscaler.kubernetes.io/scale-down-disabled": "true"})
+    leader = world.start(*SHRINK_QUICKLY, *SHORT_LEASE)
+    standby = world.launch(f"--kubeconfig={world.kubeconfig}", *SHRINK_QUICKLY, *SHORT_LEASE)
+    standby.wait_for_log("standing by")
+    (stopping,) = wait_for("an eviction", lambda: [p for p in world.pods("app") if "deletionTimestamp" in p["metadata"]])
+    assert "cluster_autoscaler_" not in standby.fetch("/metrics")
+
+    leader.stop(signal.SIGKILL)
+    standby.wait_for_log("undid an unfinished removal")
+    world.api.annotate(stopping, {SLOW_TO_STOP: None})
+    world.wait_for_nodes("workers", 2)
+    world.wait_until_running("app", 2)
+    assert (world.replicas(group), cordoned(world), tainted(world, HARD_TAINT)) == (2, [name_of(administered)], [])
+
+
+def test_upstreams_leftover_taints_are_cleared_and_an_administrators_cordon_stays(world):
+    world.group("workers", replicas=2, bounds=(2, 2))
+    taints = [{"key": HARD_TAINT, "value": "1", "effect": "NoSchedule"}, {"key": SOFT_TAINT, "effect": "PreferNoSchedule"}]
+    by_upstream, by_hand = world.nodes()
+    world.api.patch(by_hand, {"spec": {"unschedulable": True}})
+    for node in (by_upstream, by_hand):
+        change = {"spec": {"taints": taints, "unschedulable": True}}
+        world.api.request("PATCH", f"/api/v1/nodes/{name_of(node)}?fieldManager=cluster-autoscaler", change)
+    world.start()
+    wait_for("the taints to go", lambda: not tainted(world, HARD_TAINT) and not tainted(world, SOFT_TAINT))
+    assert cordoned(world) == [name_of(by_hand)]
+
+
+def test_a_leader_that_loses_the_lease_exits(world):
+    daemon = world.start(*SHORT_LEASE)
+    world.api.request("PATCH", LEASE, {"spec": {"holderIdentity": "upstream", "leaseDurationSeconds": 600}})
+    assert daemon.wait() == 1
+    assert "lost the Lease" in daemon.log()
+
+
+def test_s8_with_local_delays_one_groups_growth_does_not_hold_anothers_idle_nodes(world):
+    idle = world.group("idle", replicas=1)
+    world.group("busy", Hardware(arch="arm64"))
+    world.pod("app", cpu="3", nodeSelector={objects.ARCH: "arm64"})
+    world.wait_until_unschedulable(1)
+    daemon = world.start(*SHRINK_QUICKLY, "--scale-down-delay-after-add=1h")
+    daemon.wait_for_log("node idle-.* stays: cooling down until .*/busy grew")
+    daemon.terminate()
+    world.start(*SHRINK_QUICKLY, "--scale-down-delay-after-add=1h", "--scale-down-delay-type-local")
+    world.wait_for_replicas(idle, 0)
+
+
+def test_s9_a_pod_under_two_budgets_keeps_its_node_untainted(world):
+    world.group("workers", replicas=2)
+    one_light_pod_on_each(world, 2)
+    for name in ("one", "two"):
+        wait_for_budget(world, world.api.create(objects.budget(name, world.namespace, "app", minAvailable=1)), 1)
+    world.start(*SHRINK_QUICKLY)
+    for node in world.nodes():
+        world.wait_for_event(node, "NoScaleDown", "more than one PodDisruptionBudget (one and two)")
+    assert tainted(world, HARD_TAINT) == tainted(world, SOFT_TAINT) == []
+
+
+def test_a_drain_that_does_not_end_holds_up_no_scale_up_and_deletion_waits_for_its_annotation(world):
+    world.group("workers", replicas=2)
+    world.group("arm", Hardware(arch="arm64"))
+    one_light_pod_on_each(world, 2, annotations={SLOW_TO_STOP: ""})
+    delay = "delay-deletion.cluster-autoscaler.kubernetes.io/backup"
+    for node in world.nodes():
+        world.api.annotate(node, {delay: "yes"})
+    world.start(*SHRINK_QUICKLY)
+    (stopping,) = wait_for("an eviction", lambda: [p for p in world.pods("app") if "deletionTimestamp" in p["metadata"]])
+    world.pod("urgent", cpu="3", nodeSelector={objects.ARCH: "arm64"})
+    world.wait_until_running("urgent")
+
+    world.api.annotate(stopping, {SLOW_TO_STOP: None})
+    world.wait_until_running("app", 2)
+    for _ in range(6):
+        world.let_it_plan()
+    assert world.standin.removed == []
+    for node in world.nodes():
+        world.api.annotate(node, {delay: None})
+    world.wait_for_nodes("workers", 1)
