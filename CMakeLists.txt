@@ -44,6 +44,8 @@ endfunction()
 
 plimsoll_folder(support PUBLIC fmt::fmt tl::expected absl::flat_hash_map absl::flat_hash_set absl::node_hash_map
                         PRIVATE absl::strings absl::time yaml-cpp)
+# g++ 12 takes the inactive alternatives of a moved std::variant for uninitialised values.
+set_source_files_properties(support/json.cpp PROPERTIES COMPILE_OPTIONS $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
 plimsoll_folder(net PUBLIC plimsoll_support Threads::Threads PRIVATE Boost::headers CURL::libcurl)
 plimsoll_folder(kube PUBLIC plimsoll_net)
 target_include_directories(plimsoll_kube SYSTEM PRIVATE ${PROTOZERO_INCLUDE_DIR})
@@ -56,3 +58,7 @@ target_compile_definitions(plimsoll_cmd PUBLIC PLIMSOLL_VERSION="${PROJECT_VERSI
 
 add_executable(plimsoll cmd/main.cpp)
 target_link_libraries(plimsoll PRIVATE plimsoll_cmd)
+
+if(PLIMSOLL_TESTS)
+  add_subdirectory(test)
+endif()

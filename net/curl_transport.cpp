@@ -74,6 +74,9 @@ class Exchange {
     set(CURLOPT_SOCKOPTFUNCTION, limit_unanswered_time);
     set(CURLOPT_NOSIGNAL, 1L);
     set(CURLOPT_ERRORBUFFER, error_text_.data());
+    set(CURLOPT_SUPPRESS_CONNECT_HEADERS, 1L);
+    set(CURLOPT_HEADERFUNCTION, receive_header);
+    set(CURLOPT_HEADERDATA, this);
     set(CURLOPT_WRITEFUNCTION, receive);
     set(CURLOPT_WRITEDATA, this);
     return {};
@@ -149,6 +152,13 @@ class Exchange {
       }
     }
     receiver_->on_head(head);
+  }
+
+  // A quiet watch sends its head and then nothing, so the head cannot wait for the body.
+  static size_t receive_header(char* line, size_t /*one*/, size_t size, void* context) {
+    auto& self = *static_cast<Exchange*>(context);
+    if (trim({line, size}).empty() && self.info<long>(CURLINFO_RESPONSE_CODE) >= 200) self.announce_head();
+    return size;
   }
 
   static size_t receive(char* bytes, size_t /*one*/, size_t size, void* context) {

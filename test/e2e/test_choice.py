@@ -12,8 +12,12 @@ ZONES = ("a", "b", "c")
 
 
 def test_g5_a_volume_under_a_drivers_own_zone_key_grows_that_zones_empty_group(world):
-    groups = [world.group(zone, Hardware(has_disk_driver=True, seconds_per_stage=0.4), failureDomain=zone) for zone in ZONES]
-    world.api.create(objects.volume("data", "disks", DISK_DRIVER, nodeAffinity={"required": objects.node_terms(DRIVER_ZONE, "b")}))
+    groups = [
+        world.group(zone, Hardware(has_disk_driver=True, seconds_per_stage=0.4), failureDomain=zone) for zone in ZONES
+    ]
+    world.api.create(
+        objects.volume("data", "disks", DISK_DRIVER, nodeAffinity={"required": objects.node_terms(DRIVER_ZONE, "b")})
+    )
     world.api.create(objects.claim("data", world.namespace, "disks", volumeName="data"))
     world.start()
     world.pod("db", volumes=objects.mounts("data"))

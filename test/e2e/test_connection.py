@@ -48,7 +48,10 @@ def test_each_arrangement_of_clusters(make_world, plane, second_plane, tmp_path,
     planes = {"workload": plane, "management": second_plane}
     files = {name: each.kubeconfig("plimsoll", {"token": each.token_for()}) for name, each in planes.items()}
     group = world.group("workers")
-    world.launch(*[flag.format(**files) for flag in flags], environment=in_cluster(planes[runs_in], tmp_path) if runs_in else None)
+    world.launch(
+        *[flag.format(**files) for flag in flags],
+        environment=in_cluster(planes[runs_in], tmp_path) if runs_in else None,
+    )
     assert grows(world, group)
 
 
@@ -87,7 +90,9 @@ def test_a_proxy_and_a_server_name_of_its_own(world, plane):
     with contextlib.closing(Relay(plane.port, proxy=True)) as proxy:
         # The certificate does not cover "localhost", so this works only through the server name.
         cluster = {"server": f"https://localhost:{plane.port}", "tls_server_name": "api.example.test"}
-        config = plane.kubeconfig("proxied", {"token": plane.token_for()}, proxy_url=f"http://127.0.0.1:{proxy.port}", **cluster)
+        config = plane.kubeconfig(
+            "proxied", {"token": plane.token_for()}, proxy_url=f"http://127.0.0.1:{proxy.port}", **cluster
+        )
         daemon = world.start(f"--kubeconfig={config}")
         assert grows(world, group)
         assert set(proxy.connect_lines) == {f"CONNECT localhost:{plane.port} HTTP/1.1"}
@@ -159,7 +164,9 @@ def test_it_carries_on_after_the_api_server_restarts(make_world, second_plane):
     second_plane.start_api_server()
 
     world.wait_for_replicas(group, 2)
-    wait_for("the deleted pod to leave the cache", lambda: daemon.metric("cluster_autoscaler_unschedulable_pods_count") == 2)
+    wait_for(
+        "the deleted pod to leave the cache", lambda: daemon.metric("cluster_autoscaler_unschedulable_pods_count") == 2
+    )
     assert len(world.standin.created) <= 2
 
 
@@ -198,7 +205,10 @@ def test_optional_permissions_may_be_missing(world, plane):
         capi | {"resources": ["machines", "machinesets", "machinesets/scale"]},
     ]
     world.grant("minimal", rules)
-    hints = {"capacity.cluster-autoscaler.kubernetes.io/cpu": "4", "capacity.cluster-autoscaler.kubernetes.io/memory": "8Gi"}
+    hints = {
+        "capacity.cluster-autoscaler.kubernetes.io/cpu": "4",
+        "capacity.cluster-autoscaler.kubernetes.io/memory": "8Gi",
+    }
     group = world.group("workers", kind="MachineSet", annotations=hints)
     config = plane.kubeconfig("minimal", {"token": plane.token_for("minimal")})
     daemon = world.start(f"--kubeconfig={config}", "--leader-elect=false")

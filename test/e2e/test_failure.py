@@ -52,7 +52,10 @@ def test_a_machine_that_fails_for_good_is_cancelled_and_the_next_group_grows(wor
 
 
 def test_g10_a_failed_group_is_not_retried_while_an_untried_one_fits(world):
-    stuck = [world.group(name, Hardware(fate=Fate.NO_INSTANCE), annotations={PROVISION_TIME: "3s"}) for name in ("first", "second")]
+    stuck = [
+        world.group(name, Hardware(fate=Fate.NO_INSTANCE), annotations={PROVISION_TIME: "3s"})
+        for name in ("first", "second")
+    ]
     world.group("third")
     world.set_priorities("30: [first]\n20: [second]\n10: [third]")
     # The first group's back-off ends before the second one times out.
@@ -106,7 +109,9 @@ def test_g12_a_group_whose_machine_never_joins_and_whose_resizes_fail_stops_no_o
     world.pod("app", nodeSelector={objects.ARCH: "arm64"})
     assert world.wait_until_running("app")
     assert world.replicas(broken) == 1
-    assert not any("delete-machine" in json.dumps(machine["metadata"].get("annotations")) for machine in world.machines())
+    assert not any(
+        "delete-machine" in json.dumps(machine["metadata"].get("annotations")) for machine in world.machines()
+    )
 
 
 def test_a_refused_resize_moves_the_pods_to_the_next_group(world):
@@ -158,7 +163,9 @@ def test_mass_unreadiness_stops_removals_but_not_growth_and_unmanaged_nodes_do_n
         set_ready(world.api, f"foreign-{i}", ready=False)
     cut_off = world.group("cut", replicas=4)
     world.group("fine")
-    daemon = world.start(*SHRINK_QUICKLY, "--scale-down-unneeded-time=1h", "--scale-down-unready-time=0s", "--max-node-startup-time=0s")
+    daemon = world.start(
+        *SHRINK_QUICKLY, "--scale-down-unneeded-time=1h", "--scale-down-unready-time=0s", "--max-node-startup-time=0s"
+    )
     world.let_it_plan()
     assert daemon.metric("cluster_autoscaler_cluster_safe_to_autoscale") == 1
     daemon.send(signal.SIGSTOP)

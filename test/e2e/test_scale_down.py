@@ -15,7 +15,11 @@ HARD_TAINT = "ToBeDeletedByClusterAutoscaler"
 SOFT_TAINT = "DeletionCandidateOfClusterAutoscaler"
 SAFE_TO_EVICT = "cluster-autoscaler.kubernetes.io/safe-to-evict"
 DELETE_MACHINE = "cluster.x-k8s.io/delete-machine"
-SHORT_LEASE = ("--leader-elect-lease-duration=4s", "--leader-elect-renew-deadline=3s", "--leader-elect-retry-period=500ms")
+SHORT_LEASE = (
+    "--leader-elect-lease-duration=4s",
+    "--leader-elect-renew-deadline=3s",
+    "--leader-elect-retry-period=500ms",
+)
 LEASE = "/apis/coordination.k8s.io/v1/namespaces/kube-system/leases/cluster-autoscaler"
 
 
@@ -83,7 +87,9 @@ def test_unneeded_nodes_are_soft_tainted_and_keep_their_timers_across_a_restart(
 
 def test_s1_a_hostname_spread_that_honours_taints_shrinks(world):
     world.group("workers", replicas=3)
-    world.deploy("app", 3, cpu="500m", topologySpreadConstraints=objects.spread(HOSTNAME, "app", nodeTaintsPolicy="Honor"))
+    world.deploy(
+        "app", 3, cpu="500m", topologySpreadConstraints=objects.spread(HOSTNAME, "app", nodeTaintsPolicy="Honor")
+    )
     world.wait_until_running("app", 3)
     world.start(*SHRINK_QUICKLY)
     world.wait_for_nodes("workers", 1)
@@ -177,7 +183,9 @@ def test_a_machine_that_someone_else_has_marked_goes_first_or_nothing_does(world
 def test_s6_a_paused_group_is_left_alone(world, how):
     group = world.group("workers", replicas=1)
     if how == "cluster":
-        world.management.create(objects.make(group["apiVersion"], "Cluster", "test", world.namespace, spec={"paused": True}))
+        world.management.create(
+            objects.make(group["apiVersion"], "Cluster", "test", world.namespace, spec={"paused": True})
+        )
     elif how == "spec":
         world.management.patch(group, {"spec": {"paused": True}})
     else:
@@ -197,7 +205,9 @@ def test_s7_a_standby_takes_over_from_a_leader_killed_in_mid_drain(world):
     leader = world.start(*SHRINK_QUICKLY, *SHORT_LEASE)
     standby = world.launch(f"--kubeconfig={world.kubeconfig}", *SHRINK_QUICKLY, *SHORT_LEASE)
     standby.wait_for_log("standing by")
-    (stopping,) = wait_for("an eviction", lambda: [p for p in world.pods("app") if "deletionTimestamp" in p["metadata"]])
+    (stopping,) = wait_for(
+        "an eviction", lambda: [p for p in world.pods("app") if "deletionTimestamp" in p["metadata"]]
+    )
     assert "cluster_autoscaler_" not in standby.fetch("/metrics")
 
     leader.stop(signal.SIGKILL)
@@ -210,7 +220,10 @@ def test_s7_a_standby_takes_over_from_a_leader_killed_in_mid_drain(world):
 
 def test_upstreams_leftover_taints_are_cleared_and_an_administrators_cordon_stays(world):
     world.group("workers", replicas=2, bounds=(2, 2))
-    taints = [{"key": HARD_TAINT, "value": "1", "effect": "NoSchedule"}, {"key": SOFT_TAINT, "effect": "PreferNoSchedule"}]
+    taints = [
+        {"key": HARD_TAINT, "value": "1", "effect": "NoSchedule"},
+        {"key": SOFT_TAINT, "effect": "PreferNoSchedule"},
+    ]
     by_upstream, by_hand = world.nodes()
     world.api.patch(by_hand, {"spec": {"unschedulable": True}})
     for node in (by_upstream, by_hand):
@@ -259,7 +272,9 @@ def test_a_drain_that_does_not_end_holds_up_no_scale_up_and_deletion_waits_for_i
     for node in world.nodes():
         world.api.annotate(node, {delay: "yes"})
     world.start(*SHRINK_QUICKLY)
-    (stopping,) = wait_for("an eviction", lambda: [p for p in world.pods("app") if "deletionTimestamp" in p["metadata"]])
+    (stopping,) = wait_for(
+        "an eviction", lambda: [p for p in world.pods("app") if "deletionTimestamp" in p["metadata"]]
+    )
     world.pod("urgent", cpu="3", nodeSelector={objects.ARCH: "arm64"})
     world.wait_until_running("urgent")
 

@@ -1,0 +1,15 @@
+add_executable(feasible_nodes differential/feasible_nodes.cpp)
+target_link_libraries(feasible_nodes PRIVATE plimsoll_informers)
+
+file(GLOB simulation_sources CONFIGURE_DEPENDS sim/*.cpp)
+add_executable(simulate ${simulation_sources})
+target_link_libraries(simulate PRIVATE plimsoll_controller)
+
+find_package(Catch2 REQUIRED)
+find_package(rapidcheck REQUIRED)
+file(GLOB unit_sources CONFIGURE_DEPENDS unit/*.cpp)
+add_executable(unit_tests ${unit_sources})
+target_link_libraries(unit_tests PRIVATE plimsoll_cmd rapidcheck
+                      $<IF:$<VERSION_LESS:${Catch2_VERSION},3>,Catch2::Catch2,Catch2::Catch2WithMain>)
+# Optimising the test bodies would cost more time than running them.
+target_compile_options(unit_tests PRIVATE -O0)

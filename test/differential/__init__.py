@@ -1,0 +1,1 @@
+"""Compares the simulator with the real kube-scheduler on generated clusters."""

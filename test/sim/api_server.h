@@ -1,0 +1,86 @@
+// An API server in memory: versions, conflicts, paged lists, watches, the scale subresource and evictions.
+//
+// It serves only the simulation. The end-to-end tests use the real one.
+#pragma once
+
+#include <deque>
+#include <list>
+
+#include "net/transport.h"
+#include "support/json.h"
+#include "test/sim/virtual_time.h"
+
+namespace plimsoll::sim {
+
+// A request, taken apart. Names are unique within a resource, so the namespace is ignored.
+struct Call {
+  explicit Call(const net::Request& request);
+
+  std::string method;
+  std::string path;
+  std::string resource;
+  std::string name;
+  std::string subresource;
+  std::map<std::string, std::string> query;
+  Json body;
+
+  std::string parameter(const std::string& key) const { return query.contains(key) ? query.at(key) : ""; }
+  bool selects(const Json& object) const;
+};
+
+struct Reply {
+  int status = 200;
+  std::string body;
+};
+
+Reply refusal(int status, const char* cause = "");
+
+inline std::string name_of(const Json& object) { return object["metadata"]["name"].str(); }
+inline bool is_deleting(const Json& object) { return !object["metadata"]["deletionTimestamp"].is_null(); }
+
+class ApiServer {
+ public:
+  using Objects = std::map<std::string, Json>;
+  // Returns false once it wants no more.
+  using Watcher = std::function<bool(const std::string& frame)>;
+
+  explicit ApiServer(Timeline& timeline) : timeline_(timeline) {}
+
+  // Hears of each client's write that is about to be stored, with the object as it was and as it will be.
+  std::function<void(const Call&, const Json& before, const Json& after)> on_write;
+  std::function<bool(const Json& pod)> budget_allows;
+
+  Reply handle(const Call& call);
+  void watch(const Call& call, Watcher watcher);
+
+  // For the simulated controllers.
+  const Objects& all(const std::string& resource) { return resources_[resource].objects; }
+  const Json& get(const std::string& resource, const std::string& name);
+  const Json& store(const std::string& resource, Json object);
+  void change(const std::string& resource, const std::string& name, const std::function<void(Json&)>& edit);
+  void begin_deleting(const std::string& resource, const std::string& name, Duration grace = {});
+  void erase(const std::string& resource, const std::string& name);
+  // Watches can no longer resume from before now.
+  void compact();
+  int64_t version() const { return version_; }
+
+ private:
+  struct Resource {
+    Objects objects;
+    std::deque<std::pair<int64_t, std::string>> history;
+    std::list<Watcher> watchers;
+  };
+
+  void announce(Resource& resource, const char* type, const Json& object);
+  Reply list(const Call& call);
+  Reply write(const Call& call, const Json& before, Json after);
+  Reply evict(const Call& call, const Json& pod);
+
+  Timeline& timeline_;
+  std::map<std::string, Resource> resources_;
+  std::vector<std::string> later_pages_;
+  int64_t version_ = 1;
+  int64_t compacted_ = 0;
+};
+
+}  // namespace plimsoll::sim

@@ -1,0 +1,96 @@
+#include "test/sim/workloads.h"
+
+namespace plimsoll::sim {
+
+Workloads::Workloads(Timeline& timeline, ApiServer& server) : timeline_(timeline), server_(server) {
+  server.budget_allows = [this](const Json& pod) {
+    return apps_.at(label(pod, "app")).kind != Kind::Budgeted || disruptions_allowed(label(pod, "app")) > 0;
+  };
+}
+
+void Workloads::add(const std::string& name, int cpus, Kind kind) {
+  apps_[name] = {cpus, kind};
+  const std::string metadata = fmt::format(R"("metadata":{{"name":"{}","namespace":"sim"}})", name);
+  server_.store("replicasets", json_of(fmt::format(R"({{{},"spec":{{"replicas":0}}}})", metadata)));
+  if (kind != Kind::Budgeted) return;
+  server_.store(
+      "poddisruptionbudgets",
+      json_of(fmt::format(R"({{{},"spec":{{"selector":{{"matchLabels":{{"app":"{}"}}}}}}}})", metadata, name)));
+}
+
+void Workloads::scale(const std::string& name, int replicas) {
+  server_.change("replicasets", name, [&](Json& set) { set.edit("spec").edit("replicas") = replicas; });
+}
+
+// One pod may be unavailable.
+int Workloads::disruptions_allowed(const std::string& app) {
+  const auto healthy = names_where(server_.all("pods"), [&](const Json& pod) {
+    return label(pod, "app") == app && !is_deleting(pod) && is_ready(server_.get("nodes", node_of(pod)));
+  });
+  return std::max(0, static_cast<int>(healthy.size()) - (replicas_of(server_.get("replicasets", app)) - 1));
+}
+
+void Workloads::reconcile() {
+  for (const auto& [name, app] : apps_) reconcile(name, app);
+  for (const std::string& name :
+       names_where(server_.all("pods"), [](const Json& pod) { return is_deleting(pod) || node_of(pod).empty(); })) {
+    const Json& pod = server_.get("pods", name);
+    if (!is_deleting(pod)) {
+      if (!assumed_.contains(name)) schedule(name);
+    } else if (node_of(pod).empty() || (is_ready(server_.get("nodes", node_of(pod))) && timeline_.chance(0.4))) {
+      server_.erase("pods", name);
+    }
+  }
+}
+
+void Workloads::reconcile(const std::string& name, const App& app) {
+  const auto pods =
+      names_where(server_.all("pods"), [&](const Json& pod) { return label(pod, "app") == name && !is_deleting(pod); });
+  const auto wanted = static_cast<size_t>(replicas_of(server_.get("replicasets", name)));
+  for (size_t i = wanted; i < pods.size(); ++i) server_.begin_deleting("pods", pods[i], 30s);
+  for (size_t i = pods.size(); i < wanted; ++i) {
+    server_.store(
+        "pods",
+        json_of(fmt::format(
+            R"({{"metadata":{{"name":"{0}-{1}","namespace":"sim","labels":{{"app":"{0}"}},"annotations":{{"{2}":"{3}"}},
+            "ownerReferences":[{{"apiVersion":"apps/v1","kind":"ReplicaSet","name":"{0}","controller":true}}]}},
+            "spec":{{"containers":[{{"resources":{{"requests":{{"cpu":"{4}"}}}}}}]}}}})",
+            name, ++serial_, kSafeToEvict, app.kind == Kind::Unevictable ? "false" : "", app.cpus)));
+  }
+  if (app.kind != Kind::Budgeted) return;
+  const int allowed = disruptions_allowed(name);
+  if (server_.get("poddisruptionbudgets", name)["status"]["disruptionsAllowed"].integer() == allowed) return;
+  server_.change("poddisruptionbudgets", name,
+                 [&](Json& budget) { budget.edit("status").edit("disruptionsAllowed") = allowed; });
+}
+
+// It spreads pods, as the real scheduler does, and its binding lands a little later whatever has happened to the node.
+void Workloads::schedule(const std::string& pod_name) {
+  std::map<std::string, int> used;
+  for (const auto& [name, pod] : server_.all("pods")) {
+    used[assumed_.contains(name) ? assumed_.at(name) : node_of(pod)] += apps_.at(label(pod, "app")).cpus;
+  }
+  const Json& pod = server_.get("pods", pod_name);
+  std::optional<std::tuple<bool, int, std::string>> best;
+  for (const auto& [name, node] : server_.all("nodes")) {
+    const int left = number(node["status"]["allocatable"]["cpu"]) - used[name] - apps_.at(label(pod, "app")).cpus;
+    if (left < 0 || !is_ready(node) || is_cordoned(node) || has_taint(node, kHardTaint)) continue;
+    best =
+        std::max(best, std::optional(std::tuple(!has_taint(node, "DeletionCandidateOfClusterAutoscaler"), left, name)));
+  }
+  if (best) {
+    assumed_[pod_name] = std::get<std::string>(*best);
+    timeline_.after(timeline_.up_to(3s), [this, pod_name] {
+      const std::string node = assumed_.extract(pod_name).mapped();
+      if (server_.get("nodes", node).is_null()) return;
+      server_.change("pods", pod_name, [&](Json& object) { object.edit("spec").edit("nodeName") = node; });
+    });
+  } else if (pod["status"].is_null()) {
+    server_.change("pods", pod_name, [](Json& object) {
+      object.edit("status") =
+          json_of(R"({"conditions":[{"type":"PodScheduled","status":"False","reason":"Unschedulable"}]})");
+    });
+  }
+}
+
+}  // namespace plimsoll::sim

@@ -1,0 +1,36 @@
+// The simulated ReplicaSet and disruption controllers, scheduler and kubelets.
+#pragma once
+
+#include "test/sim/objects.h"
+
+namespace plimsoll::sim {
+
+class Workloads {
+ public:
+  enum class Kind { Plain, Budgeted, Unevictable };
+
+  Workloads(Timeline& timeline, ApiServer& server);
+
+  void add(const std::string& name, int cpus, Kind kind);
+  void scale(const std::string& name, int replicas);
+  void reconcile();
+
+ private:
+  struct App {
+    int cpus = 0;
+    Kind kind = Kind::Plain;
+  };
+
+  void reconcile(const std::string& name, const App& app);
+  void schedule(const std::string& pod_name);
+  int disruptions_allowed(const std::string& app);
+
+  Timeline& timeline_;
+  ApiServer& server_;
+  std::map<std::string, App> apps_;
+  // Pods whose node has been chosen and whose binding is on its way.
+  std::map<std::string, std::string> assumed_;
+  int serial_ = 0;
+};
+
+}  // namespace plimsoll::sim

@@ -1,0 +1,118 @@
+#include "cloud/clusterapi/annotations.h"
+#include "cloud/clusterapi/inventory.h"
+#include "test/unit/testing.h"
+
+namespace plimsoll::clusterapi {
+namespace {
+
+const Settings kSettings;
+
+Scalable annotated(std::string_view prefix, std::string_view annotations, std::string_view spec = "") {
+  Json object = yaml(fmt::format("{{spec: {{{}}}}}", spec));
+  const Json entries = yaml(fmt::format("{{{}}}", annotations));
+  for (const auto& [key, value] : entries.members())
+    object.edit("metadata").edit("annotations").edit(fmt::format("{}{}", prefix, key)) = value.str();
+  return decode_scalable(object, kMachineDeployment, kSettings);
+}
+
+constexpr std::string_view kCapacity = "capacity.cluster-autoscaler.kubernetes.io/";
+
+TEST_CASE("annotations are laid over the template's status, resource by resource") {
+  const MachineTemplate status = decode_machine_template(
+      yaml("{status: {capacity: {cpu: 2, memory: 4Gi, pods: 58, bad/one: x}, nodeInfo: {operatingSystem: windows}}}"));
+  const Scalable group = annotated(
+      kCapacity,
+      "cpu: 8, memory: 0, gpu-count: 2, gpu-type: amd.com/gpu, ephemeral-disk: 1k, csi-driver: ' disk = 25,free=0', "
+      "labels: 'node-role.kubernetes.io/a=annotated,broken', taints: 'own=new:NoSchedule,extra:NoExecute'",
+      "template: {metadata: {labels: {node-role.kubernetes.io/a: spec, x.node.cluster.x-k8s.io/b: spec, private: "
+      "spec}}, "
+      "spec: {failureDomain: z, taints: [{key: own, value: old, effect: NoSchedule}]}}");
+  std::vector<std::string> warnings;
+  const Hints hints = read_hints(group, &status, kSettings, warnings).value();
+  CHECK(
+      hints.capacity ==
+      Resources{
+          {kCpu, 8000}, {kMemory, int64_t{4} << 30U}, {kPodSlots, 58}, {"amd.com/gpu", 2}, {kEphemeralStorage, 1000}});
+  CHECK(hints.labels == Labels{{kOsLabel, "windows"},
+                               {"node-role.kubernetes.io/a", "annotated"},
+                               {"x.node.cluster.x-k8s.io/b", "spec"}});
+  CHECK(hints.default_labels == Labels{{kOsLabel, "linux"}, {kArchLabel, "amd64"}, {kZoneLabel, "z"}});
+  CHECK(hints.taints == std::vector<Taint>{{"own", "new", Effect::NoSchedule}, {"extra", "", Effect::NoExecute}});
+  CHECK(hints.attach_limits == AttachLimits{{"disk", 25}});
+  REQUIRE(warnings.size() == 1);
+  CHECK_MENTIONS(warnings.front(), "skipping \"broken\"");
+  CHECK_MENTIONS(error_of(read_hints(annotated(kCapacity, "gpu-count: 1.5"), &status, kSettings, warnings)),
+                 "gpu-count is \"1.5\"");
+}
+
+TEST_CASE("bounds") {
+  const auto bounds = [](const char* annotations) {
+    const Result<Bounds> read =
+        read_bounds(annotated("cluster.x-k8s.io/cluster-api-autoscaler-node-group-", annotations), kSettings);
+    return read ? fmt::format("{}..{}", read->min, read->max) : read.error().message;
+  };
+  CHECK(bounds("max-size: 5") == "0..5");
+  CHECK(bounds("") == "0..0");
+  CHECK_MENTIONS(bounds("min-size: 1"), "minimum size 1 is above maximum size 0");
+  for (const char* bad : {"max-size: -1", "max-size: ' 5'", "max-size: 99999999999"})
+    CHECK_MENTIONS(bounds(bad), "must be a whole number");
+}
+
+TEST_CASE("an option that cannot be read leaves the default") {
+  std::vector<std::string> warnings;
+  const Scalable group =
+      annotated("cluster.x-k8s.io/autoscaling-options-", "scaledownunneededtime: 1H, maxnodeprovisiontime: soon");
+  CHECK(read_options(group, kSettings, warnings) == GroupOptions{.unneeded_time = 1h});
+  CHECK(warnings.size() == 1);
+}
+
+TEST_CASE("only a reason or the phase means that a Machine has failed") {
+  const std::pair<const char*, bool> cases[] = {
+      {"failureReason: X", true},   {"deprecated: {v1beta1: {failureReason: X}}", true},
+      {"phase: Failed", true},      {"failureMessage: slow, phase: Provisioning", false},
+      {"failureReason: ''", false}, {"conditions: [{type: Ready, status: 'False'}]", false},
+  };
+  for (const auto& [status, failed] : cases) {
+    INFO(status);
+    CHECK(decode_machine(yaml(fmt::format("{{status: {{{}}}}}", status)), kSettings).failure.empty() != failed);
+  }
+}
+
+TEST_CASE("a removal mark of version 1 opens whole, and any other never leads to a decrement") {
+  const auto mark_of = [](const char* text) {
+    Json object;
+    object.edit("metadata").edit("annotations").edit(kRemovalAnnotation) = text;
+    return decode_machine(object, kSettings).mark;
+  };
+  CHECK(mark_of(R"({"version":1,"replicas":3,"generation":7,"wasMarked":true})") == RemovalMark{3, 7, true});
+  CHECK(mark_of(R"({"version":2,"generation":7})") == RemovalMark{});
+}
+
+TEST_CASE("a selector adopts orphans, but never a Machine with another owner") {
+  Inventory inventory;
+  const ObjectKey key{"ns", "set"};
+  inventory.sets.put(key, {.kind = kMachineSet, .key = key, .selector = {{{"pool", Operator::Exists}}}});
+  for (const char* owner : {"", "KubeadmControlPlane"}) {
+    inventory.machines.put({"ns", owner}, {.key = {"ns", owner}, .labels = {{"pool", "a"}}, .owner_kind = owner});
+  }
+  const auto members = inventory.machines_by_group(kSettings).at(inventory.sets.find(key));
+  REQUIRE(members.size() == 1);
+  CHECK(members.front()->owner_kind.empty());
+}
+
+TEST_CASE("malformed group flags name the value and the form") {
+  const auto error = [](const std::vector<std::string>& nodes, const std::vector<std::string>& discovery) {
+    return error_of(make_settings(nodes, discovery, [](const char* /*name*/) { return ""; }));
+  };
+  CHECK(error({"0:3:MachineSet/ns/a"}, {"clusterapi:", "clusterapi:namespace=a,,team=b"}) == "no error");
+  for (const char* bad : {"3:1:MachineSet/ns/a", "a:1:MachineSet/ns/a", "0:1:Deployment/ns/a", "0:1:MachineSet/a",
+                          "0:1:MachineSet/../a"}) {
+    CHECK_MENTIONS(error({bad}, {}), fmt::format("--nodes=\"{}\"", bad));
+  }
+  for (const char* bad : {"clusterapi", "clusterapi:a", "clusterapi:a=b=c", "clusterapi:a=b:c"}) {
+    CHECK_MENTIONS(error({}, {bad}), "the form is clusterapi:");
+  }
+}
+
+}  // namespace
+}  // namespace plimsoll::clusterapi

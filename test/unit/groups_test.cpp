@@ -1,0 +1,198 @@
+#include "controller/record_codec.h"
+#include "test/unit/scene.h"
+#include "test/unit/testing.h"
+
+namespace plimsoll {
+namespace {
+
+const Taint kDedicated{"dedicated", "db", Effect::NoSchedule};
+
+void remove_all_nodes(Scene& scene, const Symbol& group) {
+  for (const Instance& instance : std::exchange(scene.group(group).instances, {}))
+    scene.cluster.erase_node(instance.id);
+  scene.group(group).target = 0;
+}
+
+TEST_CASE("G2: a node's true size counts from the moment it joins, until the spec changes") {
+  Scene scene;
+  scene.add_group("small", 4, 8 * kGiB);
+  scene.add_group("large", 4, 32 * kGiB).max_size = 1;
+  scene.add_pods(1, shape_of("app", 100, 15 * kGiB / 2));
+  CHECK(scene.grow() == "small+1");
+  scene.add_node("small", [&](Node& node) {
+    node.created = scene.now;
+    node.ready = false;
+    node.allocatable.set(kMemory, 7 * kGiB);
+  });
+  CHECK(scene.grow() == "large+1");
+
+  remove_all_nodes(scene, "small");
+  scene.record = decode_record(encode_record(scene.record, SIZE_MAX)).value();
+  scene.add_pods(4, shape_of("app", 100, 15 * kGiB / 2));
+  CHECK(scene.grow().empty());
+  CHECK_MENTIONS(scene.why_pending(), "small: needs 7.5Gi memory, node has 7Gi free");
+  ++scene.group("small").spec_version;
+  CHECK(scene.grow() == "small+1");
+}
+
+TEST_CASE("an outdated node keeps its kubelet's labels for the template, but not what the spec has dropped") {
+  Scene scene;
+  scene.add_group("g", 4).hints.taints = {kDedicated};
+  scene.add_node("g", [](Node& node) { node.labels.set("pool", "web"); });
+  PodShape shape = shape_of("app", 1000);
+  shape.nodes.selector = selects("pool", "web");
+  scene.add_pods(1, shape);
+  CHECK(scene.grow().empty());
+  scene.group("g").hints.taints.clear();
+  ++scene.group("g").spec_version;
+  CHECK(scene.grow() == "g+1");
+}
+
+TEST_CASE("a taint on one node, or a passing one on all, is not the group's") {
+  Scene scene;
+  scene.add_group("g", 4);
+  scene.survey.taints.status_keys = {"maintenance"};
+  for (const bool dedicated : {true, false}) {
+    scene.add_node("g", [&](Node& node) {
+      node.taints = {{"maintenance", "", Effect::NoSchedule}};
+      if (dedicated) node.taints.push_back(kDedicated);
+    });
+  }
+  scene.add_pods(1, shape_of("app", 1000));
+  CHECK(scene.grow() == "g+1");
+}
+
+TEST_CASE("a start-up taint keeps a node on its way until the deadline") {
+  Scene scene;
+  scene.add_group("g", 4);
+  scene.add_group("spare", 8);
+  scene.survey.taints.startup_prefixes = {"boot."};
+  scene.add_node("g", [&](Node& node) {
+    node.created = scene.now;
+    node.taints = {{"boot.test/warming", "", Effect::NoSchedule}};
+  });
+  scene.add_pods(1, shape_of("app", 4000));
+  scene.now += 15min - 1s;
+  CHECK(scene.grow().empty());
+  scene.now += 1s;
+  CHECK(scene.grow() == "spare+1");
+}
+
+TEST_CASE("back-off doubles to its cap, counts one order once, and is forgotten in time") {
+  Scene scene;
+  scene.add_group("g", 4).min_size = 100;
+  const auto fail_one = [&] {
+    scene.order("g").phase = Instance::Phase::Failed;
+    scene.grow();
+    scene.grow();
+    CHECK(scene.recovery.setbacks.empty());
+    return scene.record.groups.at("g").back_off.value_or(BackOff()).length;
+  };
+  CHECK(fail_one() == 5min);
+  scene.now += 1min;
+  CHECK(fail_one() == 5min);
+  for (const Duration length : {10min, 20min, 30min, 30min}) {
+    scene.now += 31min;
+    CHECK(fail_one() == length);
+  }
+  scene.now += 3h;
+  CHECK(fail_one() == 5min);
+}
+
+TEST_CASE("which machines without a node are cancelled") {
+  const struct {
+    const char* name;
+    std::function<void(Scene&, Instance&)> arrange;
+    bool cancelled;
+  } cases[] = {
+      {"a second short of its deadline", [](Scene& s, Instance& i) { i.created = s.now - 15min + 1s; }, false},
+      {"overdue", [](Scene& /*s*/, Instance& /*i*/) {}, true},
+      {"one that has joined before", [](Scene& /*s*/, Instance& i) { i.node_name = "elsewhere"; }, false},
+      {"at the group's minimum", [](Scene& s, Instance& /*i*/) { s.group("g").min_size = 1; }, false},
+      {"while a watch is down", [](Scene& s, Instance& /*i*/) { s.caches_live = false; }, false},
+      {"in a paused group", [](Scene& s, Instance& /*i*/) { s.group("g").set_aside = "paused"; }, false},
+      {"when another might go instead", [](Scene& /*s*/, Instance& i) { i.pinned = "no"; }, false},
+      {"in a partition",
+       [](Scene& s, Instance& /*i*/) {
+         for (int n = 0; n < 4; ++n) s.add_node("g", [](Node& node) { node.ready = false; });
+       },
+       false},
+  };
+  for (const auto& c : cases) {
+    INFO(c.name);
+    Scene scene;
+    scene.add_group("g", 4);
+    Instance& instance = scene.order("g");
+    instance.created = scene.now - 15min;
+    c.arrange(scene, instance);
+    scene.grow();
+    CHECK(scene.recovery.cancellations.size() == (c.cancelled ? 1 : 0));
+  }
+}
+
+TEST_CASE("an unhealthy group stops growing, and the others do not") {
+  Scene scene;
+  scene.add_group("sick", 4);
+  scene.add_group("well", 8).max_size = 1;
+  for (int i = 0; i < 4; ++i) scene.add_node("sick", [](Node& node) { node.ready = false, node.cordoned = true; });
+  scene.add_pods(3, shape_of("app", 4000));
+  CHECK(scene.grow() == "well+1");
+  CHECK_MENTIONS(scene.why_pending(), "sick: too many of its nodes are unready");
+}
+
+TEST_CASE("a pod that loses its nodes to other waiting pods is not given up on") {
+  Scene scene;
+  scene.add_group("g", 4);
+  scene.add_pods(1, shape_of("unlucky", 4000));
+  for (int round = 0; round < 5; ++round) {
+    CHECK(scene.grow() == "g+1");
+    scene.now += 1min;
+    scene.add_pods(1, shape_of("rival", 4000), scene.add_node("g", [&](Node& node) { node.created = scene.now + 1s; }));
+  }
+}
+
+TEST_CASE("G14: a pod whose nodes fill up by themselves gets two, then one more after each pause") {
+  Scene scene;
+  scene.add_group("g", 4);
+  scene.add_pods(1, shape_of("haunted", 4000));
+  const auto buys = [&] {
+    if (scene.grow().empty()) return false;
+    scene.now += 1min;
+    scene.add_pods(1, shape_of("injected", 4000),
+                   scene.add_node("g", [&](Node& node) { node.created = scene.now - 1s; }));
+    return true;
+  };
+  CHECK((buys() && buys() && !buys()));
+  CHECK_MENTIONS(scene.why_pending(), "did not land");
+  scene.now += 5min;
+  CHECK((buys() && !buys()));
+}
+
+// Every later release must read this text.
+constexpr std::string_view kVersion1 =
+    R"({"groups":{"g":{"specVersion":"ff","hintsVersion":"a","outdatedThrough":"2026-01-01T00:00:00.000000Z",)"
+    R"("promised":{"labels":["a"]},"withdrawn":{"taints":["b"]},"node":{"labels":{"zone":"a"},)"
+    R"("taints":[{"key":"k","value":"v","effect":"NoSchedule"}],"capacity":{"cpu":4000},"allocatable":{"cpu":3900},)"
+    R"("features":["F"],"attachLimits":{"disk":25},"daemons":{"ns/agent":{"generation":2,"requests":{"cpu":100}}},)"
+    R"("otherLoad":{"pods":1}},"backOff":{"failed":"2026-01-02T00:00:00.000000Z","length":"5m","code":"timeout","message":"m"},)"
+    R"("blamedThrough":"2026-01-03T00:00:00.000000Z","unfilledSince":"2026-01-04T00:00:00.000000Z","unfilledTarget":3,)"
+    R"("lastGrown":"2026-01-05T00:00:00.000000Z","purchaseRank":1,"lastShrunk":"2026-01-06T00:00:00.000000Z",)"
+    R"("lastFailedRemoval":"2026-01-07T00:00:00.000000Z","failedRemovals":2,"missingSince":"2026-01-08T00:00:00.000000Z"}},)"
+    R"("nodes":{"n":{"unneededSince":"2026-01-09T00:00:00.000000Z","retryAfter":"2026-01-10T00:00:00.000000Z","failure":"f"}},)"
+    R"("pods":{"p":{"misses":2,"heldUntil":"2026-01-11T00:00:00.000000Z"}},"version":1})";
+
+TEST_CASE("a record of version 1 opens whole") {
+  const Record record = decode_record(kVersion1).value();
+  CHECK(record.groups.at("g").sample.value_or(NodeSample()).allocatable.cpu() == 3900);
+  CHECK(encode_record(record, SIZE_MAX) == kVersion1);
+  const Record trimmed = decode_record(encode_record(record, kVersion1.size() - 1)).value();
+  CHECK((trimmed.pods.empty() && trimmed.groups == record.groups));
+}
+
+TEST_CASE("a later record is told apart from a broken one") {
+  CHECK(failed_with(decode_record(R"({"version":2})"), ErrorKind::Conflict));
+  CHECK(failed_with(decode_record("{"), ErrorKind::Invalid));
+}
+
+}  // namespace
+}  // namespace plimsoll

@@ -1,0 +1,60 @@
+// A cluster and its groups, built by hand, and the planners run over them as one pass of the loop would.
+#pragma once
+
+#include <deque>
+
+#include "scaling/down/shrink.h"
+#include "scaling/up/growth.h"
+
+namespace plimsoll {
+
+constexpr int64_t kGiB = int64_t{1} << 30U;
+
+// A movable pod of the ReplicaSet `app`.
+PodShape shape_of(const Symbol& app, int64_t millicores, int64_t memory = 0);
+Selector selects(const Symbol& key, const Symbol& value);
+SpreadConstraint spread_over(const Symbol& key, const Symbol& app);
+AffinityTerm term_for(const Symbol& key, const Symbol& app);
+
+class Scene {
+ public:
+  Scene();
+
+  Time now = Time() + 1'000'000h;
+  Cluster cluster{-10};
+  Record record;
+  SurveySettings survey;
+  GrowthSettings growth;
+  ShrinkSettings shrink;
+  std::set<Symbol> removing;
+  bool caches_live = true;
+
+  // From the last pass.
+  Recovery recovery;
+  Growth grown;
+  Shrink shrunk;
+  Time next_deadline;
+
+  Group& add_group(const Symbol& id, int64_t cpus, int64_t memory = 16 * kGiB);
+  Group& group(const Symbol& id);
+  // Raises the target, and returns the instance.
+  Instance& order(const Symbol& group_id);
+  // An hour-old ready node like the group's hints, named "<group>-<n>". The edit may change it first.
+  Symbol add_node(const Symbol& group_id, const std::function<void(Node&)>& edit = nullptr);
+  void edit_node(const Symbol& name, const std::function<void(Node&)>& edit);
+  // Pending unless given a node.
+  void add_pods(int count, const PodShape& shape, const Symbol& node = {});
+
+  // "a+2 b+1", by group id. The targets are raised.
+  std::string grow();
+  // The nodes whose removal starts now, joined by spaces.
+  std::string shrink_now();
+  std::string why_pending() const;
+  std::string why_stays(const Symbol& node) const;
+
+ private:
+  std::deque<Group> groups_;
+  int serial_ = 0;
+};
+
+}  // namespace plimsoll
