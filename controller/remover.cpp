@@ -42,6 +42,7 @@ Task<> Remover::run(Removal removal) {
   wiring_.reporter.began_removal(removal);
   const Provider::Victim victim = victim_of(removal);
   Result<> outcome = co_await drain(removal);
+  const bool evicted_pods = outcome && !removal.pod_uids.empty();
   if (outcome) {
     outcome = co_await remove_machine(victim);
   } else {
@@ -60,7 +61,7 @@ Task<> Remover::run(Removal removal) {
   // A refusal for safety's sake concerns this node alone.
   if (outcome.error().kind != ErrorKind::Busy) {
     group.last_failed_removal = executor().now();
-    ++group.failed_removals;
+    if (evicted_pods) ++group.failed_removals;
   }
   wiring_.record.nodes[removal.node.uid] = {.retry_after = executor().now() + settings_.recheck_after_failure,
                                             .failure = shorten(outcome.error().message, 300)};

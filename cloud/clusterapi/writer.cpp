@@ -24,6 +24,13 @@ const Machine* Writer::Fresh::machine(const Symbol& id) const {
   return found != roster.machines.end() ? *found : nullptr;
 }
 
+Symbol Writer::Fresh::objection(const Machine& victim, const Symbol& empty_node, const Bounds& bounds) const {
+  if (!victim.node.empty() && victim.node != empty_node) return fmt::format("it has joined as node {}", victim.node);
+  if (roster.scalable->paused) return "the group is paused";
+  if (roster.size() <= bounds.min) return "the group is at its minimum size";
+  return VictimRule(roster, inventory.is_rolling_out(*roster.scalable)).pinned(victim);
+}
+
 Task<Turns::Turn> Writer::take_turn(const GroupId& group) {
   return turns_.try_emplace(group, client_.executor()).first->second.take();
 }
@@ -143,48 +150,38 @@ Task<Result<>> Writer::write_mark(Machine machine, std::optional<RemovalMark> ma
 }
 
 Task<Result<>> Writer::remove(Target target, Provider::Victim victim) {
-  Fresh fresh;
-  const Result<> read = co_await read_all(target.scalable, fresh);
-  if (!read) co_return read;
-  const Roster& roster = fresh.roster;
-  const Machine* machine = fresh.machine(victim.instance);
-  if (machine == nullptr) co_return busy("its Machine is not among the group's");
-  if (machine->deleted) co_return Result<>();
-  if (machine->mark && roster.is_past(*machine->mark)) {
-    if (roster.surplus() > 0) co_return Result<>();
-    co_return busy("the group has changed since the Machine was marked, and has no surplus");
+  Result<> outcome;
+  for (int attempt = 0; attempt < kAttempts; ++attempt) {
+    Fresh fresh;
+    const Result<> read = co_await read_all(target.scalable, fresh);
+    if (!read) co_return read;
+    const Machine* machine = fresh.machine(victim.instance);
+    if (machine == nullptr && attempt == 0) co_return busy("its Machine is not among the group's");
+    if (machine == nullptr || machine->deleted) co_return Result<>();
+    if (machine->mark && fresh.roster.is_past(*machine->mark)) {
+      if (fresh.roster.surplus() > 0) co_return Result<>();
+      co_return busy("the group has changed since the Machine was marked, and has no surplus");
+    }
+    const Symbol objection = fresh.objection(*machine, victim.node, target.bounds);
+    if (!objection.empty()) co_return busy(objection.view());
+    outcome = co_await mark_and_decrement(fresh.roster, *machine);
+    if (!needs_fresh_read(outcome)) break;
   }
-  if (!machine->node.empty() && machine->node != victim.node)
-    co_return busy(fmt::format("it has joined as node {}", machine->node));
-  if (roster.scalable->paused) co_return busy("the group is paused");
-  if (roster.size() <= target.bounds.min) co_return busy("the group is at its minimum size");
-  const Symbol pinned = VictimRule(roster, fresh.inventory.is_rolling_out(*roster.scalable)).pinned(*machine);
-  if (!pinned.empty()) co_return busy(pinned.view());
-
-  if (!machine->mark || !machine->goes_first) {
-    if (!machine->mark) in_doubt_until_[machine->uid] = Time();
-    const std::optional mark = RemovalMark{roster.size(), roster.scalable->generation, machine->goes_first};
-    const Result<> marked = co_await write_mark(*machine, mark);
-    if (!marked) co_return marked;
-  }
-  co_return co_await decrement(*roster.scalable, roster.size(), machine->uid);
+  co_return outcome;
 }
 
-// Each try is conditional on a resource version of the generation in the mark, so at most one can ever land.
-Task<Result<>> Writer::decrement(Scalable scalable, int size, std::string machine_uid) {
-  Result<> written;
-  for (int attempt = 0; attempt < kAttempts; ++attempt) {
-    written = co_await write_size(scalable, size - 1);
-    if (written) in_doubt_until_.erase(machine_uid);
-    if (!needs_fresh_read(written)) break;
-    if (failed_with(written, ErrorKind::Unknown))
-      in_doubt_until_[machine_uid] = client_.executor().now() + kLongestFlight;
-    const Result<Scalable> group = co_await read_group(scalable);
-    if (!group) co_return failure_of(group);
-    if (group->generation != scalable.generation || group->paused)
-      co_return busy("the group changed during the removal");
-    scalable = *group;
+// The decrement is conditional on a resource version of the generation in the mark, so at most one can ever land.
+Task<Result<>> Writer::mark_and_decrement(const Roster& roster, const Machine& machine) {
+  if (!machine.mark) in_doubt_until_[machine.uid] = Time();
+  if (!machine.mark || !machine.goes_first) {
+    const std::optional mark = RemovalMark{roster.size(), roster.scalable->generation, machine.goes_first};
+    const Result<> marked = co_await write_mark(machine, mark);
+    if (!marked) co_return marked;
   }
+  const Result<> written = co_await write_size(*roster.scalable, roster.size() - 1);
+  if (written) in_doubt_until_.erase(machine.uid);
+  if (failed_with(written, ErrorKind::Unknown))
+    in_doubt_until_[machine.uid] = client_.executor().now() + kLongestFlight;
   co_return written;
 }
 

@@ -40,13 +40,15 @@ class Writer {
     Inventory inventory;
     Roster roster;
     const Machine* machine(const Symbol& id) const;
+    // Why the Machine must not be removed now. Empty if it may be.
+    Symbol objection(const Machine& victim, const Symbol& empty_node, const Bounds& bounds) const;
   };
 
   Task<Result<Scalable>> read_group(Scalable stale);
   Task<Result<>> read_all(Scalable stale, Fresh& fresh);
   Task<Result<>> write_size(Scalable scalable, int size);
   Task<Result<>> write_mark(Machine machine, std::optional<RemovalMark> mark);
-  Task<Result<>> decrement(Scalable scalable, int size, std::string machine_uid);
+  Task<Result<>> mark_and_decrement(const Roster& roster, const Machine& machine);
 
   kube::Client& client_;
   std::shared_ptr<const Settings> settings_;

@@ -4,6 +4,8 @@
 ROOT=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
 TOOLS=${PLIMSOLL_TOOLS:-${XDG_CACHE_HOME:-$HOME/.cache}/plimsoll}
 KUBERNETES_VERSION=1.34.3
+# Debian's own interpreter sees Debian's Python packages; another on PATH may not.
+if [[ -e /etc/debian_version ]]; then export PYTHON=/usr/bin/python3; else export PYTHON=python3; fi
 export PYTHONPATH=$ROOT/test PYTHONDONTWRITEBYTECODE=1
 
 say() { printf '==> %s\n' "$*" >&2; }
@@ -101,13 +103,17 @@ unpack_etcd() {
     die "cannot get the etcd-server package; put etcd on PATH or in KUBEBUILDER_ASSETS"
 }
 
-# build DIRECTORY TARGET [CMAKE_ARGUMENT...]
-build() {
+# configure DIRECTORY [CMAKE_ARGUMENT...]
+configure() {
   need_build_tools
-  say "building $2 in $1"
-  cmake -S "$ROOT" -B "$ROOT/$1" -G Ninja --log-level=WARNING "${@:3}" >/dev/null
-  cmake --build "$ROOT/$1" --target "$2" --parallel "$(nproc)"
+  cmake -S "$ROOT" -B "$ROOT/$1" -G Ninja --log-level=WARNING "${@:2}" >/dev/null
 }
 
-# Debian's own interpreter sees Debian's Python packages; another on PATH may not.
-python() { if [[ -x /usr/bin/python3 ]]; then /usr/bin/python3 "$@"; else python3 "$@"; fi; }
+# build DIRECTORY "TARGET..." [CMAKE_ARGUMENT...]
+build() {
+  local targets
+  read -ra targets <<<"$2"
+  configure "$1" "${@:3}"
+  say "building $2 in $1"
+  cmake --build "$ROOT/$1" --parallel "$(nproc)" --target "${targets[@]}"
+}

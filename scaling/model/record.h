@@ -69,7 +69,7 @@ struct GroupRecord {
   int purchase_rank = 0;  // Its place among the groups grown in that pass.
   Time last_shrunk;
   Time last_failed_removal;
-  int failed_removals = 0;  // In a row.
+  int failed_removals = 0;  // In a row, and each after a drain.
   std::optional<Time> missing_since;
 
   bool operator==(const GroupRecord&) const = default;

@@ -1,70 +1,101 @@
 #include "scaling/up/free_room.h"
 
 #include <algorithm>
-#include <array>
 
 #include "scaling/up/packing.h"
 
 namespace plimsoll {
 namespace {
 
-using Coming = std::vector<Outlook::Coming>;
+// Ways to put pods on the nodes that are on their way.
+class ComingRoom {
+ public:
+  ComingRoom(Placer& placer, const Outlook& outlook, const Record& record)
+      : placer_(placer), record_(record), groups_(outlook.coming) {
+    std::ranges::stable_sort(groups_, {}, [](const Outlook::Coming& group) {
+      return std::pair(group.view->record->last_grown, group.view->record->purchase_rank);
+    });
+  }
 
-// As the buyer packed them.
-void fill_node_by_node(Placer& placer, const Coming& groups) {
-  for (const Outlook::Coming& group : groups) {
-    NodeFiller filler(placer, placer.open_demands(), group.view->node_template->node().allocatable);
+  // Each group first takes the pods that it was grown for, as far as this process remembers.
+  void as_bought() {
+    absl::flat_hash_map<GroupId, NodeFiller::Quotas> quotas;
+    for (const Demand* demand : placer_.open_demands()) {
+      for (const Pod* pod : demand->unplaced()) {
+        if (const auto entry = record_.pods.find(pod->uid); entry != record_.pods.end())
+          ++quotas[entry->second.group][demand];
+      }
+    }
+    for (const Outlook::Coming& group : groups_) fill(group, &quotas[group.view->group->id]);
+    in_order();
+  }
+
+  // In the order of purchase, and packed as the buyer packs.
+  void in_order() {
+    for (const Outlook::Coming& group : groups_) fill(group);
+  }
+
+  void in_reverse() {
+    std::for_each(groups_.rbegin(), groups_.rend(), [&](const Outlook::Coming& group) { fill(group); });
+  }
+
+  void choosiest_first() {
+    std::vector<const Host*> hosts;
+    for (const Outlook::Coming& group : groups_) hosts.insert(hosts.end(), group.hosts.begin(), group.hosts.end());
+    absl::flat_hash_map<const Demand*, std::tuple<int64_t, bool, double>> order;
+    Demands demands = placer_.open_demands();
+    for (const Demand* demand : demands) {
+      const auto suits = [&](const Outlook::Coming& group) {
+        return !demand->fitter.check_alone(group.view->node_template->host());
+      };
+      order[demand] = {std::ranges::count_if(groups_, suits), !demand->fitter.depends_on_others(),
+                       -share_of(demand->shape(), hosts.front()->node.allocatable)};
+    }
+    std::ranges::stable_sort(demands, {}, [&](const Demand* demand) { return order.at(demand); });
+    placer_.fill(demands, hosts);
+  }
+
+ private:
+  void fill(const Outlook::Coming& group, const NodeFiller::Quotas* quotas = nullptr) {
+    NodeFiller filler(placer_, placer_.open_demands(), group.view->node_template->node().allocatable);
+    if (quotas != nullptr) filler.limit_to(*quotas);
     for (const Host* host : group.hosts) filler.fill(*host);
+    placer_.revisit(placer_.open_demands());
   }
-  placer.revisit(placer.open_demands());
-}
 
-void fill_in_reverse(Placer& placer, const Coming& groups) {
-  fill_node_by_node(placer, {groups.rbegin(), groups.rend()});
-}
-
-// Pods with the fewest places go first.
-void fill_choosiest_first(Placer& placer, const Coming& groups) {
-  std::vector<const Host*> hosts;
-  for (const Outlook::Coming& group : groups) hosts.insert(hosts.end(), group.hosts.begin(), group.hosts.end());
-  absl::flat_hash_map<const Demand*, std::tuple<int64_t, bool, double>> order;
-  Demands demands = placer.open_demands();
-  for (const Demand* demand : demands) {
-    const auto suits = [&](const Outlook::Coming& group) {
-      return !demand->fitter.check_alone(group.view->node_template->host());
-    };
-    order[demand] = {std::ranges::count_if(groups, suits), !demand->fitter.depends_on_others(),
-                     -share_of(demand->shape(), hosts.front()->node.allocatable)};
-  }
-  std::ranges::stable_sort(demands, {}, [&](const Demand* demand) { return order.at(demand); });
-  placer.fill(demands, hosts);
-}
+  Placer& placer_;
+  const Record& record_;
+  std::vector<Outlook::Coming> groups_;
+};
 
 }  // namespace
 
-void use_free_room(Placer& placer, const Outlook& outlook) {
+void use_free_room(Placer& placer, const Outlook& outlook, const Record& record) {
   placer.fill(placer.open_demands(), outlook.existing);
   if (outlook.coming.empty()) return;
 
-  // The nodes on their way were bought for these very pods. A worse packing now would buy again, so the first try
-  // repeats the order of the purchase, and others follow in case that is not known or no longer works.
-  Coming groups = outlook.coming;
-  std::ranges::stable_sort(groups, {}, [](const Outlook::Coming& group) {
-    return std::pair(group.view->record->last_grown, group.view->record->purchase_rank);
-  });
+  // The nodes on their way were bought for these very pods, and a worse packing now would buy again.
+  // So several are tried, until one places every pod that can be placed.
+  ComingRoom room(placer, outlook, record);
+  const auto could_use_them = [&](const Demand* demand) {
+    return std::ranges::any_of(outlook.coming, [&](const Outlook::Coming& group) {
+      return !demand->fitter.check_alone(group.view->node_template->host());
+    });
+  };
   const Placer::Mark start = placer.mark();
-  auto best = fill_node_by_node;
+  auto best = &ComingRoom::as_bought;
   size_t most_placed = 0;
-  for (const auto method : std::array{fill_node_by_node, fill_choosiest_first, fill_in_reverse}) {
-    method(placer, groups);
-    if (placer.open_demands().empty()) return;
+  for (const auto method :
+       {&ComingRoom::as_bought, &ComingRoom::in_order, &ComingRoom::choosiest_first, &ComingRoom::in_reverse}) {
+    (room.*method)();
+    if (std::ranges::none_of(placer.open_demands(), could_use_them)) return;
     if (const size_t placed = placer.placements_since(start).size(); placed > most_placed) {
       most_placed = placed;
       best = method;
     }
     placer.rewind(start);
   }
-  best(placer, groups);
+  (room.*best)();
 }
 
 }  // namespace plimsoll

@@ -6,6 +6,6 @@
 
 namespace plimsoll {
 
-void use_free_room(Placer& placer, const Outlook& outlook);
+void use_free_room(Placer& placer, const Outlook& outlook, const Record& record);
 
 }  // namespace plimsoll

@@ -37,12 +37,12 @@ class GrowthPlanner {
         headroom_(cluster, survey, settings.limits, settings.max_nodes_per_pass, deadline.now()),
         placer_(simulation_, pending) {}
 
-  Growth plan(uint64_t seed) {
+  Growth plan(const Record& record, uint64_t seed) {
     if (settings_.enforce_min_size) restore_minimum_sizes();
     const Placer::Mark start = placer_.mark();
-    use_free_room(placer_, outlook_);
+    use_free_room(placer_, outlook_, record);
     note_free_placements(start);
-    set_aside_waiting_pods();
+    set_aside_held_pods();
 
     const Placer::Mark before_buying = placer_.mark();
     Chooser chooser(settings_.expanders, settings_.priorities, seed);
@@ -77,18 +77,16 @@ class GrowthPlanner {
     }
   }
 
-  // Pods that are too young, or on hold, may use free room but buy none.
-  void set_aside_waiting_pods() {
+  // Pods on hold may use free room but buy none.
+  void set_aside_held_pods() {
     for (Demand* demand : placer_.open_demands()) {
-      const Duration delay = std::max(settings_.new_pod_delay, demand->shape().scale_up_delay);
-      const auto must_wait = [&](const Pod* pod) {
-        if (delay > Duration::zero() && !deadline_.passed(pod->created + delay)) return true;
+      const auto is_held = [&](const Pod* pod) {
         const std::optional<std::string> reason = landings_.hold(*pod, demand->fitter);
         if (reason) growth_.unserved.push_back({{pod}, *reason});
         return reason.has_value();
       };
       std::vector<const Pod*>& pods = demand->pods;
-      pods.erase(std::remove_if(pods.begin() + static_cast<ptrdiff_t>(demand->placed), pods.end(), must_wait),
+      pods.erase(std::remove_if(pods.begin() + static_cast<ptrdiff_t>(demand->placed), pods.end(), is_held),
                  pods.end());
     }
   }
@@ -178,13 +176,18 @@ std::string Unserved::str() const {
 Growth plan_growth(Cluster& cluster, const Survey& survey, const GrowthSettings& settings, Record& record,
                    Deadline& deadline, uint64_t seed) {
   Landings landings(record, cluster, survey, settings.back_off, deadline);
-  const std::vector<const Pod*> pending = pending_pods(cluster);
+  std::vector<const Pod*> pending = pending_pods(cluster);
+  std::erase_if(pending, [&](const Pod* pod) {
+    // With no delay the pod's age is not looked at, since it was stamped by another machine's clock.
+    const Duration delay = std::max(settings.new_pod_delay, pod->shape->scale_up_delay);
+    return delay > Duration::zero() && !deadline.passed(pod->created + delay);
+  });
   const auto below_minimum = [](const GroupView& view) { return view.target < view.group->min_size; };
   if (pending.empty() && !(settings.enforce_min_size && std::ranges::any_of(survey.groups, below_minimum))) return {};
   if (settings.needs_ready_node && !has_ready_node(cluster)) {
     return {.unserved = {{pending, "the cluster has no ready node, and --scale-up-from-zero is false"}}};
   }
-  return GrowthPlanner(cluster, survey, settings, landings, deadline, pending).plan(seed);
+  return GrowthPlanner(cluster, survey, settings, landings, deadline, pending).plan(record, seed);
 }
 
 }  // namespace plimsoll

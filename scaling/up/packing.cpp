@@ -14,9 +14,18 @@ NodeFiller::NodeFiller(Placer& placer, const Demands& demands, const Resources& 
   reorder();
 }
 
+void NodeFiller::limit_to(const Quotas& quotas) {
+  for (Entry& entry : entries_) {
+    const auto quota = quotas.find(entry.demand);
+    entry.spared = entry.wanted() - std::min(entry.wanted(), quota != quotas.end() ? quota->second : 0);
+  }
+  dependent_.clear();  // Going back to deferred nodes would pass the quotas.
+  reorder();
+}
+
 bool NodeFiller::fill(const Host& host) {
   size_t placed = 0;
-  for (const Entry& entry : entries_) placed += placer_.load(*entry.demand, host);
+  for (const Entry& entry : entries_) placed += placer_.load(*entry.demand, host, entry.wanted());
   if (placed == 0) return false;
   placer_.revisit(dependent_);
   reorder();
@@ -26,10 +35,8 @@ bool NodeFiller::fill(const Host& host) {
 // Among pods of one size, the workload with the most left goes first. Workloads that allow one pod on a node then run
 // out together, and none is left at the end needing nodes to itself.
 void NodeFiller::reorder() {
-  std::erase_if(entries_, [](const Entry& entry) { return entry.demand->remaining() == 0; });
-  const auto order = [](const Entry& entry) {
-    return std::tuple(entry.rank, -entry.size, SIZE_MAX - entry.demand->remaining());
-  };
+  std::erase_if(entries_, [](const Entry& entry) { return entry.wanted() == 0; });
+  const auto order = [](const Entry& entry) { return std::tuple(entry.rank, -entry.size, SIZE_MAX - entry.wanted()); };
   if (!std::ranges::is_sorted(entries_, {}, order)) std::ranges::stable_sort(entries_, {}, order);
 }
 

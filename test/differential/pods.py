@@ -110,29 +110,21 @@ class PodMaker:
             return {"matchFields": [name]}
 
         def expression() -> Object:
-            return rng.choice(
-                (
-                    {
-                        "key": ZONE,
-                        "operator": rng.choice(("In", "NotIn")),
-                        "values": rng.sample(ZONES, rng.choice((1, 2))),
-                    },
-                    {"key": "disk", "operator": "NotIn", "values": ["ssd"]},
-                    {"key": rng.choice(("disk", RACK)), "operator": rng.choice(("Exists", "DoesNotExist"))},
-                    {
-                        "key": "generation",
-                        "operator": rng.choice(("Gt", "Lt")),
-                        "values": [rng.choice(("2", "3", "x"))],
-                    },
-                )
-            )
+            choices: list[Object] = [
+                {"key": ZONE, "operator": rng.choice(("In", "NotIn")), "values": rng.sample(ZONES, rng.choice((1, 2)))},
+                {"key": "disk", "operator": "NotIn", "values": ["ssd"]},
+                {"key": rng.choice(("disk", RACK)), "operator": rng.choice(("Exists", "DoesNotExist"))},
+                {"key": "generation", "operator": rng.choice(("Gt", "Lt")), "values": [rng.choice(("2", "3", "x"))]},
+            ]
+            return rng.choice(choices)
 
         return {"matchExpressions": self._some(expression)}
 
     def _pod_selector(self) -> Object | None:
         rng = self._rng
         if self._chance(0.1):
-            return rng.choice((None, {}, {"matchLabels": {"app": "absent"}}))
+            odd: list[Object | None] = [None, {}, {"matchLabels": {"app": "absent"}}]
+            return rng.choice(odd)
         if self._chance(0.25):
             expression = {"key": "app", "operator": rng.choice(("In", "NotIn")), "values": rng.sample(APPS, 2)}
             return {"matchExpressions": [expression]}

@@ -97,9 +97,8 @@ class VolumeMaker:
         class_name = rng.choices(("anywhere", "zonal", "local", "metered", "eager", "unknown"), (5, 5, 10, 5, 1, 1))[0]
         claim = self._claim(namespace, class_name, rng.choice(("1Gi", "3Gi")))
         if class_name == "local" and (roll := rng.random()) < 0.5:
-            claim["spec"] |= (
-                {"selector": {"matchLabels": {"speed": "fast"}}} if roll < 0.25 else {"accessModes": ["ReadOnlyMany"]}
-            )
+            choosy: list[Object] = [{"selector": {"matchLabels": {"speed": "fast"}}}, {"accessModes": ["ReadOnlyMany"]}]
+            claim["spec"] |= choosy[roll < 0.25]
         elif class_name == "local" and rng.random() < 0.2:
             here = {"required": objects.node_terms(ZONE, rng.choice(ZONES))}
             self._volume("local", "4Gi", nodeAffinity=here, claimRef={"namespace": namespace, "name": name_of(claim)})

@@ -217,7 +217,7 @@ class World:
             conditions = [
                 c for pod in self.api.list("v1", "Pod", self.namespace) for c in pod["status"].get("conditions", [])
             ]
-            return sum(condition.get("reason") == "Unschedulable" for condition in conditions) == count
+            return [condition.get("reason") for condition in conditions].count("Unschedulable") == count
 
         wait_for(f"{count} unschedulable pods", counted)
 

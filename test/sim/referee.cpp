@@ -35,7 +35,10 @@ void Referee::on_write(const Call& call, const Json& before, const Json& after) 
     if (call.body["deleteOptions"]["preconditions"]["uid"].is_null())
       violation("pod {} was evicted by name alone", call.name);
   } else if (call.resource == "machines" && !is_marked(after)) {
-    paid_for_.erase(call.name);
+    marks_.erase(call.name);
+  } else if (call.resource == "machines") {
+    const Json mark = json_of(annotation(after, "plimsoll.io/removal").text());
+    marks_.try_emplace(call.name, label(after, "group"), number(mark["generation"]));
   } else if (call.resource == "nodes") {
     if (has_taint(before, kHardTaint) && !has_taint(after, kHardTaint)) ++tally.give_backs;
     if (foreign_cordons_.contains(call.name) && !is_cordoned(after))
@@ -51,22 +54,24 @@ void Referee::judge_resize(const Json& before, int to) {
   if (to >= from) return;
   if (to < number(annotation(before, kMinSize))) violation("{} shrank to {}, below its minimum", group, to);
 
-  const auto of_group = [&](const Json& machine) { return label(machine, "group") == group; };
-  const auto unpaid = names_where(server_.all("machines"), [&](const Json& machine) {
-    return of_group(machine) && is_marked(machine) && !paid_for_.contains(name_of(machine));
+  // A mark pays for one decrement, since that raises the generation.
+  std::vector<std::string> victims;
+  for (const auto& [machine, mark] : marks_) {
+    if (mark == std::pair(group, number(before["metadata"]["generation"]))) victims.push_back(machine);
+  }
+  const auto busy = names_where(server_.all("machines"), [&](const Json& machine) {
+    return label(machine, "group") == group && !is_deleting(machine) && !running_pod_on(name_of(machine)).empty();
   });
-  const auto joined = names_where(server_.all("machines"), [&](const Json& machine) {
-    return of_group(machine) && !is_deleting(machine) && !running_pod_on(name_of(machine)).empty();
-  });
-  if (unpaid.size() == 1 && to == from - 1) {
+  if (!victims.empty() && to == from - 1) {
     ++tally.removals;
-    paid_for_.insert(unpaid.front());
-    if (const std::string pod = running_pod_on(unpaid.front()); !pod.empty())
-      violation("{} was given up while running {}", unpaid.front(), pod);
-  } else if (withdrawal_expected(group) && std::ssize(joined) <= to) {
+    for (const std::string& victim : victims) {
+      if (std::ranges::count(busy, victim) > 0)
+        violation("{} was given up while running {}", victim, running_pod_on(victim));
+    }
+  } else if (withdrawal_expected(group) && std::ssize(busy) <= to) {
     ++tally.withdrawals;
   } else {
-    violation("{} fell from {} to {} with {} marked machines to account for it", group, from, to, unpaid.size());
+    violation("{} fell from {} to {} with no marked machine to account for it", group, from, to);
   }
 }
 

@@ -48,7 +48,7 @@ class Referee {
 
   Timeline& timeline_;
   ApiServer& server_;
-  std::set<std::string> paid_for_;  // Marked machines whose decrement has landed.
+  std::map<std::string, std::pair<std::string, int>> marks_;  // By machine: its group, and the generation in its mark.
   std::map<std::string, int> foreign_decrements_;
   std::set<std::string> foreign_cordons_;
   std::map<std::string, Time> unfilled_since_;

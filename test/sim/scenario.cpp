@@ -113,7 +113,9 @@ class Scenario {
     } else if (roll < 83) {
       resize_as_someone_else(any("machinesets"));
     } else if (roll < 86) {
-      server_.begin_deleting("machines", any("machines"));
+      const std::string machine = any("machines");
+      say("someone deletes machine {}", machine);
+      server_.begin_deleting("machines", machine);
     } else if (roll < 89) {
       cordon_as_administrator(any("nodes"));
     } else if (roll < 92) {

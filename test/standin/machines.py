@@ -104,7 +104,7 @@ class StandIn:
         reference = {key: owner[key] for key in ("apiVersion", "kind")}
         reference |= {"name": name_of(owner), "uid": owner["metadata"]["uid"], "controller": True}
         name = f"{name_of(owner)}-{next(self._serial)}"
-        fields = {"ownerReferences": [reference], **metadata}
+        fields: Object = {"ownerReferences": [reference], **metadata}
         namespace = owner["metadata"]["namespace"]
         return self._management.create(make(owner["apiVersion"], kind, name, namespace, metadata=fields, spec=spec))
 

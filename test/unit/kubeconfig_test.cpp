@@ -1,3 +1,5 @@
+#include <map>
+
 #include "kube/access.h"
 #include "net/url.h"
 #include "support/text.h"

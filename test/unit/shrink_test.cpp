@@ -104,7 +104,8 @@ TEST_CASE("the timer runs without a break, by readiness, and through a cool-down
   scene.group("g").min_size = 2;
   CHECK(after(5min).empty());
   scene.group("g").min_size = 0;
-  CHECK((after(5min) + after(10min - 1s)).empty());
+  CHECK(after(5min).empty());
+  CHECK(after(10min - 1s).empty());
   CHECK(after(1s) == "g-1");
 
   scene.record.groups["g"].last_grown = scene.now;

@@ -1,0 +1,1 @@
+"""Breaks the product on purpose, to show that the tests notice."""

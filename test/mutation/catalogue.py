@@ -1,0 +1,81 @@
+"""The deliberate faults. Each replaces one piece of text that occurs once in its file."""
+
+from typing import NamedTuple
+
+
+class Mutation(NamedTuple):
+    name: str
+    file: str
+    old: str
+    new: str
+
+
+def _skip(rule: str, call: str) -> Mutation:
+    return Mutation(f"no {rule}", "scaling/fit/fitter.cpp", f"= {call})", "= Verdict())")
+
+
+_SPREAD = "scaling/fit/topology_spread.cpp"
+_AFFINITY = "scaling/fit/pod_affinity.cpp"
+_BINDING = "scaling/fit/volume_binding.cpp"
+_REQUESTS = "informers/pod_requests.cpp"
+
+# The differential test must notice these.
+RULES = [
+    _skip("NodeUnschedulable", "check_cordon(shape_, host.node)"),
+    _skip("TaintToleration", "check_taints(shape_, host.node)"),
+    _skip("NodeAffinity", "check_node_affinity(shape_, host.node)"),
+    _skip("NodePorts", "check_ports(shape_, host)"),
+    _skip("VolumeRestrictions", "volume_restrictions_.check(host)"),
+    _skip("NodeVolumeLimits", "volume_limits_.check(host)"),
+    _skip("VolumeBinding", "volume_binding_.check(host.node)"),
+    _skip("VolumeZone", "volume_zone_.check(host.node)"),
+    _skip("PodTopologySpread", "spread_.check(host.node)"),
+    Mutation("no pod count", "scaling/fit/node_resources.h", "host.used.pods() >= total.pods()", "false"),
+    Mutation("no sidecars before init containers", _REQUESTS, "while_it_runs = sidecars", "while_it_runs"),
+    Mutation("no overhead", _REQUESTS, "add(total, overhead_);", ""),
+    Mutation("no pod-level requests", _REQUESTS, "if (!pod_resources_) return {};", "return {};"),
+    Mutation("no in-place resize", _REQUESTS, "raise(container->requests, *amounts);", ""),
+    Mutation("no pod affinity", _AFFINITY, "= check_affinity(node))", "= Verdict())"),
+    Mutation("no first pod of an affine set", _AFFINITY, "!is_first &&", ""),
+    Mutation("no anti-affinity", _AFFINITY, "if (is_occupied(node, *term.topology_key, *term.pods))", "if (false)"),
+    Mutation("no symmetry", _AFFINITY, "repulsions_ = topology_.repelling(shape_);", ""),
+    Mutation("no namespace selectors", "scaling/state/topology.cpp", "if (!query.namespace_selector)", "if (true)"),
+    Mutation("no minDomains", _SPREAD, "constraint.spec->min_domains", "1"),
+    Mutation("no nodeAffinityPolicy", _SPREAD, "if (constraint.honours_node_affinity)", "if (false)"),
+    Mutation("no nodeTaintsPolicy", _SPREAD, "if (constraint.honours_taints)", "if (false)"),
+    Mutation("spread counts terminating pods", _SPREAD, ".counts_terminating = false", ".counts_terminating = true"),
+    Mutation("no bound volume affinity", _BINDING, "!matches(bound.volume->nodes, node.labels, nullptr)", "false"),
+    Mutation("no allowedTopologies", _BINDING, "!matches(storage_class.nodes, node.labels, nullptr)", "false"),
+    Mutation("no storage capacity", _BINDING, "!driver->publishes_capacity", "true"),
+    Mutation("no ReadWriteOncePod", "scaling/fit/volume_restrictions.cpp", '"ReadWriteOncePod";', '"None";'),
+    Mutation(
+        "no unused attachments", "scaling/fit/volume_limits.cpp", "volume != nullptr && !volume", "false && !volume"
+    ),
+]
+
+_WRITER = "cloud/clusterapi/writer.cpp"
+
+# The simulation must notice these.
+SAFEGUARDS = [
+    Mutation("unconditional scale writes", _WRITER, '{{"resourceVersion", scalable.resource_version.text}}', ""),
+    Mutation(
+        "a decrement is resent blindly",
+        _WRITER,
+        "if (fresh.roster.surplus() > 0) co_return Result<>();",
+        "co_return co_await write_size(*fresh.roster.scalable, fresh.roster.size() - 1);",
+    ),
+    Mutation("no delete-machine annotation", _WRITER, "if (!current.goes_first)", "if (false)"),
+    Mutation("a landed removal is undone", _WRITER, "if (fresh.roster.surplus() > 0) co_return Going;", ""),
+    Mutation("no wait for a write in doubt", _WRITER, "&& asked < doubt", "&& false"),
+    Mutation(
+        "no fresh read of a node's pods",
+        "controller/drain.cpp",
+        "for (const Pod& pod : *pods) {",
+        "for (const Pod& pod : *pods) { if (!removal_.pod_uids.contains(pod.uid)) continue;",
+    ),
+    Mutation("no wait after the taint", "controller/drain.cpp", "settings_.delay_after_taint", "0s"),
+    Mutation("every cordon is lifted", "controller/node_marks.cpp", "if (ours || upstreams)", "if (true)"),
+    Mutation("leftovers stay", "controller/autoscaler.cpp", "remover_.settle(leftover);", ";"),
+    Mutation("no partition gate", "scaling/groups/survey.cpp", "= !overall.is_good(settings)", "= false"),
+    Mutation("a standby does not wait", "controller/election.cpp", "now() < changed_ + duration", "now() < changed_"),
+]
