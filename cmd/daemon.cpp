@@ -33,14 +33,12 @@ std::string unique_identity() {
 }
 
 net::Routes routes_for(const Metrics& metrics, const Health& health, const Executor& clock) {
-  return {
-      {"/metrics",
-       [&] { return net::Page{.body = metrics.render(), .content_type = "text/plain; version=0.0.4; charset=utf-8"}; }},
-      {"/health-check", [&] {
-         return health.is_good(clock.now())
-                    ? net::Page{.body = "OK"}
-                    : net::Page{500, "Error: the loop has not turned for longer than --max-inactivity"};
-       }}};
+  return {{"/metrics", [&] { return net::Page{.body = metrics.render(), .content_type = Metrics::kContentType}; }},
+          {"/health-check", [&] {
+             return health.is_good(clock.now())
+                        ? net::Page{.body = "OK"}
+                        : net::Page{500, "Error: the loop has not turned for longer than --max-inactivity"};
+           }}};
 }
 
 }  // namespace

@@ -2,7 +2,6 @@
 
 #include <limits>
 
-#include "cmd/flags.h"
 #include "cmd/inert_flags.h"
 #include "support/text.h"
 
@@ -162,6 +161,19 @@ void add_shrink_flags(Flags& flags, DaemonOptions& options) {
   flags.add("scale-down-delay", shrink.delay_after_add, "");
 }
 
+void add_rule_flags(Flags& flags, RuleSetSettings& rules) {
+  flags.section("Proportional rules");
+  flags.add("proportional-namespace", "NAME", "", "Read rules from this namespace (repeatable)",
+            [&](std::string_view ns) -> Result<> {
+              if (!is_valid_object_name(ns))
+                return invalid("{} is not one namespace; repeat the flag for each", quote(ns));
+              rules.namespaces.emplace(ns);
+              return {};
+            });
+  flags.add("proportional-poll-period", rules.poll_period, "How often their targets are checked for manual scaling",
+            1s);
+}
+
 void add_process_flags(Flags& flags, DaemonOptions& options) {
   ElectionSettings& election = options.election;
   flags.section("Leader election");
@@ -182,9 +194,7 @@ void add_process_flags(Flags& flags, DaemonOptions& options) {
   flags.add("status-config-map-name", options.autoscaler.status_name, "Name of that ConfigMap");
   flags.add("record-duplicated-events", options.autoscaler.record_duplicated_events,
             "Repeat an event after 10s instead of 5m");
-  flags.add("v", options.verbosity, "Log verbosity; from 4, why each busy node stays");
-  flags.add("help", options.show_help, "Print this and exit");
-  flags.add("version", options.show_version, "Print the version and exit");
+  add_common_flags(flags, options);
 }
 
 Flags flags_for(DaemonOptions& options) {
@@ -193,6 +203,7 @@ Flags flags_for(DaemonOptions& options) {
   add_growth_flags(flags, options);
   add_failure_flags(flags, options);
   add_shrink_flags(flags, options);
+  add_rule_flags(flags, options.autoscaler.rules);
   add_process_flags(flags, options);
   add_inert_flags(flags);
   return flags;
@@ -232,7 +243,8 @@ Result<DaemonOptions> parse_daemon_options(std::span<const std::string> argument
 
 std::string daemon_help() {
   DaemonOptions defaults;
-  return "Plimsoll keeps a Kubernetes cluster the right size.\n\nUsage: plimsoll [flags]\n" +
+  return "Plimsoll keeps a Kubernetes cluster the right size.\n\nUsage: plimsoll [flags]\n       plimsoll proportional "
+         "[flags]\n" +
          flags_for(defaults).help();
 }
 

@@ -3,15 +3,13 @@
 
 #include <span>
 
+#include "cmd/flags.h"
 #include "controller/election.h"
 #include "controller/settings.h"
 
 namespace plimsoll {
 
-struct DaemonOptions {
-  bool show_help = false;
-  bool show_version = false;
-
+struct DaemonOptions : CommonOptions {
   std::string cloud_provider = "clusterapi";
   std::string kubeconfig;
   std::string cloud_config;
@@ -22,7 +20,6 @@ struct DaemonOptions {
 
   std::string address = ":8085";
   Duration max_inactivity = 10min;
-  int verbosity = 0;
 
   AutoscalerSettings autoscaler;
   GroupOptions group_defaults;

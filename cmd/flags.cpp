@@ -55,6 +55,12 @@ void describe(po::options_description& options, const Flags::Flag& flag) {
 
 }  // namespace
 
+void add_common_flags(Flags& flags, CommonOptions& options) {
+  flags.add("v", options.verbosity, "Log verbosity; 4 and above add detail");
+  flags.add("help", options.show_help, "Print this and exit");
+  flags.add("version", options.show_version, "Print the version and exit");
+}
+
 Result<bool> parse_flag_boolean(std::string_view text) {
   using Spellings = std::array<std::string_view, 6>;
   if (std::ranges::count(Spellings{"1", "t", "T", "true", "TRUE", "True"}, text) > 0) return true;

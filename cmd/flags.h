@@ -50,6 +50,15 @@ class Flags {
   std::vector<Flag> flags_;
 };
 
+// What every mode takes.
+struct CommonOptions {
+  bool show_help = false;
+  bool show_version = false;
+  int verbosity = 0;
+};
+
+void add_common_flags(Flags& flags, CommonOptions& options);
+
 Result<bool> parse_flag_boolean(std::string_view text);
 
 }  // namespace plimsoll

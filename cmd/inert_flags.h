@@ -5,6 +5,9 @@
 
 namespace plimsoll {
 
+// The logging library's. The log always goes to standard error.
+void add_inert_log_flags(Flags& flags);
+// Those, and Cluster Autoscaler's own.
 void add_inert_flags(Flags& flags);
 
 }  // namespace plimsoll

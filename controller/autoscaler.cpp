@@ -30,7 +30,8 @@ Autoscaler::Autoscaler(Wiring wiring, AutoscalerSettings settings)
       remover_({wiring_.workload, cluster_, wiring_.provider, reporter_, store_.record(),
                 [this] { return caches_live(); }, [this] { wake(); }},
                settings_.drain, settings_.shrink.eviction),
-      soft_tainter_(wiring_.workload, settings_.max_soft_taints, [this] { wake(); }) {
+      soft_tainter_(wiring_.workload, settings_.max_soft_taints, [this] { wake(); }),
+      rules_(wiring_.workload, cluster_, wiring_.metrics, events_, settings_.rules) {
   settings_.growth.limits.gpu_label = wiring_.provider.gpu_label();
   if (std::ranges::count(settings_.growth.expanders, Expander::Priority) > 0) {
     priority_watch_.emplace(wiring_.workload, settings_.ns, [this] { wake(); });
@@ -45,6 +46,7 @@ Task<> Autoscaler::stop() {
   resizer_.stop();
   remover_.stop();
   soft_tainter_.stop();
+  rules_.stop();
   co_await store_.save();
 }
 
@@ -54,6 +56,7 @@ void Autoscaler::wake() {
   if (std::exchange(arrivals_seen_, cluster_.waiting_arrivals()) != cluster_.waiting_arrivals())
     wakeup_.note_pending_pod(now);
   woken_.notify();
+  rules_.note_change();
 }
 
 bool Autoscaler::caches_settled() {
@@ -67,6 +70,7 @@ Task<> Autoscaler::run() {
   co_await store_.load();
   while (!caches_settled()) co_await woken_.wait();
   reporter_.began_leading();
+  rules_.lead();
   log::info("caches have synced; managing {} node groups", wiring_.provider.groups().size());
   for (bool first = true;; first = false) {
     const Time now = executor_.now();

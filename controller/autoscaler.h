@@ -54,6 +54,7 @@ class Autoscaler {
   Resizer resizer_;
   Remover remover_;
   SoftTainter soft_tainter_;
+  RuleSet rules_;
   Scope scope_;
 };
 

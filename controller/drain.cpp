@@ -70,7 +70,6 @@ Task<Result<Node>> Drain::read_node() {
 Task<Result<>> Drain::evict_movers() {
   Executor& executor = wiring_.client.executor();
   const Time stop_retrying = executor.now() + settings_.max_eviction_time;
-  std::map<std::string, Time> stop_waiting;  // By UID.
   for (Duration pause = 250ms;; pause = std::min(pause * 2, kLongestPoll)) {
     const Result<Node> node = co_await read_node();
     if (!node) co_return failure_of(node);
@@ -80,24 +79,32 @@ Task<Result<>> Drain::evict_movers() {
     if (residents->movers.empty()) co_return wiring_.may_go_on();
 
     for (const Pod& pod : residents->movers) {
-      if (pod.terminating()) {
-        // Long enough for a pod whose kubelet is dead to be written off as long terminating.
-        const Duration patience =
-            settings_.max_grace_seconds > 0 ? std::chrono::seconds(settings_.max_grace_seconds) : 2 * grace_for(pod);
-        const Time limit = stop_waiting.try_emplace(pod.uid, executor.now() + patience + 30s).first->second;
-        if (executor.now() > limit) co_return fail(ErrorKind::Busy, "pod {} has not stopped in time", pod.str());
-        continue;
-      }
-      const Result<> allowed = wiring_.may_go_on();
-      if (!allowed) co_return allowed;
-      const Result<> evicted = co_await evict(pod);
-      const bool gives_up = !evicted && (executor.now() >= stop_retrying || failed_with(evicted, ErrorKind::Forbidden));
-      if (evicted || gives_up) wiring_.on_eviction(pod, evicted);
-      if (gives_up) co_return fail(ErrorKind::Busy, "cannot evict pod {}: {}", pod.str(), evicted.error().message);
-      evicted_any_ = true;
+      const Result<> pressed = co_await press(pod, stop_retrying);
+      if (!pressed) co_return pressed;
     }
     co_await sleep_for(executor, pause);
   }
+}
+
+// Evicts the pod, or goes on waiting for it. Fails when it is time to give up.
+Task<Result<>> Drain::press(const Pod& pod, Time stop_retrying) {
+  Executor& executor = wiring_.client.executor();
+  if (pod.terminating()) {
+    // Long enough, as a rule, for a pod whose kubelet is dead to be written off as long terminating.
+    const Duration patience =
+        settings_.max_grace_seconds > 0 ? std::chrono::seconds(settings_.max_grace_seconds) : 2 * grace_for(pod);
+    const Time limit = stop_waiting_.try_emplace(pod.uid, executor.now() + patience + 30s).first->second;
+    if (executor.now() > limit) co_return fail(ErrorKind::Busy, "pod {} has not stopped in time", pod.str());
+    co_return Result<>();
+  }
+  const Result<> allowed = wiring_.may_go_on();
+  if (!allowed) co_return allowed;
+  const Result<> evicted = co_await evict(pod);
+  evicted_any_ = true;
+  const bool gives_up = !evicted && (executor.now() >= stop_retrying || failed_with(evicted, ErrorKind::Forbidden));
+  if (evicted || gives_up) wiring_.on_eviction(pod, evicted);
+  if (gives_up) co_return fail(ErrorKind::Busy, "cannot evict pod {}: {}", pod.str(), evicted.error().message);
+  co_return Result<>();
 }
 
 Duration Drain::grace_for(const Pod& pod) const {

@@ -42,6 +42,7 @@ class Drain {
   Task<Result<Residents>> read_residents();
   Task<Result<Node>> read_node();
   Task<Result<>> evict_movers();
+  Task<Result<>> press(const Pod& pod, Time stop_retrying);
   Task<Result<>> evict(Pod pod);
   Task<> evict_daemons();
   Task<Result<>> honour_deletion_delay();
@@ -52,6 +53,7 @@ class Drain {
   const DrainSettings& settings_;
   const EvictionSettings& rules_;
   std::vector<Pod> daemons_;
+  std::map<std::string, Time> stop_waiting_;  // By UID.
   bool evicted_any_ = false;
 };
 

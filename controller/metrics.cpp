@@ -38,6 +38,11 @@ void Metrics::set_each(const Gauge& gauge, const std::string& tag, const std::ma
   for (const std::string& name : known) set(gauge, values.contains(name) ? values.at(name) : 0, {{tag, name}});
 }
 
+void Metrics::forget(const Gauge& gauge, const Tags& tags) {
+  auto& family = state_->family(prometheus::BuildGauge(), gauge);
+  family.Remove(&family.Add(tags));
+}
+
 void Metrics::observe(const Histogram& histogram, double value) {
   const prometheus::Histogram::BucketBoundaries bounds{0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1, 3, 10};
   state_->family(prometheus::BuildHistogram(), histogram).Add({}, bounds).Observe(value);

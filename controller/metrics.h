@@ -38,11 +38,21 @@ inline constexpr Counter kCancelled{
     {"cluster_autoscaler_old_unregistered_nodes_removed_count", "Machines removed that failed or never joined."}};
 inline constexpr Histogram kPassDuration{{"plimsoll_pass_duration_seconds", "Time spent planning one pass."}};
 
+inline constexpr Gauge kRuleNodes{{"plimsoll_proportional_nodes", "Nodes that a proportional rule counts."}};
+inline constexpr Gauge kRuleCores{{"plimsoll_proportional_cores", "Cores that a proportional rule counts."}};
+inline constexpr Gauge kRuleReplicas{
+    {"plimsoll_proportional_replicas", "Replicas that a proportional rule wants, before any delay."}};
+inline constexpr Gauge kFailingRules{
+    {"plimsoll_proportional_failing_rules", "Proportional rules that are invalid or cannot scale a target."}};
+inline constexpr Counter kPolls{{"plimsoll_proportional_polls_total", "Polls of the proportional mode, by result."}};
+
 }  // namespace series
 
 class Metrics {
  public:
   using Tags = std::map<std::string, std::string>;
+
+  static constexpr const char* kContentType = "text/plain; version=0.0.4; charset=utf-8";
 
   Metrics();
   Metrics(const Metrics&) = delete;
@@ -53,6 +63,7 @@ class Metrics {
   void set(const Gauge& gauge, double value, const Tags& tags = {});
   // One value for each value of a tag. Those that it had before and lacks now become zero, so that none goes stale.
   void set_each(const Gauge& gauge, const std::string& tag, const std::map<std::string, int>& values);
+  void forget(const Gauge& gauge, const Tags& tags);
   void observe(const Histogram& histogram, double value);
 
   // In Prometheus' text format.

@@ -33,8 +33,8 @@ bool is_worth_an_event(Stay reason) {
 
 }  // namespace
 
-Order::Order(const Resize& resize) : resize(resize) {
-  for (const Pod* pod : std::exchange(this->resize.pods, {})) pods.push_back(Subject::of(*pod));
+Order::Order(Resize planned) : resize(std::move(planned)) {
+  for (const Pod* pod : std::exchange(resize.pods, {})) pods.push_back(Subject::of(*pod));
 }
 
 // A counter that first appears at 1 shows no increase.

@@ -10,7 +10,7 @@ namespace plimsoll {
 
 // A resize, with its pods copied so that it can outlive the pass.
 struct Order {
-  explicit Order(const Resize& resize);
+  explicit Order(Resize planned);
 
   Resize resize;
   std::vector<Subject> pods;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "controller/drain.h"
+#include "controller/proportional/rule_set.h"
 #include "controller/wakeup.h"
 #include "scaling/down/shrink.h"
 #include "scaling/up/growth.h"
@@ -20,6 +21,7 @@ struct AutoscalerSettings {
   GrowthSettings growth;
   ShrinkSettings shrink;
   DrainSettings drain;
+  RuleSetSettings rules;
 };
 
 }  // namespace plimsoll

@@ -1,6 +1,7 @@
 #include "informers/cluster_watch.h"
 
 #include "informers/cluster_kinds.h"
+#include "informers/pod_decoder.h"
 
 namespace plimsoll {
 
@@ -9,7 +10,7 @@ ClusterWatch::ClusterWatch(kube::Client& client, Cluster& cluster, bool for_drai
   for (auto& [kind, resource, use, store] : cluster_kinds(cluster)) {
     if (use == ClusterKind::Use::ForDraining && !for_draining) continue;
     Collection collection{.resource = resource, .protobuf = true};
-    if (kind == "Pod") collection.field_selector = "status.phase!=Succeeded,status.phase!=Failed";
+    if (kind == "Pod") collection.field_selector = kUnfinishedPods;
     const auto need = use == ClusterKind::Use::Always ? Informer::Need::Required : Informer::Need::Optional;
     informers_.emplace_back(client, std::move(collection), need, std::move(store), on_change);
     if (kind == "PodDisruptionBudget") budgets_ = &informers_.back();

@@ -19,7 +19,7 @@ void read_condition(Draft& draft, const Value& condition) {
   if (type == "DiskPressure" || type == "NetworkUnavailable") draft.impaired = draft.impaired || holds;
   if (type == "Suspended") draft.node.suspended = holds;
   if (type != "Ready") return;
-  draft.node.ready = holds;
+  draft.node.kubelet_ready = holds;
   condition.for_field("lastTransitionTime", 4,
                       [&](const Value& time) { draft.node.ready_changed = time.time().value_or(Time()); });
 }
@@ -57,7 +57,7 @@ Node decode_node(const Value& object) {
     if (key.starts_with("delay-deletion.cluster-autoscaler.kubernetes.io/")) node.deletion_delayed = true;
   }
   node.labels = std::move(metadata.labels);
-  node.ready = node.ready && !draft.impaired;
+  node.ready = node.kubelet_ready && !draft.impaired;
   return std::move(node);
 }
 

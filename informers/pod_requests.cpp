@@ -28,9 +28,9 @@ void add(Amounts& total, const Amounts& more) {
   }
 }
 
-void raise(Amounts& peak, const Amounts& other) {
+void raise(Amounts& amounts, const Amounts& other) {
   for (const auto& [name, quantity] : other) {
-    Quantity& largest = amount_of(peak, name);
+    Quantity& largest = amount_of(amounts, name);
     largest = std::max(largest, quantity);
   }
 }

@@ -27,27 +27,31 @@ Result<> set_server(Access& access, std::string_view text, const Environment& en
   return {};
 }
 
-// Reads the cluster and the user of one kubeconfig. It stops at the first fault.
+struct ConfigFile {
+  Json content;
+  fs::path directory;
+};
+
+// Reads the current context's cluster and user. It reports the first fault.
 class KubeconfigReader {
  public:
-  KubeconfigReader(const Json& config, fs::path directory) : config_(config), directory_(std::move(directory)) {}
+  explicit KubeconfigReader(const std::vector<ConfigFile>& files) : files_(files) {}
 
   Result<Access> read(const Environment& environment) {
-    const std::string current = text(config_, "current-context");
+    std::string current;
+    for (const ConfigFile& file : files_) current = current.empty() ? text(file.content, "current-context") : current;
     if (current.empty()) refuse("current-context is not set; set it with `kubectl config use-context`");
     const Json& context = entry("context", current);
     const Json& cluster = entry("cluster", text(context, "cluster"));
-    const std::string user_name = text(context, "user");
-    const Json nobody;
-    const Json& user = user_name.empty() ? nobody : entry("user", user_name);
-
     read_server(cluster, environment);
-    // Over plain HTTP, credentials would travel in the clear.
-    if (access_.server.starts_with("https:")) {
-      read_trust(cluster);
-      read_credentials(user, cluster);
+    const bool uses_tls = access_.server.starts_with("https:");
+    if (uses_tls) read_trust(cluster);
+    if (const std::string name = text(context, "user"); !name.empty()) {
+      const Json& user = entry("user", name);
+      // Over plain HTTP, credentials would travel in the clear.
+      if (uses_tls) read_credentials(user, cluster);
+      read_impersonation(user);
     }
-    read_impersonation(user);
     if (fault_) return Failure(*fault_);
     return access_;
   }
@@ -83,10 +87,13 @@ class KubeconfigReader {
   const Json& entry(const std::string& kind, const std::string& name) {
     static const Json kNone;
     const Json* found = nullptr;
-    for (const Json& item : config_[kind + "s"].items()) {
-      if (text(item, "name") != name) continue;
-      if (found != nullptr) refuse(fmt::format("{} {} is defined twice; remove one", kind, quote(name)));
-      found = &item[kind];
+    for (auto file = files_.begin(); file != files_.end() && found == nullptr; ++file) {
+      directory_ = file->directory;
+      for (const Json& item : file->content[kind + "s"].items()) {
+        if (text(item, "name") != name) continue;
+        if (found != nullptr) refuse(fmt::format("{} {} is defined twice; remove one", kind, quote(name)));
+        found = &item[kind];
+      }
     }
     if (found == nullptr) refuse(fmt::format("no {0} is named {1}; add it to the list \"{0}s\"", kind, quote(name)));
     return found != nullptr ? *found : kNone;
@@ -210,11 +217,25 @@ class KubeconfigReader {
     }
   }
 
-  const Json& config_;
-  fs::path directory_;
+  const std::vector<ConfigFile>& files_;
+  fs::path directory_;  // Of the file that defines the entry being read.
   Access access_;
   std::optional<Error> fault_;
 };
+
+Result<Access> load_files(const std::vector<std::string>& paths, const Environment& environment) {
+  std::vector<ConfigFile> files;
+  for (const std::string& path : paths) {
+    Result<Json> content = read_file(path, kMaxYamlBytes).and_then(parse_yaml);
+    if (content && !content->is_object() && !content->is_null())
+      content = invalid("expected YAML with clusters, users and contexts");
+    if (!content) return failure_of(content, "kubeconfig " + quote(path));
+    files.push_back({std::move(*content), fs::absolute(path).parent_path()});
+  }
+  Result<Access> access = KubeconfigReader(files).read(environment);
+  if (!access) return failure_of(access, "kubeconfig " + quote(join(paths, ":")));
+  return access;
+}
 
 }  // namespace
 
@@ -230,13 +251,18 @@ Result<std::string> read_token(const std::string& path) {
 }
 
 Result<Access> load_kubeconfig(const std::string& path, const Environment& environment) {
-  const std::string context = fmt::format("kubeconfig {}", quote(path));
-  const auto config = read_file(path, kMaxYamlBytes).and_then(parse_yaml);
-  if (!config) return failure_of(config, context);
-  if (!config->is_object()) return invalid("{}: expected YAML with clusters, users and contexts", context);
-  auto access = KubeconfigReader(*config, fs::absolute(path).parent_path()).read(environment);
-  if (!access) return failure_of(access, context);
-  return access;
+  return load_files({path}, environment);
+}
+
+Result<Access> load_kubeconfig_list(const std::string& colon_separated, const Environment& environment) {
+  std::vector<std::string> paths;
+  for (const std::string_view path : split(colon_separated, ':')) {
+    if (std::error_code ignored; fs::exists(path, ignored)) paths.emplace_back(path);
+  }
+  if (paths.empty())
+    return invalid("KUBECONFIG is {}, and no such file exists; correct it, or unset it in a pod",
+                   quote(colon_separated));
+  return load_files(paths, environment);
 }
 
 Result<Access> load_in_cluster(const Environment& environment) {

@@ -29,6 +29,9 @@ struct Access {
 // Uses the file's current context. Relative paths in it are relative to the file.
 Result<Access> load_kubeconfig(const std::string& path, const Environment& environment);
 
+// As $KUBECONFIG: files that are missing are skipped, and the first file to define a name supplies its whole entry.
+Result<Access> load_kubeconfig_list(const std::string& colon_separated, const Environment& environment);
+
 Result<Access> load_in_cluster(const Environment& environment);
 
 // A bearer token from a file, without the surrounding white space.

@@ -25,7 +25,7 @@ Credentials::Credentials(Access access, Executor& executor)
 Task<Result<>> Credentials::sign(net::Request& request) {
   if (executor_.now() - files_read_ >= kFileLifetime) reload_files();
   if (access_.plugin) {
-    const Result<> renewed = co_await renew_from_plugin();
+    const Result<> renewed = co_await renew_from(*access_.plugin);
     if (!renewed) co_return renewed;
   }
   request.tls = tls_;
@@ -46,13 +46,13 @@ void Credentials::reload_files() {
   tls_ = std::make_shared<net::Tls>(access_.tls);
 }
 
-Task<Result<>> Credentials::renew_from_plugin() {
+Task<Result<>> Credentials::renew_from(const ExecPlugin& plugin) {
   const Turns::Turn turn = co_await plugin_turns_.take();
   if (executor_.now() + kExpiryLeeway < issued_until_) co_return Result<>();
 
   Delivery<Result<IssuedCredential>> delivery(executor_);
-  plugin_thread_ = std::jthread([plugin = access_.plugin.value(), send = delivery.sender()](
-                                    const std::stop_token& stop) { send(run_plugin(plugin, stop)); });
+  plugin_thread_ =
+      std::jthread([plugin, send = delivery.sender()](const std::stop_token& stop) { send(run_plugin(plugin, stop)); });
   Result<IssuedCredential> issued = co_await delivery.wait();
   if (!issued) co_return failure_of(issued);
   issued_until_ = issued->expires;

@@ -18,7 +18,7 @@ class Credentials {
 
  private:
   void reload_files();
-  Task<Result<>> renew_from_plugin();
+  Task<Result<>> renew_from(const ExecPlugin& plugin);
 
   Access access_;
   Executor& executor_;

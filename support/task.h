@@ -39,6 +39,7 @@ struct PromiseBase {
 template <typename T>
 struct Promise : PromiseBase {
   void return_value(T value) { result.emplace(std::move(value)); }
+  // NOLINTNEXTLINE(bugprone-unchecked-optional-access): the caller resumes only after return_value().
   T take() { return std::move(result).value(); }
   std::optional<T> result;
 };

@@ -95,6 +95,7 @@ class Delivery {
       Slot* slot;
       bool await_ready() const noexcept { return slot->value.has_value(); }
       void await_suspend(std::coroutine_handle<> task) const noexcept { slot->task = task; }
+      // NOLINTNEXTLINE(bugprone-unchecked-optional-access): it resumes only once the value is there.
       T await_resume() const { return std::move(slot->value).value(); }
     };
     return Awaiter{slot_.get()};

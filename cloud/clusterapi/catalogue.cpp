@@ -10,17 +10,18 @@ namespace plimsoll::clusterapi {
 void Catalogue::note_newer(const Scalable& scalable) { newer_scalables_.insert_or_assign(scalable.id(), scalable); }
 void Catalogue::note_newer(const Machine& machine) { newer_machines_.insert_or_assign(machine.key, machine); }
 
-const Scalable& Catalogue::newest(const Scalable& cached) {
+const Scalable* Catalogue::newer_than(const Scalable& cached) {
   const auto newer = newer_scalables_.find(cached.id());
-  if (newer == newer_scalables_.end()) return cached;
-  if (newer->second.uid == cached.uid && newer->second.generation > cached.generation) return newer->second;
+  if (newer == newer_scalables_.end()) return nullptr;
+  if (newer->second.uid == cached.uid && newer->second.generation > cached.generation) return &newer->second;
   newer_scalables_.erase(newer);
-  return cached;
+  return nullptr;
 }
 
-const Machine& Catalogue::newest(const Machine& cached) const {
-  const auto newer = newer_machines_.find(cached.key);
-  return newer != newer_machines_.end() ? newer->second : cached;
+void Catalogue::use_newer(std::vector<const Machine*>& machines) const {
+  for (const Machine*& machine : machines) {
+    if (const auto newer = newer_machines_.find(machine->key); newer != newer_machines_.end()) machine = &newer->second;
+  }
 }
 
 // Empty if the object is not a group.
@@ -59,28 +60,10 @@ void Catalogue::rebuild(Time now, const std::function<std::string(const Symbol& 
   auto machines = inventory.machines_by_group(settings_);
   for (const Table<Scalable>* table : {&inventory.deployments, &inventory.pools, &inventory.sets}) {
     for (const auto& [key, cached] : *table) {
-      const Scalable& scalable = newest(cached);
+      const Scalable* newer = newer_than(cached);
+      const Scalable& scalable = newer != nullptr ? *newer : cached;
       const std::optional<Result<Bounds>> found = bounds_of(scalable);
-      if (!found) continue;
-      const Bounds bounds = found->value_or(Bounds());
-      Roster roster{&scalable, std::move(machines[&cached])};
-      for (const Machine*& machine : roster.machines) machine = &newest(*machine);
-      Group& group = groups_.emplace_back(Group{scalable.id(), bounds.min, bounds.max, roster.size()});
-      entries_[group.id] = {scalable.kind, key, bounds, group.target};
-      group.rolling_out = inventory.is_rolling_out(scalable);
-      group.set_aside = *found ? reason_to_leave_alone(scalable) : found->error().message;
-      if (group.set_aside.empty()) group.set_aside = unreadable(key.ns);
-
-      std::vector<std::string> warnings;
-      group.options = read_options(scalable, settings_, warnings);
-      add_instances(group, roster, now);
-      add_hints(group, scalable, warnings);
-      if (!group.set_aside.empty()) warnings.push_back("set aside: " + group.set_aside);
-      for (const std::string& warning : warnings) warn(group.id, warning);
-      if (!scalable.replicas && warned_of_replicas_.insert(group.id).second) {
-        log::warning("{} has nil spec.replicas; using status.replicas, or its live Machines if there are more ({})",
-                     group.id, group.target);
-      }
+      if (found) add_group({&scalable, std::move(machines[&cached])}, *found, unreadable(key.ns), now);
     }
   }
   for (const auto& [id, named] : settings_.named) {
@@ -90,6 +73,29 @@ void Catalogue::rebuild(Time now, const std::function<std::string(const Symbol& 
   first_seen_ = std::exchange(still_seen_, {});
   warned_ = std::exchange(still_warned_, {});
   templates_.drop_unused();
+}
+
+void Catalogue::add_group(Roster roster, const Result<Bounds>& found, const std::string& unreadable, Time now) {
+  const Scalable& scalable = *roster.scalable;
+  const Bounds bounds = found.value_or(Bounds());
+
+  use_newer(roster.machines);
+  Group& group = groups_.emplace_back(Group{scalable.id(), bounds.min, bounds.max, roster.size()});
+  entries_[group.id] = {scalable.kind, scalable.key, bounds, group.target};
+  group.rolling_out = inventory.is_rolling_out(scalable);
+  group.set_aside = found ? reason_to_leave_alone(scalable) : found.error().message;
+  if (group.set_aside.empty()) group.set_aside = unreadable;
+
+  std::vector<std::string> warnings;
+  group.options = read_options(scalable, settings_, warnings);
+  add_instances(group, roster, now);
+  add_hints(group, scalable, warnings);
+  if (!group.set_aside.empty()) warnings.push_back("set aside: " + group.set_aside);
+  for (const std::string& warning : warnings) warn(group.id, warning);
+  if (!scalable.replicas && warned_of_replicas_.insert(group.id).second) {
+    log::warning("{} has nil spec.replicas; using status.replicas, or its live Machines if there are more ({})",
+                 group.id, group.target);
+  }
 }
 
 void Catalogue::add_instances(Group& group, const Roster& roster, Time now) {
@@ -158,7 +164,8 @@ std::optional<Target> Catalogue::target(const GroupId& id) {
   if (entry == entries_.end()) return std::nullopt;
   const Scalable* cached = inventory.of_kind(entry->second.kind).find(entry->second.key);
   if (cached == nullptr) return std::nullopt;
-  return Target{newest(*cached), entry->second.size, entry->second.bounds};
+  const Scalable* newer = newer_than(*cached);
+  return Target{newer != nullptr ? *newer : *cached, entry->second.size, entry->second.bounds};
 }
 
 }  // namespace plimsoll::clusterapi

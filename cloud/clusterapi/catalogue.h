@@ -33,10 +33,12 @@ class Catalogue {
     int size = 0;
   };
 
-  const Scalable& newest(const Scalable& cached);
-  const Machine& newest(const Machine& cached) const;
+  // Null once the cache has caught up.
+  const Scalable* newer_than(const Scalable& cached);
+  void use_newer(std::vector<const Machine*>& machines) const;
   std::optional<Result<Bounds>> bounds_of(const Scalable& scalable) const;
   std::string reason_to_leave_alone(const Scalable& scalable) const;
+  void add_group(Roster roster, const Result<Bounds>& found, const std::string& unreadable, Time now);
   void add_instances(Group& group, const Roster& roster, Time now);
   void add_hints(Group& group, const Scalable& scalable, std::vector<std::string>& warnings);
   void warn(const GroupId& id, std::string_view message);

@@ -32,7 +32,7 @@ const Pod* Moves::drain(const Candidate& candidate) {
   if (homeless == largest_first.end()) return nullptr;
   simulation_.rewind(before);
   drained_.erase(&host);
-  for (auto step = advanced_.rbegin(); step != advanced_.rend(); ++step) step->first->first_with_room = step->second;
+  for (const auto& [search, first] : advanced_) search->first_with_room = std::min(search->first_with_room, first);
   return *homeless;
 }
 

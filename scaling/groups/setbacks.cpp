@@ -118,7 +118,7 @@ Recovery plan_recovery(Survey& survey, const BackOffSettings& settings, bool may
   Recoverer recoverer(survey, settings, may_remove, deadline.now());
   for (GroupView& view : survey.groups) {
     recoverer.examine(view);
-    if (view.record->back_off) deadline.passed(view.record->back_off->until());
+    if (const std::optional<BackOff>& running = view.record->back_off) deadline.passed(running->until());
   }
   return recoverer.take();
 }

@@ -25,8 +25,9 @@ struct Node {
   bool suspended = false;
   bool scale_down_disabled = false;
   bool deletion_delayed = false;
-  // By its conditions alone; taints can still hold it back.
+  // By its conditions; taints can still hold it back.
   bool ready = false;
+  bool kubelet_ready = false;  // By the Ready condition alone.
   Time ready_changed;
 
   bool operator==(const Node&) const = default;

@@ -1,6 +1,7 @@
 #include "scaling/model/quantity.h"
 
 #include <algorithm>
+#include <ranges>
 
 #include "support/text.h"
 
@@ -31,9 +32,9 @@ std::optional<Scale> parse_suffix(std::string_view suffix) {
 // Works on the decimal digits themselves, which keeps any number of them exact.
 void multiply_by_1024(std::string& digits) {
   int carry = 0;
-  for (auto digit = digits.rbegin(); digit != digits.rend(); ++digit) {
-    carry += (*digit - '0') * 1024;
-    *digit = static_cast<char>('0' + (carry % 10));
+  for (char& digit : std::views::reverse(digits)) {
+    carry += (digit - '0') * 1024;
+    digit = static_cast<char>('0' + (carry % 10));
     carry /= 10;
   }
   if (carry > 0) digits.insert(0, std::to_string(carry));

@@ -4,6 +4,7 @@
 
 namespace plimsoll {
 
+// NOLINTNEXTLINE(misc-multiple-inheritance): the second base only lets a lookup share ownership.
 struct ShapePool::Entry : PodShape, std::enable_shared_from_this<Entry> {
   Entry(const PodShape& shape, std::shared_ptr<Index> index) : PodShape(shape), index(std::move(index)) {}
   ~Entry();

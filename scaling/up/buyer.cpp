@@ -95,6 +95,7 @@ bool Buyer::open_domains() {
   }
   if (!opened) return false;
   std::vector<const Host*> hosts;
+  hosts.reserve(purchases_.size());
   for (const Purchase& purchase : purchases_) hosts.push_back(purchase.host);
   placer_.fill(placer_.open_demands(), hosts);
   return true;

@@ -1,6 +1,7 @@
 #include "scaling/up/free_room.h"
 
 #include <algorithm>
+#include <ranges>
 
 #include "scaling/up/packing.h"
 
@@ -36,7 +37,7 @@ class ComingRoom {
   }
 
   void in_reverse() {
-    std::for_each(groups_.rbegin(), groups_.rend(), [&](const Outlook::Coming& group) { fill(group); });
+    for (const Outlook::Coming& group : std::views::reverse(groups_)) fill(group);
   }
 
   void choosiest_first() {

@@ -137,4 +137,4 @@ class ControlPlane:
 
 
 def shipped_role() -> list[Object]:
-    return list(yaml.safe_load_all((ROOT / "deploy/rbac.yaml").read_text()))
+    return [item for path in ROOT.glob("deploy/*rbac.yaml") for item in yaml.safe_load_all(path.read_text())]

@@ -16,13 +16,15 @@ BINARY = os.environ.get("PLIMSOLL_BINARY", str(ROOT / "build/plimsoll"))
 class Daemon(Process):
     """It sees none of the caller's Kubernetes or proxy variables, only those given here."""
 
-    def __init__(self, directory: Path, flags: list[str], environment: dict[str, str] | None = None) -> None:
+    def __init__(
+        self, directory: Path, flags: list[str], environment: dict[str, str] | None = None, program: str = BINARY
+    ) -> None:
         descriptor, log = tempfile.mkstemp(prefix="plimsoll-", suffix=".log", dir=directory)
         os.close(descriptor)
         inherited = {
             name: value for name, value in os.environ.items() if name == "PATH" or name.endswith("SAN_OPTIONS")
         }
-        super().__init__([BINARY, "--address=127.0.0.1:0", *flags], Path(log), inherited | (environment or {}))
+        super().__init__([program, *flags, "--address=127.0.0.1:0"], Path(log), inherited | (environment or {}))
 
     def wait_for_log(self, pattern: str) -> re.Match[str]:
         def search() -> re.Match[str] | None:

@@ -8,7 +8,7 @@ from typing import Any
 from harness import objects
 from harness.api import Object, name_of, wait_for
 from harness.control_plane import ControlPlane
-from harness.daemon import Daemon
+from harness.daemon import BINARY, Daemon
 from standin.crds import SCALABLE_KINDS, TEMPLATE_KIND, Dialect
 from standin.hardware import Hardware
 from standin.kubelet import is_ready
@@ -93,8 +93,8 @@ class World:
         name = "cluster-autoscaler-priority-expander"
         return self.create(objects.make("v1", "ConfigMap", name, "kube-system", data={"priorities": text}))
 
-    def launch(self, *flags: str, environment: dict[str, str] | None = None) -> Daemon:
-        self.daemons.append(Daemon(self.plane.directory, list(flags), environment))
+    def launch(self, *flags: str, environment: dict[str, str] | None = None, program: str = BINARY) -> Daemon:
+        self.daemons.append(Daemon(self.plane.directory, list(flags), environment, program))
         return self.daemons[-1]
 
     def start(self, *flags: str, environment: dict[str, str] | None = None) -> Daemon:

@@ -79,6 +79,7 @@ TEST_CASE("the rate limit allows a burst, then spaces requests, and events have 
   for (int i = 0; i < 4; ++i) harness.send(Request::get("/x"), 0s);
   harness.send(Request::get("/event").in_background());
   std::vector<Duration> times;
+  times.reserve(harness.sent.size());
   for (const auto& [time, request] : harness.sent) times.push_back(time);
   CHECK(times == std::vector<Duration>{0s, 0s, 0s, 500ms, 1s});
 }

@@ -33,6 +33,17 @@ TEST_CASE("a kubeconfig's paths are relative to it, and its token file beats its
   CHECK(access.headers == net::Headers{{"Impersonate-User", "me"}, {"Impersonate-Extra-a%2Fb", "c"}});
 }
 
+TEST_CASE("in a list of kubeconfigs the first definition wins, with its own folder") {
+  const Scratch first;
+  const Scratch second;
+  first.write("token", "near");
+  CHECK(load(second, "server: 'https://api.test'", "token: far"));
+  const std::string list = fmt::format(
+      "/absent:{}:{}/config", first.write("users", "users: [{name: u, user: {tokenFile: token}}]"), second.path());
+  CHECK(load_kubeconfig_list(list, variables()).value().token == "near");
+  CHECK_MENTIONS(error_of(load_kubeconfig_list("/absent", variables())), "no such file exists");
+}
+
 TEST_CASE("credentials are not sent over plain HTTP") {
   CHECK(load(Scratch(), "server: 'http://api.test'", "token: secret").value().token.empty());
 }

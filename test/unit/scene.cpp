@@ -95,6 +95,7 @@ std::string Scene::shrink_now() {
   shrunk = plan_shrink(cluster, {taken, shrink, growth.balance, growth.limits, caches_live}, record, deadline);
   next_deadline = deadline.earliest();
   std::vector<std::string> names;
+  names.reserve(shrunk.removals.size());
   for (const Removal& removal : shrunk.removals) names.push_back(removal.node.name.str());
   std::ranges::sort(names);
   return join(names, " ");
