@@ -37,9 +37,22 @@ Autoscaler::Autoscaler(Wiring wiring, AutoscalerSettings settings)
     priority_watch_.emplace(wiring_.workload, settings_.ns, [this] { wake(); });
   }
   wiring_.provider.start({[this] { wake(); }, wiring_.on_fatal});
+  scope_.spawn(stand_by());
 }
 
-void Autoscaler::lead() { scope_.spawn(run()); }
+// The provider learns which kinds of template to watch only when it is asked about its groups.
+Task<> Autoscaler::stand_by() {
+  while (true) {
+    co_await woken_.wait();
+    co_await sleep_for(executor_, 5s);
+    wiring_.provider.health();
+  }
+}
+
+void Autoscaler::lead() {
+  scope_.stop();
+  scope_.spawn(run());
+}
 
 Task<> Autoscaler::stop() {
   scope_.stop();

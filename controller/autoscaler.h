@@ -32,6 +32,7 @@ class Autoscaler {
 
  private:
   void wake();
+  Task<> stand_by();
   Task<> run();
   bool caches_settled();
   bool caches_live();

@@ -2,6 +2,7 @@
 
 #include <yaml-cpp/yaml.h>
 
+#include <algorithm>
 #include <set>
 
 #include "support/text.h"
@@ -65,6 +66,23 @@ class Converter {
   size_t bytes_left_ = 4 * Json::kMaxBytes;
 };
 
+// YAML allows a lone carriage return as a line break, and the library does not. UTF-16 is left to the library.
+std::string with_line_feeds(std::string_view text) {
+  std::string converted(text);
+  if (text.find_first_of(std::string_view("\n\0", 2)) == std::string_view::npos)
+    std::ranges::replace(converted, '\r', '\n');
+  return converted;
+}
+
+// The causes that are hard to see in an editor, or come with pasting.
+std::string_view likely_cause(std::string_view text) {
+  if (text.find("\xC2\xA0") != std::string_view::npos)
+    return "; it holds a non-breaking space, so replace that with a plain one";
+  if (text.find("\n\t") != std::string_view::npos) return "; it is indented with tabs, so use spaces";
+  if (text.find("```") != std::string_view::npos) return "; remove the ``` lines around it";
+  return {};
+}
+
 }  // namespace
 
 Result<Json> parse_yaml(std::string_view text) {
@@ -72,10 +90,11 @@ Result<Json> parse_yaml(std::string_view text) {
     return invalid("YAML of {} bytes is over the limit of {}", text.size(), kMaxYamlBytes);
   }
   try {
-    return Converter().convert(YAML::Load(std::string(text)), 0);
+    return Converter().convert(YAML::Load(with_line_feeds(text)), 0);
   } catch (const YAML::Exception& error) {
     // The library appends the offending text after a colon.
-    return invalid("invalid YAML at line {}: {}", error.mark.line + 1, cut(error.msg, ':').before);
+    return invalid("invalid YAML at line {}: {}{}", error.mark.line + 1, cut(error.msg, ':').before,
+                   likely_cause(text));
   }
 }
 

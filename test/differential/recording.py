@@ -1,5 +1,6 @@
 """Builds one seeded cluster on a real API server, and records which nodes the real scheduler finds feasible."""
 
+import contextlib
 import json
 import random
 import threading
@@ -34,9 +35,10 @@ class _Extender(BaseHTTPRequestHandler):
         request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         metadata = request["Pod"]["metadata"]
         self.seen[f"{metadata['namespace']}/{metadata['name']}"] = sorted(request["NodeNames"])
-        self.send_response(200)
-        self.end_headers()
-        self.wfile.write(b'{"NodeNames": []}')
+        with contextlib.suppress(ConnectionError):  # The scheduler is stopped in the middle of its retries.
+            self.send_response(200)
+            self.end_headers()
+            self.wfile.write(b'{"NodeNames": []}')
 
     def log_message(self, format: str, *args: object) -> None:
         pass

@@ -65,6 +65,14 @@ TEST_CASE("YAML scalars, merges and repeated keys") {
   CHECK_MENTIONS(error_of(parse_yaml("a: 1\na: 2")), "line 2: this key is given twice");
 }
 
+TEST_CASE("YAML as people save it") {
+  for (const char* text : {"a:\r\n  b: 1\r\n", "a:\r  b: 1\r", "\xEF\xBB\xBF# note\na:  \n  b: 1  # note"})
+    CHECK(yaml(text).dump() == R"({"a":{"b":1}})");
+  CHECK_MENTIONS(error_of(parse_yaml("a:\xC2\xA0x\nb: 1")), "non-breaking space");
+  CHECK_MENTIONS(error_of(parse_yaml("a:\n- b:\n\tc: 1")), "tabs");
+  CHECK_MENTIONS(error_of(parse_yaml("```yaml\na: 1\n```")), "remove the ```");
+}
+
 TEST_CASE("symbols are shared, and freed with their last holder on any thread") {
   const size_t before = Symbol::count();
   {
