@@ -19,6 +19,8 @@ add_compile_options(-Wall -Wextra -Werror -Wno-missing-field-initializers -fstac
 if(PLIMSOLL_SANITIZE)
   add_compile_options(-fsanitize=${PLIMSOLL_SANITIZE} -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS)
   add_link_options(-fsanitize=${PLIMSOLL_SANITIZE})
+  # Asio uses fences, which TSan does not model. That can only add reports, never hide one.
+  set_source_files_properties(net/event_loop.cpp net/listener.cpp PROPERTIES COMPILE_OPTIONS -Wno-tsan)
 endif()
 
 find_package(absl REQUIRED)
