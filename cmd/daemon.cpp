@@ -5,7 +5,7 @@
 #include <array>
 #include <random>
 
-#include "cloud/clusterapi/provider.h"
+#include "cmd/providers.h"
 #include "controller/replica.h"
 #include "net/curl_transport.h"
 #include "net/event_loop.h"
@@ -21,6 +21,7 @@ Result<kube::Access> load_access(const std::string& kubeconfig) {
 }
 
 std::string management_kubeconfig(const DaemonOptions& options) {
+  if (options.cloud_provider == CloudProvider::Oci) return options.kubeconfig;  // It has no second cluster.
   return options.cloud_config.empty() && !options.cloud_config_is_authoritative ? options.kubeconfig
                                                                                 : options.cloud_config;
 }
@@ -44,9 +45,8 @@ net::Routes routes_for(const Metrics& metrics, const Health& health, const Execu
 }  // namespace
 
 Result<> run_daemon(const DaemonOptions& options) {
-  auto provider_settings = clusterapi::make_settings(options.nodes, options.auto_discovery, process_environment);
-  if (!provider_settings) return failure_of(provider_settings);
-  provider_settings->defaults = options.group_defaults;
+  const Result<ProviderMaker> make_provider = choose_provider(options, process_environment);
+  if (!make_provider) return failure_of(make_provider);
   const Result<kube::Access> workload_access = load_access(options.kubeconfig);
   if (!workload_access) return failure_of(workload_access);
   const Result<kube::Access> management_access = load_access(management_kubeconfig(options));
@@ -64,12 +64,13 @@ Result<> run_daemon(const DaemonOptions& options) {
   kube::Client workload(*workload_access, options.rate_limit, {*loop, *requests, *streams});
   kube::Client management(*management_access, options.rate_limit, {*loop, *requests, *streams});
   kube::Client lease(*workload_access, {.per_second = 0}, {*lease_loop, *requests, *requests});
-  const auto provider = clusterapi::make_provider(management, std::move(*provider_settings));
+  const auto provider = (*make_provider)({workload, management, *requests});
+  if (!provider) return failure_of(provider);
 
   Result<> outcome;
   ElectionSettings election = options.election;
   election.identity = unique_identity();
-  Replica replica({workload, management, lease, *provider, metrics, health}, options.autoscaler, election,
+  Replica replica({workload, management, lease, **provider, metrics, health}, options.autoscaler, election,
                   [&](Result<> end) {
                     outcome = std::move(end);
                     loop->stop();

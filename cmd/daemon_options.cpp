@@ -17,6 +17,13 @@ Result<Range> parse_range(std::string_view text) {
   return Range{*min, *max};
 }
 
+Result<CloudProvider> parse_provider(std::string_view name) {
+  if (name == "clusterapi") return CloudProvider::ClusterApi;
+  if (name == "openshift" || name == "openshift-machine-api") return CloudProvider::OpenShift;
+  if (name == "oci") return CloudProvider::Oci;
+  return invalid("{} is not supported; use clusterapi, openshift or oci", quote(name));
+}
+
 void add_range(Flags& flags, std::string name, Range& range, std::string help) {
   flags.add(std::move(name), "MIN:MAX", fmt::format("{}:{}", range.min, range.max), std::move(help),
             [&range](std::string_view text) { return parse_range(text).map([&](Range parsed) { range = parsed; }); });
@@ -31,14 +38,16 @@ void add_label_keys(Flags& flags, std::string name, std::vector<Symbol>& keys, s
 
 void add_connection_flags(Flags& flags, DaemonOptions& options) {
   flags.section("Clusters and groups");
-  flags.add("cloud-provider", options.cloud_provider, "Where machines come from: clusterapi");
+  flags.add("cloud-provider", "NAME", "clusterapi", "Where machines come from: clusterapi, openshift or oci",
+            [&](std::string_view name) {
+              return parse_provider(name).map([&](CloudProvider provider) { options.cloud_provider = provider; });
+            });
   flags.add("kubeconfig", options.kubeconfig, "Kubeconfig of the workload cluster; in-cluster if unset");
-  flags.add("cloud-config", options.cloud_config, "Kubeconfig of the management cluster; as --kubeconfig if unset");
+  flags.add("cloud-config", options.cloud_config, "Kubeconfig of the management cluster, or OCI's settings file");
   flags.add("clusterapi-cloud-config-authoritative", options.cloud_config_is_authoritative,
             "Without --cloud-config, the management cluster is the one this runs in");
-  flags.add("nodes", options.nodes, "A group and its bounds, as MIN:MAX:Kind/namespace/name");
-  flags.add("node-group-auto-discovery", options.auto_discovery,
-            "Which annotated groups to manage, as clusterapi:key=value,...");
+  flags.add("nodes", options.nodes, "A group and its bounds, as MIN:MAX:Kind/namespace/name or MIN:MAX:OCID");
+  flags.add("node-group-auto-discovery", options.auto_discovery, "Which groups to manage, in the provider's own form");
   flags.add("namespace", options.autoscaler.ns, "Namespace of the Lease and the ConfigMaps");
   flags.add("kube-client-qps", options.rate_limit.per_second,
             "Requests a second to each API server; below 0.001 means no limit", -1);
@@ -210,8 +219,6 @@ Flags flags_for(DaemonOptions& options) {
 }
 
 Result<> check_combination(const DaemonOptions& options) {
-  if (options.cloud_provider != "clusterapi")
-    return invalid("--cloud-provider: {} is not supported; use clusterapi", quote(options.cloud_provider));
   for (const auto& [flag, name] : {std::pair("namespace", options.autoscaler.ns),
                                    std::pair("status-config-map-name", options.autoscaler.status_name),
                                    std::pair("leader-elect-resource-name", options.election.name)}) {

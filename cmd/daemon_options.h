@@ -9,8 +9,10 @@
 
 namespace plimsoll {
 
+enum class CloudProvider { ClusterApi, OpenShift, Oci };
+
 struct DaemonOptions : CommonOptions {
-  std::string cloud_provider = "clusterapi";
+  CloudProvider cloud_provider = CloudProvider::ClusterApi;
   std::string kubeconfig;
   std::string cloud_config;
   bool cloud_config_is_authoritative = false;

@@ -1,5 +1,6 @@
 #include "cmd/inert_flags.h"
 
+#include "support/log.h"
 #include "support/text.h"
 
 namespace plimsoll {
@@ -32,6 +33,18 @@ void add_inert_log_flags(Flags& flags) {
 
 void add_inert_flags(Flags& flags) {
   add_inert_log_flags(flags);
+  flags.add("node-autoprovisioning-enabled", "", "", "", [](std::string_view text) {
+    return parse_flag_boolean(text).and_then([](bool on) -> Result<> {
+      if (on) return invalid("creating node groups is not supported; remove the flag, and create the groups yourself");
+      return {};
+    });
+  });
+  // OpenShift's operator passes this one.
+  flags.add("enable-provisioning-requests", "", "", "", [](std::string_view text) {
+    return parse_flag_boolean(text).map([](bool on) {
+      if (on) log::warning("--enable-provisioning-requests is ignored; ProvisioningRequests are not supported");
+    });
+  });
   // Always so here.
   add_switches(
       flags,

@@ -265,6 +265,11 @@ Result<Access> load_kubeconfig_list(const std::string& colon_separated, const En
   return load_files(paths, environment);
 }
 
+std::string service_account_directory(const Environment& environment) {
+  const std::string directory = environment("PLIMSOLL_SERVICE_ACCOUNT_DIR");
+  return directory.empty() ? "/var/run/secrets/kubernetes.io/serviceaccount" : directory;
+}
+
 Result<Access> load_in_cluster(const Environment& environment) {
   const net::Url server{"https", environment("KUBERNETES_SERVICE_HOST"), environment("KUBERNETES_SERVICE_PORT")};
   if (server.host.empty() || server.port.empty()) {
@@ -276,8 +281,7 @@ Result<Access> load_in_cluster(const Environment& environment) {
   if (const auto set = set_server(access, server.str(), environment); !set) {
     return failure_of(set, "KUBERNETES_SERVICE_HOST and KUBERNETES_SERVICE_PORT");
   }
-  std::string directory = environment("PLIMSOLL_SERVICE_ACCOUNT_DIR");
-  if (directory.empty()) directory = "/var/run/secrets/kubernetes.io/serviceaccount";
+  const std::string directory = service_account_directory(environment);
   access.token_file = directory + "/token";
   access.authority_file = directory + "/ca.crt";
   const auto token = read_token(access.token_file);

@@ -34,6 +34,8 @@ Result<Access> load_kubeconfig_list(const std::string& colon_separated, const En
 
 Result<Access> load_in_cluster(const Environment& environment);
 
+std::string service_account_directory(const Environment& environment);
+
 // A bearer token from a file, without the surrounding white space.
 Result<std::string> read_token(const std::string& path);
 

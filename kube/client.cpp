@@ -144,7 +144,7 @@ Task<Client::Outcome> Client::attempt(const Request& request, net::Transport& tr
   Outcome outcome;
   outcome.result = co_await credentials_.sign(http);
   const bool is_read = http.method == "GET";
-  if (!is_read && writes_allowed_ && !writes_allowed_()) {
+  if (!is_read && !may_write()) {
     outcome.result = fail(ErrorKind::Busy, "not written, because this replica may no longer hold the Lease");
   }
   if (!outcome.result) co_return outcome;

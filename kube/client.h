@@ -71,6 +71,8 @@ class Client {
   // Asked just before each write leaves. A refusal comes back as ErrorKind::Busy.
   void guard_writes(std::function<bool()> allowed) { writes_allowed_ = std::move(allowed); }
 
+  bool may_write() const { return !writes_allowed_ || writes_allowed_(); }
+
  private:
   struct Outcome {
     Result<> result;

@@ -151,6 +151,10 @@ class Exchange {
         head.retry_after = std::chrono::seconds(std::clamp<int64_t>(*seconds, 0, 3600));
       }
     }
+    for (curl_header* header = nullptr;
+         (header = curl_easy_nextheader(handle(), CURLH_HEADER, -1, header)) != nullptr;) {
+      head.headers.emplace_back(to_lower(header->name), header->value);
+    }
     receiver_->on_head(head);
   }
 

@@ -41,6 +41,7 @@ struct ResponseHead {
   int status = 0;
   std::string content_type;
   std::optional<Duration> retry_after;
+  Headers headers;  // With names in lower case.
 };
 
 // Receives one reply, on the transport's thread.

@@ -6,6 +6,7 @@
 
 #include <charconv>
 #include <cmath>
+#include <limits>
 
 namespace plimsoll {
 namespace {
@@ -65,6 +66,12 @@ std::optional<int64_t> parse_integer(std::string_view text) { return parse_whole
 std::optional<double> parse_number(std::string_view text) {
   const auto number = parse_whole<double>(text);
   return number && std::isfinite(*number) ? number : std::nullopt;
+}
+
+std::optional<int> parse_size(std::string_view text) {
+  const auto number = parse_integer(text);
+  if (!number || *number < 0 || *number > std::numeric_limits<int>::max()) return std::nullopt;
+  return static_cast<int>(*number);
 }
 
 std::string shorten(std::string_view text, size_t limit) {

@@ -28,6 +28,8 @@ Cut cut(std::string_view text, char separator);
 // The whole text must be one decimal number, with an optional sign.
 std::optional<int64_t> parse_integer(std::string_view text);
 std::optional<double> parse_number(std::string_view text);
+// A count: a decimal integer that is not negative and fits an int.
+std::optional<int> parse_size(std::string_view text);
 
 // At most `limit` bytes, ending in "..." if shortened, and never cut inside a character.
 std::string shorten(std::string_view text, size_t limit);

@@ -6,6 +6,8 @@ namespace plimsoll::clusterapi {
 namespace {
 
 constexpr std::string_view kCapacityPrefix = "capacity.cluster-autoscaler.kubernetes.io/";
+constexpr std::string_view kMachineApiPrefix = "machine.openshift.io/";
+constexpr const char* kNvidiaGpu = "nvidia.com/gpu";
 constexpr int64_t kDefaultMaxPods = 110;
 
 class HintReader {
@@ -13,12 +15,25 @@ class HintReader {
   HintReader(const Scalable& scalable, Hints& hints, std::vector<std::string>& warnings)
       : scalable_(scalable), hints_(hints), warnings_(warnings) {}
 
-  Result<> read_capacity() {
+  // The older keys come first, so that the shared ones win.
+  Result<> read_machine_api_capacity() {
+    prefix_ = kMachineApiPrefix;
+    Result<> older = quantity("vCPU", kCpu)
+                         .and_then([&] { return count("memoryMb", kMemory, int64_t{1} << 20U); })
+                         .and_then([&] { return count("GPU", kNvidiaGpu); })
+                         .and_then([&] { return count("maxPods", kPodSlots); });
+    prefix_ = kCapacityPrefix;
+    return older.and_then([&] { return read_capacity(kNvidiaGpu); });
+  }
+
+  Result<> read_capacity() { return read_capacity(value("gpu-type")); }
+
+  Result<> read_capacity(const Symbol& gpu) {
     return quantity("cpu", kCpu)
         .and_then([&] { return quantity("memory", kMemory); })
         .and_then([&] { return quantity("ephemeral-disk", kEphemeralStorage); })
         .and_then([&] { return count("maxPods", kPodSlots); })
-        .and_then([&] { return count("gpu-count", value("gpu-type")); });
+        .and_then([&] { return count("gpu-count", gpu); });
   }
 
   void read_labels() {
@@ -34,12 +49,8 @@ class HintReader {
 
   void read_taints() {
     for (const std::string_view entry : split(value("taints"), ',')) {
-      const Cut effect = cut(entry, ':');
-      const Cut pair = cut(effect.before, '=');
-      const Taint taint{pair.before, pair.after, parse_effect(effect.after)};
-      if (is_valid_label_key(pair.before) && is_valid_label_value(pair.after) &&
-          (!effect.found || taint.effect != Effect::Any)) {
-        put_taint(hints_.taints, taint);
+      if (const std::optional<Taint> taint = parse_taint(entry)) {
+        put_taint(hints_.taints, *taint);
       } else {
         skip("taints", entry, "key=value:NoSchedule, with no spaces");
       }
@@ -60,7 +71,7 @@ class HintReader {
 
  private:
   std::string_view value(std::string_view suffix) const {
-    const std::string* text = scalable_.annotation(fmt::format("{}{}", kCapacityPrefix, suffix));
+    const std::string* text = scalable_.annotation(fmt::format("{}{}", prefix_, suffix));
     return text != nullptr ? std::string_view(*text) : "";
   }
 
@@ -68,28 +79,28 @@ class HintReader {
   Result<> quantity(std::string_view suffix, const Symbol& resource) {
     if (value(suffix).empty()) return {};
     const Result<Quantity> amount = Quantity::parse(value(suffix));
-    if (!amount) return failure_of(amount, fmt::format("annotation {}{}", kCapacityPrefix, suffix));
+    if (!amount) return failure_of(amount, fmt::format("annotation {}{}", prefix_, suffix));
     if (*amount < Quantity())
-      return invalid("annotation {}{} is {}; it must not be negative", kCapacityPrefix, suffix, quote(value(suffix)));
+      return invalid("annotation {}{} is {}; it must not be negative", prefix_, suffix, quote(value(suffix)));
     if (*amount > Quantity()) hints_.capacity.set(resource, *amount);
     return {};
   }
 
-  Result<> count(std::string_view suffix, const Symbol& resource) {
+  Result<> count(std::string_view suffix, const Symbol& resource, int64_t unit = 1) {
     if (value(suffix).empty()) return {};
     const std::optional<int> amount = parse_size(value(suffix));
     if (!amount)
-      return invalid("annotation {}{} is {}; it must be a whole number", kCapacityPrefix, suffix, quote(value(suffix)));
-    if (*amount > 0 && !resource.empty()) hints_.capacity.set(resource, *amount);
+      return invalid("annotation {}{} is {}; it must be a whole number", prefix_, suffix, quote(value(suffix)));
+    if (*amount > 0 && !resource.empty()) hints_.capacity.set(resource, std::min(*amount * unit, Quantity::kLargest));
     return {};
   }
 
   void skip(std::string_view suffix, std::string_view entry, std::string_view form) {
     if (entry.empty()) return;
-    warnings_.push_back(
-        fmt::format("skipping {} in annotation {}{}; write {}", quote(entry), kCapacityPrefix, suffix, form));
+    warnings_.push_back(fmt::format("skipping {} in annotation {}{}; write {}", quote(entry), prefix_, suffix, form));
   }
 
+  std::string_view prefix_ = kCapacityPrefix;
   const Scalable& scalable_;
   Hints& hints_;
   std::vector<std::string>& warnings_;
@@ -150,7 +161,8 @@ Result<Hints> read_hints(const Scalable& scalable, const MachineTemplate* machin
   if (hints.capacity.pods() == 0) hints.capacity.set(kPodSlots, kDefaultMaxPods);
 
   HintReader reader(scalable, hints, warnings);
-  if (const Result<> capacity = reader.read_capacity(); !capacity) return failure_of(capacity);
+  const Result<> capacity = settings.is_machine_api() ? reader.read_machine_api_capacity() : reader.read_capacity();
+  if (!capacity) return failure_of(capacity);
   reader.read_labels();
   reader.read_taints();
   reader.read_attach_limits();
@@ -162,7 +174,9 @@ uint64_t spec_version(const Scalable& scalable) {
   for (const auto& [key, value] : scalable.node_labels) text += fmt::format("\n{}={}", key, value);
   for (const Taint& taint : scalable.node_taints) text += "\n" + taint.str();
   for (const auto& [key, value] : scalable.annotations) {
-    if (key.starts_with(kCapacityPrefix)) text += fmt::format("\n{}={}", key, value);
+    if (key.starts_with(kCapacityPrefix) ||
+        (key.starts_with(kMachineApiPrefix) && key.find("autoscal") == std::string::npos))
+      text += fmt::format("\n{}={}", key, value);
   }
   return stable_hash(text);
 }

@@ -26,6 +26,7 @@ void Catalogue::use_newer(std::vector<const Machine*>& machines) const {
 
 // Empty if the object is not a group.
 std::optional<Result<Bounds>> Catalogue::bounds_of(const Scalable& scalable) const {
+  if (!scalable.authoritative) return std::nullopt;
   if (const auto named = settings_.named.find(scalable.id()); named != settings_.named.end())
     return named->second.bounds;
   const auto discovers = [&](const DiscoveryRule& rule) {

@@ -53,6 +53,7 @@ class VictimRule {
  private:
   Symbol for_all_;
   std::vector<const Machine*> rivals_;
+  const Machine* broken_ = nullptr;
 };
 
 }  // namespace plimsoll::clusterapi

@@ -46,7 +46,7 @@ bool reaches_node(std::string_view label) {
          under("node.cluster.x-k8s.io");
 }
 
-void read_machine_template(Scalable& scalable, const Json& machine) {
+void read_machine_template(Scalable& scalable, const Json& machine, bool is_machine_api) {
   const Json& spec = machine["spec"];
   const Json& reference = spec["infrastructureRef"];
   const Cut api_version = cut(reference["apiVersion"].text(), '/');
@@ -59,7 +59,8 @@ void read_machine_template(Scalable& scalable, const Json& machine) {
   scalable.failure_domain = spec["failureDomain"].text();
   for (const Json* metadata : {&spec["metadata"], &machine["metadata"]}) {
     for (const auto& [key, value] : labels_of(*metadata)) {
-      if (reaches_node(key.view())) scalable.node_labels.set(key, value);
+      if (is_machine_api ? metadata == &spec["metadata"] : reaches_node(key.view()))
+        scalable.node_labels.set(key, value);
     }
   }
   for (const Json& taint : spec["taints"].items()) {
@@ -70,7 +71,8 @@ void read_machine_template(Scalable& scalable, const Json& machine) {
   scalable.template_hash =
       stable_hash(Json(Json::Array{reference["kind"], reference["name"], spec["version"], spec["failureDomain"],
                                    bootstrap["configRef"]["name"], bootstrap["dataSecretName"]})
-                      .dump());
+                      .dump() +
+                  (is_machine_api ? spec["providerSpec"].dump() : ""));
 }
 
 std::string failure_in(const Json& status) {
@@ -84,7 +86,9 @@ std::string failure_in(const Json& status) {
   } else {
     return {};
   }
-  if (!holder["failureMessage"].text().empty()) parts.push_back(holder["failureMessage"].str());
+  for (const Json* message : {&holder["failureMessage"], &status["errorMessage"]}) {
+    if (!message->text().empty()) parts.push_back(message->str());
+  }
   return shorten(join(parts, ": "), 300);
 }
 
@@ -122,7 +126,7 @@ Scalable decode_scalable(const Json& object, const Symbol& kind, const Settings&
                     metadata["generation"].integer().value_or(0),
                     labels_of(metadata)};
   for (const auto& [name, value] : metadata["annotations"].members()) {
-    if (name.find("autoscal") != std::string::npos || name.ends_with("/revision"))
+    if (name.find("autoscal") != std::string::npos || name.ends_with("/revision") || name.starts_with(kMachineApiGroup))
       scalable.annotations[name] = value.str();
   }
   scalable.cluster = cluster_of(object, settings);
@@ -135,7 +139,8 @@ Scalable decode_scalable(const Json& object, const Symbol& kind, const Settings&
   scalable.selector =
       kube::decode_safely([&] { return read_label_selector(kube::Value(spec["selector"])); }).value_or(Selector());
   for (const Json& id : spec["providerIDList"].items()) scalable.provider_ids.push_back(id.str());
-  read_machine_template(scalable, spec["template"]);
+  read_machine_template(scalable, spec["template"], settings.is_machine_api());
+  scalable.authoritative = spec["authoritativeAPI"].text().empty() || spec["authoritativeAPI"].text() == "MachineAPI";
   if (const Json::Array& domains = spec["failureDomains"].items();
       domains.size() == 1 && scalable.failure_domain.empty()) {
     scalable.failure_domain = domains.front().text();
@@ -147,6 +152,10 @@ Machine decode_machine(const Json& object, const Settings& settings) {
   const Json& metadata = object["metadata"];
   const Json& owner = owner_of(metadata);
   const Json& node = object["status"]["nodeRef"];
+  const auto is_set = [&](const std::string& key) {
+    const Json& value = metadata["annotations"][key];
+    return settings.is_machine_api() ? !value.text().empty() : !value.is_null();
+  };
   return {.key = key_in(metadata),
           .uid = metadata["uid"].str(),
           .created = parse_time(metadata["creationTimestamp"].text()).value_or(Time()),
@@ -158,7 +167,9 @@ Machine decode_machine(const Json& object, const Settings& settings) {
           .node = node["kind"].text().empty() || node["kind"].text() == "Node" ? node["name"].text() : "",
           .failure = failure_in(object["status"]),
           .deleted = !metadata["deletionTimestamp"].is_null(),
-          .goes_first = !metadata["annotations"][settings.key("delete-machine")].is_null(),
+          .goes_first = std::ranges::any_of(settings.delete_annotations(), is_set),
+          .has_error = settings.is_machine_api() &&
+                       (!object["status"]["errorReason"].is_null() || !object["status"]["errorMessage"].is_null()),
           .mark = parse_mark(metadata["annotations"][kRemovalAnnotation])};
 }
 

@@ -46,6 +46,7 @@ struct Scalable {
   Symbol deployment;  // The MachineDeployment that owns a MachineSet.
   bool paused = false;
   bool deleted = false;
+  bool authoritative = true;  // False for an OpenShift MachineSet whose Cluster API twin has taken over.
   std::optional<int> replicas;
   int status_replicas = 0;
   Selector selector;
@@ -87,6 +88,7 @@ struct Machine {
   std::string failure;  // Empty unless it has failed for good.
   bool deleted = false;
   bool goes_first = false;  // It has the delete-machine annotation, whoever set it.
+  bool has_error = false;   // OpenShift's controller ranks such a Machine with the marked ones.
   std::optional<RemovalMark> mark;
 
   Symbol id() const { return fmt::format("{}/{}", key.ns, key.name); }

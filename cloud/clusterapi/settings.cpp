@@ -1,7 +1,5 @@
 #include "cloud/clusterapi/settings.h"
 
-#include <limits>
-
 #include "support/log.h"
 #include "support/text.h"
 
@@ -61,10 +59,16 @@ Result<DiscoveryRule> parse_discovery(std::string_view flag) {
 
 }  // namespace
 
-std::optional<int> parse_size(std::string_view text) {
-  const auto number = parse_integer(text);
-  if (!number || *number < 0 || *number > std::numeric_limits<int>::max()) return std::nullopt;
-  return static_cast<int>(*number);
+Settings for_machine_api(Settings settings) {
+  settings.api_group = kMachineApiGroup;
+  settings.api_version = "v1beta1";
+  if (!settings.discovery.empty()) settings.discovery = {{.ns = "openshift-machine-api"}};
+  return settings;
+}
+
+std::vector<std::string> Settings::delete_annotations() const {
+  if (is_machine_api()) return {key("delete-machine"), key("cluster-api-delete-machine")};
+  return {key("delete-machine")};
 }
 
 std::set<std::string> Settings::namespaces() const {

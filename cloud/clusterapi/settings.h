@@ -9,6 +9,8 @@
 
 namespace plimsoll::clusterapi {
 
+constexpr std::string_view kMachineApiGroup = "machine.openshift.io";
+
 // One --node-group-auto-discovery value. All of its parts must match.
 struct DiscoveryRule {
   Symbol ns;
@@ -35,6 +37,10 @@ struct Settings {
   std::map<GroupId, NamedGroup> named;
   GroupOptions defaults;
 
+  // OpenShift's dialect.
+  bool is_machine_api() const { return api_group == kMachineApiGroup; }
+  // Any of them makes a Machine go first.
+  std::vector<std::string> delete_annotations() const;
   // An annotation or label under the API group.
   std::string key(std::string_view name) const { return fmt::format("{}/{}", api_group, name); }
   // Watching only these lets a namespaced role suffice. One empty name stands for all namespaces.
@@ -44,7 +50,7 @@ struct Settings {
 Result<Settings> make_settings(const std::vector<std::string>& nodes_flags,
                                const std::vector<std::string>& discovery_flags, const Environment& environment);
 
-// A group's size: a decimal integer that is not negative.
-std::optional<int> parse_size(std::string_view text);
+// OpenShift's Machine API has a fixed group, version and namespace, and discovery flags do not filter it.
+Settings for_machine_api(Settings settings);
 
 }  // namespace plimsoll::clusterapi

@@ -17,6 +17,17 @@ bool needs_fresh_read(const Result<>& written) {
 
 Failure busy(std::string_view why) { return fail(ErrorKind::Busy, "{}", why); }
 
+// A delete annotation that someone else has set is neither replaced nor removed.
+void set_mark(Json& annotations, const Machine& current, const std::optional<RemovalMark>& mark,
+              const Settings& settings, Time now) {
+  annotations.erase(kRemovalAnnotation);
+  if (mark) annotations.edit(kRemovalAnnotation) = mark->str();
+  for (const std::string& key : settings.delete_annotations()) {
+    if (mark && !current.goes_first) annotations.edit(key) = format_time(now);
+    if (!mark && current.mark && !current.mark->was_marked) annotations.erase(key);
+  }
+}
+
 }  // namespace
 
 const Machine* Writer::Fresh::machine(const Symbol& id) const {
@@ -124,7 +135,6 @@ Task<Result<>> Writer::resize(Target target, int from, int to) {
 // The role may not patch Machines, so this edits the server's own JSON and puts it back.
 Task<Result<>> Writer::write_mark(Machine machine, std::optional<RemovalMark> mark) {
   const std::string path = resources_.at("Machine").object(machine.key.ns.view(), machine.key.name.view());
-  const std::string delete_key = settings_->key("delete-machine");
   Result<Json> object;
   for (int attempt = 0; attempt < kAttempts; ++attempt) {
     object = co_await client_.send(kube::Request::get(path));
@@ -133,14 +143,7 @@ Task<Result<>> Writer::write_mark(Machine machine, std::optional<RemovalMark> ma
     if (current.uid != machine.uid || current.deleted || (mark && current.node != machine.node)) {
       co_return busy("the Machine changed while it was being marked");
     }
-    Json& annotations = object->edit("metadata").edit("annotations");
-    if (mark) {
-      annotations.edit(kRemovalAnnotation) = mark->str();
-      if (!current.goes_first) annotations.edit(delete_key) = format_time(client_.executor().now());
-    } else if (current.mark) {
-      annotations.erase(kRemovalAnnotation);
-      if (!current.mark->was_marked) annotations.erase(delete_key);
-    }
+    set_mark(object->edit("metadata").edit("annotations"), current, mark, *settings_, client_.executor().now());
     object = co_await client_.send(kube::Request::put(path, *object));
     if (!failed_with(object, ErrorKind::Conflict)) break;
   }

@@ -103,6 +103,19 @@ unpack_etcd() {
     die "cannot get the etcd-server package; put etcd on PATH or in KUBEBUILDER_ASSETS"
 }
 
+# Oracle's SDK, for the tests. It is installed outside the checkout, and again when its versions change.
+need_oracle_sdk() {
+  local home=$TOOLS/oci-sdk
+  export NODE_PATH=$home/node_modules
+  if cmp -s "$ROOT/test/sdk/package.json" "$home/installed.json"; then return; fi
+  have npm || need_packages nodejs npm
+  say "installing Oracle's SDK from npm"
+  mkdir -p "$home"
+  cp "$ROOT/test/sdk/package.json" "$home"
+  (cd "$home" && npm install --include=dev --ignore-scripts --no-package-lock --no-audit --no-fund --silent)
+  cp "$home/package.json" "$home/installed.json"
+}
+
 # configure DIRECTORY [CMAKE_ARGUMENT...]
 configure() {
   need_build_tools

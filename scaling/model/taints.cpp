@@ -3,6 +3,9 @@
 #include <algorithm>
 #include <array>
 
+#include "scaling/model/labels.h"
+#include "support/text.h"
+
 namespace plimsoll {
 namespace {
 
@@ -42,6 +45,15 @@ std::string_view name_of(Effect effect) { return kEffectNames.at(static_cast<siz
 
 std::string Taint::str() const {
   return fmt::format("{}{}{}:{}", key, value.empty() ? "" : "=", value, name_of(effect));
+}
+
+std::optional<Taint> parse_taint(std::string_view text) {
+  const Cut effect = cut(text, ':');
+  const Cut pair = cut(effect.before, '=');
+  const Taint taint{pair.before, pair.after, parse_effect(effect.after)};
+  const bool valid = is_valid_label_key(pair.before) && is_valid_label_value(pair.after) &&
+                     (!effect.found || taint.effect != Effect::Any);
+  return valid ? std::optional(taint) : std::nullopt;
 }
 
 bool Toleration::tolerates(const Taint& taint) const {

@@ -1,6 +1,7 @@
 // Taints and tolerations, and which taints are passing states rather than part of a group's nature.
 #pragma once
 
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -24,6 +25,9 @@ struct Taint {
   std::string str() const;
   auto operator<=>(const Taint&) const = default;
 };
+
+// From "key=value:Effect", "key:Effect" or "key". Empty if it is malformed.
+std::optional<Taint> parse_taint(std::string_view text);
 
 struct Toleration {
   // `Compare` is Lt or Gt, which match nothing while their feature gate is off.

@@ -9,7 +9,7 @@ from harness import objects
 from harness.api import Object, name_of, wait_for
 from harness.control_plane import ControlPlane
 from harness.daemon import BINARY, Daemon
-from standin.crds import SCALABLE_KINDS, TEMPLATE_KIND, Dialect
+from standin.crds import TEMPLATE_KIND, Dialect
 from standin.hardware import Hardware
 from standin.kubelet import is_ready
 from standin.machines import StandIn
@@ -58,14 +58,14 @@ class World:
                 raise RuntimeError(f"plimsoll exited with {code} on SIGTERM:\n{log}")
 
     def _clear(self) -> None:
-        for kind in (*SCALABLE_KINDS, "Machine"):
+        for kind in (*self.dialect.scalable_kinds, "Machine"):
             for item in self.management.list(self.dialect.api_version, kind):
                 if item["metadata"].get("finalizers"):
                     self.management.patch(item, {"metadata": {"finalizers": None}})
                 self.management.delete(item)
-        status = objects.make("v1", "ConfigMap", "cluster-autoscaler-status", "kube-system")
-        lease = objects.make("coordination.k8s.io/v1", "Lease", "cluster-autoscaler", "kube-system")
-        for item in (status, lease, *self._extras):
+        records = self.api.list("v1", "ConfigMap", fieldSelector="metadata.name=cluster-autoscaler-status")
+        leases = self.api.list("coordination.k8s.io/v1", "Lease", fieldSelector="metadata.name=cluster-autoscaler")
+        for item in (*records, *leases, *self._extras):
             self.api.delete(item)
 
         def nothing_left() -> bool:

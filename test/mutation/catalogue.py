@@ -64,7 +64,7 @@ SAFEGUARDS = [
         "if (fresh.roster.surplus() > 0) co_return Result<>();",
         "co_return co_await write_size(*fresh.roster.scalable, fresh.roster.size() - 1);",
     ),
-    Mutation("no delete-machine annotation", _WRITER, "if (!current.goes_first)", "if (false)"),
+    Mutation("no delete-machine annotation", _WRITER, "if (mark && !current.goes_first)", "if (false)"),
     Mutation("a landed removal is undone", _WRITER, "if (fresh.roster.surplus() > 0) co_return Going;", ""),
     Mutation("no wait for a write in doubt", _WRITER, "&& asked < doubt", "&& false"),
     Mutation(

@@ -4,7 +4,7 @@ import time
 
 from harness.api import Api, Object, name_of
 from harness.objects import ZONE, csi_node, node, ready_condition
-from standin.crds import Dialect
+from standin.crds import MACHINE_API, Dialect
 from standin.hardware import DISK_DRIVER, DRIVER_ZONE, Fate, Hardware
 
 NOT_READY = {"key": "node.kubernetes.io/not-ready", "effect": "NoSchedule"}
@@ -29,7 +29,8 @@ def node_for(name: str, hardware: Hardware, machine_spec: Object, labels: dict[s
     if zone := machine_spec.get("failureDomain"):
         labels[ZONE] = zone
     spec_taints = [{k: v for k, v in taint.items() if k != "propagation"} for taint in machine_spec.get("taints", [])]
-    result = node(name, {}, labels, providerID=provider_id(name), taints=hardware.taints + spec_taints)
+    taints = hardware.taints + [taint for taint in spec_taints if taint not in hardware.taints]
+    result = node(name, {}, labels, providerID=provider_id(name), taints=taints)
     result["status"] |= {
         "capacity": hardware.capacity(with_gpus=False),
         "allocatable": hardware.allocatable(with_gpus=False),
@@ -65,7 +66,9 @@ class Boot:
 
     def _get_instance(self) -> bool:
         fate = self._hardware.fate
-        if fate is Fate.FAILS:
+        if fate is Fate.FAILS and self._dialect == MACHINE_API:
+            self._management.set_status(self._machine, {"phase": "Failed", "errorMessage": "out of capacity"})
+        elif fate is Fate.FAILS:
             self._report_failure({"failureReason": "CreateError", "failureMessage": "out of capacity"})
         elif fate is Fate.COMPLAINS:
             self._report_failure({"failureMessage": "the cloud is slow; retrying"})

@@ -26,10 +26,17 @@ class Dialect:
     def template_version(self) -> str:
         return f"infrastructure.{self.api_version}"
 
+    @property
+    def scalable_kinds(self) -> tuple[str, ...]:
+        return ("MachineSet",) if self == MACHINE_API else SCALABLE_KINDS
+
     def template_reference(self, name: str) -> Object:
         if self.version == "v1beta1":
             return {"apiVersion": self.template_version, "kind": TEMPLATE_KIND, "name": name}
         return {"apiGroup": f"infrastructure.{self.group}", "kind": TEMPLATE_KIND, "name": name}
+
+
+MACHINE_API = Dialect("machine.openshift.io", "v1beta1")
 
 
 def _definition(api_version: str, kind: str) -> Object:
@@ -50,8 +57,9 @@ def install(api: Api, dialect: Dialect) -> None:
     if folder and not real:
         raise FileNotFoundError(f"PLIMSOLL_E2E_CRDS is {folder}, which holds no .yaml file")
     by_name = {name_of(item): {key: value for key, value in item.items() if key != "status"} for item in real}
-    kinds = [(dialect.api_version, kind) for kind in (*SCALABLE_KINDS, "Machine", "Cluster")]
-    kinds.append((dialect.template_version, TEMPLATE_KIND))
+    kinds = [(dialect.api_version, kind) for kind in (*dialect.scalable_kinds, "Machine")]
+    if dialect != MACHINE_API:
+        kinds += [(dialect.api_version, "Cluster"), (dialect.template_version, TEMPLATE_KIND)]
     for api_version, kind in kinds:
         own = _definition(api_version, kind)
         api.create(by_name.get(name_of(own), own))

@@ -39,7 +39,7 @@ def is_deleting(item: Object) -> bool:
 
 class StandIn:
     def __init__(self, management: Api, workload: Api, dialect: Dialect) -> None:
-        self.hardware: dict[str, Hardware] = {}  # By template name.
+        self.hardware: dict[str, Hardware] = {}  # By template name, or on OpenShift by group name.
         self.removed: list[Removed] = []
         self.created: list[str] = []
         self.hold_finalizers = False
@@ -76,6 +76,8 @@ class StandIn:
                     return
 
     def _list(self, kind: str) -> list[Object]:
+        if kind != "Machine" and kind not in self._dialect.scalable_kinds:
+            return []
         return self._management.list(self._dialect.api_version, kind)
 
     def _reconcile(self) -> None:
@@ -150,7 +152,7 @@ class StandIn:
         for _ in range(-surplus):
             labels = template["metadata"]["labels"]
             machine = self._child("Machine", group, template["spec"], labels=labels, finalizers=["example.com/standin"])
-            hardware = self.hardware[template["spec"]["infrastructureRef"]["name"]]
+            hardware = self.hardware[template["spec"].get("infrastructureRef", group["metadata"])["name"]]
             self._boots[name_of(machine)] = Boot(self._management, self._workload, self._dialect, machine, hardware)
             self.created.append(name_of(machine))
         machines.sort(key=lambda m: (not is_deleting(m), not self._is_marked(m), -len(self._workload_on(name_of(m)))))

@@ -45,6 +45,28 @@ TEST_CASE("annotations are laid over the template's status, resource by resource
                  "gpu-count is \"1.5\"");
 }
 
+TEST_CASE("OpenShift's own capacity keys, under the shared ones") {
+  const Settings openshift = for_machine_api({});
+  const Json object =
+      yaml(R"({metadata: {annotations: {machine.openshift.io/vCPU: '2', machine.openshift.io/memoryMb: '512',
+      machine.openshift.io/GPU: '1', machine.openshift.io/maxPods: '250', capacity.cluster-autoscaler.kubernetes.io/cpu: '4',
+      capacity.cluster-autoscaler.kubernetes.io/gpu-type: ignored/gpu}},
+      spec: {template: {metadata: {labels: {node-role.kubernetes.io/machine: x}}, spec: {metadata: {labels: {any: y}}}}}})");
+  std::vector<std::string> warnings;
+  const Hints hints = read_hints(decode_scalable(object, kMachineSet, openshift), nullptr, openshift, warnings).value();
+  CHECK(hints.capacity == Resources{{kCpu, 4000}, {kMemory, 512 << 20}, {kPodSlots, 250}, {"nvidia.com/gpu", 1}});
+  CHECK(hints.labels == Labels{{"any", "y"}});
+}
+
+TEST_CASE("on OpenShift, a Machine with an error might go in place of a healthy one") {
+  const Scalable set{.replicas = 2};
+  const Machine healthy;
+  const Machine broken = decode_machine(yaml("{status: {errorMessage: slow}}"), for_machine_api({}));
+  const VictimRule rule({&set, {&healthy, &broken}}, false);
+  CHECK_MENTIONS(rule.pinned(healthy).str(), "has an error");
+  CHECK(rule.pinned(broken).empty());
+}
+
 TEST_CASE("bounds") {
   const auto bounds = [](const char* annotations) {
     const Result<Bounds> read =

@@ -36,6 +36,7 @@ TEST_CASE("a bad flag is named with its value and the way out") {
       {"--gpu-total=0:4", "is not TYPE:MIN:MAX"},
       {"--scale-down-utilization-threshold=nan", "is not a number"},
       {"--namespace=a/b", "\"a/b\" is not a name"},
+      {"--node-autoprovisioning-enabled=true", "is not supported"},
       {"--cloud-provider=aws", "\"aws\" is not supported"},
       {"--leader-elect-renew-deadline=15s", "must exceed"},
   };

@@ -1,5 +1,3 @@
-#include <map>
-
 #include "kube/access.h"
 #include "net/url.h"
 #include "support/text.h"
@@ -7,10 +5,6 @@
 
 namespace plimsoll::kube {
 namespace {
-
-Environment variables(std::map<std::string, std::string> values = {}) {
-  return [values = std::move(values)](const char* name) { return values.contains(name) ? values.at(name) : ""; };
-}
 
 Result<Access> load(const Scratch& scratch, std::string_view cluster, std::string_view user) {
   const std::string text = fmt::format(

@@ -16,6 +16,10 @@ Json yaml(std::string_view text) {
   return std::move(*parsed);
 }
 
+Environment variables(std::map<std::string, std::string> values) {
+  return [values = std::move(values)](const char* name) { return values.contains(name) ? values.at(name) : ""; };
+}
+
 Scratch::Scratch() : path_(std::filesystem::temp_directory_path() / "plimsoll-test-XXXXXX") {
   if (mkdtemp(path_.data()) == nullptr) throw std::runtime_error("cannot make a temporary folder");
 }

@@ -8,14 +8,18 @@
 #include <catch2/catch.hpp>
 #endif
 
+#include <map>
 #include <string>
 
+#include "support/file.h"
 #include "support/json.h"
 
 namespace plimsoll {
 
 // Flow-style YAML is short to write. Throws if it is malformed.
 Json yaml(std::string_view text);
+
+Environment variables(std::map<std::string, std::string> values = {});
 
 template <typename T>
 std::string error_of(const Result<T>& result) {

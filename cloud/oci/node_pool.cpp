@@ -1,0 +1,104 @@
+// Node pools, in the Kubernetes Engine (OKE).
+#include <algorithm>
+
+#include "cloud/oci/pool_api.h"
+#include "support/text.h"
+
+namespace plimsoll::oci {
+namespace {
+
+// The state comes first: a running or departing node may still carry an old error.
+void add_node(PoolState& state, const Json& node) {
+  using enum PoolMember::State;
+  const std::string_view lifecycle = node["lifecycleState"].text();
+  const Json& error = node["nodeError"];
+  if (lifecycle == "DELETED") return;
+  PoolMember member{node["id"].str(), lifecycle == "INACTIVE" || lifecycle == "FAILING" ? Stopped : Starting};
+  if (lifecycle == "ACTIVE" || lifecycle == "DELETING") {
+    member.state = lifecycle == "ACTIVE" ? Running : Leaving;
+  } else if (error.is_object()) {
+    member = {member.id, Failed, describe_error(error)};
+  }
+  if (!member.id.empty()) {
+    state.members.push_back(std::move(member));
+  } else if (member.state == Failed) {
+    ++state.failed_launches;
+    state.launch_failure = member.failure;
+  }
+}
+
+std::string_view tail_of(std::string_view ocid) { return ocid.substr(ocid.size() - std::min<size_t>(ocid.size(), 11)); }
+
+class NodePool final : public PoolApi {
+ public:
+  NodePool(Api& api, const Settings& settings, const std::string& id)
+      : api_(api), settings_(settings), id_(id), path_("/nodePools/" + url_escape(id)) {}
+
+  Task<Result<PoolState>> read() override {
+    Result<Answer> answer = co_await api_.get(Service::Oke, path_);
+    if (!answer) co_return failure_of(answer);
+    Json& pool = answer->body;
+    const std::optional<int> size = parse_size(pool["nodeConfigDetails"]["size"].text());
+    if (!size) co_return invalid("the pool has no nodeConfigDetails.size");
+    PoolState state{answer->etag, pool["compartmentId"].str(), pool["clusterId"].str(), pool["lifecycleState"].str(),
+                    *size};
+    for (const Json& node : pool["nodes"].items()) add_node(state, node);
+    // A failed node may stay in the list after the size has been lowered for it.
+    state.failed_launches = std::clamp(state.size - state.live(), 0, state.failed_launches);
+    pool.erase("nodes");
+    const Json::Array& placements = pool["nodeConfigDetails"]["placementConfigs"].items();
+    state.launch = {id_,
+                    state.compartment,
+                    pool["nodeShape"].str(),
+                    pool["nodeShapeConfig"],
+                    placements.empty() ? Json() : placements.front(),
+                    pool["nodeSourceDetails"],
+                    pool};
+    co_return state;
+  }
+
+  Task<Result<Answer>> write_size(const PoolState& state, int size) override {
+    Call call(Service::Oke, "PUT", path_);
+    call.body.edit("nodeConfigDetails").edit("size") = size;
+    call.etag = state.etag;
+    return api_.send(std::move(call));
+  }
+
+  // The node has been drained, so OKE's own hour-long drain is skipped.
+  Task<Result<Answer>> remove(const PoolState& state, std::string instance) override {
+    Call call(Service::Oke, "DELETE",
+              fmt::format("{}/node/{}?isDecrementSize=true&isForceDeletionAfterOverrideGraceDuration=true&"
+                          "overrideEvictionGraceDuration=PT0M",
+                          path_, url_escape(instance)));
+    call.etag = state.etag;
+    return api_.send(std::move(call));
+  }
+
+  // Compute may know of instances that the pool does not list yet.
+  Task<Result<int>> count_real(const PoolState& state) override {
+    if (!settings_.counts_through_compute) co_return state.live();
+    const Result<Json::Array> instances = co_await api_.list(
+        Service::Compute, fmt::format("/instances?compartmentId={}&limit=500", url_escape(state.compartment)));
+    if (!instances) co_return failure_of(instances);
+    const std::string prefix = fmt::format("oke-{}-{}", tail_of(state.cluster), tail_of(id_));
+    const auto count = std::ranges::count_if(*instances, [&](const Json& instance) {
+      const std::string_view lifecycle = instance["lifecycleState"].text();
+      return instance["displayName"].text().starts_with(prefix) && lifecycle != "STOPPED" && lifecycle != "TERMINATED";
+    });
+    co_return std::max(state.live(), static_cast<int>(count));
+  }
+
+ private:
+  Api& api_;
+  const Settings& settings_;
+  std::string id_;
+  std::string path_;
+};
+
+}  // namespace
+
+std::unique_ptr<PoolApi> PoolApi::for_node_pool(Api& api, const Settings& settings, const std::string& id) {
+  return std::make_unique<NodePool>(api, settings, id);
+}
+
+}  // namespace plimsoll::oci

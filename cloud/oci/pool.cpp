@@ -1,0 +1,244 @@
+#include "cloud/oci/pool.h"
+
+#include <algorithm>
+
+#include "support/log.h"
+#include "support/text.h"
+
+namespace plimsoll::oci {
+namespace {
+
+constexpr Duration kBusyInterval = 5s;
+constexpr Duration kLongestRemoval = 10min;
+constexpr Duration kLongestFlight = 90s;
+constexpr std::string_view kUnlaunched = "unlaunched-";
+
+uint64_t version_of(const Hints& hints) {
+  std::string text;
+  for (const auto& [name, amount] : hints.capacity.all()) text += fmt::format("{}={}\n", name, amount);
+  for (const auto& [key, value] : hints.labels) text += fmt::format("{}={}\n", key, value);
+  for (const Taint& taint : hints.taints) text += taint.str() + "\n";
+  return stable_hash(text);
+}
+
+}  // namespace
+
+Pool::Pool(PoolRef ref, Api& api, const Settings& settings, Executor& executor, std::function<void()> on_change)
+    : ref(std::move(ref)),
+      api_(api),
+      settings_(settings),
+      executor_(executor),
+      on_change_(std::move(on_change)),
+      pool_api_((this->ref.kind == PoolKind::NodePool ? PoolApi::for_node_pool : PoolApi::for_instance_pool)(
+          api, settings, this->ref.id)),
+      turns_(executor),
+      written_(executor) {
+  scope_.spawn(keep_fresh());
+}
+
+Task<> Pool::keep_fresh() {
+  while (true) {
+    if (is_managed) {
+      const Turns::Turn turn = co_await turns_.take();
+      std::ignore = co_await refresh();
+    }
+    const auto is_steady = [](const PoolMember& member) {
+      return member.state == PoolMember::State::Running || member.state == PoolMember::State::Stopped;
+    };
+    const bool busy =
+        !problem_.empty() || state_.live() != state_.size || !std::ranges::all_of(state_.members, is_steady);
+    co_await written_.wait(executor_.now() +
+                           std::min(settings_.refresh_interval, busy ? kBusyInterval : Duration::max()));
+  }
+}
+
+// The caller holds the turn. After a failure the last good reading stays.
+Task<Result<>> Pool::refresh() {
+  const Group before = group();
+  Result<PoolState> fresh = co_await pool_api_->read();
+  if (fresh) {
+    state_ = std::move(*fresh);
+    has_state_ = true;
+    problem_.clear();
+    allow_for_accepted_removals();
+    std::map<Symbol, Time> seen;
+    for (const Instance& instance : instances()) seen.emplace(instance.id, instance.created);
+    first_seen_ = std::move(seen);
+    co_await refresh_hints();
+  } else if (std::exchange(problem_, fresh.error().message).empty()) {
+    log::warning("cannot read pool {}: {}; trying again", ref.id, problem_);
+  }
+  if (!std::exchange(tried_, true) || group() != before) on_change_();
+  if (!fresh) co_return failure_of(fresh);
+  co_return Result<>();
+}
+
+void Pool::allow_for_accepted_removals() {
+  std::erase_if(accepted_, [&](const auto& entry) {
+    return state_.member(entry.first) == nullptr || executor_.now() > entry.second.until;
+  });
+  for (PoolMember& member : state_.members) {
+    const auto accepted = accepted_.find(member.id);
+    if (accepted == accepted_.end()) continue;
+    // Once OCI shows the instance leaving and no work is under way, its size can be believed again.
+    if (member.state != PoolMember::State::Leaving || state_.is_changing())
+      state_.size = std::min(state_.size, accepted->second.size_after);
+    member.state = PoolMember::State::Leaving;
+  }
+}
+
+Task<> Pool::refresh_hints() {
+  const Launch& launch = state_.launch;
+  std::string problem = launch.problem;
+  if (problem.empty() && listed_shape_["shape"].text() != launch.shape) {
+    const Result<Json::Array> shapes =
+        co_await api_.list(Service::Compute, "/shapes?compartmentId=" + url_escape(launch.compartment));
+    listed_shape_ = shapes ? Json::object({{"shape", launch.shape}}) : Json();
+    for (const Json& shape : shapes.value_or(Json::Array())) {
+      if (shape["shape"].text() == launch.shape) listed_shape_ = shape;
+    }
+    // A flexible shape's size is in the pool, so the list matters only if it may have GPUs.
+    if (!shapes && (launch.shape_config.is_null() || launch.shape.find("GPU") != std::string::npos))
+      problem = shapes.error().message;
+  }
+  std::vector<std::string> warnings;
+  hints_ = problem.empty() ? hints_for(launch, listed_shape_, warnings) : invalid("{}", problem);
+  hints_version_ = hints_ ? std::optional(version_of(*hints_)) : std::nullopt;
+  if (!hints_) warnings.push_back("set aside unless one of its nodes has been seen: " + hints_.error().message);
+  for (const std::string& warning : warnings) warn(warning);
+}
+
+// Once each, whatever request id it carries.
+void Pool::warn(const std::string& message) {
+  if (warned_.emplace(message.substr(0, message.find("opc-request-id"))).second)
+    log::warning("node group {}: {}", ref.id, message);
+}
+
+std::vector<Instance> Pool::instances() const {
+  using enum PoolMember::State;
+  std::vector<Instance> found;
+  for (const PoolMember& member : state_.members) {
+    Instance& instance =
+        found.emplace_back(Instance{.id = member.id, .provider_id = member.id, .failure = member.failure});
+    if (member.state == Failed || member.state == Leaving)
+      instance.phase = member.state == Failed ? Instance::Phase::Failed : Instance::Phase::Leaving;
+    if (member.state == Stopped) instance.pinned = "its instance has been stopped";
+  }
+  // Named by the place in the pool that each would have had, so that the rest keep their names when the size falls.
+  for (int place = state_.size; place > state_.size - state_.failed_launches; --place) {
+    found.push_back({.id = fmt::format("{}{}/{}", kUnlaunched, place, ref.id),
+                     .phase = Instance::Phase::Failed,
+                     .failure = state_.launch_failure});
+  }
+  for (Instance& instance : found) {
+    const auto seen = first_seen_.find(instance.id);
+    instance.created = seen != first_seen_.end() ? seen->second : executor_.now();
+    if (!problem_.empty()) instance.pinned = "its pool cannot be read";
+  }
+  return found;
+}
+
+Group Pool::group() const {
+  Group group{ref.id,
+              ref.min,
+              ref.max,
+              state_.size,
+              instances(),
+              settings_.defaults,
+              hints_.value_or(Hints()),
+              hints_ ? "" : hints_.error().message,
+              stable_hash(ref.id),
+              hints_version_};
+  for (const char* lifecycle :
+       {"STOPPING", "STOPPED", "TERMINATING", "TERMINATED", "INACTIVE", "DELETING", "DELETED"}) {
+    if (state_.lifecycle == lifecycle) group.set_aside = fmt::format("the pool is {}", lifecycle);
+  }
+  if (!has_state_) group.set_aside = "it cannot be read: " + problem_.substr(0, problem_.find(", opc-request-id"));
+  return group;
+}
+
+Task<Result<>> Pool::resize(int from, int to) {
+  const Turns::Turn turn = co_await turns_.take();
+  co_return co_await change_size(from, to);
+}
+
+// The caller holds the turn.
+Task<Result<>> Pool::change_size(int from, int to) {
+  constexpr int kAttempts = 3;
+  Result<Answer> written;
+  for (int attempt = 0; attempt < kAttempts; ++attempt) {
+    const Result<> read = co_await refresh();
+    if (!read) co_return read;
+    if (attempt > 0 && state_.size == to) co_return Result<>();
+    if (state_.size != from) co_return fail(ErrorKind::Conflict, "its size is {} now", state_.size);
+    // A size that is written now could be lowered once more by that removal.
+    if (!accepted_.empty() && state_.is_changing()) co_return fail(ErrorKind::Busy, "a removal is still under way");
+    Result<int> real = 0;
+    if (to < from) real = co_await pool_api_->count_real(state_);
+    if (!real) co_return failure_of(real);
+    if (*real > to) co_return fail(ErrorKind::Busy, "it has {} instances, and a lower size would cost one", *real);
+
+    written = co_await pool_api_->write_size(state_, to);
+    if (written) {
+      state_.failed_launches = to < from ? std::max(0, state_.failed_launches - (from - to)) : 0;
+      state_.size = to;
+      accepted_.clear();
+      written_.notify();
+      on_change_();
+      co_return Result<>();
+    }
+    if (!failed_with(written, ErrorKind::Conflict) && !failed_with(written, ErrorKind::Unknown)) break;
+  }
+  // Reads work and this write keeps failing, so the fault is the pool's, and another should be tried.
+  co_return fail(failed_with(written, ErrorKind::Conflict) ? ErrorKind::Conflict : ErrorKind::Invalid, "{}",
+                 written.error().message);
+}
+
+bool Pool::is_gone(const Symbol& instance) const {
+  const PoolMember* member = state_.member(instance.view());
+  return member == nullptr || member->state == PoolMember::State::Leaving;
+}
+
+Task<Result<>> Pool::remove(Symbol instance) {
+  constexpr int kAttempts = 3;
+  const Turns::Turn turn = co_await turns_.take();
+  Result<Answer> written;
+  for (int attempt = 0; attempt < kAttempts; ++attempt) {
+    const Result<> read = co_await refresh();
+    if (!read) co_return read;
+    const bool unlaunched = instance.view().starts_with(kUnlaunched);
+    if (unlaunched ? state_.failed_launches == 0 : is_gone(instance)) co_return Result<>();
+    if (state_.size <= ref.min) co_return fail(ErrorKind::Busy, "the pool is at its minimum size");
+    // All that the failed launches have in common is the size, so one write takes them all out.
+    if (unlaunched)
+      co_return co_await change_size(state_.size, std::max(state_.size - state_.failed_launches, ref.min));
+
+    written = co_await pool_api_->remove(state_, instance.str());
+    if (written) {
+      accepted_[instance.str()] = {state_.size - 1, executor_.now() + kLongestRemoval};
+      allow_for_accepted_removals();
+      written_.notify();
+      on_change_();
+      co_return Result<>();
+    }
+    if (failed_with(written, ErrorKind::Unknown)) in_doubt_until_[instance] = executor_.now() + kLongestFlight;
+    if (!failed_with(written, ErrorKind::Conflict)) break;
+  }
+  co_return failure_of(written);
+}
+
+Task<Result<Provider::Fate>> Pool::release(Symbol instance) {
+  if (instance.view().starts_with(kUnlaunched)) co_return Provider::Fate::Staying;
+  const Turns::Turn turn = co_await turns_.take();
+  const Result<> read = co_await refresh();
+  if (!read) co_return failure_of(read);
+  std::erase_if(in_doubt_until_, [&](const auto& entry) { return entry.second < executor_.now(); });
+  if (is_gone(instance)) co_return Provider::Fate::Going;
+  // Nothing on an instance shows that its removal has been asked for, except that the pool is at work and not short.
+  if (in_doubt_until_.contains(instance) || (state_.is_changing() && state_.live() >= state_.size)) {
+    co_return fail(ErrorKind::Busy, "the pool may be removing it");
+  }
+  co_return Provider::Fate::Staying;
+}
+
+}  // namespace plimsoll::oci

@@ -1,0 +1,65 @@
+// One managed pool: keeps a fresh reading of it, and makes the writes to it, one at a time.
+#pragma once
+
+#include <set>
+
+#include "cloud/oci/pool_api.h"
+#include "cloud/provider.h"
+
+namespace plimsoll::oci {
+
+class Pool {
+ public:
+  Pool(PoolRef ref, Api& api, const Settings& settings, Executor& executor, std::function<void()> on_change);
+
+  PoolRef ref;
+  bool is_managed = true;  // False once discovery no longer finds it.
+
+  bool has_been_tried() const { return tried_; }
+  const PoolState& state() const { return state_; }
+  // Its instances have no node names yet.
+  Group group() const;
+
+  Task<Result<>> resize(int from, int to);
+  Task<Result<>> remove(Symbol instance);
+  Task<Result<Provider::Fate>> release(Symbol instance);
+
+ private:
+  // A removal that OCI has accepted, and that its listings may not show yet.
+  struct Accepted {
+    int size_after = 0;
+    Time until;
+  };
+
+  Task<> keep_fresh();
+  Task<Result<>> refresh();
+  Task<> refresh_hints();
+  void allow_for_accepted_removals();
+  Task<Result<>> change_size(int from, int to);
+  bool is_gone(const Symbol& instance) const;
+  std::vector<Instance> instances() const;
+  void warn(const std::string& message);
+
+  Api& api_;
+  const Settings& settings_;
+  Executor& executor_;
+  std::function<void()> on_change_;
+  std::unique_ptr<PoolApi> pool_api_;
+  PoolState state_;
+  bool tried_ = false;
+  bool has_state_ = false;
+  std::string problem_;  // Why the last reading failed.
+  Result<Hints> hints_;
+  std::optional<uint64_t> hints_version_;
+  Json listed_shape_;
+  std::map<std::string, Accepted> accepted_;
+  std::map<Symbol, Time> in_doubt_until_;
+  // OCI gives no usable creation time, so an instance's deadline runs from when it was first seen.
+  std::map<Symbol, Time> first_seen_;
+  std::set<std::string> warned_;
+  Turns turns_;
+  Signal written_;
+  Scope scope_;
+};
+
+}  // namespace plimsoll::oci

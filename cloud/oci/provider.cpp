@@ -1,0 +1,151 @@
+#include "cloud/oci/provider.h"
+
+#include <algorithm>
+
+#include "cloud/oci/node_links.h"
+#include "support/log.h"
+#include "support/text.h"
+
+namespace plimsoll::oci {
+namespace {
+
+// Empty for a pool that is not to be managed.
+std::optional<PoolRef> discovered(const DiscoveryRule& rule, const Json& pool) {
+  const std::string_view lifecycle = pool["lifecycleState"].text();
+  if (!rule.matches(pool) || pool["id"].text().empty() || lifecycle.starts_with("TERMINAT") ||
+      lifecycle.starts_with("DELET"))
+    return std::nullopt;
+  PoolRef ref = rule.bounds;
+  ref.id = pool["id"].str();
+  if (ref.kind == PoolKind::InstancePool) return ref;
+  ref.min = parse_size(pool["freeformTags"]["minSize"].text()).value_or(ref.min);
+  ref.max = parse_size(pool["freeformTags"]["maxSize"].text()).value_or(ref.max);
+  return ref;
+}
+
+class Oci final : public Provider {
+ public:
+  Oci(kube::Client& workload, net::Transport& transport, Settings settings)
+      : workload_(workload),
+        settings_(std::move(settings)),
+        endpoints_(workload.executor(), transport, settings_.environment) {
+    api_.may_write = [&workload] { return workload.may_write(); };
+  }
+
+  Result<> configure() {
+    return endpoints_.configure().and_then([&] { return identity_.configure(); });
+  }
+
+  void start(Listener listener) override {
+    listener_ = std::move(listener);
+    links_ = std::make_unique<NodeLinks>(workload_, api_, settings_, pools_, [this] { changed(); });
+    for (const PoolRef& ref : settings_.named) manage(ref);
+    discovery_tried_ = settings_.discovery.empty();
+    if (!discovery_tried_) scope_.spawn(discover());
+  }
+
+  // A pool that cannot be read holds back only its own removals.
+  CacheHealth health() override {
+    const auto tried = [](const auto& entry) { return entry.second.has_been_tried(); };
+    settled_ = settled_ || (discovery_tried_ && links_->informer().synced() && std::ranges::all_of(pools_, tried));
+    return {settled_, settled_ && links_->informer().live()};
+  }
+
+  const std::vector<Group>& groups() override {
+    if (!std::exchange(stale_, false)) return groups_;
+    groups_.clear();
+    for (const auto& [id, pool] : pools_) {
+      if (!pool.is_managed || !pool.has_been_tried()) continue;
+      Group& group = groups_.emplace_back(pool.group());
+      if (group.min_size > group.max_size) {
+        group.set_aside = fmt::format("its minimum size {} is above its maximum {}; correct its minSize or maxSize tag",
+                                      group.min_size, group.max_size);
+      }
+    }
+    links_->link(groups_);
+    return groups_;
+  }
+
+  Symbol gpu_label() const override { return kInstanceTypeLabel; }
+
+  // Pools are never forgotten, since a task may still be at work on one.
+  Task<Result<>> resize(GroupId group, int from, int to) override { return pools_.at(group).resize(from, to); }
+  Task<Result<>> remove(Victim victim) override { return pools_.at(victim.group).remove(victim.instance); }
+  Task<Result<Fate>> release(Victim victim) override { return pools_.at(victim.group).release(victim.instance); }
+
+ private:
+  void changed() {
+    stale_ = true;
+    listener_.on_change();
+  }
+
+  void manage(const PoolRef& ref) {
+    Pool& pool =
+        pools_.try_emplace(ref.id, ref, api_, settings_, workload_.executor(), [this] { changed(); }).first->second;
+    pool.ref = ref;
+    pool.is_managed = true;
+  }
+
+  Task<> discover() {
+    // For each rule. After a failure its last good list stays.
+    std::vector<Json::Array> listed(settings_.discovery.size());
+    while (true) {
+      Duration pause = settings_.refresh_interval;
+      for (size_t i = 0; i < listed.size(); ++i) {
+        Result<Json::Array> pools = co_await list_pools(settings_.discovery[i]);
+        if (pools) {
+          listed[i] = std::move(*pools);
+        } else {
+          log::warning("cannot discover pools: {}; trying again", pools.error().message);
+          pause = std::min<Duration>(pause, 10s);
+        }
+      }
+      adopt(listed);
+      co_await sleep_for(workload_.executor(), pause);
+    }
+  }
+
+  Task<Result<Json::Array>> list_pools(const DiscoveryRule& rule) {
+    const std::string compartment = url_escape(rule.compartment);
+    if (rule.bounds.kind == PoolKind::InstancePool)
+      return api_.list(Service::Compute, "/instancePools?compartmentId=" + compartment);
+    return api_.list(Service::Oke,
+                     fmt::format("/nodePools?clusterId={}&compartmentId={}", url_escape(rule.cluster), compartment));
+  }
+
+  // The last rule that matches a pool sets its bounds.
+  void adopt(const std::vector<Json::Array>& listed) {
+    for (auto& [id, pool] : pools_) pool.is_managed = false;
+    for (size_t i = 0; i < listed.size(); ++i) {
+      for (const Json& pool : listed[i]) {
+        if (const std::optional<PoolRef> ref = discovered(settings_.discovery[i], pool)) manage(*ref);
+      }
+    }
+    discovery_tried_ = true;
+    changed();
+  }
+
+  kube::Client& workload_;
+  Settings settings_;
+  Endpoints endpoints_;
+  Identity identity_{settings_, endpoints_};
+  Api api_{endpoints_, identity_};
+  Listener listener_;
+  NodeLinks::Pools pools_;
+  std::unique_ptr<NodeLinks> links_;
+  std::vector<Group> groups_;
+  bool stale_ = true;
+  bool discovery_tried_ = false;
+  bool settled_ = false;
+  Scope scope_;
+};
+
+}  // namespace
+
+Result<std::unique_ptr<Provider>> make_provider(kube::Client& workload, net::Transport& transport, Settings settings) {
+  auto provider = std::make_unique<Oci>(workload, transport, std::move(settings));
+  if (const Result<> configured = provider->configure(); !configured) return failure_of(configured);
+  return provider;
+}
+
+}  // namespace plimsoll::oci

@@ -1,0 +1,50 @@
+// The OCI provider's flags, --cloud-config file and variables.
+#pragma once
+
+#include <map>
+
+#include "scaling/model/group.h"
+#include "support/file.h"
+#include "support/json.h"
+
+namespace plimsoll::oci {
+
+enum class PoolKind { InstancePool, NodePool };
+
+struct PoolRef {
+  PoolKind kind = PoolKind::InstancePool;
+  std::string id;
+  int min = 0;
+  int max = 0;
+};
+
+// One --node-group-auto-discovery value.
+struct DiscoveryRule {
+  PoolRef bounds;  // Without an id.
+  std::string compartment;
+  std::string cluster;
+  std::vector<std::pair<std::string, std::string>> tags;
+
+  bool matches(const Json& pool) const;
+};
+
+enum class SignIn { ConfigFile, InstancePrincipal, WorkloadIdentity };
+
+struct Settings {
+  std::vector<PoolRef> named;
+  std::vector<DiscoveryRule> discovery;
+  SignIn sign_in = SignIn::ConfigFile;
+  std::string compartment;  // Empty for each pool's own.
+  std::string region;       // Overrules the one that signing in finds.
+  Duration refresh_interval = 2min;
+  bool marks_non_members = false;
+  bool counts_through_compute = false;
+  GroupOptions defaults;
+  Environment environment;
+};
+
+Result<Settings> make_settings(const std::vector<std::string>& nodes_flags,
+                               const std::vector<std::string>& discovery_flags, const std::string& cloud_config,
+                               const Environment& environment);
+
+}  // namespace plimsoll::oci

@@ -1,0 +1,21 @@
+// One request whose reply is small enough to hold whole.
+#pragma once
+
+#include "net/transport.h"
+#include "support/waiting.h"
+
+namespace plimsoll::net {
+
+struct Response {
+  ResponseHead head;
+  std::string body;
+
+  bool ok() const { return head.status / 100 == 2; }
+  // The name is in lower case. Empty if it is absent.
+  std::string header(std::string_view name) const;
+};
+
+// Fails only if no whole reply came; any HTTP status is a reply.
+Task<Result<Response>> fetch(Executor& executor, Transport& transport, Request request);
+
+}  // namespace plimsoll::net

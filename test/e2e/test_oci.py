@@ -1,0 +1,233 @@
+"""Oracle Cloud, against the stand-in. Every address that the provider could use points at it."""
+
+import contextlib
+import json
+import os
+import re
+import shutil
+import subprocess
+import time
+from pathlib import Path
+
+import pytest
+
+from harness import objects
+from harness.api import name_of, wait_for
+from harness.control_plane import ROOT
+from harness.objects import ARCH
+from harness.world import SHRINK_QUICKLY
+from standin.hardware import Hardware
+from standin.oci import auth
+from standin.oci.pools import CLUSTER, COMPARTMENT, Pool
+from standin.oci.routes import SHAPES
+from standin.oci.server import ACCOUNT_TOKEN, LOSE_REPLY, Cloud
+
+KINDS = ["instancepool", "nodepool"]
+pytestmark = pytest.mark.skipif(
+    Path("~/.oci/config").expanduser().exists(), reason="it would win over the test's config"
+)
+
+
+@pytest.fixture
+def cloud(world, tmp_path):
+    with contextlib.closing(Cloud(world.plane, tmp_path)) as stand_in:
+        yield stand_in
+    assert [gone for pool in stand_in.pools.values() for gone in pool.removed if gone.pods or not gone.marked] == []
+
+
+def config_file(cloud, key="key_file={}/user.pem"):
+    directory = cloud.authority.directory
+    lines = [
+        "[DEFAULT]",
+        f"tenancy={auth.TENANCY}",
+        f"user = {auth.USER}",
+        f"fingerprint={auth.FINGERPRINT}",
+        "region=phx",
+    ]
+    (directory / "config").write_text("\r\n".join([*lines, key.format(directory)]))
+    return {"OCI_CONFIG_FILE": str(directory / "config")}
+
+
+def encrypted_key(cloud):
+    return config_file(cloud, "key_file={}/locked.pem\npass_phrase=" + auth.PASSPHRASE)
+
+
+def instance_principal(_cloud):
+    return {"OCI_USE_INSTANCE_PRINCIPAL": "true"}
+
+
+def workload_identity(cloud):
+    directory = cloud.authority.directory
+    (directory / "token").write_text(ACCOUNT_TOKEN)
+    region = {"OCI_RESOURCE_PRINCIPAL_VERSION": "2.2", "OCI_RESOURCE_PRINCIPAL_REGION": "xx-unknown-1"}
+    return region | {"OCI_USE_WORKLOAD_IDENTITY": "true", "PLIMSOLL_SERVICE_ACCOUNT_DIR": str(directory)}
+
+
+def start(world, cloud, *flags, sign_in=config_file, **variables):
+    shutil.copy(world.plane.authority, cloud.authority.directory / "ca.crt")
+    if not any("discovery" in flag for flag in flags):
+        flags += tuple(f"--nodes=0:5:{ocid}" for ocid in cloud.pools)
+    environment = cloud.addresses() | {"OCI_REFRESH_INTERVAL": "1s"} | sign_in(cloud) | variables
+    return world.start("--cloud-provider=oci", *flags, environment=environment)
+
+
+def arm_pool(name, kind, **options):
+    return Pool(
+        name, kind, "VM.Standard.A1.Flex", {"ocpus": 4.0, "memoryInGBs": 8.0}, Hardware(arch="arm64"), **options
+    )
+
+
+def x86_pool(name, kind, **options):
+    return Pool(name, kind, "VM.Standard2.2", None, Hardware(), **options)
+
+
+@pytest.mark.parametrize(("kind", "other_kind"), [KINDS, KINDS[::-1]])
+def test_up_from_zero_on_arm64_and_down_again_with_the_right_instance_going(world, cloud, kind, other_kind):
+    arm, x86 = cloud.add(arm_pool("arm", kind)), cloud.add(x86_pool("x86", other_kind))
+    pods = [world.pod(f"app-{i}", cpu="3", nodeSelector={ARCH: "arm64"}) for i in range(3)]
+    world.wait_until_unschedulable(3)
+    start(world, cloud, *SHRINK_QUICKLY)
+    nodes = {world.wait_until_running(name_of(pod))[0]: pod for pod in pods}
+    world.api.delete(nodes.pop(second := arm.instances[1].name))
+    wait_for("one instance to go", lambda: arm.removed)
+    assert arm.removed[0].name == second
+    for pod in nodes.values():
+        world.api.delete(pod)
+    world.wait_for_nodes("", 0)
+    assert (arm.sizes, x86.sizes) == ([3, 2, 1, 0], [])
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_o1_a_pool_out_of_capacity_falls_once_and_the_next_one_grows(world, cloud, kind):
+    full, roomy = cloud.add(arm_pool("full", kind, size=1)), cloud.add(x86_pool("roomy", kind))
+    world.wait_for_nodes("full", 1)
+    full.has_capacity = False
+    world.set_priorities("2: [full]\n1: [roomy]")
+    world.deploy("app", 3, cpu="3")
+    world.wait_until_unschedulable(2)
+    daemon = start(world, cloud, "--expander=priority")
+    world.wait_until_running("app", 3)
+    wait_for("the failed launches to be cancelled", lambda: full.size == 1)
+    assert (full.sizes, roomy.sizes, full.removed) == ([3, 1], [2], [])
+    assert re.search("full backs off for 5m: .*Out of host capacity", daemon.log())
+
+
+def test_o3_o4_a_shape_on_the_second_page_grows_for_a_pod_that_needs_storage(world, cloud):
+    pool = cloud.add(x86_pool("plain", "nodepool"))
+    world.unschedulable_pod("app", extra={"ephemeral-storage": "1Gi"})
+    start(world, cloud)
+    assert wait_for("the pool to grow", lambda: pool.sizes) == [1]
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_refusals_and_lost_replies_change_the_size_once(world, cloud, kind):
+    pool = cloud.add(arm_pool("pool", kind))
+    cloud.write_faults = [401, 412, 409, LOSE_REPLY]
+    start(world, cloud, *SHRINK_QUICKLY)
+    pod = world.pod("app")
+    world.wait_until_running("app")
+    wait_for("the retry", lambda: sum(request["method"] == "PUT" for request in cloud.requests) == 5)
+    cloud.write_faults = [429 if kind == "nodepool" else 503, LOSE_REPLY]
+    world.api.delete(pod)
+    wait_for("the retry", lambda: sum(request["method"] in ("POST", "DELETE") for request in cloud.requests) == 3)
+    world.wait_for_nodes("", 0)
+    assert pool.sizes == [1, 0]
+
+
+@pytest.mark.parametrize("sign_in", [encrypted_key, instance_principal, workload_identity])
+def test_each_way_to_sign_in_outlasts_its_token(world, cloud, sign_in):
+    cloud.authority.token_seconds = 3
+    pool = cloud.add(arm_pool("pool", "instancepool"))
+    daemon = start(world, cloud, sign_in=sign_in)
+    if sign_in is not encrypted_key:
+        time.sleep(cloud.authority.token_seconds)
+        cloud.authority.token_seconds = 3600
+        issued = cloud.authority.tokens_issued
+        wait_for("a lasting token", lambda: cloud.authority.tokens_issued > issued)
+        cloud.authority.revoke_tokens()
+    world.pod("app")
+    world.wait_until_running("app")
+    assert pool.sizes == [1]
+    assert not re.search(f"cannot read pool|secret|{ACCOUNT_TOKEN}|{auth.PASSPHRASE}", daemon.log())
+
+
+def test_a_key_that_the_service_does_not_know_sets_the_pool_aside(world, cloud):
+    cloud.add(arm_pool("pool", "nodepool"))
+    start(world, cloud, sign_in=lambda each: config_file(each, "key_file={}/key.pem"))
+    world.wait_for_event(world.pod("app"), "NotTriggerScaleUp", "NotAuthenticated bad signature")
+
+
+def test_discovery_by_tags_finds_both_kinds_and_pools_made_later(world, cloud):
+    tags = {"freeformTags": {"scale": "yes", "maxSize": "1"}, "definedTags": {"ops": {"team": "a"}}}
+    untagged = [
+        cloud.add(x86_pool(f"other{i}", "nodepool", fields={"freeformTags": {"scale": "yes"}})) for i in range(2)
+    ]
+    oke = cloud.add(x86_pool("oke", "nodepool", fields=tags))
+    common = f"--node-group-auto-discovery=compartmentId:{COMPARTMENT},min:0,max:2,"
+    start(
+        world,
+        cloud,
+        f"{common}clusterId:{CLUSTER},nodepoolTags:scale=yes&ops.team=a",
+        f"{common}instancepoolTags:scale=yes",
+    )
+    world.deploy("app", 5, cpu="3")
+    world.wait_for_nodes("", 1)
+    later = cloud.add(x86_pool("later", "instancepool", fields=tags))
+    world.wait_for_nodes("", 3)
+    assert [pool.size for pool in (oke, later, *untagged)] == [1, 2, 0, 0]
+
+
+def test_nodes_without_a_provider_id_are_found_by_address_and_outsiders_are_marked(world, cloud):
+    pool = cloud.add(x86_pool("bare", "instancepool", size=2, sets_provider_id=False))
+    world.wait_for_nodes("bare", 2)
+    outsider = world.api.create(objects.node("outsider", {"cpu": "1", "pods": "0"}))
+    world.pod("app", cpu="3")
+    (busy,) = world.wait_until_running("app")
+    start(world, cloud, *SHRINK_QUICKLY, "--max-node-provision-time=0s", OCI_USE_NON_POOL_MEMBER_ANNOTATION="true")
+    assert (world.wait_for_nodes("bare", 1), pool.sizes) == ([busy], [1])
+    marks = wait_for("the mark", lambda: world.api.refresh(outsider)["metadata"].get("annotations"))
+    assert marks == {"oci.oraclecloud.com/instancepool-id": "non_pool_member"}
+    assert "annotations" not in world.nodes("bare")[0]["metadata"]
+
+
+def ask_sdk(cloud, **job):
+    directory = cloud.authority.directory
+    job |= {"tenancy": auth.TENANCY, "user": auth.USER, "fingerprint": auth.FINGERPRINT, "url": cloud.url}
+    job |= {"keyFile": str(directory / "user.pem"), "output": str(directory / "result.json")}
+    environment = cloud.addresses() | {name: os.environ[name] for name in ("PATH", "NODE_PATH")}
+    command = ["node", ROOT / "test/sdk/second_opinion.js"]
+    subprocess.run(command, input=json.dumps(job), text=True, env=environment, check=True, timeout=120)
+    return json.loads((directory / "result.json").read_text())
+
+
+def test_oracles_sdk_signs_our_requests_as_we_do(world, cloud):
+    pools = [cloud.add(arm_pool(kind, kind)) for kind in KINDS]
+    for pool in pools:
+        pool.resize(1)
+    daemon = start(world, cloud, *SHRINK_QUICKLY)
+    world.wait_for_nodes("", 2)
+    world.wait_for_nodes("", 0)
+    world.pod("app")
+    world.wait_until_running("app")
+    daemon.terminate()
+    requests = list(cloud.requests)
+    assert {request["method"] for request in requests} == {"GET", "PUT", "POST", "DELETE"}
+
+    def fields(authorization):
+        return dict(re.findall(r'(\w+)="([^"]*)"', authorization))
+
+    theirs = ask_sdk(cloud, task="sign", requests=requests)
+    assert [fields(header) for header in theirs] == [
+        fields(request["headers"]["authorization"]) for request in requests
+    ]
+
+
+def test_oracles_sdk_can_drive_the_stand_in(cloud):
+    pools = [cloud.add(arm_pool(kind, kind)) for kind in KINDS]
+    result = ask_sdk(
+        cloud, task="drive", instancePoolId=pools[0].ocid, nodePoolId=pools[1].ocid, compartmentId=COMPARTMENT
+    )
+    wait_for("the instances to go", lambda: all(pool.removed for pool in pools))
+    assert [ocid.rpartition(".")[2] for ocid in result["removed"]] == [pool.removed[0].name for pool in pools]
+    assert (result["stale"], result["shapes"]) == (412, [shape["shape"] for shape in SHAPES])
+    assert [pool.sizes for pool in pools] == [[3, 2], [3, 2]]

@@ -1,0 +1,1 @@
+"""A stand-in for Oracle Cloud on loopback, whose instances join the real control plane."""
