@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(plimsoll VERSION 0.1.0 LANGUAGES CXX)
+project(plimsoll VERSION 0.1.0 DESCRIPTION "Keeps a Kubernetes cluster the right size" LANGUAGES CXX)
 
 option(PLIMSOLL_TESTS "Build the tests" ON)
 set(PLIMSOLL_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined or thread")
@@ -15,7 +15,7 @@ set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
 # Designated initialisers leave out fields on purpose, and those get their defaults.
-add_compile_options(-Wall -Wextra -Werror -Wno-missing-field-initializers -fstack-protector-strong)
+add_compile_options(-Wall -Wextra -Werror -Wno-missing-field-initializers -fstack-protector-strong -pthread)
 if(PLIMSOLL_SANITIZE)
   add_compile_options(-fsanitize=${PLIMSOLL_SANITIZE} -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS)
   add_link_options(-fsanitize=${PLIMSOLL_SANITIZE})
@@ -44,10 +44,18 @@ function(plimsoll_folder name)
   add_library(plimsoll_${name} STATIC ${sources})
   target_include_directories(plimsoll_${name} PUBLIC ${PROJECT_SOURCE_DIR})
   target_link_libraries(plimsoll_${name} ${ARGN})
+  if(NOT name STREQUAL support)
+    target_precompile_headers(plimsoll_${name} REUSE_FROM plimsoll_support)
+  endif()
 endfunction()
 
 plimsoll_folder(support PUBLIC fmt::fmt tl::expected absl::flat_hash_map absl::flat_hash_set absl::node_hash_map
                         PRIVATE absl::strings absl::time yaml-cpp)
+# Nearly every file includes these, and parsing them is a good part of the build.
+set(common_headers <absl/container/flat_hash_map.h> <absl/container/flat_hash_set.h> <algorithm> <chrono> <coroutine>
+                   <deque> <fmt/format.h> <functional> <list> <map> <memory> <ranges> <set> <span> <tl/expected.hpp>
+                   <variant>)
+target_precompile_headers(plimsoll_support PRIVATE ${common_headers})
 # g++ 12 takes the inactive alternatives of a moved std::variant for uninitialised values.
 set_source_files_properties(support/json.cpp PROPERTIES COMPILE_OPTIONS $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
 plimsoll_folder(net PUBLIC plimsoll_support Threads::Threads PRIVATE Boost::headers CURL::libcurl)
@@ -62,6 +70,24 @@ target_compile_definitions(plimsoll_cmd PUBLIC PLIMSOLL_VERSION="${PROJECT_VERSI
 
 add_executable(plimsoll cmd/main.cpp)
 target_link_libraries(plimsoll PRIVATE plimsoll_cmd)
+
+include(GNUInstallDirs)
+install(TARGETS plimsoll)
+foreach(name cluster-autoscaler cluster-proportional-autoscaler)
+  file(CREATE_LINK plimsoll ${PROJECT_BINARY_DIR}/${name} SYMBOLIC)
+  install(FILES ${PROJECT_BINARY_DIR}/${name} TYPE BIN)
+endforeach()
+install(FILES README.md LICENSE TYPE DOC)
+install(DIRECTORY charts deploy docs examples TYPE DOC)
+
+set(CPACK_GENERATOR DEB)
+set(CPACK_STRIP_FILES ON)
+set(CPACK_PACKAGE_CONTACT "The Plimsoll developers")
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_PACKAGE_SECTION admin)
+set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS ca-certificates)
+include(CPack)
 
 if(PLIMSOLL_TESTS)
   add_subdirectory(test)

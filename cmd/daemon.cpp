@@ -5,6 +5,7 @@
 #include <array>
 #include <random>
 
+#include "cmd/metrics_page.h"
 #include "cmd/providers.h"
 #include "controller/replica.h"
 #include "net/curl_transport.h"
@@ -33,13 +34,9 @@ std::string unique_identity() {
   return fmt::format("{}_{:08x}", host.data(), std::random_device()());
 }
 
-net::Routes routes_for(const Metrics& metrics, const Health& health, const Executor& clock) {
-  return {{"/metrics", [&] { return net::Page{.body = metrics.render(), .content_type = Metrics::kContentType}; }},
-          {"/health-check", [&] {
-             return health.is_good(clock.now())
-                        ? net::Page{.body = "OK"}
-                        : net::Page{500, "Error: the loop has not turned for longer than --max-inactivity"};
-           }}};
+net::Page health_page(const Health& health, Time now) {
+  const char* problem = health.problem(now);
+  return problem == nullptr ? net::Page{.body = "OK"} : net::Page{500, fmt::format("Error: {}", problem)};
 }
 
 }  // namespace
@@ -55,15 +52,18 @@ Result<> run_daemon(const DaemonOptions& options) {
   const auto loop = net::EventLoop::make();
   const auto lease_loop = net::EventLoop::make();
   Metrics metrics;
-  Health health(options.max_inactivity);
-  const auto listener = net::Listener::open(options.address, routes_for(metrics, health, *loop));
+  Health health(options.health);
+  const auto traffic = std::make_shared<kube::Traffic>();
+  const auto listener =
+      net::Listener::open(options.address, {{"/metrics", metrics_page(metrics, traffic, *loop)},
+                                            {"/health-check", [&] { return health_page(health, loop->now()); }}});
   if (!listener) return failure_of(listener, "--address");
 
   const auto requests = net::make_curl_transport();
   const auto streams = net::make_curl_transport();
-  kube::Client workload(*workload_access, options.rate_limit, {*loop, *requests, *streams});
-  kube::Client management(*management_access, options.rate_limit, {*loop, *requests, *streams});
-  kube::Client lease(*workload_access, {.per_second = 0}, {*lease_loop, *requests, *requests});
+  kube::Client workload(*workload_access, options.rate_limit, {*loop, *requests, *streams, traffic});
+  kube::Client management(*management_access, options.rate_limit, {*loop, *requests, *streams, traffic});
+  kube::Client lease(*workload_access, {.per_second = 0}, {*lease_loop, *requests, *requests, traffic});
   const auto provider = (*make_provider)({workload, management, *requests});
   if (!provider) return failure_of(provider);
 

@@ -2,7 +2,7 @@
 
 #include <limits>
 
-#include "cmd/inert_flags.h"
+#include "cmd/upstream_flags.h"
 #include "support/text.h"
 
 namespace plimsoll {
@@ -22,6 +22,35 @@ Result<CloudProvider> parse_provider(std::string_view name) {
   if (name == "openshift" || name == "openshift-machine-api") return CloudProvider::OpenShift;
   if (name == "oci") return CloudProvider::Oci;
   return invalid("{} is not supported; use clusterapi, openshift or oci", quote(name));
+}
+
+Result<log::Severity> parse_severity(std::string_view text) {
+  const std::string name = to_lower(text);
+  if (name == "info" || name == "0") return log::Severity::Info;
+  if (name == "warning" || name == "1") return log::Severity::Warning;
+  if (name == "error" || name == "2" || name == "fatal" || name == "3") return log::Severity::Error;
+  return invalid("{} is not INFO, WARNING, ERROR or FATAL", quote(text));
+}
+
+Result<std::map<int, Duration>> parse_bands(std::string_view text) {
+  std::map<int, Duration> bands;
+  for (const std::string_view band : split(text, ',')) {
+    const auto priority = parse_integer(trim(cut(band, ':').before));
+    const auto seconds = parse_size(trim(cut(band, ':').after));
+    if (!priority || !seconds || !std::in_range<int>(*priority))
+      return invalid("{} is not PRIORITY:SECONDS, such as 1000:30", quote(band));
+    if (!bands.emplace(static_cast<int>(*priority), std::chrono::seconds(*seconds)).second)
+      return invalid("priority {} is given twice; remove one", *priority);
+  }
+  return bands;
+}
+
+void add_schedulers(Flags& flags, std::string name, std::set<Symbol>& schedulers, std::string help) {
+  flags.add(std::move(name), "LIST", "", std::move(help), [&schedulers](std::string_view list) -> Result<> {
+    for (const std::string_view scheduler : split(list, ','))
+      schedulers.emplace(trim(scheduler).empty() ? "default-scheduler" : trim(scheduler));
+    return {};
+  });
 }
 
 void add_range(Flags& flags, std::string name, Range& range, std::string help) {
@@ -61,14 +90,20 @@ void add_growth_flags(Flags& flags, DaemonOptions& options) {
   flags.add("batch-idle-duration", settings.wakeup.batch_idle, "Plan this long after the last new pending pod");
   flags.add("batch-max-duration", settings.wakeup.batch_max, "Plan at most this long after the first new pending pod");
   flags.add("scan-interval", settings.wakeup.scan_interval, "The loop's longest sleep", 1ms);
+  flags.add("frequent-loops-enabled", settings.wakeup.on_change,
+            "Plan on change; if false, at most once in each scan interval");
   flags.add("expander", "LIST", "least-waste",
             "How to choose a group: a chain of least-waste, most-pods, least-nodes, priority, random",
             [&](std::string_view text) {
               return parse_expanders(text).map([&](auto chain) { growth.expanders = std::move(chain); });
             });
   flags.add("new-pod-scale-up-delay", growth.new_pod_delay, "Buy nothing for a pod younger than this");
-  flags.add("expendable-pods-priority-cutoff", settings.expendable_cutoff,
+  flags.add("expendable-pods-priority-cutoff", settings.pods.expendable_cutoff,
             "Pods below this priority neither buy nor keep a node", std::numeric_limits<int>::min());
+  add_schedulers(flags, "bypassed-scheduler-names", settings.pods.bypassed_schedulers,
+                 "Buy for these schedulers' pods without waiting for their verdict");
+  add_schedulers(flags, "allowed-scheduler-names", settings.pods.allowed_schedulers,
+                 "Buy only for these schedulers' pods");
   flags.add("enforce-node-group-min-size", growth.enforce_min_size, "Grow groups that are below their minimum");
   flags.add("scale-up-from-zero", "", "true", "Grow even while the cluster has no ready node",
             [&](std::string_view text) {
@@ -139,8 +174,9 @@ void add_shrink_flags(Flags& flags, DaemonOptions& options) {
   flags.add("scale-down-delay-type-local", shrink.delays_are_local, "Apply the cool-downs to each group separately");
   flags.add("max-scale-down-parallelism", shrink.max_removals, "Removals at once");
   flags.add("max-drain-parallelism", shrink.max_drains, "Removals at once that evict pods");
-  flags.add("max-bulk-soft-taint-count", options.autoscaler.max_soft_taints,
+  flags.add("max-bulk-soft-taint-count", options.autoscaler.soft_taints.batch_size,
             "Soft taints changed in one batch; 0 turns them off");
+  flags.add("max-bulk-soft-taint-time", options.autoscaler.soft_taints.batch_time, "Longest time for one such batch");
 
   EvictionSettings& eviction = shrink.eviction;
   DrainSettings& drain = options.autoscaler.drain;
@@ -157,6 +193,10 @@ void add_shrink_flags(Flags& flags, DaemonOptions& options) {
   flags.add("node-delete-delay-after-taint", drain.delay_after_taint, "Wait between the taint and the last check");
   flags.add("max-pod-eviction-time", drain.max_eviction_time, "How long a refused eviction is retried");
   flags.add("max-graceful-termination-sec", drain.max_grace_seconds, "Cap on a pod's grace period; 0 means none");
+  flags.add("drain-priority-config", "PRIORITY:SECONDS,...", "",
+            "Drain in bands of rising priority, each with its own cap", [&](std::string_view text) {
+              return parse_bands(text).map([&](auto bands) { drain.bands = std::move(bands); });
+            });
   flags.add("daemonset-eviction-for-empty-nodes", drain.evict_daemons_from_empty,
             "Evict DaemonSet pods from empty nodes");
   flags.add("daemonset-eviction-for-occupied-nodes", drain.evict_daemons_from_occupied,
@@ -165,9 +205,9 @@ void add_shrink_flags(Flags& flags, DaemonOptions& options) {
   flags.add("unremovable-node-recheck-timeout", drain.recheck_after_failure,
             "Leave a node alone for this long after its removal fails");
 
-  flags.section("");
-  flags.add("max-empty-bulk-delete", shrink.max_removals, "");
-  flags.add("scale-down-delay", shrink.delay_after_add, "");
+  flags.section("Older names", Flags::Listed::InReference);
+  flags.add("max-empty-bulk-delete", shrink.max_removals, "Same as --max-scale-down-parallelism");
+  flags.add("scale-down-delay", shrink.delay_after_add, "Same as --scale-down-delay-after-add");
 }
 
 void add_rule_flags(Flags& flags, RuleSetSettings& rules) {
@@ -198,11 +238,21 @@ void add_process_flags(Flags& flags, DaemonOptions& options) {
 
   flags.section("Process");
   flags.add("address", options.address, "Where /metrics and /health-check are served");
-  flags.add("max-inactivity", options.max_inactivity, "Fail the health check once the loop has stopped for this long");
-  flags.add("write-status-configmap", options.autoscaler.write_status, "Keep what has been learned in a ConfigMap");
+  flags.add("max-inactivity", options.health.max_inactivity,
+            "Fail the health check once the loop has stopped for this long");
+  flags.add("max-failing-time", options.health.max_failing_time, "...or a watch has been down for this long");
+  flags.add("max-startup-time", options.health.max_startup_time, "Replaces both until all watches have been up");
+  flags.add("emit-per-nodegroup-metrics", options.autoscaler.per_group_metrics,
+            "Serve each group's bounds, target, health and back-off");
+  flags.add("write-status-configmap", options.autoscaler.write_status,
+            "Keep the status, and what has been learned, in a ConfigMap");
   flags.add("status-config-map-name", options.autoscaler.status_name, "Name of that ConfigMap");
   flags.add("record-duplicated-events", options.autoscaler.record_duplicated_events,
             "Repeat an event after 10s instead of 5m");
+  flags.add("stderrthreshold", "SEVERITY", "INFO", "Log only from this severity up: INFO, WARNING or ERROR",
+            [&](std::string_view text) {
+              return parse_severity(text).map([&](log::Severity severity) { options.log.threshold = severity; });
+            });
   add_common_flags(flags, options);
 }
 
@@ -214,7 +264,8 @@ Flags flags_for(DaemonOptions& options) {
   add_shrink_flags(flags, options);
   add_rule_flags(flags, options.autoscaler.rules);
   add_process_flags(flags, options);
-  add_inert_flags(flags);
+  add_klog_flags(flags, options);
+  add_upstream_flags(flags, options);
   return flags;
 }
 
@@ -225,6 +276,16 @@ Result<> check_combination(const DaemonOptions& options) {
     if (!is_valid_object_name(name))
       return invalid("--{}: {} is not a name; use lower-case letters, digits and dashes", flag, quote(name));
   }
+  const PodFilter& pods = options.autoscaler.pods;
+  for (const Symbol& scheduler : pods.bypassed_schedulers) {
+    if (!pods.allowed_schedulers.empty() && !pods.allowed_schedulers.contains(scheduler))
+      return invalid("scheduler {} is in --bypassed-scheduler-names; add it to --allowed-scheduler-names too",
+                     quote(scheduler.view()));
+  }
+  const DrainSettings& drain = options.autoscaler.drain;
+  if (!drain.bands.empty() && drain.max_grace_seconds != DrainSettings().max_grace_seconds)
+    return invalid("--drain-priority-config replaces --max-graceful-termination-sec ({}); remove one",
+                   drain.max_grace_seconds);
   const ElectionSettings& election = options.election;
   if (election.enabled &&
       (election.lease_duration <= election.renew_deadline || election.renew_deadline <= election.retry_period * 1.2)) {
@@ -246,6 +307,11 @@ Result<DaemonOptions> parse_daemon_options(std::span<const std::string> argument
   if (!parsed) return failure_of(parsed);
   options.election.ns = options.autoscaler.ns;
   return options;
+}
+
+std::string daemon_reference() {
+  DaemonOptions defaults;
+  return flags_for(defaults).reference();
 }
 
 std::string daemon_help() {

@@ -5,6 +5,7 @@
 
 #include "cmd/flags.h"
 #include "controller/election.h"
+#include "controller/health.h"
 #include "controller/settings.h"
 
 namespace plimsoll {
@@ -21,7 +22,7 @@ struct DaemonOptions : CommonOptions {
   kube::RateLimit rate_limit;
 
   std::string address = ":8085";
-  Duration max_inactivity = 10min;
+  HealthSettings health;
 
   AutoscalerSettings autoscaler;
   GroupOptions group_defaults;
@@ -30,5 +31,6 @@ struct DaemonOptions : CommonOptions {
 
 Result<DaemonOptions> parse_daemon_options(std::span<const std::string> arguments);
 std::string daemon_help();
+std::string daemon_reference();
 
 }  // namespace plimsoll

@@ -56,7 +56,12 @@ void describe(po::options_description& options, const Flags::Flag& flag) {
 }  // namespace
 
 void add_common_flags(Flags& flags, CommonOptions& options) {
-  flags.add("v", options.verbosity, "Log verbosity; 4 and above add detail");
+  flags.add("v", options.log.verbosity, "Log verbosity; 4 and above add detail");
+  flags.add("logging-format", "NAME", "text", "text or json", [&](std::string_view name) -> Result<> {
+    if (name != "text" && name != "json") return invalid("{} is not a format; use text or json", quote(name));
+    options.log.as_json = name == "json";
+    return {};
+  });
   flags.add("help", options.show_help, "Print this and exit");
   flags.add("version", options.show_version, "Print the version and exit");
 }
@@ -69,7 +74,8 @@ Result<bool> parse_flag_boolean(std::string_view text) {
 }
 
 void Flags::add(std::string name, std::string form, std::string initial, std::string help, Setter set) {
-  flags_.push_back({section_, std::move(name), std::move(form), std::move(initial), std::move(help), std::move(set)});
+  flags_.push_back(
+      {section_, listed_, std::move(name), std::move(form), std::move(initial), std::move(help), std::move(set)});
 }
 
 void Flags::add(std::string name, bool& value, std::string help) {
@@ -171,10 +177,24 @@ std::string Flags::help() const {
         std::find_if(first, flags_.end(), [&](const Flag& flag) { return flag.section != first->section; });
     po::options_description options(first->section, kWidth, kWidth / 2);
     std::for_each(first, last, [&](const Flag& flag) { describe(options, flag); });
-    if (!first->section.empty()) text << '\n' << options;
+    if (first->listed == Listed::Everywhere) text << '\n' << options;
     first = last;
   }
   return text.str();
+}
+
+std::string Flags::reference() const {
+  std::string text;
+  for (auto flag = flags_.begin(); flag != flags_.end(); ++flag) {
+    if (flag == flags_.begin() || flag->section != std::prev(flag)->section)
+      text += fmt::format("\n### {}\n\n| Flag | Default | Meaning |\n|---|---|---|\n", flag->section);
+    text += fmt::format("| `--{}{}{}`", flag->name, flag->form.empty() ? "" : "=", flag->form);
+    // Flags that differ only in name share a row.
+    for (; std::next(flag) != flags_.end() && std::next(flag)->help == flag->help; ++flag)
+      text += fmt::format(", `--{}`", std::next(flag)->name);
+    text += fmt::format(" | {} | {} |\n", flag->initial.empty() ? "" : "`" + flag->initial + "`", flag->help);
+  }
+  return text;
 }
 
 }  // namespace plimsoll

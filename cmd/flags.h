@@ -1,4 +1,5 @@
-// A table of flags, parsed with the syntax of Go's pflag, which upstream's users write. It also prints --help.
+// A table of flags, parsed with the syntax of Go's pflag, which upstream's users write. It also prints --help and the
+// reference page.
 #pragma once
 
 #include <functional>
@@ -6,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "support/log.h"
 #include "support/result.h"
 #include "support/time.h"
 
@@ -16,8 +18,11 @@ class Flags {
   // An error says what is wrong with the value; the flag's name is added.
   using Setter = std::function<Result<>(std::string_view value)>;
 
+  enum class Listed { Everywhere, InReference };
+
   struct Flag {
     std::string section;
+    Listed listed;
     std::string name;
     std::string form;  // Empty for a boolean, whose value is optional and needs "=".
     std::string initial;
@@ -25,8 +30,11 @@ class Flags {
     Setter set;
   };
 
-  // Later flags are listed under this heading. With an empty one they are left out of --help.
-  void section(std::string heading) { section_ = std::move(heading); }
+  // Later flags are listed under this heading.
+  void section(std::string heading, Listed listed = Listed::Everywhere) {
+    section_ = std::move(heading);
+    listed_ = listed;
+  }
 
   // The variable's value at this moment is the default. Numbers and durations must be at least `lowest`.
   void add(std::string name, bool& value, std::string help);
@@ -41,12 +49,15 @@ class Flags {
   // Positional arguments are ignored, as upstream ignores them.
   Result<> parse(std::span<const std::string> arguments) const;
   std::string help() const;
+  // In Markdown, with a table for each section.
+  std::string reference() const;
 
  private:
   const Flag* find(std::string_view name) const;
   std::string nearest(std::string_view name) const;
 
   std::string section_;
+  Listed listed_ = Listed::Everywhere;
   std::vector<Flag> flags_;
 };
 
@@ -54,7 +65,8 @@ class Flags {
 struct CommonOptions {
   bool show_help = false;
   bool show_version = false;
-  int verbosity = 0;
+  log::Settings log;
+  std::vector<std::string> warnings;  // About flags, to be logged once the log is set up.
 };
 
 void add_common_flags(Flags& flags, CommonOptions& options);

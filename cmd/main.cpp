@@ -25,7 +25,8 @@ int run_mode(const Result<Options>& options, std::string (*help)(), Result<> (*r
     fmt::print("{}", options->show_help ? help() : "plimsoll " PLIMSOLL_VERSION "\n");
     return 0;
   }
-  log::set_verbosity(options->verbosity);
+  log::configure(options->log);
+  for (const std::string& warning : options->warnings) log::warning("{}", warning);
   const Result<> outcome = run(*options);
   if (!outcome) log::error("{}", outcome.error().message);
   return outcome ? 0 : kExitFailure;

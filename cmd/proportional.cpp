@@ -1,5 +1,6 @@
 #include "cmd/proportional.h"
 
+#include "cmd/metrics_page.h"
 #include "net/curl_transport.h"
 #include "net/event_loop.h"
 #include "net/listener.h"
@@ -15,9 +16,9 @@ Result<kube::Access> load_access(const std::string& kubeconfig) {
                       : kube::load_kubeconfig_list(list, process_environment);
 }
 
-net::Routes routes_for(const Metrics& metrics, const LastPoll& last_poll) {
+net::Routes routes_for(std::function<net::Page()> metrics, const LastPoll& last_poll) {
   return {{"/healthz", [] { return net::Page(); }},
-          {"/metrics", [&] { return net::Page{.body = metrics.render(), .content_type = Metrics::kContentType}; }},
+          {"/metrics", std::move(metrics)},
           {"/last-poll", [&] {
              const Result<> outcome = last_poll.get();
              return outcome ? net::Page() : net::Page{500, outcome.error().message};
@@ -35,13 +36,15 @@ Result<> run_proportional(const ProportionalOptions& options) {
   const auto loop = net::EventLoop::make();
   Metrics metrics;
   LastPoll last_poll;
-  const auto listener = net::Listener::open(options.address, routes_for(metrics, last_poll));
+  const auto traffic = std::make_shared<kube::Traffic>();
+  const auto listener =
+      net::Listener::open(options.address, routes_for(metrics_page(metrics, traffic, *loop), last_poll));
   if (!listener) return failure_of(listener, "--address");
   log::info("plimsoll {} is serving on port {}, in proportional mode", PLIMSOLL_VERSION, (*listener)->port());
 
   // Nothing here is urgent enough to need a second transport.
   const auto transport = net::make_curl_transport();
-  kube::Client client(*access, {}, {*loop, *transport, *transport});
+  kube::Client client(*access, {}, {*loop, *transport, *transport, traffic});
   Result<> outcome;
   const DropIn drop_in(client, metrics, last_poll, std::move(*settings), [&](const Error& error) {
     outcome = Failure(error);

@@ -2,7 +2,7 @@
 
 #include <limits>
 
-#include "cmd/inert_flags.h"
+#include "cmd/upstream_flags.h"
 #include "support/text.h"
 
 namespace plimsoll {
@@ -30,7 +30,9 @@ Flags flags_for(ProportionalOptions& options) {
   flags.add("kubeconfig", options.kubeconfig, "Kubeconfig; $KUBECONFIG or in-cluster if unset");
   flags.add("address", options.address, "Where /healthz, /last-poll and /metrics are served");
   add_common_flags(flags, options);
-  add_inert_log_flags(flags);
+  add_klog_flags(flags, options);
+  // Its klog sends everything to standard error, whatever the threshold.
+  flags.add("stderrthreshold", "VALUE", "", "Settings of klog", [](std::string_view /*unused*/) { return Result<>(); });
   return flags;
 }
 
@@ -49,6 +51,11 @@ Result<Json> parse_default_params(std::string_view text) {
 Result<ProportionalOptions> parse_proportional_options(std::span<const std::string> arguments) {
   ProportionalOptions options;
   return flags_for(options).parse(arguments).map([&] { return options; });
+}
+
+std::string proportional_reference() {
+  ProportionalOptions defaults;
+  return flags_for(defaults).reference();
 }
 
 std::string proportional_help() {

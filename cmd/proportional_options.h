@@ -25,6 +25,7 @@ struct ProportionalOptions : CommonOptions {
 
 Result<ProportionalOptions> parse_proportional_options(std::span<const std::string> arguments);
 std::string proportional_help();
+std::string proportional_reference();
 
 // The error names every problem, not only the first.
 Result<DropInSettings> check_proportional_options(const ProportionalOptions& options, const Environment& environment);

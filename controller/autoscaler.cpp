@@ -20,17 +20,19 @@ Autoscaler::Autoscaler(Wiring wiring, AutoscalerSettings settings)
       executor_(wiring_.workload.executor()),
       wakeup_(settings_.wakeup),
       woken_(executor_),
-      cluster_(settings_.expendable_cutoff),
+      cluster_(settings_.pods),
       cluster_watch_(wiring_.workload, cluster_, settings_.shrink.enabled, [this] { wake(); }),
       store_(wiring_.workload, settings_.ns, settings_.status_name, settings_.write_status),
       events_(wiring_.workload, status_subject(settings_), settings_.record_duplicated_events),
       reporter_(events_, wiring_.metrics),
+      gauges_(wiring_.metrics, settings_.growth.limits, settings_.survey.taints, settings_.per_group_metrics),
+      pending_clock_(wiring_.metrics),
       resizer_({executor_, wiring_.provider, reporter_, store_.record(), [this] { wake(); }},
                settings_.growth.back_off),
       remover_({wiring_.workload, cluster_, wiring_.provider, reporter_, store_.record(),
                 [this] { return caches_live(); }, [this] { wake(); }},
                settings_.drain, settings_.shrink.eviction),
-      soft_tainter_(wiring_.workload, settings_.max_soft_taints, [this] { wake(); }),
+      soft_tainter_(wiring_.workload, settings_.soft_taints, [this] { wake(); }),
       rules_(wiring_.workload, cluster_, wiring_.metrics, events_, settings_.rules) {
   settings_.growth.limits.gpu_label = wiring_.provider.gpu_label();
   if (std::ranges::count(settings_.growth.expanders, Expander::Priority) > 0) {
@@ -81,19 +83,21 @@ bool Autoscaler::caches_live() { return wiring_.provider.health().live && cluste
 
 Task<> Autoscaler::run() {
   co_await store_.load();
+  if (!caches_settled()) store_.save_soon();
   while (!caches_settled()) co_await woken_.wait();
   reporter_.began_leading();
   rules_.lead();
   log::info("caches have synced; managing {} node groups", wiring_.provider.groups().size());
   for (bool first = true;; first = false) {
     const Time now = executor_.now();
-    wiring_.health.note_activity(now);
-    wiring_.metrics.set(series::kLastActivity, static_cast<double>(unix_seconds(now)), {{"activity", "main"}});
+    const bool live = caches_live();
+    wiring_.health.note_turn(now, live);
+    gauges_.turned(now, live);
     if (first || now >= wakeup_.due()) {
       if (caches_settled()) {
         pass();
       } else {
-        wakeup_.note_pass();  // A new kind of template is being read, and will wake the loop.
+        wakeup_.note_pass(now);  // A new kind of template is being read, and will wake the loop.
       }
     }
     // Once a pass is near, further changes cannot bring it nearer, so they need not wake this task.
@@ -113,25 +117,36 @@ void Autoscaler::pass() {
   const bool live = caches_live();
   const std::vector<Group> groups = resizer_.groups();
   Survey survey = take_survey(cluster_, groups, remover_.under_way(), settings_.survey, record, deadline);
-  reporter_.surveyed(cluster_, survey);
+  const Time surveyed = executor_.now();
   const std::vector<Leftover> leftovers = live ? find_leftovers(survey) : std::vector<Leftover>();
   const Recovery recovery = plan_recovery(survey, settings_.growth.back_off, live, deadline);
   const auto seed = static_cast<uint64_t>(executor_.random() * 0x1p53);
   const Growth growth = plan_growth(cluster_, survey, settings_.growth, record, deadline, seed);
-  wakeup_.note_pass();
+  const Time planned = executor_.now();
+  pending_clock_.follow(cluster_, growth, std::min(wakeup_.first_pending_pod(), deadline.now()), planned);
+  wakeup_.note_pass(deadline.now());
 
   for (const Setback& setback : recovery.setbacks)
-    reporter_.set_back(setback, record.groups[setback.group].back_off.value_or(BackOff()));
+    reporter_.set_back(setback, *survey.find(setback.group), wiring_.provider.gpu_label());
   for (const Cancellation& cancellation : recovery.cancellations) remover_.cancel(cancellation);
   for (const Withdrawal& withdrawal : recovery.withdrawals) resizer_.withdraw(withdrawal);
   for (const Resize& resize : growth.resizes) resizer_.grow(resize);
   for (const Unserved& unserved : growth.unserved) reporter_.left_pending(unserved);
   if (!growth.unserved.empty()) deadline.passed(deadline.now() + Events::kRepeatAfter);
   for (const Leftover& leftover : leftovers) remover_.settle(leftover);
+  if (priority_watch_ && !growth.resizes.empty())
+    priority_watch_->report_unmatched(settings_.growth.priorities, groups, events_);
+  reporter_.surveyed(survey);
+  gauges_.surveyed(cluster_, survey, deadline.now());
+  gauges_.planned(growth);
+  store_.status().surveyed(cluster_, survey, deadline.now());
   shrink(survey, deadline);
 
   store_.save_soon();
   wakeup_.set_deadline(deadline.earliest());
+  gauges_.timed("updateClusterState", surveyed - deadline.now());
+  gauges_.timed("scaleUp", planned - surveyed);
+  gauges_.timed("main", executor_.now() - deadline.now());
   wiring_.metrics.observe(series::kPassDuration, to_seconds(executor_.now() - deadline.now()));
 }
 
@@ -147,11 +162,16 @@ void Autoscaler::shrink(const Survey& survey, Deadline& deadline) {
   settings_.shrink.eviction.budgets_known = cluster_watch_.knows_budgets();
   const bool live = caches_live();
   const ShrinkInputs inputs{survey, settings_.shrink, settings_.growth.balance, settings_.growth.limits, live};
+  const Time began = executor_.now();
   const Shrink plan = plan_shrink(cluster_, inputs, store_.record(), deadline);
+  gauges_.timed("findUnneeded", executor_.now() - began);
+  gauges_.planned(plan);
+  store_.status().planned(survey, plan, deadline.now());
   reporter_.judged_nodes(plan);
   for (const auto& [instance, reason] : plan.called_off) remover_.call_off(instance, reason);
   for (const Removal& removal : plan.removals) remover_.remove(removal);
   if (live && plan.removals.empty()) soft_tainter_.follow(survey, plan.unneeded);
+  gauges_.timed("scaleDown", executor_.now() - began);
 }
 
 }  // namespace plimsoll

@@ -7,6 +7,8 @@
 #include "controller/priority_watch.h"
 #include "controller/record_store.h"
 #include "controller/remover.h"
+#include "controller/report/gauges.h"
+#include "controller/report/pending_clock.h"
 #include "controller/resizer.h"
 #include "controller/settings.h"
 #include "controller/soft_tainter.h"
@@ -27,6 +29,7 @@ class Autoscaler {
   Autoscaler(Wiring wiring, AutoscalerSettings settings);
 
   void lead();
+  Events& events() { return events_; }
   // Abandons what is under way, which the next leader finishes or undoes, and saves the record.
   Task<> stop();
 
@@ -52,6 +55,8 @@ class Autoscaler {
   RecordStore store_;
   Events events_;
   Reporter reporter_;
+  Gauges gauges_;
+  PendingClock pending_clock_;
   Resizer resizer_;
   Remover remover_;
   SoftTainter soft_tainter_;

@@ -16,10 +16,12 @@ constexpr Duration kLongestPoll = 5s;
 Task<Result<>> Drain::run() {
   // The scheduler may bind a pod that it chose this node for before it saw the taint.
   co_await sleep_for(wiring_.client.executor(), settings_.delay_after_taint);
-  Result<> step = co_await evict_movers();
-  if (!step) co_return step;
-  co_await evict_daemons();
-  step = co_await honour_deletion_delay();
+  for (int band = 0; band == 0 || band < std::ssize(settings_.bands); ++band) {
+    const Result<> evicted = co_await evict_movers(band);
+    if (!evicted) co_return evicted;
+    co_await evict_daemons(band);
+  }
+  const Result<> step = co_await honour_deletion_delay();
   if (!step) co_return step;
   const Result<Residents> last_look = co_await read_residents();
   if (!last_look) co_return failure_of(last_look);
@@ -40,7 +42,7 @@ Task<Result<Drain::Residents>> Drain::read_residents() {
   for (const Pod& pod : *pods) {
     const PodRuling ruling = rule_on(pod, wiring_.cluster, rules_, deadline);
     if (ruling.fate == PodFate::Ignored) {
-      if (pod.shape->is_daemon && !pod.terminating() && !pod.finished) residents.daemons.push_back(pod);
+      if (pod.shape->is_daemon && !pod.finished) residents.daemons.push_back(pod);
       continue;
     }
     // Once we have begun, a spent budget may be our own doing, and is worth waiting for.
@@ -67,7 +69,7 @@ Task<Result<Node>> Drain::read_node() {
   co_return node;
 }
 
-Task<Result<>> Drain::evict_movers() {
+Task<Result<>> Drain::evict_movers(int band) {
   Executor& executor = wiring_.client.executor();
   const Time stop_retrying = executor.now() + settings_.max_eviction_time;
   for (Duration pause = 250ms;; pause = std::min(pause * 2, kLongestPoll)) {
@@ -76,6 +78,7 @@ Task<Result<>> Drain::evict_movers() {
     Result<Residents> residents = co_await read_residents();
     if (!residents) co_return failure_of(residents);
     daemons_ = std::move(residents->daemons);
+    std::erase_if(residents->movers, [&](const Pod& pod) { return band_of(pod) > band; });
     if (residents->movers.empty()) co_return wiring_.may_go_on();
 
     for (const Pod& pod : residents->movers) {
@@ -91,8 +94,7 @@ Task<Result<>> Drain::press(const Pod& pod, Time stop_retrying) {
   Executor& executor = wiring_.client.executor();
   if (pod.terminating()) {
     // Long enough, as a rule, for a pod whose kubelet is dead to be written off as long terminating.
-    const Duration patience =
-        settings_.max_grace_seconds > 0 ? std::chrono::seconds(settings_.max_grace_seconds) : 2 * grace_for(pod);
+    const Duration patience = grace_cap(pod).value_or(2 * grace_for(pod));
     const Time limit = stop_waiting_.try_emplace(pod.uid, executor.now() + patience + 30s).first->second;
     if (executor.now() > limit) co_return fail(ErrorKind::Busy, "pod {} has not stopped in time", pod.str());
     co_return Result<>();
@@ -107,9 +109,20 @@ Task<Result<>> Drain::press(const Pod& pod, Time stop_retrying) {
   co_return Result<>();
 }
 
+// The highest band that is not above its priority, or else the lowest.
+int Drain::band_of(const Pod& pod) const {
+  const auto above = settings_.bands.upper_bound(pod.shape->priority.value_or(0));
+  return std::max(0, static_cast<int>(std::distance(settings_.bands.begin(), above)) - 1);
+}
+
+std::optional<Duration> Drain::grace_cap(const Pod& pod) const {
+  const Duration cap = settings_.bands.empty() ? std::chrono::seconds(settings_.max_grace_seconds)
+                                               : std::next(settings_.bands.begin(), band_of(pod))->second;
+  return cap > Duration() ? std::optional(cap) : std::nullopt;
+}
+
 Duration Drain::grace_for(const Pod& pod) const {
-  const Duration cap = std::chrono::seconds(settings_.max_grace_seconds);
-  return cap > Duration() ? std::min(pod.shape->grace_period, cap) : pod.shape->grace_period;
+  return std::min(pod.shape->grace_period, grace_cap(pod).value_or(Duration::max()));
 }
 
 Task<Result<>> Drain::evict(Pod pod) {
@@ -129,13 +142,29 @@ Task<Result<>> Drain::evict(Pod pod) {
 }
 
 // Last, since the other pods may need them while they stop; and best effort, since they go with the node anyway.
-Task<> Drain::evict_daemons() {
+Task<> Drain::evict_daemons(int band) {
   const bool by_default =
       removal_.pod_uids.empty() ? settings_.evict_daemons_from_empty : settings_.evict_daemons_from_occupied;
+  std::set<std::string> stopping;
+  Duration longest{};
   for (const Pod& pod : daemons_) {
-    if (!pod.shape->evict_daemon.value_or(by_default)) continue;
+    if (band_of(pod) != band || pod.terminating() || !pod.shape->evict_daemon.value_or(by_default)) continue;
     const Result<> evicted = co_await evict(pod);
     wiring_.on_eviction(pod, evicted);
+    if (evicted) stopping.insert(pod.uid);
+    longest = std::max(longest, grace_for(pod));
+  }
+  if (!settings_.bands.empty())
+    co_await wait_for_daemons(std::move(stopping), wiring_.client.executor().now() + longest + 30s);
+}
+
+Task<> Drain::wait_for_daemons(std::set<std::string> uids, Time limit) {
+  Executor& executor = wiring_.client.executor();
+  while (!uids.empty() && executor.now() < limit) {
+    co_await sleep_for(executor, 1s);
+    const Result<Residents> residents = co_await read_residents();
+    if (!residents || std::ranges::none_of(residents->daemons, [&](const Pod& pod) { return uids.contains(pod.uid); }))
+      break;
   }
 }
 

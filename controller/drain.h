@@ -11,6 +11,8 @@ struct DrainSettings {
   Duration delay_after_taint = 5s;
   Duration max_eviction_time = 2min;
   int max_grace_seconds = 600;  // Zero means no cap.
+  // From the lowest priority of each band to the cap on its grace periods. Bands are drained lowest first.
+  std::map<int, Duration> bands;
   Duration deletion_delay_timeout = 2min;
   Duration recheck_after_failure = 5min;
   bool evict_daemons_from_empty = false;
@@ -41,11 +43,14 @@ class Drain {
 
   Task<Result<Residents>> read_residents();
   Task<Result<Node>> read_node();
-  Task<Result<>> evict_movers();
+  Task<Result<>> evict_movers(int band);
   Task<Result<>> press(const Pod& pod, Time stop_retrying);
   Task<Result<>> evict(Pod pod);
-  Task<> evict_daemons();
+  Task<> evict_daemons(int band);
+  Task<> wait_for_daemons(std::set<std::string> uids, Time limit);
   Task<Result<>> honour_deletion_delay();
+  int band_of(const Pod& pod) const;
+  std::optional<Duration> grace_cap(const Pod& pod) const;
   Duration grace_for(const Pod& pod) const;
 
   Wiring wiring_;

@@ -1,27 +1,48 @@
-// Answers /health-check, from any thread: healthy unless the loop has stopped turning.
+// Answers /health-check, from any thread.
 #pragma once
 
+#include <algorithm>
 #include <atomic>
-
 #include "support/time.h"
 
 namespace plimsoll {
 
+struct HealthSettings {
+  Duration max_inactivity = 10min;
+  Duration max_failing_time = 15min;
+  Duration max_startup_time = 20min;
+};
+
 class Health {
  public:
-  explicit Health(Duration max_inactivity) : max_inactivity_(max_inactivity) {}
+  explicit Health(HealthSettings settings = {}) : settings_(settings) {}
 
-  void note_activity(Time now) { last_activity_ = now; }
+  // A turn of the loop succeeds if every watch is up.
+  void note_turn(Time now, bool succeeded) {
+    if (succeeded || last_success_.load() == kNever) last_success_ = now;
+    if (succeeded) has_succeeded_ = true;
+    last_turn_ = now;
+  }
 
-  // A standby, and a process that is still filling its caches, has had no activity and is healthy.
-  bool is_good(Time now) const {
-    const Time last = last_activity_;
-    return last == kNever || now - last <= max_inactivity_;
+  // Null when it is healthy, as is a standby, or a process that is still filling its caches.
+  const char* problem(Time now) const {
+    if (last_turn_.load() == kNever) return nullptr;
+    const Duration failing = now - last_success_.load();
+    if (!has_succeeded_) {
+      const Duration limit =
+          std::max({settings_.max_startup_time, settings_.max_inactivity, settings_.max_failing_time});
+      return failing > limit ? "the watches have not all come up within --max-startup-time" : nullptr;
+    }
+    if (now - last_turn_.load() > settings_.max_inactivity)
+      return "the loop has not turned for longer than --max-inactivity";
+    return failing > settings_.max_failing_time ? "a watch has been down for longer than --max-failing-time" : nullptr;
   }
 
  private:
-  Duration max_inactivity_;
-  std::atomic<Time> last_activity_ = kNever;
+  HealthSettings settings_;
+  std::atomic<Time> last_turn_ = kNever;
+  std::atomic<Time> last_success_ = kNever;  // Until there is one, the first turn.
+  std::atomic<bool> has_succeeded_ = false;
 };
 
 }  // namespace plimsoll

@@ -1,6 +1,7 @@
 #include "controller/priority_watch.h"
 
 #include "support/log.h"
+#include "support/text.h"
 
 namespace plimsoll {
 
@@ -21,15 +22,29 @@ void PriorityWatch::refresh(Priorities& priorities, Events& events) {
   parsed_ = content;
   const Result<Priorities> parsed = found != nullptr ? Priorities::parse(content.text) : invalid("it does not exist");
   priorities = parsed.value_or(Priorities());
+  const Subject subject{"ConfigMap", key_.ns.str(), key_.name.str(), content.uid};
+  valid_table_ = parsed ? std::optional(subject) : std::nullopt;
   if (parsed) return;
   const std::string message =
       fmt::format("key \"priorities\" of ConfigMap {}/{}: {}; until that is mended, all groups rank alike", key_.ns,
                   key_.name, parsed.error().message);
   log::warning("{}", message);
   if (found != nullptr) {
-    events.record({"ConfigMap", key_.ns.str(), key_.name.str(), content.uid}, Events::Type::Warning,
-                  "PriorityConfigMapInvalid", message);
+    events.record(subject, Events::Type::Warning, "PriorityConfigMapInvalid", message);
   }
+}
+
+void PriorityWatch::report_unmatched(const Priorities& priorities, std::span<const Group> groups,
+                                     Events& events) const {
+  std::vector<std::string> unmatched;
+  for (const Group& group : groups) {
+    if (!priorities.of(group.id.view())) unmatched.push_back(group.id.str());
+  }
+  if (!valid_table_ || unmatched.empty()) return;
+  events.record(
+      *valid_table_, Events::Type::Warning,
+      unmatched.size() == groups.size() ? "PriorityConfigMapNoGroupMatched" : "PriorityConfigMapNotMatchedGroup",
+      "these groups match no pattern, and rank last: " + join(unmatched, ", "));
 }
 
 }  // namespace plimsoll

@@ -1,8 +1,9 @@
 // Follows the priority expander's ConfigMap. While it is missing or invalid, no group has a priority.
 #pragma once
 
-#include "controller/events.h"
+#include "controller/report/events.h"
 #include "informers/informer.h"
+#include "scaling/model/group.h"
 #include "scaling/up/priorities.h"
 
 namespace plimsoll {
@@ -14,6 +15,8 @@ class PriorityWatch {
   bool settled() const { return informer_.settled(); }
   // Parses the table again if it has changed, and reports what is wrong with it.
   void refresh(Priorities& priorities, Events& events);
+  // Tells of the groups that a valid table does not mention.
+  void report_unmatched(const Priorities& priorities, std::span<const Group> groups, Events& events) const;
 
  private:
   struct Content {
@@ -25,6 +28,7 @@ class PriorityWatch {
   ObjectKey key_;
   Table<Content> table_;
   std::optional<Content> parsed_;
+  std::optional<Subject> valid_table_;
   Informer informer_;
 };
 

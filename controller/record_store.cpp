@@ -10,6 +10,8 @@ namespace {
 constexpr std::string_view kKey = "plimsoll-record";
 // A ConfigMap holds 1 MiB in all.
 constexpr size_t kMaxRecordBytes = size_t{768} << 10U;
+constexpr size_t kMaxStatusBytes = size_t{240} << 10U;
+constexpr Duration kHeartbeat = 5min;
 constexpr std::string_view kConsequence =
     "learned node sizes, back-offs and unneeded timers last only as long as this process";
 
@@ -61,7 +63,7 @@ void RecordStore::save_soon() {
 Task<> RecordStore::keep_saved() {
   RetryPause pause(client_.executor());
   while (true) {
-    while (!wanted_) co_await wanted_signal_.wait();
+    while (!wanted_ && client_.executor().now() < heartbeat_) co_await wanted_signal_.wait(heartbeat_);
     co_await save();
     if (problem_.empty()) {
       co_await sleep_for(client_.executor(), 500ms);
@@ -77,7 +79,10 @@ Task<> RecordStore::save() {
   wanted_ = false;
   if (!enabled_ || !loaded_) co_return;
   std::string text = encode_record(record_, kMaxRecordBytes);
-  if (text == saved_ && problem_.empty()) co_return;
+  const Time now = client_.executor().now();
+  if (text == saved_ && status_.version() == saved_status_ && now < heartbeat_ && problem_.empty()) co_return;
+  saved_status_ = status_.version();
+  heartbeat_ = now + kHeartbeat;
   const Result<> written = co_await write(text);
   if (written) {
     saved_ = std::move(text);
@@ -88,16 +93,32 @@ Task<> RecordStore::save() {
 }
 
 Task<Result<>> RecordStore::write(std::string text) {
+  const bool unread = !object_.is_null();
+  Result<> written = co_await write_once(text);
+  // Someone else has edited or deleted it since the last write.
+  if (unread && (failed_with(written, ErrorKind::Conflict) || failed_with(written, ErrorKind::NotFound)))
+    written = co_await write_once(text);
+  co_return written;
+}
+
+Task<Result<>> RecordStore::write_once(const std::string& text) {
   const std::string path = kube::kConfigMaps.object(ns_, name_);
-  Result<Json> object = co_await client_.send(kube::Request::get(path));
+  Result<Json> object = std::exchange(object_, {});
+  if (object->is_null()) object = co_await client_.send(kube::Request::get(path));
   const bool absent = failed_with(object, ErrorKind::NotFound);
   if (absent) object = Json::object({{"metadata", Json::object({{"name", name_}, {"namespace", ns_}})}});
   if (!object) co_return failure_of(object);
-  object->edit("data").edit(kKey) = std::move(text);
+
+  const Time now = client_.executor().now();
+  object->edit("metadata").edit("annotations").edit("cluster-autoscaler.kubernetes.io/last-updated") =
+      Status::timestamp(now);
+  object->edit("data").edit("status") = status_.render(now, kMaxStatusBytes);
+  object->edit("data").edit(kKey) = text;
   kube::Request request =
       absent ? kube::Request::post(kube::kConfigMaps.collection(ns_), *object) : kube::Request::put(path, *object);
   object = co_await client_.send(std::move(request));
   if (!object) co_return failure_of(object);
+  object_ = std::move(*object);
   co_return Result<>();
 }
 

@@ -1,8 +1,9 @@
-// Keeps the record under its own key in the status ConfigMap, which upstream's role may write.
+// Writes the status ConfigMap: the status for people, and the record under a key of its own.
 //
 // Without the ConfigMap the autoscaler still works; what it has learned then lasts only as long as the process.
 #pragma once
 
+#include "controller/report/status.h"
 #include "kube/client.h"
 #include "scaling/model/record.h"
 
@@ -13,16 +14,18 @@ class RecordStore {
   RecordStore(kube::Client& client, std::string ns, std::string name, bool enabled);
 
   Record& record() { return record_; }
+  Status& status() { return status_; }
 
   // Waits for the API server, since a pass without the record could repeat a known mistake.
   Task<> load();
-  // Writes in the background, if anything that is stored has changed.
+  // Writes in the background, if anything has changed. From then on it also writes every few minutes.
   void save_soon();
   Task<> save();
 
  private:
   Task<> keep_saved();
   Task<Result<>> write(std::string text);
+  Task<Result<>> write_once(const std::string& text);
   void take_stored(const Json& config_map);
 
   kube::Client& client_;
@@ -32,7 +35,11 @@ class RecordStore {
   bool loaded_ = false;
   bool wanted_ = false;
   Record record_;
+  Status status_;
   std::string saved_;
+  uint64_t saved_status_ = 0;
+  Time heartbeat_ = kNever;
+  Json object_;  // As last written; null when it must be read first.
   std::string problem_;
   Signal wanted_signal_;
   Turns writes_;

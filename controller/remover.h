@@ -6,7 +6,7 @@
 
 #include "cloud/provider.h"
 #include "controller/drain.h"
-#include "controller/reporter.h"
+#include "controller/report/reporter.h"
 
 namespace plimsoll {
 

@@ -25,7 +25,7 @@ Replica::Replica(Wiring wiring, const AutoscalerSettings& settings, const Electi
     return;
   }
   Election::Listener listener;
-  scope_.spawn(follow_election(listener));
+  scope_.spawn(follow_election(listener, election));
   const auto holds = [&elected = election_.emplace(wiring.lease, election, std::move(listener))] {
     return elected.holds();
   };
@@ -34,12 +34,16 @@ Replica::Replica(Wiring wiring, const AutoscalerSettings& settings, const Electi
 }
 
 // Fills in the listener before it first waits.
-Task<> Replica::follow_election(Election::Listener& listener) {
+Task<> Replica::follow_election(Election::Listener& listener, ElectionSettings election) {
   Delivery<bool> elected(executor_);
   Delivery<bool> lost(executor_);
   listener = {[send = elected.sender()] { send(true); }, [send = lost.sender()] { send(true); }};
   co_await elected.wait();
-  if (!leaving_) autoscaler_.lead();
+  if (!leaving_) {
+    autoscaler_.events().record({"Lease", election.ns, election.name}, Events::Type::Normal, "LeaderElection",
+                                election.identity + " became leader");
+    autoscaler_.lead();
+  }
   co_await lost.wait();
   end(fail(ErrorKind::Busy, "lost the Lease; exiting, so that this replica starts again as a standby"));
 }

@@ -25,7 +25,7 @@ class Replica {
   void shut_down();
 
  private:
-  Task<> follow_election(Election::Listener& listener);
+  Task<> follow_election(Election::Listener& listener, ElectionSettings election);
   Task<> leave();
   Task<> end_after(Duration patience);
   void end(Result<> outcome);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cloud/provider.h"
-#include "controller/reporter.h"
+#include "controller/report/reporter.h"
 
 namespace plimsoll {
 

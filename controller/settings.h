@@ -3,6 +3,7 @@
 
 #include "controller/drain.h"
 #include "controller/proportional/rule_set.h"
+#include "controller/soft_tainter.h"
 #include "controller/wakeup.h"
 #include "scaling/down/shrink.h"
 #include "scaling/up/growth.h"
@@ -14,8 +15,9 @@ struct AutoscalerSettings {
   std::string status_name = "cluster-autoscaler-status";
   bool write_status = true;
   bool record_duplicated_events = false;
-  int expendable_cutoff = -10;
-  int max_soft_taints = 10;
+  bool per_group_metrics = false;
+  PodFilter pods{-10};
+  SoftTaintSettings soft_taints;
   WakeupSettings wakeup;
   SurveySettings survey;
   GrowthSettings growth;

@@ -20,14 +20,16 @@ void SoftTainter::follow(const Survey& survey, std::span<const Node* const> unne
   }
   // A needed node that repels pods does more harm than an unneeded one that attracts them.
   std::ranges::stable_partition(changes, [](const Change& change) { return change.mark == NodeMark::Needed; });
-  changes.resize(std::min(changes.size(), batch_size_));
+  changes.resize(std::min(changes.size(), static_cast<size_t>(settings_.batch_size)));
   if (!changes.empty()) scope_.spawn(apply(std::move(changes)));
 }
 
 Task<> SoftTainter::apply(std::vector<Change> changes) {
   running_ = true;
   Duration rest = 1s;
+  const Time limit = client_.executor().now() + settings_.batch_time;
   for (const Change& change : changes) {
+    if (client_.executor().now() >= limit) break;
     const Result<> marked = co_await mark_node(client_, change.name, change.uid, change.mark);
     if (marked || failed_with(marked, ErrorKind::NotFound)) continue;
     log::warning("soft taint: {}", marked.error().message);

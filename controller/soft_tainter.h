@@ -6,10 +6,15 @@
 
 namespace plimsoll {
 
+struct SoftTaintSettings {
+  int batch_size = 10;
+  Duration batch_time = 3s;
+};
+
 class SoftTainter {
  public:
-  SoftTainter(kube::Client& client, int batch_size, std::function<void()> on_done)
-      : client_(client), batch_size_(static_cast<size_t>(batch_size)), on_done_(std::move(on_done)) {}
+  SoftTainter(kube::Client& client, SoftTaintSettings settings, std::function<void()> on_done)
+      : client_(client), settings_(settings), on_done_(std::move(on_done)) {}
 
   // Starts one batch of changes, unless one is running.
   void follow(const Survey& survey, std::span<const Node* const> unneeded);
@@ -25,7 +30,7 @@ class SoftTainter {
   Task<> apply(std::vector<Change> changes);
 
   kube::Client& client_;
-  size_t batch_size_;
+  SoftTaintSettings settings_;
   std::function<void()> on_done_;
   bool running_ = false;
   Scope scope_;

@@ -11,6 +11,7 @@ struct WakeupSettings {
   Duration batch_idle = 200ms;
   Duration batch_max = 2s;
   Duration scan_interval = 10s;
+  bool on_change = true;  // Otherwise a change waits until a scan interval after the last pass.
 };
 
 class Wakeup {
@@ -22,13 +23,19 @@ class Wakeup {
     first_pod_ = std::min(first_pod_, now);
     last_pod_ = now;
   }
-  void note_pass() { first_change_ = first_pod_ = deadline_ = kNever; }
+  void note_pass(Time now) {
+    first_change_ = first_pod_ = deadline_ = kNever;
+    last_pass_ = now;
+  }
   // When the last pass asked to be run again.
   void set_deadline(Time deadline) { deadline_ = deadline; }
 
   bool has_changes() const { return first_change_ != kNever; }
 
+  Time first_pending_pod() const { return first_pod_; }
+
   Time due() const {
+    if (!settings_.on_change) return std::max(last_pass_ + settings_.scan_interval, std::min(first_change_, deadline_));
     if (first_pod_ != kNever) return std::min(last_pod_ + settings_.batch_idle, first_pod_ + settings_.batch_max);
     return has_changes() ? std::min(first_change_ + settings_.batch_idle, deadline_) : deadline_;
   }
@@ -38,6 +45,7 @@ class Wakeup {
   Time first_change_ = kNever;
   Time first_pod_ = kNever;
   Time last_pod_;
+  Time last_pass_;
   Time deadline_;
 };
 

@@ -85,6 +85,9 @@ class Informer::Feed final : public kube::BodyReader {
 
     void apply(Informer& informer) const {
       if (watch_opened) informer.set_live();
+      if (watch_opened || !resource_version.empty())
+        informer.client_.traffic().heard(&informer, informer.collection_.resource.str(),
+                                         informer.client_.executor().now());
       if (!resource_version.empty()) informer.resource_version_ = resource_version;
       informer.has_items_ = informer.has_items_ || !puts.empty();
       bool changed = false;
@@ -140,7 +143,7 @@ Informer::Informer(kube::Client& client, Collection collection, Need need, Store
   scope_.spawn(run());
 }
 
-Informer::~Informer() = default;
+Informer::~Informer() { client_.traffic().forget(this); }
 
 Task<> Informer::run() {
   RetryPause pause(client_.executor());

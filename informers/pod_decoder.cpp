@@ -197,8 +197,9 @@ void read_condition(Status& status, const Value& condition) {
   const std::string_view type = condition.text_of("type", 1);
   if (type == "PodResizePending") status.resize_is_infeasible = condition.text_of("reason", 5) == "Infeasible";
   if (type == "PodScheduled" && status.pod.node.empty()) {
-    status.pod.unschedulable =
-        condition.text_of("status", 2) == "False" && condition.text_of("reason", 5) == "Unschedulable";
+    const bool is_false = condition.text_of("status", 2) == "False";
+    status.pod.unschedulable = is_false && condition.text_of("reason", 5) == "Unschedulable";
+    status.pod.unprocessed = is_false && condition.text_of("reason", 5).empty();
   }
 }
 
@@ -228,7 +229,8 @@ Pod decode_pod(const Value& object) {
           .uid = std::string(draft.metadata.uid),
           .node = draft.node,
           .created = draft.metadata.created,
-          .deleted = draft.metadata.deleted};
+          .deleted = draft.metadata.deleted,
+          .unprocessed = draft.node.empty()};
   object.for_field("status", 3, [&](const Value& value) {
     Status status{pod};
     value.read_into(status, kPodStatus);

@@ -85,13 +85,13 @@ class Client::Receiver final : public net::Receiver {
 
   void on_end(Result<> outcome) override {
     if (!outcome || succeeded()) {
-      finish_({.result = std::move(outcome)});
+      finish_({.result = std::move(outcome), .status = head_.status});
       return;
     }
     const Error error = error_from_reply(head_.status, error_body_);
     // After a 5xx a write may have been stored, and a resend would hide that behind a conflict.
     const bool may_retry = error.kind == ErrorKind::Throttled || (error.kind == ErrorKind::Unknown && is_read_);
-    finish_({Failure(error), may_retry ? head_.retry_after : std::nullopt});
+    finish_({Failure(error), may_retry ? head_.retry_after : std::nullopt, head_.status});
   }
 
  private:
@@ -105,7 +105,10 @@ class Client::Receiver final : public net::Receiver {
 };
 
 Client::Client(Access access, RateLimit limit, Wiring wiring)
-    : server_(access.server), limit_(limit), wiring_(wiring), credentials_(std::move(access), wiring.executor) {}
+    : server_(access.server),
+      limit_(limit),
+      wiring_(std::move(wiring)),
+      credentials_(std::move(access), wiring_.executor) {}
 
 Task<Result<Json>> Client::send(Request request) {
   const auto body = std::make_shared<WholeBody>();
@@ -153,6 +156,7 @@ Task<Client::Outcome> Client::attempt(const Request& request, net::Transport& tr
   const net::Transport::Transfer transfer =
       transport.start(std::move(http), std::make_shared<Receiver>(std::move(reader), delivery.sender(), is_read));
   outcome = co_await delivery.wait();
+  traffic().count(request.http_.method, outcome.status);
   if (failed_with(outcome.result, ErrorKind::Unauthorized)) credentials_.distrust();
   co_return outcome;
 }

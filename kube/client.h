@@ -8,6 +8,7 @@
 #include <memory>
 
 #include "kube/credentials.h"
+#include "kube/traffic.h"
 #include "support/json.h"
 
 namespace plimsoll::kube {
@@ -59,11 +60,14 @@ class Client {
     Executor& executor;
     net::Transport& requests;
     net::Transport& streams;
+    std::shared_ptr<Traffic> traffic = std::make_shared<Traffic>();
   };
 
   Client(Access access, RateLimit limit, Wiring wiring);
 
   Executor& executor() const { return wiring_.executor; }
+
+  Traffic& traffic() const { return *wiring_.traffic; }
 
   Task<Result<Json>> send(Request request);
   Task<Result<>> stream(Request request, std::shared_ptr<BodyReader> reader);
@@ -77,6 +81,7 @@ class Client {
   struct Outcome {
     Result<> result;
     std::optional<Duration> retry_after;
+    int status = 0;
   };
   class Receiver;
 

@@ -2,22 +2,38 @@
 
 #include <absl/time/clock.h>
 #include <unistd.h>
-
-#include <atomic>
+#include <array>
 #include <cstdio>
-
+#include "support/json.h"
 #include "support/text.h"
 
 namespace plimsoll::log {
+
 namespace {
 
-std::atomic<int> current_verbosity = 0;
+Settings current_settings;
 Sink current_sink;
+
+size_t rank_of(Severity severity) { return std::string_view("IWE").find(static_cast<char>(severity)); }
+
+std::string json_line(Severity severity, const std::string& caller, std::string_view message) {
+  constexpr std::array<const char*, 3> kLevels{"info", "warning", "error"};
+  const Json::Number milliseconds{fmt::format("{:.3f}", absl::ToDoubleMilliseconds(absl::Now() - absl::UnixEpoch()))};
+  return Json::object(
+             {{"ts", milliseconds}, {"caller", caller}, {"level", kLevels.at(rank_of(severity))}, {"msg", message}})
+      .dump();
+}
+
+std::string text_line(Severity severity, const std::string& caller, std::string_view message) {
+  return fmt::format("{}{} {:7} {}] {}", static_cast<char>(severity),
+                     absl::FormatTime("%m%d %H:%M:%E6S", absl::Now(), absl::UTCTimeZone()), gettid(), caller,
+                     escape_controls(message));
+}
 
 }  // namespace
 
-void set_verbosity(int level) { current_verbosity = level; }
-int verbosity() { return current_verbosity; }
+void configure(const Settings& settings) { current_settings = settings; }
+int verbosity() { return current_settings.verbosity; }
 void set_sink(Sink sink) { current_sink = std::move(sink); }
 
 void write(Severity severity, std::source_location where, std::string_view message) {
@@ -25,10 +41,10 @@ void write(Severity severity, std::source_location where, std::string_view messa
     current_sink(severity, message);
     return;
   }
+  if (rank_of(severity) < rank_of(current_settings.threshold)) return;
   const std::string_view path = where.file_name();
-  const std::string line = fmt::format("{}{} {:7} {}:{}] {}\n", static_cast<char>(severity),
-                                       absl::FormatTime("%m%d %H:%M:%E6S", absl::Now(), absl::UTCTimeZone()), gettid(),
-                                       path.substr(path.rfind('/') + 1), where.line(), escape_controls(message));
+  const std::string caller = fmt::format("{}:{}", path.substr(path.rfind('/') + 1), where.line());
+  const std::string line = (current_settings.as_json ? json_line : text_line)(severity, caller, message) + "\n";
   std::fwrite(line.data(), 1, line.size(), stderr);
 }
 

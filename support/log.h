@@ -1,4 +1,4 @@
-// The process's log, in klog's text format. Each message is one line, whatever text it carries.
+// The process's log, in klog's text or JSON format. Each message is one line, whatever text it carries.
 #pragma once
 
 #include <fmt/core.h>
@@ -12,7 +12,14 @@ namespace plimsoll::log {
 
 enum class Severity : char { Info = 'I', Warning = 'W', Error = 'E' };
 
-void set_verbosity(int level);
+struct Settings {
+  int verbosity = 0;
+  bool as_json = false;
+  Severity threshold = Severity::Info;  // Lesser messages are dropped.
+};
+
+// Call it before any thread starts.
+void configure(const Settings& settings);
 int verbosity();
 
 // Replaces standard error as the destination. Call it before any thread starts; null restores the default.

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <set>
 
+#include <utility>
 #include "support/text.h"
 
 namespace plimsoll {
@@ -83,7 +84,36 @@ std::string_view likely_cause(std::string_view text) {
   return {};
 }
 
+// Anything that another reader could take for a number, a time or a boolean is quoted.
+bool may_go_unquoted(const std::string& text) {
+  bool flag = false;
+  return !text.empty() && std::isalpha(static_cast<unsigned char>(text.front())) != 0 &&
+         (text.size() > 5 || (to_lower(text) != "null" && !YAML::convert<bool>::decode(YAML::Node(text), flag))) &&
+         std::ranges::all_of(text,
+                             [](unsigned char c) { return std::isalnum(c) != 0 || c == '/' || c == '-' || c == '.'; });
+}
+
+// `lead` stands before the first key in place of the indentation.
+void write_members(const Json& object, std::string lead, std::string& text) {
+  const std::string indent(lead.size(), ' ');
+  for (const auto& [key, value] : object.members()) {
+    text += std::exchange(lead, indent) + key + ":";
+    if (value.members().empty() && value.items().empty()) {
+      text += " " + (value.is_string() && may_go_unquoted(value.str()) ? value.str() : value.dump());
+    }
+    text += "\n";
+    write_members(value, indent + "  ", text);
+    for (const Json& item : value.items()) write_members(item, indent + "- ", text);
+  }
+}
+
 }  // namespace
+
+std::string write_yaml(const Json& object) {
+  std::string text;
+  write_members(object, "", text);
+  return text;
+}
 
 Result<Json> parse_yaml(std::string_view text) {
   if (text.size() > kMaxYamlBytes) {

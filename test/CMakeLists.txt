@@ -5,6 +5,12 @@ file(GLOB simulation_sources CONFIGURE_DEPENDS sim/*.cpp)
 add_executable(simulate ${simulation_sources})
 target_link_libraries(simulate PRIVATE plimsoll_controller)
 
+target_precompile_headers(simulate REUSE_FROM plimsoll_support)
+
+# It links only with clang; see hack/fuzz.
+add_executable(fuzz EXCLUDE_FROM_ALL fuzz/parsers.cpp)
+target_link_libraries(fuzz PRIVATE plimsoll_informers -fsanitize=fuzzer)
+
 find_package(Catch2 REQUIRED)
 find_package(rapidcheck REQUIRED)
 file(GLOB unit_sources CONFIGURE_DEPENDS unit/*.cpp)
@@ -13,3 +19,4 @@ target_link_libraries(unit_tests PRIVATE plimsoll_cmd rapidcheck
                       $<IF:$<VERSION_LESS:${Catch2_VERSION},3>,Catch2::Catch2,Catch2::Catch2WithMain>)
 # Optimising the test bodies would cost more time than running them.
 target_compile_options(unit_tests PRIVATE -O0)
+target_compile_definitions(unit_tests PRIVATE PLIMSOLL_SOURCE="${PROJECT_SOURCE_DIR}")

@@ -3,7 +3,7 @@
 // It needs only get and update on the targets' scale subresources. One failing target does not stop the others.
 #pragma once
 
-#include "controller/metrics.h"
+#include "controller/report/metrics.h"
 #include "kube/client.h"
 #include "kube/resource.h"
 #include "scaling/proportional/damper.h"

@@ -4,9 +4,9 @@
 // only targets in its own. A faulty rule stops no other.
 #pragma once
 
-#include "controller/events.h"
 #include "controller/proportional/pace.h"
 #include "controller/proportional/rule.h"
+#include "controller/report/events.h"
 #include "informers/informer.h"
 
 namespace plimsoll {

@@ -4,6 +4,7 @@
 ROOT=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
 TOOLS=${PLIMSOLL_TOOLS:-${XDG_CACHE_HOME:-$HOME/.cache}/plimsoll}
 KUBERNETES_VERSION=1.34.3
+HELM_VERSION=4.2.0
 # Debian's own interpreter sees Debian's Python packages; another on PATH may not.
 if [[ -e /etc/debian_version ]]; then export PYTHON=/usr/bin/python3; else export PYTHON=python3; fi
 export PYTHONPATH=$ROOT/test PYTHONDONTWRITEBYTECODE=1
@@ -61,19 +62,22 @@ from_conda() {
   micromamba create -q -y -p "$1" --override-channels -c conda-forge "${@:2}" >/dev/null
 }
 
-download_kubernetes() {
-  local directory=$1 program url
+# download URL FILE SUFFIX: the checksum is published at URL.SUFFIX.
+download() {
+  local sum
   need_packages curl ca-certificates
-  mkdir -p "$directory"
+  say "downloading $1"
+  curl -fsSL --retry 3 --create-dirs -o "$2.part" "$1" || die "cannot download $1; put that program on PATH"
+  sum=$(curl -fsSL --retry 3 "$1.$3")
+  echo "${sum%% *}  $2.part" | sha256sum --check --quiet || die "$1 does not match its published checksum"
+  mv "$2.part" "$2"
+}
+
+download_kubernetes() {
+  local program
   for program in "${@:2}"; do
-    url=https://dl.k8s.io/release/v$KUBERNETES_VERSION/bin/linux/$(dpkg --print-architecture)/$program
-    say "downloading $url"
-    curl -fsSL --retry 3 -o "$directory/$program.part" "$url" ||
-      die "cannot download $url; put $program on PATH or in KUBEBUILDER_ASSETS"
-    echo "$(curl -fsSL --retry 3 "$url.sha256")  $directory/$program.part" | sha256sum --check --quiet ||
-      die "$program does not match its published checksum"
-    chmod +x "$directory/$program.part"
-    mv "$directory/$program.part" "$directory/$program"
+    download "https://dl.k8s.io/release/v$KUBERNETES_VERSION/bin/linux/$(dpkg --print-architecture)/$program" "$1/$program" sha256
+    chmod +x "$1/$program"
   done
 }
 
@@ -89,18 +93,38 @@ need_control_plane() {
     from_conda "$home" "kubernetes-server=$KUBERNETES_VERSION" "kubernetes-client=$KUBERNETES_VERSION" ||
       download_kubernetes "$home/bin" "${missing[@]}"
   fi
-  export PATH=$PATH:$TOOLS/etcd/usr/bin
-  have etcd || unpack_etcd
+  need_server etcd etcd-server
 }
 
-# Installing Debian's package would also start a system-wide etcd, so only unpack it.
-unpack_etcd() {
-  have apt-get || die "etcd is missing; put it on PATH or in KUBEBUILDER_ASSETS"
-  say "unpacking Debian's etcd-server"
-  mkdir -p "$TOOLS/etcd"
+# need_server PROGRAM PACKAGE: installing Debian's package would also start a system-wide service, so only unpack it.
+need_server() {
+  export PATH=$PATH:$TOOLS/$1/usr/bin
+  if have "$1"; then return; fi
+  have apt-get || die "$1 is missing; put it on PATH"
+  say "unpacking Debian's $2"
+  mkdir -p "$TOOLS/$1"
   refresh_package_lists
-  (cd "$TOOLS/etcd" && apt-get download -qq etcd-server 2>/dev/null && dpkg-deb -x etcd-server_*.deb . && rm etcd-server_*.deb) ||
-    die "cannot get the etcd-server package; put etcd on PATH or in KUBEBUILDER_ASSETS"
+  (cd "$TOOLS/$1" && apt-get download -qq "$2" 2>/dev/null && dpkg-deb -x "$2"_*.deb . && rm "$2"_*.deb) ||
+    die "cannot get the $2 package; put $1 on PATH"
+}
+
+need_helm() {
+  export PATH=$PATH:$TOOLS/helm/bin
+  if have helm || from_conda "$TOOLS/helm" kubernetes-helm; then return; fi
+  local archive
+  archive=helm-v$HELM_VERSION-linux-$(dpkg --print-architecture).tar.gz
+  download "https://get.helm.sh/$archive" "$TOOLS/helm/$archive" sha256sum
+  mkdir -p "$TOOLS/helm/bin"
+  tar -xf "$TOOLS/helm/$archive" -C "$TOOLS/helm/bin" --strip-components=1 --wildcards '*/helm'
+}
+
+# All that the end-to-end tests run.
+need_test_tools() {
+  need_control_plane
+  need_packages python3-pytest
+  need_server prometheus prometheus
+  need_helm
+  need_oracle_sdk
 }
 
 # Oracle's SDK, for the tests. It is installed outside the checkout, and again when its versions change.

@@ -100,6 +100,11 @@ Time GroupView::newest_instance() const {
   return newest;
 }
 
+const GroupView* Survey::find(const GroupId& id) const {
+  const auto found = std::ranges::find(groups, id, [](const GroupView& view) { return view.group->id; });
+  return found != groups.end() ? &*found : nullptr;
+}
+
 bool is_ready(const Node& node, const TaintSettings& taints) {
   return node.ready && std::ranges::none_of(node.taints, [&](const Taint& taint) {
            return taints.role_of(taint) == TaintRole::Starting;

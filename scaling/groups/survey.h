@@ -59,6 +59,9 @@ struct Survey {
   std::vector<Symbol> zone_aliases;
   // So many managed nodes are unready that the network is the likelier fault.
   bool mass_unready = false;
+
+  // Null if there is no such group.
+  const GroupView* find(const GroupId& id) const;
 };
 
 // Also brings each group's record up to date with what its nodes show.

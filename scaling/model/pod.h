@@ -116,6 +116,7 @@ struct Pod {
   Time created;
   Time deleted = kNever;       // Its deletionTimestamp.
   bool unschedulable = false;  // The scheduler has tried and found no node.
+  bool unprocessed = false;    // No scheduler has given a verdict on it.
   bool finished = false;
 
   bool terminating() const { return deleted != kNever; }

@@ -11,6 +11,13 @@ std::optional<ObjectKey> daemon_set_of(const Pod& pod) {
   return ObjectKey{shape.ns, shape.controller.name};
 }
 
+bool needs_node(const Pod& pod, const PodFilter& filter) {
+  static const Symbol kDefaultScheduler = "default-scheduler";
+  const Symbol& scheduler = pod.shape->scheduler.empty() ? kDefaultScheduler : pod.shape->scheduler;
+  if (!filter.allowed_schedulers.empty() && !filter.allowed_schedulers.contains(scheduler)) return false;
+  return pod.unschedulable || (pod.unprocessed && filter.bypassed_schedulers.contains(scheduler));
+}
+
 }  // namespace
 
 bool Cluster::OldestFirst::operator()(const Pod* a, const Pod* b) const {
@@ -38,6 +45,7 @@ bool Cluster::erase_node(const Symbol& name) {
 bool Cluster::put_pod(Pod pod) {
   if (pod.finished) return erase_pod({pod.shape->ns, pod.name});
   pod.shape = shapes_.share(*pod.shape);
+  pod.unschedulable = pod.node.empty() && needs_node(pod, filter_);
   const auto found = pods_.find(PodKey::View(pod.shape->ns.view(), pod.name));
   Pod* stored = found != pods_.end() ? found->get() : nullptr;
   if (stored != nullptr && *stored == pod) return false;

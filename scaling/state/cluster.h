@@ -27,10 +27,16 @@ struct Workloads {
   Table<Workload> jobs;
 };
 
+// Which pods matter.
+struct PodFilter {
+  int expendable_cutoff = std::numeric_limits<int>::min();  // Pods with a priority below it are expendable.
+  std::set<Symbol> bypassed_schedulers;  // Their pods wait for a node without being marked unschedulable.
+  std::set<Symbol> allowed_schedulers;   // If there are any, only their pods wait for a node.
+};
+
 class Cluster {
  public:
-  // Pods with a priority below the cutoff are expendable.
-  explicit Cluster(int expendable_cutoff = std::numeric_limits<int>::min()) : expendable_cutoff_(expendable_cutoff) {}
+  explicit Cluster(PodFilter filter = {}) : filter_(std::move(filter)) {}
   Cluster(const Cluster&) = delete;
   Cluster& operator=(const Cluster&) = delete;
 
@@ -71,7 +77,9 @@ class Cluster {
   // Null if the DaemonSet has no pod.
   const Pod* newest_daemon_pod(const ObjectKey& daemon_set) const;
   bool is_claim_in_use(const ObjectKey& claim) const { return claim_users_.contains(claim); }
-  bool is_expendable(const PodShape& shape) const { return shape.priority && *shape.priority < expendable_cutoff_; }
+  bool is_expendable(const PodShape& shape) const {
+    return shape.priority && *shape.priority < filter_.expendable_cutoff;
+  }
   size_t shape_count() const { return shapes_.size(); }
 
  private:
@@ -94,7 +102,7 @@ class Cluster {
   void set_present(Host& host, bool present);
   void drop_if_unused(const Symbol& node);
 
-  int expendable_cutoff_;
+  PodFilter filter_;
   ShapePool shapes_;
   absl::flat_hash_set<std::unique_ptr<Pod>, PodKey, PodKey> pods_;
   std::map<Symbol, Host> hosts_;

@@ -36,6 +36,8 @@ Result<std::vector<Expander>> parse_expanders(std::string_view names) {
   std::vector<Expander> chain;
   for (const std::string_view name : split(names, ',')) {
     const auto* known = std::ranges::find(kNames, name);
+    if (known == kNames.end() && name == "grpc")
+      return invalid("the gRPC expander is not supported; choose from {}", fmt::join(kNames, ", "));
     if (known == kNames.end())
       return invalid("{} is not an expander; choose from {}", quote(name), fmt::join(kNames, ", "));
     const auto expander = static_cast<Expander>(known - kNames.begin());

@@ -3,7 +3,6 @@
 import base64
 import contextlib
 import json
-import shutil
 import signal
 import socket
 import subprocess
@@ -25,14 +24,6 @@ def grows(world, group):
     return bool(world.wait_until_running("app")) and world.replicas(group) == 1
 
 
-def in_cluster(plane, directory, token=None):
-    """The variables and files that a pod in that cluster would have."""
-    shutil.copy(plane.authority, directory / "ca.crt")
-    (directory / "token").write_text(token or plane.token_for())
-    address = {"KUBERNETES_SERVICE_HOST": "127.0.0.1", "KUBERNETES_SERVICE_PORT": str(plane.port)}
-    return address | {"PLIMSOLL_SERVICE_ACCOUNT_DIR": str(directory)}
-
-
 @pytest.mark.parametrize(
     ("separate", "runs_in", "flags"),
     [
@@ -50,7 +41,7 @@ def test_each_arrangement_of_clusters(make_world, plane, second_plane, tmp_path,
     group = world.group("workers")
     world.launch(
         *[flag.format(**files) for flag in flags],
-        environment=in_cluster(planes[runs_in], tmp_path) if runs_in else None,
+        environment=planes[runs_in].pod_environment(tmp_path) if runs_in else None,
     )
     assert grows(world, group)
 
@@ -107,7 +98,7 @@ def test_a_server_at_an_ipv6_address(world, plane, tmp_path):
     group = world.group("workers")
     with contextlib.closing(Relay(plane.port, host="::1")) as relay:
         address = {"KUBERNETES_SERVICE_HOST": "::1", "KUBERNETES_SERVICE_PORT": str(relay.port)}
-        daemon = world.launch(environment=in_cluster(plane, tmp_path) | address)
+        daemon = world.launch(environment=plane.pod_environment(tmp_path) | address)
         assert grows(world, group)
         assert daemon.stop(signal.SIGTERM) == 0
 
@@ -121,7 +112,7 @@ def test_a_server_with_the_wrong_certificate_is_refused(world, plane, second_pla
 
 def test_a_rotated_token_is_picked_up(world, plane, tmp_path):
     group = world.group("workers")
-    daemon = world.launch(environment=in_cluster(plane, tmp_path, token="expired"))
+    daemon = world.launch(environment=plane.pod_environment(tmp_path, token="expired"))
     daemon.wait_for_log(r"Unauthorized \(HTTP 401\)")
     (tmp_path / "token").write_text(plane.token_for())
     assert grows(world, group)

@@ -20,7 +20,8 @@ from standin.hardware import Hardware
 from standin.oci import auth
 from standin.oci.pools import CLUSTER, COMPARTMENT, Pool
 from standin.oci.routes import SHAPES
-from standin.oci.server import ACCOUNT_TOKEN, LOSE_REPLY, Cloud
+from standin.oci.server import LOSE_REPLY, Cloud
+from standin.oci.sign_in import ACCOUNT_TOKEN, config_file, encrypted_key, instance_principal, workload_identity
 
 KINDS = ["instancepool", "nodepool"]
 pytestmark = pytest.mark.skipif(
@@ -33,34 +34,6 @@ def cloud(world, tmp_path):
     with contextlib.closing(Cloud(world.plane, tmp_path)) as stand_in:
         yield stand_in
     assert [gone for pool in stand_in.pools.values() for gone in pool.removed if gone.pods or not gone.marked] == []
-
-
-def config_file(cloud, key="key_file={}/user.pem"):
-    directory = cloud.authority.directory
-    lines = [
-        "[DEFAULT]",
-        f"tenancy={auth.TENANCY}",
-        f"user = {auth.USER}",
-        f"fingerprint={auth.FINGERPRINT}",
-        "region=phx",
-    ]
-    (directory / "config").write_text("\r\n".join([*lines, key.format(directory)]))
-    return {"OCI_CONFIG_FILE": str(directory / "config")}
-
-
-def encrypted_key(cloud):
-    return config_file(cloud, "key_file={}/locked.pem\npass_phrase=" + auth.PASSPHRASE)
-
-
-def instance_principal(_cloud):
-    return {"OCI_USE_INSTANCE_PRINCIPAL": "true"}
-
-
-def workload_identity(cloud):
-    directory = cloud.authority.directory
-    (directory / "token").write_text(ACCOUNT_TOKEN)
-    region = {"OCI_RESOURCE_PRINCIPAL_VERSION": "2.2", "OCI_RESOURCE_PRINCIPAL_REGION": "xx-unknown-1"}
-    return region | {"OCI_USE_WORKLOAD_IDENTITY": "true", "PLIMSOLL_SERVICE_ACCOUNT_DIR": str(directory)}
 
 
 def start(world, cloud, *flags, sign_in=config_file, **variables):

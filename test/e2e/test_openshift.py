@@ -32,7 +32,7 @@ def machine_api(plane):
     crds.install(plane.api, crds.MACHINE_API)
     for name in (NAMESPACE, "openshift-cluster-api"):
         plane.api.create(objects.make("v1", "Namespace", name))
-    for item in yaml.safe_load_all((ROOT / "deploy/openshift-role.yaml").read_text()):
+    for item in yaml.safe_load_all((ROOT / "deploy/openshift/rbac.yaml").read_text()):
         plane.api.create(item)
 
 

@@ -65,10 +65,17 @@ class ControlPlane:
         for item in shipped_role():
             self.api.create(item)
 
-    def token_for(self, account: str = "plimsoll") -> str:
-        path = f"/api/v1/namespaces/kube-system/serviceaccounts/{account}/token"
+    def token_for(self, account: str = "plimsoll", namespace: str = "kube-system") -> str:
+        path = f"/api/v1/namespaces/{namespace}/serviceaccounts/{account}/token"
         spec = {"expirationSeconds": 86400}
         return str(self.api.request("POST", path, {"spec": spec})["status"]["token"])
+
+    def pod_environment(self, directory: Path, token: str | None = None) -> dict[str, str]:
+        """Fills the directory as a service account's, and returns the variables that lead to it."""
+        shutil.copy(self.authority, directory / "ca.crt")
+        (directory / "token").write_text(token or self.token_for())
+        address = {"KUBERNETES_SERVICE_HOST": "127.0.0.1", "KUBERNETES_SERVICE_PORT": str(self.port)}
+        return address | {"PLIMSOLL_SERVICE_ACCOUNT_DIR": str(directory)}
 
     def openssl(self, arguments: str) -> None:
         subprocess.run(["openssl", *arguments.split()], cwd=self.directory, check=True, capture_output=True)
@@ -137,4 +144,5 @@ class ControlPlane:
 
 
 def shipped_role() -> list[Object]:
-    return [item for path in ROOT.glob("deploy/*rbac.yaml") for item in yaml.safe_load_all(path.read_text())]
+    paths = [ROOT / "deploy" / name / "rbac.yaml" for name in ("base", "clusterapi", "proportional", "read-only")]
+    return [item for path in paths for item in yaml.safe_load_all(path.read_text())]

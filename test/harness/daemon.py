@@ -13,6 +13,12 @@ from harness.processes import Process
 BINARY = os.environ.get("PLIMSOLL_BINARY", str(ROOT / "build/plimsoll"))
 
 
+def http_get(address: str, path: str) -> str:
+    direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+    with direct.open(f"http://{address}{path}", timeout=30) as reply:
+        return str(reply.read().decode())
+
+
 class Daemon(Process):
     """It sees none of the caller's Kubernetes or proxy variables, only those given here."""
 
@@ -39,11 +45,11 @@ class Daemon(Process):
     def wait_until_leading(self) -> None:
         self.wait_for_log("caches have synced")
 
+    def address(self) -> str:
+        return "127.0.0.1:" + self.wait_for_log(r"serving on port (\d+)")[1]
+
     def fetch(self, path: str) -> str:
-        port = self.wait_for_log(r"serving on port (\d+)")[1]
-        direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-        with direct.open(f"http://127.0.0.1:{port}{path}") as reply:
-            return str(reply.read().decode())
+        return http_get(self.address(), path)
 
     def metric(self, name: str, *tags: str) -> float:
         """The sum of the samples that have all the tags."""

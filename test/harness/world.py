@@ -32,7 +32,12 @@ _serial = itertools.count(1)
 
 class World:
     def __init__(
-        self, plane: ControlPlane, management: ControlPlane | None = None, dialect: Dialect | None = None
+        self,
+        plane: ControlPlane,
+        management: ControlPlane | None = None,
+        dialect: Dialect | None = None,
+        *,
+        signed_in: bool = True,
     ) -> None:
         self.plane = plane
         self.api = plane.api
@@ -43,7 +48,7 @@ class World:
             api.create(objects.make("v1", "Namespace", self.namespace))
         self.standin = StandIn(self.management, self.api, self.dialect)
         self.daemons: list[Daemon] = []
-        self.kubeconfig = plane.kubeconfig("plimsoll", {"token": plane.token_for()})
+        self.kubeconfig = plane.kubeconfig("plimsoll", {"token": plane.token_for()} if signed_in else {})
         self._extras: list[Object] = []
 
     def close(self) -> None:

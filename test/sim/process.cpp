@@ -18,7 +18,7 @@ AutoscalerSettings settings_for(Timeline& timeline) {
   settings.drain.max_eviction_time = 30s;
   settings.drain.recheck_after_failure = 20s;
   settings.drain.cordon = timeline.chance(0.8);
-  settings.max_soft_taints = timeline.chance(0.5) ? 10 : 1;
+  settings.soft_taints.batch_size = timeline.chance(0.5) ? 10 : 1;
   return settings;
 }
 
@@ -49,7 +49,7 @@ class RealProcess final : public Process {
   kube::Client lease_ = client();
   std::unique_ptr<Provider> provider_ = clusterapi::make_provider(management_, provider_settings());
   Metrics metrics_;
-  Health health_{10min};
+  Health health_;
   Replica replica_;
 };
 

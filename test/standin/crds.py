@@ -39,7 +39,7 @@ class Dialect:
 MACHINE_API = Dialect("machine.openshift.io", "v1beta1")
 
 
-def _definition(api_version: str, kind: str) -> Object:
+def definition(api_version: str, kind: str) -> Object:
     group, version = api_version.split("/")
     subresources: Object = {"status": {}}
     if kind in SCALABLE_KINDS:
@@ -61,6 +61,6 @@ def install(api: Api, dialect: Dialect) -> None:
     if dialect != MACHINE_API:
         kinds += [(dialect.api_version, "Cluster"), (dialect.template_version, TEMPLATE_KIND)]
     for api_version, kind in kinds:
-        own = _definition(api_version, kind)
+        own = definition(api_version, kind)
         api.create(by_name.get(name_of(own), own))
     wait_for("the CRDs to be served", lambda: all(api.get(collection(*kind)) for kind in kinds))

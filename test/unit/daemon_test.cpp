@@ -14,9 +14,9 @@ TEST_CASE("flags follow pflag's syntax") {
              "false", "--leader-elect=F", "--max-nodes-total=0x10", "--min-replica-count=010", "--nodes=a,b", "--nodes",
              "c", "--kubeconfig=x", "--kubeconfig=", "--logtostderr", "--stderrthreshold", "info", "--", "--unknown"})
           .value();
-  CHECK(options.autoscaler.expendable_cutoff == -5);
+  CHECK(options.autoscaler.pods.expendable_cutoff == -5);
   CHECK(options.autoscaler.wakeup.scan_interval == 1min);
-  CHECK(options.verbosity == 4);
+  CHECK(options.log.verbosity == 4);
   CHECK(options.autoscaler.growth.balance.enabled);
   CHECK_FALSE(options.election.enabled);
   CHECK(options.autoscaler.growth.limits.max_nodes == 16);
@@ -46,7 +46,7 @@ TEST_CASE("a bad flag is named with its value and the way out") {
 TEST_CASE("a pass follows the last pending pod by the idle time, and the first by no more than the maximum") {
   const Time start = Time() + 1h;
   Wakeup wakeup({});
-  wakeup.note_pass();
+  wakeup.note_pass(start);
   CHECK(wakeup.due() == kNever);
   for (Time now = start; now < start + 1900ms; now += 100ms) {
     wakeup.note_pending_pod(now);
@@ -55,18 +55,29 @@ TEST_CASE("a pass follows the last pending pod by the idle time, and the first b
   wakeup.note_pending_pod(start + 1950ms);
   CHECK(wakeup.due() == start + 2s);
 
-  wakeup.note_pass();
+  wakeup.note_pass(start);
   wakeup.note_change(start);
   wakeup.note_change(start + 100ms);
   CHECK(wakeup.due() == start + 200ms);
 }
 
-TEST_CASE("the health check fails only for a loop that has stopped") {
-  Health health(10min);
-  CHECK(health.is_good(Time() + 1000h));
-  health.note_activity(Time());
-  CHECK(health.is_good(Time() + 10min));
-  CHECK_FALSE(health.is_good(Time() + 10min + 1s));
+TEST_CASE("the health check follows its three flags") {
+  Health health(parse({"--max-inactivity=1m", "--max-failing-time=2m", "--max-startup-time=3m"}).value().health);
+  const auto problem_at = [&](Duration time) {
+    const char* problem = health.problem(Time() + time);
+    return std::string(problem != nullptr ? problem : "none");
+  };
+  CHECK(problem_at(1000h) == "none");
+  health.note_turn(Time(), false);
+  CHECK(problem_at(3min) == "none");
+  CHECK_MENTIONS(problem_at(3min + 1s), "--max-startup-time");
+
+  health.note_turn(Time() + 10min, true);
+  CHECK(problem_at(11min) == "none");
+  CHECK_MENTIONS(problem_at(11min + 1s), "--max-inactivity");
+  health.note_turn(Time() + 12min, false);
+  CHECK(problem_at(12min) == "none");
+  CHECK_MENTIONS(problem_at(12min + 1s), "--max-failing-time");
 }
 
 TEST_CASE("giving a node back undoes our marks and nothing else") {

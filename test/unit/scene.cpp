@@ -17,7 +17,7 @@ Selector selects(const Symbol& key, const Symbol& value) { return {{{key, Operat
 SpreadConstraint spread_over(const Symbol& key, const Symbol& app) { return {key, selects("app", app)}; }
 AffinityTerm term_for(const Symbol& key, const Symbol& app) { return {{selects("app", app), {"test"}}, key}; }
 
-Scene::Scene() { growth.limits.gpu_label = "gpu-type"; }
+Scene::Scene(PodFilter filter) : cluster(std::move(filter)) { growth.limits.gpu_label = "gpu-type"; }
 
 Group& Scene::add_group(const Symbol& id, int64_t cpus, int64_t memory) {
   Group& added = groups_.emplace_back(Group{.id = id, .max_size = 1000, .spec_version = 1});

@@ -18,10 +18,10 @@ AffinityTerm term_for(const Symbol& key, const Symbol& app);
 
 class Scene {
  public:
-  Scene();
+  explicit Scene(PodFilter filter = {-10});
 
   Time now = Time() + 1'000'000h;
-  Cluster cluster{-10};
+  Cluster cluster;
   Record record;
   SurveySettings survey;
   GrowthSettings growth;

@@ -17,7 +17,6 @@ from standin.oci.routes import ServiceError, serve_other, serve_pool
 
 PAGE_SIZE = 2
 LOSE_REPLY = 0
-ACCOUNT_TOKEN = "the-pods-token"
 _CODES = {401: "NotAuthenticated", 409: "IncorrectState", 412: "NoEtagMatch", 429: "TooManyRequests"}
 
 
@@ -106,7 +105,7 @@ class Cloud:
             if target.startswith("/opc/v2/"):
                 return 200, {}, self._metadata(target, headers)
             if target == "/resourcePrincipalSessionTokens":
-                if headers.get("authorization") != f"Bearer {ACCOUNT_TOKEN}":
+                if headers.get("authorization") != "Bearer " + (self.authority.directory / "token").read_text():
                     raise NotAuthenticatedError("not the pod's token")
                 return 200, {}, self.authority.exchange(json.loads(body))
             self.authority.verify(method, target, headers, body)

@@ -1,4 +1,4 @@
-#include "controller/events.h"
+#include "controller/report/events.h"
 
 #include "kube/resource.h"
 #include "support/log.h"
@@ -77,7 +77,7 @@ Task<Result<Json>> Events::send(Event event) {
     if (!failed_with(patched, ErrorKind::NotFound)) co_return patched;
   }
   body.edit("metadata") = Json::object({{"name", name}, {"namespace", ns}});
-  body.edit("involvedObject") = Json::object({{"apiVersion", "v1"},
+  body.edit("involvedObject") = Json::object({{"apiVersion", subject.kind == "Lease" ? "coordination.k8s.io/v1" : "v1"},
                                               {"kind", subject.kind},
                                               {"namespace", subject.ns},
                                               {"name", subject.name},

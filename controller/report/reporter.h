@@ -1,8 +1,8 @@
 // Tells what was decided and done, and why. Logs, events and metrics all print the plan's own reasons.
 #pragma once
 
-#include "controller/events.h"
-#include "controller/metrics.h"
+#include "controller/report/events.h"
+#include "controller/report/metrics.h"
 #include "scaling/down/shrink.h"
 #include "scaling/up/growth.h"
 
@@ -21,8 +21,8 @@ class Reporter {
   Reporter(Events& events, Metrics& metrics) : events_(events), metrics_(metrics) {}
 
   void began_leading();
-  void surveyed(const Cluster& cluster, const Survey& survey);
-  void set_back(const Setback& setback, const BackOff& back_off);
+  void surveyed(const Survey& survey);
+  void set_back(const Setback& setback, const GroupView& view, const Symbol& gpu_label);
   void left_pending(const Unserved& unserved);
   void judged_nodes(const Shrink& shrink);
 
@@ -38,6 +38,9 @@ class Reporter {
   void cleaned_up(const Removal& removal);
 
  private:
+  void count_nodes(const Counter& all, const Counter& with_gpus, Metrics::Tags tags, int amount = 1);
+  void count_error(const Error& error, const char* type);
+
   Events& events_;
   Metrics& metrics_;
   bool mass_unready_ = false;

@@ -1,4 +1,5 @@
-# For --cloud-provider=openshift with --namespace=openshift-machine-api, beside rbac.yaml.
+# For --cloud-provider=openshift with --namespace=openshift-machine-api.
+# Sets that have been migrated to Cluster API also need ../clusterapi/rbac.yaml.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata:

@@ -1,4 +1,4 @@
-#include "controller/reporter.h"
+#include "controller/report/reporter.h"
 
 #include <algorithm>
 #include <array>
@@ -41,37 +41,29 @@ Order::Order(Resize planned) : resize(std::move(planned)) {
 void Reporter::began_leading() {
   metrics_.add(series::kScaledUp, node_tags(), 0);
   metrics_.add(series::kCancelled, {}, 0);
-  for (const char* reason : {"cloudProviderError", "apiCallError", "timeout"})
+  for (const char* reason : {"cloudProviderError", "apiCallError", "timeout"}) {
     metrics_.add(series::kFailedScaleUps, node_tags({}, {}, reason), 0);
+    metrics_.add(series::kFailedNodes, {{"reason", reason}}, 0);
+  }
+  for (const char* type : {"cloudProviderError", "apiCallError", "internalError", "transientError"})
+    metrics_.add(series::kErrors, {{"type", type}}, 0);
   for (const char* reason : kRemovalKinds) metrics_.add(series::kScaledDown, node_tags({}, {}, reason), 0);
   for (const char* result : {"succeeded", "failed"}) metrics_.add(series::kEvicted, {{"eviction_result", result}}, 0);
 }
 
-void Reporter::surveyed(const Cluster& cluster, const Survey& survey) {
-  std::map<std::string, int> nodes;
-  for (const char* state : {"ready", "unready", "notStarted", "suspended", "unregistered", "longUnregistered"})
-    nodes[state] = 0;
-  int& ready = nodes["ready"];
-  int& unready = nodes["unready"];
-  for (const auto& [name, host] : cluster.hosts()) {
-    if (host.present) ++(host.node.ready ? ready : unready);
-  }
-  for (const GroupView& view : survey.groups) {
-    nodes["unregistered"] += view.count(MemberState::Booting);
-    nodes["longUnregistered"] += view.count(MemberState::Overdue) + view.count(MemberState::Lost);
-    for (const Member& member : view.members) {
-      if (member.host == nullptr || member.state == MemberState::Ready) continue;
-      --(member.host->node.ready ? ready : unready);
-      if (member.state == MemberState::Starting) ++nodes["notStarted"];
-      if (member.state == MemberState::Suspended) ++nodes["suspended"];
-      if (member.state == MemberState::Unready || member.state == MemberState::Failed) ++unready;
-    }
-  }
-  metrics_.set_each(series::kNodes, "state", nodes);
-  metrics_.set(series::kGroups, static_cast<double>(survey.groups.size()), {{"node_group_type", "autoscaled"}});
-  metrics_.set(series::kPendingPods, static_cast<double>(cluster.waiting_pods().size()), {{"type", "unschedulable"}});
-  metrics_.set(series::kSafe, survey.mass_unready ? 0 : 1);
+void Reporter::count_nodes(const Counter& all, const Counter& with_gpus, Metrics::Tags tags, int amount) {
+  metrics_.add(all, tags, amount);
+  tags.erase("dra_drivers");
+  if (!tags["gpu_resource_name"].empty()) metrics_.add(with_gpus, tags, amount);
+}
 
+// A refusal for safety's sake is no error.
+void Reporter::count_error(const Error& error, const char* type) {
+  if (error.kind != ErrorKind::Busy)
+    metrics_.add(series::kErrors, {{"type", error.kind == ErrorKind::Conflict ? "transientError" : type}});
+}
+
+void Reporter::surveyed(const Survey& survey) {
   if (std::exchange(mass_unready_, survey.mass_unready) == survey.mass_unready) return;
   if (!survey.mass_unready) {
     log::info("enough managed nodes are ready again; removals resume");
@@ -83,13 +75,18 @@ void Reporter::surveyed(const Cluster& cluster, const Survey& survey) {
   events_.record_overall(Warning, "ClusterUnhealthy", kMessage);
 }
 
-void Reporter::set_back(const Setback& setback, const BackOff& back_off) {
+void Reporter::set_back(const Setback& setback, const GroupView& view, const Symbol& gpu_label) {
   const bool timed_out = setback.kind == Setback::Kind::TimedOut;
   const std::string message =
-      fmt::format("{} backs off for {}: {}", setback.group, format_duration(back_off.length), setback.message);
+      fmt::format("{} backs off for {}: {}", setback.group,
+                  format_duration(view.record->back_off.value_or(BackOff()).length), setback.message);
   log::warning("{}", message);
   events_.record_overall(Warning, timed_out ? "ScaleUpTimedOut" : "ScaleUpFailed", message);
-  metrics_.add(series::kFailedScaleUps, node_tags({}, {}, timed_out ? "timeout" : "cloudProviderError"));
+  const char* reason = timed_out ? "timeout" : "cloudProviderError";
+  const Node node = view.node_template ? view.node_template->node() : Node();
+  count_nodes(series::kFailedScaleUps, series::kFailedGpuScaleUps,
+              node_tags(node.capacity, node.labels.get(gpu_label), reason));
+  metrics_.add(series::kFailedNodes, {{"reason", reason}}, setback.machines);
 }
 
 void Reporter::left_pending(const Unserved& unserved) {
@@ -100,13 +97,16 @@ void Reporter::left_pending(const Unserved& unserved) {
     is_news = events_.record(Subject::of(*pod), Normal, "NotTriggerScaleUp", message) || is_news;
   if (is_news)
     log::info("no scale-up for {}: {}", name_some(unserved.pods.front()->str(), unserved.pods.size()), reasons);
+  if (is_news && std::ranges::any_of(unserved.refusals, [](const Refusal& refusal) {
+        return refusal.reason.ends_with("--max-nodes-total");
+      }))
+    events_.record_overall(Warning, "MaxNodesTotalReached",
+                           "the cluster has as many nodes as --max-nodes-total allows");
 }
 
 void Reporter::judged_nodes(const Shrink& shrink) {
-  std::map<std::string, int> reasons;
   absl::flat_hash_map<Symbol, size_t> said;
   for (const auto& [node, reason, detail] : shrink.staying) {
-    ++reasons[std::string(name_of(reason))];
     // A busy node's figure changes with every pod, which is not news.
     const size_t hash = reason == Stay::NotUnderutilized ? 1 : absl::HashOf(detail);
     said[node->name] = hash;
@@ -119,9 +119,6 @@ void Reporter::judged_nodes(const Shrink& shrink) {
     if (is_worth_an_event(reason)) events_.record(Subject::of(*node), Normal, "NoScaleDown", "node stays: " + detail);
   }
   last_said_ = std::move(said);
-  metrics_.set_each(series::kUnremovable, "reason", reasons);
-  metrics_.set(series::kUnneeded, static_cast<double>(shrink.unneeded.size()));
-  metrics_.set(series::kCooldown, shrink.in_cooldown ? 1 : 0);
 }
 
 void Reporter::grew(const Order& order) {
@@ -136,20 +133,24 @@ void Reporter::grew(const Order& order) {
   const std::string to_pods = fmt::format("pod triggered scale-up: [{{{} {}->{} (max: {})}}]", resize.group,
                                           resize.from, resize.to, resize.max_size);
   for (const Subject& pod : order.pods) events_.record(pod, Normal, "TriggeredScaleUp", to_pods);
-  metrics_.add(series::kScaledUp, node_tags(resize.node_capacity, resize.gpu_type), resize.to - resize.from);
+  count_nodes(series::kScaledUp, series::kScaledUpGpu, node_tags(resize.node_capacity, resize.gpu_type),
+              resize.to - resize.from);
 }
 
 void Reporter::failed_to_grow(const Order& order, const Error& error, bool backing_off) {
   const Resize& resize = order.resize;
   const std::string message =
       fmt::format("cannot grow {} from {} to {}: {}", resize.group, resize.from, resize.to, error.message);
+  count_error(error, "cloudProviderError");
   if (!backing_off) {
     log::info("{}; planning again", message);
     return;
   }
   log::warning("{}; backing off", message);
   events_.record_overall(Warning, "FailedToScaleUpGroup", message);
-  metrics_.add(series::kFailedScaleUps, node_tags(resize.node_capacity, resize.gpu_type, "cloudProviderError"));
+  count_nodes(series::kFailedScaleUps, series::kFailedGpuScaleUps,
+              node_tags(resize.node_capacity, resize.gpu_type, "cloudProviderError"));
+  metrics_.add(series::kFailedNodes, {{"reason", "cloudProviderError"}}, resize.to - resize.from);
 }
 
 void Reporter::withdrew(const Withdrawal& withdrawal, const Result<>& outcome) {
@@ -162,6 +163,7 @@ void Reporter::withdrew(const Withdrawal& withdrawal, const Result<>& outcome) {
   const std::string message = fmt::format("cannot lower {}: {}", change, outcome.error().message);
   log::warning("{}", message);
   events_.record_overall(Warning, "FailedToRevertScaleUp", message);
+  count_error(outcome.error(), "cloudProviderError");
 }
 
 void Reporter::cancelled(const Cancellation& cancellation, const Result<>& outcome) {
@@ -176,6 +178,7 @@ void Reporter::cancelled(const Cancellation& cancellation, const Result<>& outco
   const std::string message = fmt::format("cannot cancel {}: {}", machine, outcome.error().message);
   log::warning("{}", message);
   events_.record_overall(Warning, "DeleteUnregisteredFailed", message);
+  count_error(outcome.error(), "cloudProviderError");
 }
 
 void Reporter::began_removal(const Removal& removal) {
@@ -204,14 +207,16 @@ void Reporter::removed(const Removal& removal, const Symbol& gpu_label) {
   log::info("{}", message);
   events_.record(Subject::of(node), Normal, "ScaleDown", message);
   events_.record_overall(Normal, removal.pod_uids.empty() ? "ScaleDownEmpty" : "ScaleDown", message);
-  metrics_.add(series::kScaledDown, node_tags(node.capacity, node.labels.get(gpu_label),
-                                              kRemovalKinds.at(static_cast<size_t>(removal.kind))));
+  count_nodes(
+      series::kScaledDown, series::kScaledDownGpu,
+      node_tags(node.capacity, node.labels.get(gpu_label), kRemovalKinds.at(static_cast<size_t>(removal.kind))));
 }
 
 void Reporter::gave_back(const Removal& removal, const Error& cause) {
   const std::string message = fmt::format("scale-down of node {} is called off: {}", removal.node.name, cause.message);
   log::warning("{}", message);
   events_.record(Subject::of(removal.node), Warning, "ScaleDownFailed", message);
+  count_error(cause, "apiCallError");
 }
 
 void Reporter::cleaned_up(const Removal& removal) {

@@ -1,0 +1,39 @@
+groups:
+  - name: plimsoll
+    rules:
+      - alert: PlimsollHasNoLeader
+        expr: absent(cluster_autoscaler_last_activity{activity="main"})
+        for: 10m
+        labels: {severity: critical}
+        annotations:
+          summary: No replica is leading, so the cluster does not scale.
+      - alert: PlimsollWatchIsDown
+        expr: time() - cluster_autoscaler_last_activity{activity="mainSuccessful"} > 300
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: A watch is down, so no node is removed. The log names it.
+      - alert: PlimsollRemovalsStopped
+        expr: cluster_autoscaler_cluster_safe_to_autoscale == 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: So many managed nodes are unready that none is removed.
+      - alert: PlimsollPodsStayPending
+        expr: cluster_autoscaler_unschedulable_pods_count{type="unschedulable"} > 0
+        for: 30m
+        labels: {severity: warning}
+        annotations:
+          summary: Pods have been pending for half an hour. Run plimsoll plan for the reasons.
+      - alert: PlimsollScaleUpsFail
+        expr: sum by (job, reason) (increase(cluster_autoscaler_failed_scale_ups_total[30m])) > 1
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: Scale-ups keep failing ({{ $labels.reason }}).
+      - alert: PlimsollIsForbidden
+        expr: sum by (job) (increase(plimsoll_api_requests_total{code="403", method!="GET"}[15m])) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: The API server refuses writes. The log names the verb and the resource.

@@ -1,0 +1,25 @@
+# The roles' rules. A test holds them equal to those in deploy/.
+workload:
+  - {apiGroups: [''], resources: [nodes], verbs: [get, list, watch, update]}
+  - {apiGroups: [''], resources: [pods, namespaces, persistentvolumeclaims, persistentvolumes, replicationcontrollers], verbs: [list, watch]}
+  - {apiGroups: [''], resources: [pods/eviction], verbs: [create]}
+  - {apiGroups: [''], resources: [events], verbs: [create, patch]}
+  - {apiGroups: [apps], resources: [daemonsets, replicasets, statefulsets], verbs: [list, watch]}
+  - {apiGroups: [batch], resources: [jobs], verbs: [list, watch]}
+  - {apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [list, watch]}
+  - {apiGroups: [storage.k8s.io], resources: [storageclasses, csidrivers, csinodes, csistoragecapacities, volumeattachments], verbs: [list, watch]}
+namespace:
+  - {apiGroups: [''], resources: [configmaps], verbs: [create]}
+  - {apiGroups: [''], resources: [configmaps], resourceNames: [{{ quote .status }}], verbs: [get, update]}
+  - {apiGroups: [''], resources: [configmaps], resourceNames: [cluster-autoscaler-priority-expander], verbs: [list, watch]}
+  - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [create]}
+  - {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [{{ quote .lease }}], verbs: [get, update]}
+clusterapi:
+  - {apiGroups: [cluster.x-k8s.io], resources: [clusters, machinedeployments, machinepools, machinesets], verbs: [list, watch]}
+  - {apiGroups: [cluster.x-k8s.io], resources: [machines], verbs: [get, list, watch, update]}
+  - {apiGroups: [cluster.x-k8s.io], resources: [machinedeployments/scale, machinepools/scale, machinesets/scale], verbs: [patch]}
+  - {apiGroups: [infrastructure.cluster.x-k8s.io], resources: ['*'], verbs: [list, watch]}
+openshift:
+  - {apiGroups: [machine.openshift.io], resources: [machinesets, machines], verbs: [list, watch]}
+  - {apiGroups: [machine.openshift.io], resources: [machines], verbs: [get, update]}
+  - {apiGroups: [machine.openshift.io], resources: [machinesets/scale], verbs: [patch]}

@@ -1,0 +1,145 @@
+#include "controller/report/gauges.h"
+
+#include "controller/report/node_counts.h"
+
+namespace plimsoll {
+
+namespace {
+
+constexpr double kGibibyte = 1U << 30U;
+
+// Users' own keys would make any number of series.
+std::string type_of(const Taint& taint, const TaintSettings& settings) {
+  constexpr std::string_view kIgnored = "ignore-taint.cluster-autoscaler.kubernetes.io/";
+  const std::string_view key = taint.key.view();
+  const TaintRole role = settings.role_of(taint);
+  if (role == TaintRole::Lasting) return "other";
+  if (key.starts_with(kIgnored)) return std::string(kIgnored);
+  if (key.ends_with("ClusterAutoscaler") || key.starts_with("node.kubernetes.io/") ||
+      key.starts_with("node.cloudprovider.kubernetes.io/"))
+    return std::string(key);
+  return role == TaintRole::Starting ? "startup-taint" : "status-taint";
+}
+
+}  // namespace
+
+void Gauges::turned(Time now, bool succeeded) {
+  const auto seconds = static_cast<double>(unix_seconds(now));
+  // A turn with nothing to plan stands for a pass that would have changed nothing.
+  for (const char* activity : {"main", "autoscaling", "scaleUp", "scaleDown"})
+    metrics_.set(series::kLastActivity, seconds, {{"activity", activity}});
+  if (succeeded) metrics_.set(series::kLastActivity, seconds, {{"activity", "mainSuccessful"}});
+}
+
+void Gauges::timed(const char* step, Duration taken) {
+  const Metrics::Tags tags{{"function", step}};
+  metrics_.observe(series::kStepDuration, to_seconds(taken), tags);
+  metrics_.observe(series::kStepQuantiles, to_seconds(taken), tags);
+}
+
+void Gauges::surveyed(const Cluster& cluster, const Survey& survey, Time now) {
+  const NodeCounts counts = NodeCounts::of(cluster, survey);
+  metrics_.set_each(series::kNodes, "state",
+                    {{"ready", counts.ready},
+                     {"unready", counts.unready},
+                     {"notStarted", counts.not_started},
+                     {"suspended", counts.suspended},
+                     {"unregistered", counts.unregistered},
+                     {"longUnregistered", counts.long_unregistered}});
+  metrics_.set_each(series::kGroups, "node_group_type",
+                    {{"autoscaled", static_cast<int>(survey.groups.size())}, {"autoprovisioned", 0}});
+  metrics_.set(series::kSafe, survey.mass_unready ? 0 : 1);
+
+  const auto unprocessed = static_cast<int>(std::ranges::count(cluster.waiting_pods(), true, &Pod::unprocessed));
+  metrics_.set_each(series::kPendingPods, "type",
+                    {{"unschedulable", static_cast<int>(cluster.waiting_pods().size()) - unprocessed},
+                     {"scheduler_unprocessed", unprocessed}});
+  set_capacity(cluster, survey);
+  if (per_group_) set_groups(survey, now);
+}
+
+void Gauges::set_capacity(const Cluster& cluster, const Survey& survey) {
+  double millicores = 0;
+  double bytes = 0;
+  std::map<std::string, int> taints;
+  for (const auto& [name, host] : cluster.hosts()) {
+    if (!host.present) continue;
+    for (const Taint& taint : host.node.taints) ++taints[type_of(taint, taints_)];
+    if (find_taint(host.node.taints, kToBeDeletedTaint) != nullptr) continue;
+    millicores += static_cast<double>(host.node.capacity.cpu());
+    bytes += static_cast<double>(host.node.capacity.memory());
+  }
+  metrics_.set(series::kCores, millicores / 1000);
+  metrics_.set(series::kBytes, bytes);
+  metrics_.set_each(series::kTaints, "type", taints);
+
+  double most = 0;
+  int removing = 0;
+  for (const GroupView& view : survey.groups) {
+    most += view.group->max_size;
+    removing += static_cast<int>(std::ranges::count(view.members, true, &Member::removing));
+  }
+  metrics_.set(series::kMaxNodes, limits_.max_nodes > 0 ? std::min<double>(most, limits_.max_nodes) : most);
+  metrics_.set(series::kRemoving, removing);
+  for (const auto& [direction, end] : {std::pair("minimum", &Range::min), std::pair("maximum", &Range::max)}) {
+    metrics_.set(series::kCoreLimits, static_cast<double>(limits_.cores.*end), {{"direction", direction}});
+    metrics_.set(series::kByteLimits, static_cast<double>(limits_.memory_gib.*end) * kGibibyte,
+                 {{"direction", direction}});
+  }
+}
+
+void Gauges::set_groups(const Survey& survey, Time now) {
+  const auto publish = [&](const Gauge& gauge, const auto& value_of) {
+    std::map<Metrics::Tags, double> samples;
+    for (const GroupView& view : survey.groups) samples[{{"node_group", view.group->id.str()}}] = value_of(view);
+    metrics_.replace(gauge, samples);
+  };
+  publish(series::kGroupMin, [](const GroupView& view) { return view.group->min_size; });
+  publish(series::kGroupMax, [](const GroupView& view) { return view.group->max_size; });
+  publish(series::kGroupTarget, [](const GroupView& view) { return view.target; });
+  publish(series::kGroupHealth, [](const GroupView& view) { return view.healthy ? 1 : 0; });
+
+  std::map<Metrics::Tags, double> back_offs;
+  for (const GroupView& view : survey.groups) {
+    const BackOff back_off = view.record->back_off.value_or(BackOff());
+    back_offs[{{"node_group", view.group->id.str()}, {"reason", back_off.code}}] = now < back_off.until() ? 1 : 0;
+  }
+  metrics_.replace(series::kGroupBackOff, back_offs);
+}
+
+// Each reason names the flag that stood in the way.
+void Gauges::count_skipped(const char* direction, const std::set<std::string_view>& reasons) {
+  for (const auto& [flag, name] :
+       {std::pair("--cores-total", "CpuResourceLimit"), std::pair("--memory-total", "MemoryResourceLimit")}) {
+    const bool skipped =
+        std::ranges::any_of(reasons, [flag = flag](std::string_view reason) { return reason.ends_with(flag); });
+    metrics_.add(series::kSkipped, {{"direction", direction}, {"reason", name}}, skipped ? 1 : 0);
+  }
+}
+
+void Gauges::planned(const Growth& growth) {
+  std::set<std::string_view> limits;
+  for (const Unserved& unserved : growth.unserved) {
+    for (const Refusal& refusal : unserved.refusals) {
+      if (refusal.obstacle == Obstacle::ClusterLimit) limits.insert(refusal.reason);
+    }
+  }
+  count_skipped("up", limits);
+}
+
+void Gauges::planned(const Shrink& shrink) {
+  std::map<Stay, int> staying;
+  std::set<std::string_view> limits;
+  for (const auto& [node, reason, detail] : shrink.staying) {
+    ++staying[reason];
+    if (reason == Stay::MinimalResourceLimitExceeded) limits.insert(detail);
+  }
+  std::map<std::string, int> by_name;
+  for (const auto& [reason, count] : staying) by_name.emplace(name_of(reason), count);
+  metrics_.set_each(series::kUnremovable, "reason", by_name);
+  metrics_.set(series::kUnneeded, static_cast<double>(shrink.unneeded.size()));
+  metrics_.set(series::kCooldown, shrink.in_cooldown ? 1 : 0);
+  count_skipped("down", limits);
+}
+
+}  // namespace plimsoll

@@ -1,0 +1,25 @@
+#include "controller/report/pending_clock.h"
+
+namespace plimsoll {
+
+void PendingClock::follow(const Cluster& cluster, const Growth& growth, Time since, Time now) {
+  absl::erase_if(pods_, [&](const auto& entry) {
+    const Pod* pod = cluster.pod(entry.second.key);
+    if (pod == nullptr || pod->uid != entry.first) return true;
+    if (pod->node.empty()) return false;
+    if (entry.second.ordered) metrics_.observe(series::kTimeToReady, to_seconds(now - entry.second.since));
+    return true;
+  });
+  for (const Pod* pod : cluster.waiting_pods()) {
+    if (!pods_.contains(pod->uid)) pods_[pod->uid] = {{pod->shape->ns, pod->name}, std::min(since, now)};
+  }
+  for (const Resize& resize : growth.resizes) {
+    for (const Pod* pod : resize.pods) {
+      Waiting& waiting = pods_[pod->uid];
+      if (!std::exchange(waiting.ordered, true))
+        metrics_.observe(series::kTimeToDecision, to_seconds(now - waiting.since));
+    }
+  }
+}
+
+}  // namespace plimsoll

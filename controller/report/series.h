@@ -1,0 +1,94 @@
+// The series that /metrics serves: Cluster Autoscaler's under its own names, and then ours.
+#pragma once
+
+namespace plimsoll {
+
+struct Series {
+  const char* name;
+  const char* help;
+};
+struct Counter : Series {};
+struct Gauge : Series {};
+struct Summary : Series {};
+
+// Its buckets grow geometrically.
+struct Histogram : Series {
+  double lowest;
+  double highest;
+  int buckets;
+};
+
+namespace series {
+
+inline constexpr Gauge kSafe{{"cluster_autoscaler_cluster_safe_to_autoscale",
+                              "0 while so many managed nodes are unready that none is removed."}};
+inline constexpr Gauge kNodes{{"cluster_autoscaler_nodes_count", "Nodes and unregistered machines, by state."}};
+inline constexpr Gauge kGroups{{"cluster_autoscaler_node_groups_count", "Node groups."}};
+inline constexpr Gauge kPendingPods{{"cluster_autoscaler_unschedulable_pods_count", "Pods that wait for a node."}};
+inline constexpr Gauge kMaxNodes{{"cluster_autoscaler_max_nodes_count", "Most nodes that the groups may have."}};
+inline constexpr Gauge kCores{
+    {"cluster_autoscaler_cluster_cpu_current_cores", "CPU capacity, without nodes that are being deleted."}};
+inline constexpr Gauge kBytes{
+    {"cluster_autoscaler_cluster_memory_current_bytes", "Memory capacity, without nodes that are being deleted."}};
+inline constexpr Gauge kCoreLimits{{"cluster_autoscaler_cpu_limits_cores", "The bounds of --cores-total."}};
+inline constexpr Gauge kByteLimits{{"cluster_autoscaler_memory_limits_bytes", "The bounds of --memory-total."}};
+inline constexpr Gauge kTaints{{"cluster_autoscaler_node_taints_count", "Taints on nodes, by type."}};
+inline constexpr Gauge kGroupMin{{"cluster_autoscaler_node_group_min_count", "A group's minimum size."}};
+inline constexpr Gauge kGroupMax{{"cluster_autoscaler_node_group_max_count", "A group's maximum size."}};
+inline constexpr Gauge kGroupTarget{{"cluster_autoscaler_node_group_target_count", "A group's target size."}};
+inline constexpr Gauge kGroupHealth{
+    {"cluster_autoscaler_node_group_healthiness", "0 while too many of a group's nodes are unready."}};
+inline constexpr Gauge kGroupBackOff{{"cluster_autoscaler_node_group_backoff_status", "1 while a group backs off."}};
+inline constexpr Gauge kLastActivity{
+    {"cluster_autoscaler_last_activity", "When each activity last ran, in Unix seconds."}};
+inline constexpr Gauge kUnneeded{{"cluster_autoscaler_unneeded_nodes_count", "Nodes whose pods all fit elsewhere."}};
+inline constexpr Gauge kUnremovable{{"cluster_autoscaler_unremovable_nodes_count", "Nodes that stay, by reason."}};
+inline constexpr Gauge kCooldown{
+    {"cluster_autoscaler_scale_down_in_cooldown", "1 while a cool-down stops all removals."}};
+inline constexpr Gauge kRemoving{{"cluster_autoscaler_pending_node_deletions", "Removals under way."}};
+inline constexpr Counter kErrors{{"cluster_autoscaler_errors_total", "Failed writes, by type."}};
+inline constexpr Counter kScaledUp{{"cluster_autoscaler_scaled_up_nodes_total", "Nodes ordered."}};
+inline constexpr Counter kScaledUpGpu{{"cluster_autoscaler_scaled_up_gpu_nodes_total", "GPU nodes ordered."}};
+inline constexpr Counter kFailedScaleUps{
+    {"cluster_autoscaler_failed_scale_ups_total", "Scale-ups that failed, by reason."}};
+inline constexpr Counter kFailedGpuScaleUps{
+    {"cluster_autoscaler_failed_gpu_scale_ups_total", "Scale-ups of GPU nodes that failed, by reason."}};
+inline constexpr Counter kFailedNodes{
+    {"cluster_autoscaler_failed_node_creations_total", "Ordered nodes that did not arrive, by reason."}};
+inline constexpr Counter kScaledDown{{"cluster_autoscaler_scaled_down_nodes_total", "Nodes removed, by reason."}};
+inline constexpr Counter kScaledDownGpu{
+    {"cluster_autoscaler_scaled_down_gpu_nodes_total", "GPU nodes removed, by reason."}};
+inline constexpr Counter kEvicted{{"cluster_autoscaler_evicted_pods_total", "Evictions, by result."}};
+inline constexpr Counter kCancelled{
+    {"cluster_autoscaler_old_unregistered_nodes_removed_count", "Machines removed that failed or never joined."}};
+inline constexpr Counter kSkipped{
+    {"cluster_autoscaler_skipped_scale_events_count", "Passes in which a cluster limit stopped a change."}};
+inline constexpr Histogram kStepDuration{
+    {"cluster_autoscaler_function_duration_seconds", "Time spent in each step."}, 0.1, 1800, 150};
+inline constexpr Summary kStepQuantiles{
+    {"cluster_autoscaler_function_duration_quantile_seconds", "Time spent in each step, over the last hour."}};
+
+inline constexpr Histogram kPassDuration{
+    {"plimsoll_pass_duration_seconds", "Time spent planning one pass."}, 0.001, 10, 13};
+inline constexpr Histogram kTimeToDecision{
+    {"plimsoll_pending_to_decision_seconds", "From a pod turning pending to the order of a node for it."},
+    0.1,
+    1000,
+    17};
+inline constexpr Histogram kTimeToReady{
+    {"plimsoll_pending_to_ready_seconds",
+     "From a pod turning pending to its landing on a ready node, if one was ordered for it."},
+    1,
+    4096,
+    25};
+inline constexpr Gauge kRuleNodes{{"plimsoll_proportional_nodes", "Nodes that a proportional rule counts."}};
+inline constexpr Gauge kRuleCores{{"plimsoll_proportional_cores", "Cores that a proportional rule counts."}};
+inline constexpr Gauge kRuleReplicas{
+    {"plimsoll_proportional_replicas", "Replicas that a proportional rule wants, before any delay."}};
+inline constexpr Gauge kFailingRules{
+    {"plimsoll_proportional_failing_rules", "Proportional rules that are invalid or cannot scale a target."}};
+inline constexpr Counter kPolls{{"plimsoll_proportional_polls_total", "Polls of the proportional mode, by result."}};
+
+}  // namespace series
+
+}  // namespace plimsoll

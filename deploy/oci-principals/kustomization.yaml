@@ -1,0 +1,6 @@
+# OCI instance pools, signing in as the instance.
+apiVersion: kustomize.config.k8s.io/v1beta1
+kind: Kustomization
+resources: [../base]
+patches:
+  - path: deployment.yaml

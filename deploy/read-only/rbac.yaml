@@ -1,0 +1,33 @@
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: plimsoll-read-only
+  namespace: kube-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: plimsoll-read-only
+rules:
+  - apiGroups: ["", apps, batch, policy]
+    resources: [nodes, pods, namespaces, persistentvolumeclaims, persistentvolumes, replicationcontrollers,
+                daemonsets, replicasets, statefulsets, jobs, poddisruptionbudgets]
+    verbs: [list, watch]
+  - apiGroups: [storage.k8s.io, infrastructure.cluster.x-k8s.io]
+    resources: ["*"]
+    verbs: [list, watch]
+  - apiGroups: [cluster.x-k8s.io, machine.openshift.io]
+    resources: [clusters, machinedeployments, machinepools, machinesets, machines]
+    verbs: [list, watch]
+  - apiGroups: [""]
+    resources: [configmaps]
+    resourceNames: [cluster-autoscaler-status, cluster-autoscaler-priority-expander]
+    verbs: [get, list, watch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: plimsoll-read-only
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: plimsoll-read-only}
+subjects:
+  - {kind: ServiceAccount, name: plimsoll-read-only, namespace: kube-system}

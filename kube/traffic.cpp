@@ -1,0 +1,37 @@
+#include "kube/traffic.h"
+
+#include <algorithm>
+
+namespace plimsoll::kube {
+
+void Traffic::count(const std::string& method, int status) {
+  const std::scoped_lock lock(mutex_);
+  ++requests_[{method, status}];
+}
+
+void Traffic::heard(const void* watch, const std::string& resource, Time now) {
+  const std::scoped_lock lock(mutex_);
+  watches_[watch] = {resource, now};
+}
+
+void Traffic::forget(const void* watch) {
+  const std::scoped_lock lock(mutex_);
+  watches_.erase(watch);
+}
+
+Traffic::Requests Traffic::requests() const {
+  const std::scoped_lock lock(mutex_);
+  return requests_;
+}
+
+std::map<std::string, Time> Traffic::last_heard() const {
+  const std::scoped_lock lock(mutex_);
+  std::map<std::string, Time> oldest;
+  for (const auto& [watch, entry] : watches_) {
+    Time& time = oldest.insert(entry).first->second;
+    time = std::min(time, entry.second);
+  }
+  return oldest;
+}
+
+}  // namespace plimsoll::kube

@@ -1,0 +1,87 @@
+// libFuzzer's entry. PLIMSOLL_FUZZ names the parser. Beside the sanitizers, each checks a property where it has one.
+#include <cstdlib>
+#include <map>
+#include "informers/cluster_kinds.h"
+#include "kube/frames.h"
+#include "scaling/model/selector_text.h"
+#include "support/file.h"
+#include "support/ini.h"
+
+namespace plimsoll {
+
+namespace {
+
+void require(bool holds) {
+  if (!holds) std::abort();
+}
+
+void quantity(std::string_view text) {
+  const Result<Quantity> parsed = Quantity::parse(text);
+  if (!parsed) return;
+  require(std::abs(parsed->whole()) <= std::abs(parsed->milli()) && std::abs(parsed->milli()) <= Quantity::kLargest);
+  require(Quantity::parse(std::to_string(parsed->whole())).value().whole() == parsed->whole());
+}
+
+void duration(std::string_view text) {
+  if (const Result<Duration> parsed = parse_duration(text))
+    require(parse_duration(format_duration(*parsed)) == parsed.value());
+}
+
+void selector(std::string_view text) {
+  const Result<Selector> parsed = parse_selector(text);
+  if (parsed) require(parse_selector(parsed->str()).value().str() == parsed->str());
+}
+
+void ini(std::string_view text) {
+  for (const IniEntry& entry : parse_ini(text)) require(entry.line > 0 && entry.value.find('\n') == std::string::npos);
+}
+
+// As every kind in turn, and into a cluster.
+void store(const kube::Value& object) {
+  Cluster cluster;
+  for (const ClusterKind& kind : cluster_kinds(cluster))
+    std::ignore = kube::decode_safely([&] { kind.store.decode(object)(); });
+}
+
+void protobuf(std::string_view bytes) { store(kube::Value::from_protobuf(bytes)); }
+
+void json(std::string_view text) {
+  if (const Result<Json> parsed = Json::parse(text)) store(kube::Value(*parsed));
+}
+
+// How many objects come out when the bytes arrive in pieces of this size.
+int count_objects(std::string_view bytes, std::string_view content_type, size_t piece) {
+  int count = 0;
+  const auto feed = [&](auto& frames) {
+    for (size_t at = 0; at < bytes.size(); at += piece) frames.feed(bytes.substr(at, piece));
+  };
+  const auto watch =
+      kube::WatchFrames::make(content_type, [&](std::string_view /*type*/, const kube::Value& /*object*/) { ++count; });
+  std::ignore = kube::decode_safely([&] { feed(*watch); });
+  const auto list = kube::ListFrames::make(content_type, [&](const kube::Value& /*item*/) { ++count; });
+  std::ignore = kube::decode_safely([&] {
+    feed(*list);
+    list->finish();
+  });
+  return count;
+}
+
+void frames(std::string_view bytes) {
+  for (const std::string_view type : {kube::kProtobufType, std::string_view("application/json")})
+    require(count_objects(bytes, type, 3) == count_objects(bytes, type, bytes.size()));
+}
+
+}  // namespace
+
+}  // namespace plimsoll
+
+// NOLINTNEXTLINE(readability-identifier-naming): libFuzzer fixes the name.
+extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
+  using namespace plimsoll;
+  static const std::map<std::string, void (*)(std::string_view)> kParsers{
+      {"quantity", quantity}, {"duration", duration}, {"selector", selector}, {"ini", ini},
+      {"protobuf", protobuf}, {"json", json},         {"frames", frames}};
+  static const auto kChosen = kParsers.at(process_environment("PLIMSOLL_FUZZ"));
+  kChosen({reinterpret_cast<const char*>(data), size});
+  return 0;
+}
