@@ -92,8 +92,9 @@ void add_growth_flags(Flags& flags, DaemonOptions& options) {
   flags.add("scan-interval", settings.wakeup.scan_interval, "The loop's longest sleep", 1ms);
   flags.add("frequent-loops-enabled", settings.wakeup.on_change,
             "Plan on change; if false, at most once in each scan interval");
-  flags.add("expander", "LIST", "least-waste",
-            "How to choose a group: a chain of least-waste, most-pods, least-nodes, priority, random",
+  flags.add("expander", "LIST", "",
+            "A chain of least-waste, most-pods, least-nodes, priority, price, random; if unset, price once a group "
+            "states one, else least-waste",
             [&](std::string_view text) {
               return parse_expanders(text).map([&](auto chain) { growth.expanders = std::move(chain); });
             });
@@ -134,6 +135,38 @@ void add_growth_flags(Flags& flags, DaemonOptions& options) {
   flags.add("memory-difference-ratio", balance.memory_ratio, "How far memory capacity may differ");
   flags.add("max-allocatable-difference-ratio", balance.allocatable_ratio, "How far allocatable resources may differ");
   flags.add("max-free-difference-ratio", balance.free_ratio, "How far the room left by DaemonSets may differ");
+}
+
+void add_cost_flags(Flags& flags, DaemonOptions& options) {
+  PriceSettings& prices = options.autoscaler.survey.prices;
+  ConsolidationSettings& consolidation = options.autoscaler.consolidation;
+  flags.section("Cost");
+  flags.add("price", "GROUP=AMOUNT", "", "What one node of a group costs an hour (repeatable)",
+            [&](std::string_view text) -> Result<> {
+              const Cut parts = cut(text, '=');
+              const Result<double> price =
+                  parts.found ? parse_price(parts.after) : invalid("write GROUP=AMOUNT, such as workers=0.192");
+              if (price) prices.given[trim(parts.before)] = *price;
+              if (!price)
+                options.warnings.push_back(fmt::format("ignoring --price={}: {}", quote(text), price.error().message));
+              return {};
+            });
+  for (const auto& [name, rate, unit] : {std::tuple("price-per-cpu", &prices.rates.cpu, "one CPU"),
+                                         std::tuple("price-per-gib", &prices.rates.memory_gib, "one GiB of memory"),
+                                         std::tuple("price-per-gpu", &prices.rates.gpu, "one GPU")}) {
+    flags.add(
+        name, "AMOUNT", fmt::format("{}", *rate), fmt::format("For estimates: an hour of {}", unit),
+        [rate = rate](std::string_view text) { return parse_price(text).map([&](double parsed) { *rate = parsed; }); });
+  }
+  flags.add("max-wave-wait", options.autoscaler.growth.max_wave_wait,
+            "How long pods wait for one wave of a large order to fill; 0s orders all at once");
+  flags.add("consolidate", consolidation.enabled, "Replace nodes by cheaper ones from other groups");
+  flags.add("consolidate-min-saving", consolidation.least_saving,
+            "The share of the old nodes' price that a replacement must save");
+  flags.add("consolidate-saving-per-pod", consolidation.saving_per_pod,
+            "What it must also save an hour for each pod that it moves");
+  flags.add("consolidate-max-evictions-per-hour", consolidation.max_evictions_per_hour,
+            "Most pods that replacements move in any hour");
 }
 
 void add_failure_flags(Flags& flags, DaemonOptions& options) {
@@ -237,6 +270,8 @@ void add_process_flags(Flags& flags, DaemonOptions& options) {
   });
 
   flags.section("Process");
+  flags.add("dry-run", options.autoscaler.dry_run,
+            "Write nothing and take no Lease; log and export what would be done");
   flags.add("address", options.address, "Where /metrics and /health-check are served");
   flags.add("max-inactivity", options.health.max_inactivity,
             "Fail the health check once the loop has stopped for this long");
@@ -256,19 +291,6 @@ void add_process_flags(Flags& flags, DaemonOptions& options) {
   add_common_flags(flags, options);
 }
 
-Flags flags_for(DaemonOptions& options) {
-  Flags flags;
-  add_connection_flags(flags, options);
-  add_growth_flags(flags, options);
-  add_failure_flags(flags, options);
-  add_shrink_flags(flags, options);
-  add_rule_flags(flags, options.autoscaler.rules);
-  add_process_flags(flags, options);
-  add_klog_flags(flags, options);
-  add_upstream_flags(flags, options);
-  return flags;
-}
-
 Result<> check_combination(const DaemonOptions& options) {
   for (const auto& [flag, name] : {std::pair("namespace", options.autoscaler.ns),
                                    std::pair("status-config-map-name", options.autoscaler.status_name),
@@ -282,6 +304,8 @@ Result<> check_combination(const DaemonOptions& options) {
       return invalid("scheduler {} is in --bypassed-scheduler-names; add it to --allowed-scheduler-names too",
                      quote(scheduler.view()));
   }
+  if (options.autoscaler.consolidation.enabled && !options.autoscaler.shrink.enabled)
+    return invalid("--consolidate removes nodes, and --scale-down-enabled is false; remove one");
   const DrainSettings& drain = options.autoscaler.drain;
   if (!drain.bands.empty() && drain.max_grace_seconds != DrainSettings().max_grace_seconds)
     return invalid("--drain-priority-config replaces --max-graceful-termination-sec ({}); remove one",
@@ -301,24 +325,60 @@ Result<> check_combination(const DaemonOptions& options) {
 
 }  // namespace
 
+void add_daemon_flags(Flags& flags, DaemonOptions& options) {
+  add_connection_flags(flags, options);
+  add_growth_flags(flags, options);
+  add_cost_flags(flags, options);
+  add_failure_flags(flags, options);
+  add_shrink_flags(flags, options);
+  add_rule_flags(flags, options.autoscaler.rules);
+  add_process_flags(flags, options);
+  add_klog_flags(flags, options);
+  add_upstream_flags(flags, options);
+}
+
+Result<> complete(DaemonOptions& options) {
+  options.election.ns = options.autoscaler.ns;
+  if (options.autoscaler.dry_run) {
+    options.election.enabled = false;
+    options.autoscaler.growth.max_wave_wait = {};  // No wave would ever arrive.
+  }
+  return check_combination(options);
+}
+
 Result<DaemonOptions> parse_daemon_options(std::span<const std::string> arguments) {
   DaemonOptions options;
-  const Result<> parsed = flags_for(options).parse(arguments).and_then([&] { return check_combination(options); });
-  if (!parsed) return failure_of(parsed);
-  options.election.ns = options.autoscaler.ns;
-  return options;
+  Flags flags;
+  add_daemon_flags(flags, options);
+  // Other positional arguments are ignored, as upstream ignores them.
+  const auto check_words = [](const std::vector<std::string>& words) -> Result<> {
+    for (const std::string& word : words) {
+      if (word == "plan" || word == "explain") return invalid("{0} must come first, as in plimsoll {0} [flags]", word);
+    }
+    return {};
+  };
+  return flags.parse(arguments).and_then(check_words).and_then([&] { return complete(options); }).map([&] {
+    return options;
+  });
 }
 
 std::string daemon_reference() {
   DaemonOptions defaults;
-  return flags_for(defaults).reference();
+  Flags flags;
+  add_daemon_flags(flags, defaults);
+  return flags.reference();
 }
 
 std::string daemon_help() {
   DaemonOptions defaults;
-  return "Plimsoll keeps a Kubernetes cluster the right size.\n\nUsage: plimsoll [flags]\n       plimsoll proportional "
-         "[flags]\n" +
-         flags_for(defaults).help();
+  Flags flags;
+  add_daemon_flags(flags, defaults);
+  return "Plimsoll keeps a Kubernetes cluster the right size.\n\n"
+         "Usage: plimsoll [flags]                                 add and remove nodes\n"
+         "       plimsoll plan [flags]                            print what that would do now\n"
+         "       plimsoll explain pod|node|group NAME [flags]     print why\n"
+         "       plimsoll proportional [flags]                    scale workloads with the cluster\n" +
+         flags.help();
 }
 
 }  // namespace plimsoll

@@ -29,6 +29,10 @@ struct DaemonOptions : CommonOptions {
   ElectionSettings election;
 };
 
+// For the commands that take the daemon's flags as well as their own. Call complete() after parsing.
+void add_daemon_flags(Flags& flags, DaemonOptions& options);
+Result<> complete(DaemonOptions& options);
+
 Result<DaemonOptions> parse_daemon_options(std::span<const std::string> arguments);
 std::string daemon_help();
 std::string daemon_reference();

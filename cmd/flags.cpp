@@ -142,16 +142,29 @@ std::string Flags::nearest(std::string_view name) const {
       ->name;
 }
 
+std::string Flags::spell_out(const std::string& argument) const {
+  const auto known =
+      argument.size() >= 2 && argument[0] == '-' ? abbreviations_.find(argument[1]) : abbreviations_.end();
+  if (known == abbreviations_.end()) return argument;
+  const std::string rest = argument.substr(2);
+  if (rest.empty() || rest.starts_with('=')) return "--" + known->second + rest;
+  // Not -vmodule or -help, which are long flags that lack a dash.
+  const bool is_value =
+      known->first == 'v' ? parse_integer(rest).has_value() : find(cut(argument.substr(1), '=').before) == nullptr;
+  return is_value ? fmt::format("--{}={}", known->second, rest) : argument;
+}
+
 // Boost's own parser cannot be used: it takes the word after a boolean as its value, refuses an empty value, and
 // will not take a value that begins with a dash.
-Result<> Flags::parse(std::span<const std::string> arguments) const {
+Result<std::vector<std::string>> Flags::parse(std::span<const std::string> arguments) const {
+  std::vector<std::string> words;
   for (size_t i = 0; i < arguments.size() && arguments[i] != "--"; ++i) {
-    std::string argument = arguments[i];
-    if (argument == "-h") argument = "--help";
-    if (argument.starts_with("-v") && (argument.size() == 2 || argument[2] == '=')) argument.insert(0, "-");
-    if (argument.starts_with("-v") && parse_integer(argument.substr(2))) argument = "--v=" + argument.substr(2);
+    const std::string argument = spell_out(arguments[i]);
     std::string_view text = argument;
-    if (text.size() < 2 || !text.starts_with('-')) continue;
+    if (text.size() < 2 || !text.starts_with('-')) {
+      words.push_back(argument);
+      continue;
+    }
     if (!remove_prefix(text, "--"))
       return invalid("{} needs two dashes, as in -{}", quote(argument), escape_controls(shorten(argument, 100)));
 
@@ -166,7 +179,7 @@ Result<> Flags::parse(std::span<const std::string> arguments) const {
     if (!has_value) value = flag->form.empty() ? std::string_view("true") : arguments[++i];
     if (const Result<> set = flag->set(value); !set) return failure_of(set, "--" + name);
   }
-  return {};
+  return words;
 }
 
 std::string Flags::help() const {

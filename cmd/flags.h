@@ -3,6 +3,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <span>
 #include <string>
 #include <vector>
@@ -46,19 +47,24 @@ class Flags {
   void add(std::string name, std::vector<std::string>& values, std::string help);
   void add(std::string name, std::string form, std::string initial, std::string help, Setter set);
 
-  // Positional arguments are ignored, as upstream ignores them.
-  Result<> parse(std::span<const std::string> arguments) const;
+  // Lets -x stand for the flag.
+  void abbreviate(char letter, std::string name) { abbreviations_[letter] = std::move(name); }
+
+  // Returns the positional arguments.
+  Result<std::vector<std::string>> parse(std::span<const std::string> arguments) const;
   std::string help() const;
   // In Markdown, with a table for each section.
   std::string reference() const;
 
  private:
+  std::string spell_out(const std::string& argument) const;
   const Flag* find(std::string_view name) const;
   std::string nearest(std::string_view name) const;
 
   std::string section_;
   Listed listed_ = Listed::Everywhere;
   std::vector<Flag> flags_;
+  std::map<char, std::string> abbreviations_{{'h', "help"}, {'v', "v"}};
 };
 
 // What every mode takes.

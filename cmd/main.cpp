@@ -4,6 +4,7 @@
 
 #include "cmd/daemon.h"
 #include "cmd/proportional.h"
+#include "cmd/question.h"
 #include "support/log.h"
 #include "support/text.h"
 
@@ -39,9 +40,12 @@ int run(std::string_view program, std::span<const std::string> arguments) {
   if (program == "cluster-proportional-autoscaler" || command == "proportional") {
     return run_mode(parse_proportional_options(arguments), proportional_help, run_proportional);
   }
+  if (command == "plan" || command == "explain")
+    return run_mode(parse_question_options(arguments), question_help, run_question);
   // Upstream ignores a stray word, but a mistyped command must not start something that deletes machines.
   if (program != "cluster-autoscaler" && !command.empty())
-    return usage_error(fmt::format("unknown command {}; the only one is proportional", quote(command)));
+    return usage_error(
+        fmt::format("unknown command {}; the commands are plan, explain and proportional", quote(command)));
   return run_mode(parse_daemon_options(arguments), daemon_help, run_daemon);
 }
 

@@ -50,7 +50,7 @@ Result<Json> parse_default_params(std::string_view text) {
 
 Result<ProportionalOptions> parse_proportional_options(std::span<const std::string> arguments) {
   ProportionalOptions options;
-  return flags_for(options).parse(arguments).map([&] { return options; });
+  return flags_for(options).parse(arguments).map([&](const auto& /*words*/) { return options; });
 }
 
 std::string proportional_reference() {

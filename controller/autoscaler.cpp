@@ -35,6 +35,11 @@ Autoscaler::Autoscaler(Wiring wiring, AutoscalerSettings settings)
       soft_tainter_(wiring_.workload, settings_.soft_taints, [this] { wake(); }),
       rules_(wiring_.workload, cluster_, wiring_.metrics, events_, settings_.rules) {
   settings_.growth.limits.gpu_label = wiring_.provider.gpu_label();
+  if (settings_.dry_run) {
+    dry_run_.emplace(wiring_.metrics);
+    events_.mute();
+    store_.stop_writing();
+  }
   if (std::ranges::count(settings_.growth.expanders, Expander::Priority) > 0) {
     priority_watch_.emplace(wiring_.workload, settings_.ns, [this] { wake(); });
   }
@@ -86,7 +91,8 @@ Task<> Autoscaler::run() {
   if (!caches_settled()) store_.save_soon();
   while (!caches_settled()) co_await woken_.wait();
   reporter_.began_leading();
-  rules_.lead();
+  if (!dry_run_) rules_.lead();
+  warn_of_stray_prices(settings_.survey.prices, wiring_.provider.groups());
   log::info("caches have synced; managing {} node groups", wiring_.provider.groups().size());
   for (bool first = true;; first = false) {
     const Time now = executor_.now();
@@ -128,12 +134,14 @@ void Autoscaler::pass() {
 
   for (const Setback& setback : recovery.setbacks)
     reporter_.set_back(setback, *survey.find(setback.group), wiring_.provider.gpu_label());
-  for (const Cancellation& cancellation : recovery.cancellations) remover_.cancel(cancellation);
-  for (const Withdrawal& withdrawal : recovery.withdrawals) resizer_.withdraw(withdrawal);
-  for (const Resize& resize : growth.resizes) resizer_.grow(resize);
+  if (dry_run_) {
+    dry_run_->planned(survey, recovery, growth);
+  } else {
+    carry_out(recovery, growth, leftovers);
+  }
   for (const Unserved& unserved : growth.unserved) reporter_.left_pending(unserved);
   if (!growth.unserved.empty()) deadline.passed(deadline.now() + Events::kRepeatAfter);
-  for (const Leftover& leftover : leftovers) remover_.settle(leftover);
+
   if (priority_watch_ && !growth.resizes.empty())
     priority_watch_->report_unmatched(settings_.growth.priorities, groups, events_);
   reporter_.surveyed(survey);
@@ -150,9 +158,16 @@ void Autoscaler::pass() {
   wiring_.metrics.observe(series::kPassDuration, to_seconds(executor_.now() - deadline.now()));
 }
 
+void Autoscaler::carry_out(const Recovery& recovery, const Growth& growth, std::span<const Leftover> leftovers) {
+  for (const Cancellation& cancellation : recovery.cancellations) remover_.cancel(cancellation);
+  for (const Withdrawal& withdrawal : recovery.withdrawals) resizer_.withdraw(withdrawal);
+  for (const Resize& resize : growth.resizes) resizer_.grow(resize);
+  for (const Leftover& leftover : leftovers) remover_.settle(leftover);
+}
+
 void Autoscaler::shrink(const Survey& survey, Deadline& deadline) {
   if (!settings_.shrink.enabled) {
-    soft_tainter_.follow(survey, {});
+    if (!dry_run_) soft_tainter_.follow(survey, {});
     return;
   }
   // Simulating moves costs more than the rest of a pass, so a large, busy cluster gets it less often.
@@ -163,11 +178,19 @@ void Autoscaler::shrink(const Survey& survey, Deadline& deadline) {
   const bool live = caches_live();
   const ShrinkInputs inputs{survey, settings_.shrink, settings_.growth.balance, settings_.growth.limits, live};
   const Time began = executor_.now();
-  const Shrink plan = plan_shrink(cluster_, inputs, store_.record(), deadline);
+  const Consolidation whole =
+      plan_consolidation(cluster_, inputs, settings_.growth, settings_.consolidation, store_.record(), deadline);
+  const Shrink& plan = whole.shrink;
   gauges_.timed("findUnneeded", executor_.now() - began);
   gauges_.planned(plan);
   store_.status().planned(survey, plan, deadline.now());
   reporter_.judged_nodes(plan);
+  if (!whole.news.empty()) reporter_.consolidated(whole.news);
+  if (dry_run_) {
+    dry_run_->planned(survey, whole);
+    return;
+  }
+  for (const Resize& resize : whole.resizes) resizer_.grow(resize);
   for (const auto& [instance, reason] : plan.called_off) remover_.call_off(instance, reason);
   for (const Removal& removal : plan.removals) remover_.remove(removal);
   if (live && plan.removals.empty()) soft_tainter_.follow(survey, plan.unneeded);

@@ -7,6 +7,7 @@
 #include "controller/priority_watch.h"
 #include "controller/record_store.h"
 #include "controller/remover.h"
+#include "controller/report/dry_run.h"
 #include "controller/report/gauges.h"
 #include "controller/report/pending_clock.h"
 #include "controller/resizer.h"
@@ -40,6 +41,7 @@ class Autoscaler {
   bool caches_settled();
   bool caches_live();
   void pass();
+  void carry_out(const Recovery& recovery, const Growth& growth, std::span<const Leftover> leftovers);
   void shrink(const Survey& survey, Deadline& deadline);
 
   Wiring wiring_;
@@ -57,6 +59,7 @@ class Autoscaler {
   Reporter reporter_;
   Gauges gauges_;
   PendingClock pending_clock_;
+  std::optional<DryRun> dry_run_;
   Resizer resizer_;
   Remover remover_;
   SoftTainter soft_tainter_;

@@ -6,7 +6,7 @@
 namespace plimsoll {
 
 PriorityWatch::PriorityWatch(kube::Client& client, const std::string& ns, std::function<void()> on_change)
-    : key_{ns, "cluster-autoscaler-priority-expander"},
+    : key_{ns, kPrioritiesConfigMap},
       informer_(client, {kube::kConfigMaps, ns, "metadata.name=" + key_.name.str()}, Informer::Need::Optional,
                 table_store(table_,
                             [](const kube::Value& object) {

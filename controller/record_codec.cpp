@@ -74,7 +74,32 @@ void fields(NodeRecord& node, auto&& field) {
   field("failure", node.failure);
 }
 
+void fields(Replacement::Order& order, auto&& field) {
+  field("nodes", order.nodes);
+  field("newestInstance", order.newest_instance);
+}
+
+void fields(Replacement& replacement, auto&& field) {
+  field("oldNodes", replacement.old_nodes);
+  field("proposed", replacement.proposed);
+  field("ordered", replacement.ordered);
+  field("orders", replacement.orders);
+  field("moves", replacement.moves);
+}
+
+void fields(PastMove& move, auto&& field) {
+  field("newestInstance", move.newest_instance);
+  field("forget", move.forget);
+}
+
+void fields(ConsolidationRecord& consolidation, auto&& field) {
+  field("current", consolidation.current);
+  field("evictions", consolidation.evictions);
+  field("moves", consolidation.moves);
+}
+
 void fields(Record& record, auto&& field) {
+  field("consolidation", record.consolidation);
   field("groups", record.groups);
   field("nodes", record.nodes);
   field("pods", record.pods);
@@ -180,7 +205,7 @@ std::string dump(const Record& record) {
 }  // namespace
 
 std::string encode_record(const Record& record, size_t limit) {
-  Record kept{record.groups, {}, record.nodes};
+  Record kept{record.groups, {}, record.nodes, record.consolidation};
   for (const auto& [uid, pod] : record.pods) {
     if (pod.misses > 0) kept.pods.emplace(uid, pod);
   }

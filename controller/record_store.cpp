@@ -77,7 +77,7 @@ Task<> RecordStore::keep_saved() {
 Task<> RecordStore::save() {
   const Turns::Turn turn = co_await writes_.take();
   wanted_ = false;
-  if (!enabled_ || !loaded_) co_return;
+  if (!enabled_ || !loaded_ || read_only_) co_return;
   std::string text = encode_record(record_, kMaxRecordBytes);
   const Time now = client_.executor().now();
   if (text == saved_ && status_.version() == saved_status_ && now < heartbeat_ && problem_.empty()) co_return;

@@ -18,6 +18,9 @@ class RecordStore {
 
   // Waits for the API server, since a pass without the record could repeat a known mistake.
   Task<> load();
+  // It still loads.
+  void stop_writing() { read_only_ = true; }
+
   // Writes in the background, if anything has changed. From then on it also writes every few minutes.
   void save_soon();
   Task<> save();
@@ -32,6 +35,7 @@ class RecordStore {
   std::string ns_;
   std::string name_;
   bool enabled_;
+  bool read_only_ = false;
   bool loaded_ = false;
   bool wanted_ = false;
   Record record_;

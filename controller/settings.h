@@ -5,6 +5,7 @@
 #include "controller/proportional/rule_set.h"
 #include "controller/soft_tainter.h"
 #include "controller/wakeup.h"
+#include "scaling/cost/swaps.h"
 #include "scaling/down/shrink.h"
 #include "scaling/up/growth.h"
 
@@ -13,6 +14,7 @@ namespace plimsoll {
 struct AutoscalerSettings {
   std::string ns = "kube-system";
   std::string status_name = "cluster-autoscaler-status";
+  bool dry_run = false;
   bool write_status = true;
   bool record_duplicated_events = false;
   bool per_group_metrics = false;
@@ -22,6 +24,7 @@ struct AutoscalerSettings {
   SurveySettings survey;
   GrowthSettings growth;
   ShrinkSettings shrink;
+  ConsolidationSettings consolidation;
   DrainSettings drain;
   RuleSetSettings rules;
 };

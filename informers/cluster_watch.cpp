@@ -17,4 +17,13 @@ ClusterWatch::ClusterWatch(kube::Client& client, Cluster& cluster, bool for_drai
   }
 }
 
+std::string ClusterWatch::problem() const {
+  for (const Informer& informer : informers_) {
+    const kube::Resource& resource = informer.collection().resource;
+    if ((resource == kube::kNodes || resource == kube::kPods) && !informer.problem().empty())
+      return fmt::format("cannot read {}: {}", resource.str(), informer.problem());
+  }
+  return {};
+}
+
 }  // namespace plimsoll

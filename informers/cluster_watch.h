@@ -12,6 +12,8 @@ class ClusterWatch {
   ClusterWatch(kube::Client& client, Cluster& cluster, bool for_draining, const std::function<void()>& on_change);
 
   CacheHealth health() const { return health_of(informers_); }
+  // Why nodes or pods cannot be read. Empty if nothing has failed.
+  std::string problem() const;
   bool knows_budgets() const { return budgets_ != nullptr && budgets_->synced(); }
 
  private:

@@ -221,9 +221,7 @@ void add_automatic_tolerations(std::vector<Toleration>& tolerations, bool host_n
   if (host_network) add("network-unavailable", Effect::NoSchedule);
 }
 
-}  // namespace
-
-Pod decode_pod(const Value& object) {
+Pod read_pod(const Value& object, PodSource source) {
   Draft draft = read_draft(object, read_metadata(object));
   Pod pod{.name = std::string(draft.metadata.name),
           .uid = std::string(draft.metadata.uid),
@@ -238,9 +236,14 @@ Pod decode_pod(const Value& object) {
   });
   // It only names the pod's own node, and would give every pod of a DaemonSet a shape of its own.
   if (draft.shape.is_daemon && !pod.node.empty()) draft.shape.nodes.affinity.reset();
-  pod.shape = std::make_shared<PodShape>(finish(draft, PodSource::Pod));
+  pod.shape = std::make_shared<PodShape>(finish(draft, source));
   return pod;
 }
+
+}  // namespace
+
+Pod decode_pod(const Value& object) { return read_pod(object, PodSource::Pod); }
+Pod decode_unsent_pod(const Value& object) { return read_pod(object, PodSource::Template); }
 
 DaemonSet decode_daemon_set(const Value& object) {
   const Metadata own = read_metadata(object);

@@ -11,6 +11,8 @@ constexpr const char* kUnfinishedPods = "status.phase!=Succeeded,status.phase!=F
 
 // The pod has a shape of its own until the cluster shares it.
 Pod decode_pod(const kube::Value& object);
+// For one that no server has completed yet, or a workload's template.
+Pod decode_unsent_pod(const kube::Value& object);
 DaemonSet decode_daemon_set(const kube::Value& object);
 
 }  // namespace plimsoll

@@ -24,7 +24,11 @@ const Json& Value::json() const {
 }
 
 std::string_view Value::text() const {
-  if (json_ != nullptr ? !json_->is_string() && !json_->is_null() : varint_.has_value()) expected("a string");
+  if (json_ != nullptr ? !json_->is_string() && !json_->is_null() : varint_.has_value()) {
+    expected(json_ != nullptr && (json_->is_number() || json_->boolean())
+                 ? fmt::format("a string; put {} in quotes", json_->dump())
+                 : "a string");
+  }
   return json_ != nullptr ? json_->text() : bytes_;
 }
 
@@ -32,6 +36,12 @@ int64_t Value::integer() const {
   const std::optional<int64_t> number = json_ != nullptr ? json_->integer() : varint_;
   if (!number) expected("an integer");
   return *number;
+}
+
+int Value::count() const {
+  const int64_t number = integer();
+  if (number < 0 || number > INT32_MAX) expected(fmt::format("a count from 0 to {}, not {}", INT32_MAX, number));
+  return static_cast<int>(number);
 }
 
 bool Value::flag() const {
@@ -81,8 +91,10 @@ std::pair<std::string_view, std::string_view> Value::protobuf_entry() const {
 }
 
 void Value::rethrow_within(std::string_view name, const DecodeError& error) {
-  if (name.empty()) throw DecodeError(error.what());
-  throw DecodeError(fmt::format("{}: {}", name, error.what()));
+  DecodeError outer(name.empty() ? error.what() : fmt::format("{}: {}", name, error.what()));
+  outer.place = error.place;
+  if (!name.empty()) outer.place->path.emplace_back(name);
+  throw DecodeError(outer);
 }
 
 bool Value::Cursor::next() {

@@ -8,9 +8,11 @@
 // A value of the wrong type throws DecodeError, which decode_safely() turns into a Result.
 #pragma once
 
+#include <memory>
 #include <span>
 #include <stdexcept>
 #include <string_view>
+#include <vector>
 
 #include "support/json.h"
 #include "support/time.h"
@@ -29,6 +31,13 @@ struct Field {
 class DecodeError : public std::runtime_error {
  public:
   using std::runtime_error::runtime_error;
+
+  // In JSON, the keys and list indexes that lead to the value, innermost first; and what is wrong with it.
+  struct Place {
+    std::vector<std::string> path;
+    std::string cause;
+  };
+  std::shared_ptr<Place> place = std::make_shared<Place>(Place{{}, what()});
 };
 
 // A view: the bytes or the Json must outlive it.
@@ -42,6 +51,8 @@ class Value {
 
   std::string_view text() const;
   int64_t integer() const;
+  // An integer that is not negative and fits an int.
+  int count() const;
   bool flag() const;
   std::optional<Time> time() const;
   std::string_view quantity() const;
@@ -134,7 +145,15 @@ class Value {
     const Json& found = name.empty() ? *json_ : (*json_)[name];
     if (found.is_null()) return;
     within(name, [&] {
-      for (const Json& item : found.is_array() ? std::span(found.items()) : std::span(&found, 1)) visit(Value(item));
+      if (!found.is_array()) visit(Value(found));
+      for (size_t i = 0; i < found.items().size(); ++i) {
+        try {
+          visit(Value(found.items()[i]));
+        } catch (const DecodeError& error) {
+          error.place->path.push_back(std::to_string(i));
+          throw;
+        }
+      }
     });
   }
 

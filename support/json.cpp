@@ -7,6 +7,7 @@
 #include <rapidjson/writer.h>
 
 #include <algorithm>
+#include <functional>
 
 #include "support/text.h"
 
@@ -94,6 +95,24 @@ const T& get_or_empty(const Variant& variant) {
   return value != nullptr ? *value : kEmpty;
 }
 
+Result<Json> parse_json(std::string_view text, const std::function<std::string(size_t offset)>& place) {
+  if (text.size() > Json::kMaxBytes)
+    return invalid("JSON of {} bytes is over the limit of {}", text.size(), Json::kMaxBytes);
+  Builder builder;
+  rapidjson::MemoryStream stream(text.data(), text.size());
+  const rapidjson::ParseResult outcome =
+      rapidjson::Reader().Parse<rapidjson::kParseIterativeFlag | rapidjson::kParseNumbersAsStringsFlag>(stream,
+                                                                                                        builder);
+  if (outcome.Code() == rapidjson::kParseErrorTermination) {
+    return invalid("JSON is nested more than {} levels deep", Json::kMaxDepth);
+  }
+  if (outcome.IsError()) {
+    return invalid("invalid JSON at {}: {}", place(outcome.Offset()), rapidjson::GetParseError_En(outcome.Code()));
+  }
+  if (stream.Tell() != text.size()) return invalid("invalid JSON at {}: a zero byte", place(stream.Tell()));
+  return builder.take();
+}
+
 }  // namespace
 
 Json::Json() = default;
@@ -115,20 +134,13 @@ Json::~Json() = default;
 Json Json::object(std::initializer_list<Member> members) { return Object(members); }
 
 Result<Json> Json::parse(std::string_view text) {
-  if (text.size() > kMaxBytes) return invalid("JSON of {} bytes is over the limit of {}", text.size(), kMaxBytes);
-  Builder builder;
-  rapidjson::MemoryStream stream(text.data(), text.size());
-  const rapidjson::ParseResult outcome =
-      rapidjson::Reader().Parse<rapidjson::kParseIterativeFlag | rapidjson::kParseNumbersAsStringsFlag>(stream,
-                                                                                                        builder);
-  if (outcome.Code() == rapidjson::kParseErrorTermination) {
-    return invalid("JSON is nested more than {} levels deep", kMaxDepth);
-  }
-  if (outcome.IsError()) {
-    return invalid("invalid JSON at byte {}: {}", outcome.Offset(), rapidjson::GetParseError_En(outcome.Code()));
-  }
-  if (stream.Tell() != text.size()) return invalid("invalid JSON at byte {}: a zero byte", stream.Tell());
-  return builder.take();
+  return parse_json(text, [](size_t offset) { return fmt::format("byte {}", offset); });
+}
+
+Result<Json> Json::parse_lines(std::string_view text, int64_t first_line) {
+  return parse_json(text, [&](size_t offset) {
+    return fmt::format("line {}", first_line + std::ranges::count(text.substr(0, offset), '\n'));
+  });
 }
 
 std::string Json::dump() const {

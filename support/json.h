@@ -46,6 +46,8 @@ class Json {
 
   static Json object(std::initializer_list<Member> members = {});
   static Result<Json> parse(std::string_view text);
+  // For text from a file, whose errors give a line instead of a byte. The text begins on `first_line`.
+  static Result<Json> parse_lines(std::string_view text, int64_t first_line);
   std::string dump() const;
 
   bool is_null() const { return std::holds_alternative<std::monostate>(value_); }

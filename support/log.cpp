@@ -11,13 +11,14 @@ namespace plimsoll::log {
 
 namespace {
 
+constexpr std::array<const char*, 3> kLevels{"info", "warning", "error"};
+
 Settings current_settings;
 Sink current_sink;
 
 size_t rank_of(Severity severity) { return std::string_view("IWE").find(static_cast<char>(severity)); }
 
 std::string json_line(Severity severity, const std::string& caller, std::string_view message) {
-  constexpr std::array<const char*, 3> kLevels{"info", "warning", "error"};
   const Json::Number milliseconds{fmt::format("{:.3f}", absl::ToDoubleMilliseconds(absl::Now() - absl::UnixEpoch()))};
   return Json::object(
              {{"ts", milliseconds}, {"caller", caller}, {"level", kLevels.at(rank_of(severity))}, {"msg", message}})
@@ -25,6 +26,9 @@ std::string json_line(Severity severity, const std::string& caller, std::string_
 }
 
 std::string text_line(Severity severity, const std::string& caller, std::string_view message) {
+  if (current_settings.for_terminal) {
+    return fmt::format("plimsoll: {}: {}", kLevels.at(rank_of(severity)), escape_controls(message));
+  }
   return fmt::format("{}{} {:7} {}] {}", static_cast<char>(severity),
                      absl::FormatTime("%m%d %H:%M:%E6S", absl::Now(), absl::UTCTimeZone()), gettid(), caller,
                      escape_controls(message));

@@ -15,6 +15,7 @@ enum class Severity : char { Info = 'I', Warning = 'W', Error = 'E' };
 struct Settings {
   int verbosity = 0;
   bool as_json = false;
+  bool for_terminal = false;            // Text without the time and the place.
   Severity threshold = Severity::Info;  // Lesser messages are dropped.
 };
 

@@ -3,6 +3,8 @@
 #include <absl/strings/ascii.h>
 #include <absl/strings/escaping.h>
 #include <fmt/core.h>
+#include <rapidjson/encodedstream.h>
+#include <rapidjson/stringbuffer.h>
 
 #include <charconv>
 #include <cmath>
@@ -123,6 +125,24 @@ uint64_t stable_hash(std::string_view text) {
   uint64_t hash = 14695981039346656037ULL;  // FNV-1a.
   for (const char c : text) hash = (hash ^ static_cast<unsigned char>(c)) * 1099511628211ULL;
   return hash;
+}
+
+std::string as_utf8(std::string text) {
+  const bool little_endian = text.starts_with("\xFF\xFE");
+  if (!little_endian && !text.starts_with("\xFE\xFF"))
+    return text.starts_with("\xEF\xBB\xBF") ? text.substr(3) : std::move(text);
+  rapidjson::MemoryStream input(text.data() + 2, text.size() - 2);
+  rapidjson::StringBuffer output;
+  const auto convert = [&]<typename Encoding>(Encoding /*tag*/) {
+    rapidjson::EncodedInputStream<Encoding, rapidjson::MemoryStream> units(input);
+    while (units.Peek() != 0) rapidjson::Transcoder<Encoding, rapidjson::UTF8<>>::Transcode(units, output);
+  };
+  if (little_endian) {
+    convert(rapidjson::UTF16LE<char16_t>());
+  } else {
+    convert(rapidjson::UTF16BE<char16_t>());
+  }
+  return {output.GetString(), output.GetSize()};
 }
 
 }  // namespace plimsoll

@@ -38,6 +38,9 @@ std::string escape_controls(std::string_view text);
 // Someone else's text, made fit for a message.
 std::string quote(std::string_view text);
 
+// Drops a byte order mark, and converts the text if the mark is that of UTF-16.
+std::string as_utf8(std::string text);
+
 // Safe as one path segment or one query value.
 std::string url_escape(std::string_view text);
 std::string base64_encode(std::string_view bytes);

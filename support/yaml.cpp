@@ -22,6 +22,8 @@ Json convert_scalar(const YAML::Node& node) {
 
 class Converter {
  public:
+  explicit Converter(size_t text_bytes) : bytes_left_(std::max(4 * Json::kMaxBytes, 16 * text_bytes)) {}
+
   Json convert(const YAML::Node& node, size_t depth) {
     // Aliases can make a small text stand for an enormous or endless tree.
     spend(node, 64 + (node.IsScalar() ? node.Scalar().size() : 0));
@@ -64,7 +66,7 @@ class Converter {
     return members;
   }
 
-  size_t bytes_left_ = 4 * Json::kMaxBytes;
+  size_t bytes_left_;
 };
 
 // YAML allows a lone carriage return as a line break, and the library does not. UTF-16 is left to the library.
@@ -119,13 +121,39 @@ Result<Json> parse_yaml(std::string_view text) {
   if (text.size() > kMaxYamlBytes) {
     return invalid("YAML of {} bytes is over the limit of {}", text.size(), kMaxYamlBytes);
   }
+  return parse_yaml_lines(text, 1);
+}
+
+Result<Json> parse_yaml_lines(std::string_view text, int64_t first_line) {
+  if (text.size() > Json::kMaxBytes)
+    return invalid("a YAML document of {} bytes is over the limit of {}; use JSON", text.size(), Json::kMaxBytes);
   try {
-    return Converter().convert(YAML::Load(with_line_feeds(text)), 0);
+    return Converter(text.size()).convert(YAML::Load(with_line_feeds(text)), 0);
   } catch (const YAML::Exception& error) {
     // The library appends the offending text after a colon.
-    return invalid("invalid YAML at line {}: {}{}", error.mark.line + 1, cut(error.msg, ':').before,
+    return invalid("invalid YAML at line {}: {}{}", error.mark.line + first_line, cut(error.msg, ':').before,
                    likely_cause(text));
   }
+}
+
+int64_t lines_before(std::string_view yaml, std::span<const std::string> path) {
+  int64_t lines = 0;
+  try {
+    YAML::Node node = YAML::Load(std::string(yaml));
+    lines = node.Mark().line;
+    for (const std::string& step : path) {
+      int index = 0;
+      const auto child = std::find_if(node.begin(), node.end(), [&](const auto& entry) {
+        return node.IsMap() ? entry.first.Scalar() == step : std::to_string(index++) == step;
+      });
+      if (child == node.end()) break;
+      lines = node.IsMap() ? child->first.Mark().line : child->Mark().line;
+      node.reset(node.IsMap() ? child->second : YAML::Node(*child));
+    }
+  } catch (const YAML::Exception&) {
+    return lines;  // Some JSON is not YAML.
+  }
+  return std::max<int64_t>(lines, 0);
 }
 
 }  // namespace plimsoll

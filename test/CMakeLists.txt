@@ -7,6 +7,10 @@ target_link_libraries(simulate PRIVATE plimsoll_controller)
 
 target_precompile_headers(simulate REUSE_FROM plimsoll_support)
 
+add_executable(time_planner bench/planner.cpp unit/scene.cpp)
+target_link_libraries(time_planner PRIVATE plimsoll_scaling)
+target_precompile_headers(time_planner REUSE_FROM plimsoll_support)
+
 # It links only with clang; see hack/fuzz.
 add_executable(fuzz EXCLUDE_FROM_ALL fuzz/parsers.cpp)
 target_link_libraries(fuzz PRIVATE plimsoll_informers -fsanitize=fuzzer)

@@ -1,5 +1,6 @@
 #include "cloud/clusterapi/annotations.h"
 
+#include "scaling/model/price.h"
 #include "support/text.h"
 
 namespace plimsoll::clusterapi {
@@ -41,6 +42,7 @@ class HintReader {
       const auto [key, text, found] = cut(entry, '=');
       if (found && is_valid_label_key(key) && is_valid_label_value(text)) {
         hints_.labels.set(key, text);
+        hints_.origins.labels[key] = origin("labels");
       } else {
         skip("labels", entry, "key=value, with no spaces");
       }
@@ -51,6 +53,7 @@ class HintReader {
     for (const std::string_view entry : split(value("taints"), ',')) {
       if (const std::optional<Taint> taint = parse_taint(entry)) {
         put_taint(hints_.taints, *taint);
+        hints_.origins.taints[taint->key] = origin("taints");
       } else {
         skip("taints", entry, "key=value:NoSchedule, with no spaces");
       }
@@ -75,6 +78,8 @@ class HintReader {
     return text != nullptr ? std::string_view(*text) : "";
   }
 
+  Symbol origin(std::string_view suffix) const { return fmt::format("the annotation {}{}", prefix_, suffix); }
+
   // Here and in count(), an empty value or zero is the same as none.
   Result<> quantity(std::string_view suffix, const Symbol& resource) {
     if (value(suffix).empty()) return {};
@@ -82,7 +87,9 @@ class HintReader {
     if (!amount) return failure_of(amount, fmt::format("annotation {}{}", prefix_, suffix));
     if (*amount < Quantity())
       return invalid("annotation {}{} is {}; it must not be negative", prefix_, suffix, quote(value(suffix)));
-    if (*amount > Quantity()) hints_.capacity.set(resource, *amount);
+    if (*amount == Quantity()) return {};
+    hints_.capacity.set(resource, *amount);
+    hints_.origins.resources[resource] = origin(suffix);
     return {};
   }
 
@@ -91,7 +98,9 @@ class HintReader {
     const std::optional<int> amount = parse_size(value(suffix));
     if (!amount)
       return invalid("annotation {}{} is {}; it must be a whole number", prefix_, suffix, quote(value(suffix)));
-    if (*amount > 0 && !resource.empty()) hints_.capacity.set(resource, std::min(*amount * unit, Quantity::kLargest));
+    if (*amount == 0 || resource.empty()) return {};
+    hints_.capacity.set(resource, std::min(*amount * unit, Quantity::kLargest));
+    hints_.origins.resources[resource] = origin(suffix);
     return {};
   }
 
@@ -105,6 +114,32 @@ class HintReader {
   Hints& hints_;
   std::vector<std::string>& warnings_;
 };
+
+Hints hints_from_spec(const Scalable& scalable, const MachineTemplate* machine_template, const Settings& settings) {
+  Hints hints{.default_labels = {{kArchLabel, settings.default_arch}, {kOsLabel, "linux"}},
+              .taints = scalable.node_taints,
+              .origins = {.others = "the defaults"}};
+  const auto set_label = [&](Labels& labels, const Symbol& key, const Symbol& value, const char* origin) {
+    labels.set(key, value);
+    hints.origins.labels[key] = origin;
+  };
+  if (!scalable.failure_domain.empty())
+    set_label(hints.default_labels, kZoneLabel, scalable.failure_domain, "the group's failureDomain");
+  if (machine_template != nullptr) {
+    hints.capacity = machine_template->capacity;
+    for (const auto& [name, amount] : hints.capacity.all())
+      hints.origins.resources[name] = "the template's status.capacity";
+    for (const auto& [key, value] :
+         {std::pair(kArchLabel, machine_template->arch), std::pair(kOsLabel, machine_template->os)}) {
+      if (!value.empty()) set_label(hints.labels, key, value, "the template's nodeInfo");
+    }
+  }
+  for (const auto& [key, value] : scalable.node_labels)
+    set_label(hints.labels, key, value, "the group's spec.template");
+  for (const Taint& taint : hints.taints) hints.origins.taints[taint.key] = "the group's spec.template";
+  if (hints.capacity.pods() == 0) hints.capacity.set(kPodSlots, kDefaultMaxPods);
+  return hints;
+}
 
 }  // namespace
 
@@ -147,19 +182,18 @@ GroupOptions read_options(const Scalable& scalable, const Settings& settings, st
   return options;
 }
 
+std::optional<double> read_price(const Scalable& scalable, std::vector<std::string>& warnings) {
+  const std::string* text = scalable.annotation(kPriceAnnotation);
+  if (text == nullptr) return std::nullopt;
+  const Result<double> price = parse_price(*text);
+  if (price) return *price;
+  warnings.push_back(fmt::format("ignoring annotation {}: {}", kPriceAnnotation, price.error().message));
+  return std::nullopt;
+}
+
 Result<Hints> read_hints(const Scalable& scalable, const MachineTemplate* machine_template, const Settings& settings,
                          std::vector<std::string>& warnings) {
-  Hints hints{.default_labels = {{kArchLabel, settings.default_arch}, {kOsLabel, "linux"}},
-              .taints = scalable.node_taints};
-  if (!scalable.failure_domain.empty()) hints.default_labels.set(kZoneLabel, scalable.failure_domain);
-  if (machine_template != nullptr) {
-    hints.capacity = machine_template->capacity;
-    if (!machine_template->arch.empty()) hints.labels.set(kArchLabel, machine_template->arch);
-    if (!machine_template->os.empty()) hints.labels.set(kOsLabel, machine_template->os);
-  }
-  hints.labels.set_all(scalable.node_labels);
-  if (hints.capacity.pods() == 0) hints.capacity.set(kPodSlots, kDefaultMaxPods);
-
+  Hints hints = hints_from_spec(scalable, machine_template, settings);
   HintReader reader(scalable, hints, warnings);
   const Result<> capacity = settings.is_machine_api() ? reader.read_machine_api_capacity() : reader.read_capacity();
   if (!capacity) return failure_of(capacity);

@@ -11,6 +11,8 @@ Result<Bounds> read_bounds(const Scalable& scalable, const Settings& settings);
 // A value that cannot be read leaves the default, and adds to the warnings.
 GroupOptions read_options(const Scalable& scalable, const Settings& settings, std::vector<std::string>& warnings);
 
+std::optional<double> read_price(const Scalable& scalable, std::vector<std::string>& warnings);
+
 // Annotations win over the template, which may be null. Malformed list entries are skipped and add to the warnings.
 Result<Hints> read_hints(const Scalable& scalable, const MachineTemplate* machine_template, const Settings& settings,
                          std::vector<std::string>& warnings);

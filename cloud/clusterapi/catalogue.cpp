@@ -68,12 +68,12 @@ void Catalogue::rebuild(Time now, const std::function<std::string(const Symbol& 
     }
   }
   for (const auto& [id, named] : settings_.named) {
-    if (!entries_.contains(id)) warn(id, "it is named by --nodes, but does not exist or cannot be read");
+    if (settings_.expects_named && !entries_.contains(id))
+      warn(id, "it is named by --nodes, but does not exist or cannot be read");
   }
   std::erase_if(warned_of_replicas_, [&](const GroupId& id) { return !entries_.contains(id); });
   first_seen_ = std::exchange(still_seen_, {});
   warned_ = std::exchange(still_warned_, {});
-  templates_.drop_unused();
 }
 
 void Catalogue::add_group(Roster roster, const Result<Bounds>& found, const std::string& unreadable, Time now) {
@@ -89,6 +89,7 @@ void Catalogue::add_group(Roster roster, const Result<Bounds>& found, const std:
 
   std::vector<std::string> warnings;
   group.options = read_options(scalable, settings_, warnings);
+  group.price = read_price(scalable, warnings);
   add_instances(group, roster, now);
   add_hints(group, scalable, warnings);
   if (!group.set_aside.empty()) warnings.push_back("set aside: " + group.set_aside);
@@ -134,7 +135,7 @@ void Catalogue::add_instances(Group& group, const Roster& roster, Time now) {
 }
 
 void Catalogue::add_hints(Group& group, const Scalable& scalable, std::vector<std::string>& warnings) {
-  const Templates::Answer answer = templates_.look_up(scalable);
+  const Templates::Answer answer = look_up_template_(scalable);
   waiting_ = waiting_ || answer.waiting;
   group.spec_version = spec_version(scalable);
   if (answer.found != nullptr) group.hints_version = answer.found->hash;

@@ -9,7 +9,10 @@ namespace plimsoll::clusterapi {
 
 class Catalogue {
  public:
-  Catalogue(const Settings& settings, Templates& templates) : settings_(settings), templates_(templates) {}
+  using LookUpTemplate = std::function<Templates::Answer(const Scalable&)>;
+
+  Catalogue(const Settings& settings, LookUpTemplate look_up_template)
+      : settings_(settings), look_up_template_(std::move(look_up_template)) {}
 
   Inventory inventory;
   Table<ClusterState> clusters;
@@ -44,7 +47,7 @@ class Catalogue {
   void warn(const GroupId& id, std::string_view message);
 
   const Settings& settings_;
-  Templates& templates_;
+  LookUpTemplate look_up_template_;
   std::vector<Group> groups_;
   std::map<GroupId, Entry> entries_;
   std::map<GroupId, Scalable> newer_scalables_;

@@ -126,7 +126,8 @@ Scalable decode_scalable(const Json& object, const Symbol& kind, const Settings&
                     metadata["generation"].integer().value_or(0),
                     labels_of(metadata)};
   for (const auto& [name, value] : metadata["annotations"].members()) {
-    if (name.find("autoscal") != std::string::npos || name.ends_with("/revision") || name.starts_with(kMachineApiGroup))
+    if (name.find("autoscal") != std::string::npos || name.ends_with("/revision") ||
+        name.starts_with(kMachineApiGroup) || name == kPriceAnnotation)
       scalable.annotations[name] = value.str();
   }
   scalable.cluster = cluster_of(object, settings);

@@ -16,6 +16,7 @@ inline const Symbol kMachinePool = "MachinePool";
 
 // The annotation that records a removal of ours on its Machine.
 constexpr std::string_view kRemovalAnnotation = "plimsoll.io/removal";
+constexpr std::string_view kPriceAnnotation = "plimsoll.io/hourly-price";
 
 GroupId group_id(const Symbol& kind, const ObjectKey& key);
 

@@ -15,7 +15,7 @@ class ClusterApi final : public Provider {
       : client_(client),
         settings_(std::make_shared<Settings>(std::move(settings))),
         templates_(client, settings_->namespaces().contains(""), [this] { changed(); }),
-        catalogue_(*settings_, templates_) {}
+        catalogue_(*settings_, [this](const Scalable& scalable) { return templates_.look_up(scalable); }) {}
 
   void start(Listener listener) override {
     listener_ = std::move(listener);
@@ -35,7 +35,7 @@ class ClusterApi final : public Provider {
     return catalogue_.groups();
   }
 
-  Symbol gpu_label() const override { return "cluster-api/accelerator"; }
+  Symbol gpu_label() const override { return kGpuLabel; }
 
   Task<Result<>> resize(GroupId group, int from, int to) override {
     const Turns::Turn turn = co_await writer_->take_turn(group);
@@ -77,6 +77,7 @@ class ClusterApi final : public Provider {
       }
       return {};
     });
+    templates_.drop_unused();
   }
 
   Result<Target> in_service(const GroupId& id) {

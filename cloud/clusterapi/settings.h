@@ -10,6 +10,7 @@
 namespace plimsoll::clusterapi {
 
 constexpr std::string_view kMachineApiGroup = "machine.openshift.io";
+constexpr std::string_view kGpuLabel = "cluster-api/accelerator";
 
 // One --node-group-auto-discovery value. All of its parts must match.
 struct DiscoveryRule {
@@ -35,6 +36,7 @@ struct Settings {
   Symbol default_arch = "amd64";
   std::vector<DiscoveryRule> discovery;
   std::map<GroupId, NamedGroup> named;
+  bool expects_named = true;  // One that is missing gets a warning.
   GroupOptions defaults;
 
   // OpenShift's dialect.

@@ -50,6 +50,7 @@ void apply_storage_tag(Hints& hints, const Json& node_pool, std::vector<std::str
   std::erase(text, ' ');
   if (const Result<Quantity> size = Quantity::parse(text)) {
     hints.capacity.set(kEphemeralStorage, *size);
+    hints.origins.resources[kEphemeralStorage] = fmt::format("the tag {}", kTag);
   } else if (!text.empty()) {
     warnings.push_back(fmt::format("ignoring tag {}: {}", kTag, size.error().message));
   }
@@ -65,6 +66,7 @@ void add_kubelet_taints(Hints& hints, std::string_view arguments, std::vector<st
     const std::optional<Taint> taint = parse_taint(entry);
     if (taint && taint->effect != Effect::Any) {
       put_taint(hints.taints, *taint);
+      hints.origins.taints[taint->key] = "the pool's kubelet-extra-args";
     } else if (!entry.ends_with('-')) {
       warnings.push_back(fmt::format("skipping {} in kubelet-extra-args; write key=value:NoSchedule", quote(entry)));
     }
@@ -72,8 +74,10 @@ void add_kubelet_taints(Hints& hints, std::string_view arguments, std::vector<st
 }
 
 void add_labels(Hints& hints, const Launch& launch) {
-  for (const Json& label : launch.node_pool["initialNodeLabels"].items())
+  for (const Json& label : launch.node_pool["initialNodeLabels"].items()) {
     hints.labels.set(label["key"].text(), label["value"].text());
+    hints.origins.labels[label["key"].text()] = "the pool's initialNodeLabels";
+  }
   const std::string_view domain = launch.placement["availabilityDomain"].text();
   const std::vector<std::string_view> ocid = split(launch.pool_id, '.');
   const Json::Array& fault_domains = launch.placement["faultDomains"].items();
@@ -97,7 +101,7 @@ void add_labels(Hints& hints, const Launch& launch) {
 Result<Hints> hints_for(const Launch& launch, const Json& listed, std::vector<std::string>& warnings) {
   const Result<Resources> capacity = capacity_of(launch, listed);
   if (!capacity) return failure_of(capacity);
-  Hints hints{*capacity};
+  Hints hints{.capacity = *capacity, .origins = {.others = "the pool's shape and placement"}};
   apply_storage_tag(hints, launch.node_pool, warnings);
   add_labels(hints, launch);
   if (capacity->get("nvidia.com/gpu") > 0) hints.taints.push_back({"nvidia.com/gpu", "", Effect::NoSchedule});

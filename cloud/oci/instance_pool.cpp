@@ -29,6 +29,7 @@ class InstancePool final : public PoolApi {
     if (!size) co_return invalid("the pool has no size");
     PoolState state{answer->etag, settings_.compartment.empty() ? pool["compartmentId"].str() : settings_.compartment,
                     "", pool["lifecycleState"].str(), *size};
+    state.tags = pool["freeformTags"];
     const Result<Json::Array> instances =
         co_await api_.list(Compute, fmt::format("{}/instances?compartmentId={}", path_, url_escape(state.compartment)));
     if (!instances) co_return failure_of(instances);

@@ -46,6 +46,7 @@ class NodePool final : public PoolApi {
     // A failed node may stay in the list after the size has been lowered for it.
     state.failed_launches = std::clamp(state.size - state.live(), 0, state.failed_launches);
     pool.erase("nodes");
+    state.tags = pool["freeformTags"];
     const Json::Array& placements = pool["nodeConfigDetails"]["placementConfigs"].items();
     state.launch = {id_,
                     state.compartment,

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "scaling/model/price.h"
 #include "support/log.h"
 #include "support/text.h"
 
@@ -64,6 +65,7 @@ Task<Result<>> Pool::refresh() {
     std::map<Symbol, Time> seen;
     for (const Instance& instance : instances()) seen.emplace(instance.id, instance.created);
     first_seen_ = std::move(seen);
+    refresh_price();
     co_await refresh_hints();
   } else if (std::exchange(problem_, fresh.error().message).empty()) {
     log::warning("cannot read pool {}: {}; trying again", ref.id, problem_);
@@ -108,6 +110,15 @@ Task<> Pool::refresh_hints() {
   for (const std::string& warning : warnings) warn(warning);
 }
 
+void Pool::refresh_price() {
+  // OCI allows no dot in the key of a tag.
+  constexpr std::string_view kTag = "plimsoll-hourly-price";
+  const Json& tag = state_.tags[kTag];
+  const Result<double> price = parse_price(tag.text());
+  price_ = price ? std::optional(*price) : std::nullopt;
+  if (!price && !tag.is_null()) warn(fmt::format("ignoring tag {}: {}", kTag, price.error().message));
+}
+
 // Once each, whatever request id it carries.
 void Pool::warn(const std::string& message) {
   if (warned_.emplace(message.substr(0, message.find("opc-request-id"))).second)
@@ -149,6 +160,7 @@ Group Pool::group() const {
               hints_ ? "" : hints_.error().message,
               stable_hash(ref.id),
               hints_version_};
+  group.price = price_;
   for (const char* lifecycle :
        {"STOPPING", "STOPPED", "TERMINATING", "TERMINATED", "INACTIVE", "DELETING", "DELETED"}) {
     if (state_.lifecycle == lifecycle) group.set_aside = fmt::format("the pool is {}", lifecycle);

@@ -34,6 +34,7 @@ class Pool {
   Task<> keep_fresh();
   Task<Result<>> refresh();
   Task<> refresh_hints();
+  void refresh_price();
   void allow_for_accepted_removals();
   Task<Result<>> change_size(int from, int to);
   bool is_gone(const Symbol& instance) const;
@@ -51,6 +52,7 @@ class Pool {
   std::string problem_;  // Why the last reading failed.
   Result<Hints> hints_;
   std::optional<uint64_t> hints_version_;
+  std::optional<double> price_;
   Json listed_shape_;
   std::map<std::string, Accepted> accepted_;
   std::map<Symbol, Time> in_doubt_until_;

@@ -26,6 +26,7 @@ struct PoolState {
   int failed_launches = 0;
   std::string launch_failure;
   Launch launch;
+  Json tags;  // The freeform ones.
 
   int live() const;
   const PoolMember* member(std::string_view id) const;

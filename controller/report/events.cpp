@@ -39,6 +39,7 @@ bool Events::record(const Subject& subject, Type type, std::string_view reason, 
   // The first time names the event, so no two may share one.
   if (++seen.count == 1) seen.first = last_stamp_ = std::max(now, last_stamp_ + 1us);
   seen.last = now;
+  if (muted_) return seen.count == 1;
   queue_.push_back({subject, type, reason, shorten(message, kMaxMessageBytes), seen.first, now, seen.count});
   queued_.notify();
   return seen.count == 1;

@@ -30,6 +30,9 @@ class Events {
   // Events about the autoscaler as a whole go on `status`, and nowhere if it is absent.
   Events(kube::Client& client, std::optional<Subject> status, bool record_duplicates);
 
+  // From now on nothing is sent.
+  void mute() { muted_ = true; }
+
   // Returns whether it was news, so that a log line can be held back with it.
   bool record(const Subject& subject, Type type, std::string_view reason, std::string_view message);
   void record_overall(Type type, std::string_view reason, std::string_view message);
@@ -56,6 +59,7 @@ class Events {
   kube::Client& client_;
   std::optional<Subject> status_;
   Duration hold_back_;
+  bool muted_ = false;
   absl::flat_hash_map<size_t, Seen> seen_;
   Time last_stamp_;
   Time next_sweep_;

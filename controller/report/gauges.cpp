@@ -55,6 +55,12 @@ void Gauges::surveyed(const Cluster& cluster, const Survey& survey, Time now) {
                     {{"unschedulable", static_cast<int>(cluster.waiting_pods().size()) - unprocessed},
                      {"scheduler_unprocessed", unprocessed}});
   set_capacity(cluster, survey);
+  double stated = 0;
+  double estimated = 0;
+  for (const GroupView& view : survey.groups)
+    (view.price.is_estimate() ? estimated : stated) += view.target * view.price.hourly;
+  metrics_.set(series::kHourlyCost, stated, {{"source", "stated"}});
+  metrics_.set(series::kHourlyCost, estimated, {{"source", "estimated"}});
   if (per_group_) set_groups(survey, now);
 }
 

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "support/log.h"
+#include "support/text.h"
 
 namespace plimsoll {
 namespace {
@@ -35,6 +36,21 @@ bool is_worth_an_event(Stay reason) {
 
 Order::Order(Resize planned) : resize(std::move(planned)) {
   for (const Pod* pod : std::exchange(resize.pods, {})) pods.push_back(Subject::of(*pod));
+}
+
+std::string Order::str() const {
+  const std::string cause =
+      pods.empty() ? resize.cause : name_some(fmt::format("{}/{}", pods[0].ns, pods[0].name), pods.size());
+  return fmt::format("scale-up: {} {}->{} (max: {}; {}) for {}", resize.group, resize.from, resize.to, resize.max_size,
+                     resize.node, cause);
+}
+
+void warn_of_stray_prices(const PriceSettings& prices, std::span<const Group> groups) {
+  for (const auto& entry : prices.given) {
+    if (std::ranges::none_of(groups, [&](const Group& group) { return PriceSettings::names(entry.first, group.id); })) {
+      log::warning("--price names {}, which is not a node group; give a group's id or name", quote(entry.first.view()));
+    }
+  }
 }
 
 // A counter that first appears at 1 shows no increase.
@@ -121,13 +137,14 @@ void Reporter::judged_nodes(const Shrink& shrink) {
   last_said_ = std::move(said);
 }
 
+void Reporter::consolidated(std::string_view news) {
+  log::info("consolidation: {}", news);
+  events_.record_overall(Normal, "Consolidation", news);
+}
+
 void Reporter::grew(const Order& order) {
   const Resize& resize = order.resize;
-  const std::string cause =
-      order.pods.empty() ? "its minimum size"
-                         : name_some(fmt::format("{}/{}", order.pods[0].ns, order.pods[0].name), order.pods.size());
-  const std::string message = fmt::format("scale-up: {} {}->{} (max: {}; {}) for {}", resize.group, resize.from,
-                                          resize.to, resize.max_size, resize.node, cause);
+  const std::string message = order.str();
   log::info("{}", message);
   events_.record_overall(Normal, "ScaledUpGroup", message);
   const std::string to_pods = fmt::format("pod triggered scale-up: [{{{} {}->{} (max: {})}}]", resize.group,

@@ -12,9 +12,14 @@ namespace plimsoll {
 struct Order {
   explicit Order(Resize planned);
 
+  std::string str() const;
+
   Resize resize;
   std::vector<Subject> pods;
 };
+
+// Warns of each --price that names no group.
+void warn_of_stray_prices(const PriceSettings& prices, std::span<const Group> groups);
 
 class Reporter {
  public:
@@ -25,6 +30,7 @@ class Reporter {
   void set_back(const Setback& setback, const GroupView& view, const Symbol& gpu_label);
   void left_pending(const Unserved& unserved);
   void judged_nodes(const Shrink& shrink);
+  void consolidated(std::string_view news);
 
   void grew(const Order& order);
   void failed_to_grow(const Order& order, const Error& error, bool backing_off);

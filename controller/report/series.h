@@ -81,6 +81,11 @@ inline constexpr Histogram kTimeToReady{
     1,
     4096,
     25};
+inline constexpr Gauge kHourlyCost{
+    {"plimsoll_hourly_cost", "The price of all groups at their targets, by whether it is stated or estimated."}};
+inline constexpr Gauge kWouldAdd{{"plimsoll_dry_run_nodes_to_add", "Nodes that a dry run would order now."}};
+inline constexpr Gauge kWouldRemove{
+    {"plimsoll_dry_run_nodes_to_remove", "Machines that a dry run would remove or cancel now."}};
 inline constexpr Gauge kRuleNodes{{"plimsoll_proportional_nodes", "Nodes that a proportional rule counts."}};
 inline constexpr Gauge kRuleCores{{"plimsoll_proportional_cores", "Cores that a proportional rule counts."}};
 inline constexpr Gauge kRuleReplicas{

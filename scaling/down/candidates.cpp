@@ -68,13 +68,17 @@ std::optional<Objection> examine(Candidate& candidate, const Cluster& cluster, c
                                  const Record& record, Deadline& deadline) {
   if (auto objection = examine_standing(candidate, inputs.settings)) return objection;
 
+  if (inputs.handover.bought.contains(&candidate.host()))
+    return Objection{Stay::NotUnneededOtherReason, "it was bought to replace dearer nodes"};
   const GroupOptions& options = candidate.view->group->options;
   const UtilizationRule rule{options.ignore_daemon_utilization, inputs.settings.ignore_mirror_utilization,
                              inputs.limits.gpu_label};
   const Utilization utilization = utilization_of(candidate.host(), rule, deadline);
   const double threshold = utilization.by_gpu ? options.gpu_utilization_threshold : options.utilization_threshold;
   candidate.utilization = utilization.fraction;
-  if (utilization.fraction > threshold) {
+  // A threshold of zero is how users turn scale-down off for a group.
+  const bool replaced = threshold > 0 && inputs.handover.replaced.contains(&candidate.host());
+  if (utilization.fraction > threshold && !replaced) {
     return Objection{Stay::NotUnderutilized,
                      fmt::format("{:.0f}% of its {} is requested, above the threshold of {:.0f}%",
                                  100 * utilization.fraction, utilization.resource, 100 * threshold)};

@@ -160,6 +160,13 @@ class ShrinkPlanner {
       keep(node, std::move(*objection));
       return;
     }
+    if (inputs_.handover.replaced.contains(&candidate.host())) {
+      if (std::ssize(candidate.movers) > evictions_left_) {
+        keep(node, {Stay::AwaitingTurn, "draining it now would exceed --consolidate-max-evictions-per-hour"});
+        return;
+      }
+      evictions_left_ -= std::ssize(candidate.movers);
+    }
     pacing_.count_removal(candidate);
     Removal& removal = shrink_.removals.emplace_back(removal_of(*candidate.view, *candidate.member));
     for (const Pod* pod : candidate.movers) removal.pod_uids.insert(pod->uid);
@@ -173,6 +180,7 @@ class ShrinkPlanner {
   Deadline& deadline_;
   Pacing pacing_;
   ClusterTotals totals_;
+  int64_t evictions_left_ = inputs_.handover.evictions_left;
   std::map<const GroupView*, int> sizes_;
   std::vector<Candidate> candidates_;
   std::vector<Candidate> under_way_;

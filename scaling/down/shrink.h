@@ -78,12 +78,20 @@ struct Shrink {
   bool in_cooldown = false;
 };
 
+// The two sides of a replacement that is under way.
+struct Handover {
+  absl::flat_hash_set<const Host*> bought;    // They stay, however empty.
+  absl::flat_hash_set<const Host*> replaced;  // They may go, however full.
+  int evictions_left = 0;                     // For the pods of those.
+};
+
 struct ShrinkInputs {
   const Survey& survey;
   const ShrinkSettings& settings;
   const BalanceSettings& balance;
   const ClusterLimits& limits;
   bool caches_live = true;
+  Handover handover = {};
 };
 
 // Leaves the cluster as it was, and keeps the unneeded timers in the record.

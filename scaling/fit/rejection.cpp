@@ -37,6 +37,15 @@ std::string_view name_of(Rule rule) {
   return kNames.at(static_cast<size_t>(rule));
 }
 
+Symbol subject_of(const Rejection& rejection, const PodShape& shape, const Host& host) {
+  if (rejection.rule == Rule::TaintToleration) return first_untolerated(host.node.taints, shape.tolerations)->key;
+  if (rejection.rule != Rule::NodeAffinity) return rejection.subject != nullptr ? *rejection.subject : Symbol();
+  const Requirement* unmet = shape.nodes.selector.first_unmet(host.node.labels);
+  if (const NodeTerms& terms = shape.nodes.affinity; unmet == nullptr && terms && !terms->empty())
+    unmet = terms->front().labels.first_unmet(host.node.labels);
+  return unmet != nullptr ? unmet->key : Symbol();
+}
+
 std::string describe(const Rejection& rejection, const PodShape& shape, const Host& host) {
   const Symbol subject = rejection.subject != nullptr ? *rejection.subject : Symbol();
   switch (rejection.rule) {

@@ -39,6 +39,9 @@ struct Rejection {
 
 using Verdict = std::optional<Rejection>;
 
+// The key of the label or taint, or the name of the resource, claim or driver. Empty if there is none.
+Symbol subject_of(const Rejection& rejection, const PodShape& shape, const Host& host);
+
 // With the values on both sides: "needs kubernetes.io/arch=arm64, node has amd64".
 std::string describe(const Rejection& rejection, const PodShape& shape, const Host& host);
 

@@ -97,7 +97,7 @@ void apply_hints(NodeSample& sample, const Hints& hints, const SpecKeys& withdra
 
 class Learner {
  public:
-  Learner(const GroupView& view, const Cluster& cluster, const TaintSettings& taints)
+  Learner(GroupView& view, const Cluster& cluster, const TaintSettings& taints)
       : view_(view), hints_(view.group->hints), record_(*view.record), cluster_(cluster), taints_(taints) {}
 
   std::optional<NodeSample> learn() {
@@ -121,6 +121,7 @@ class Learner {
       const Resources load_so_far = sample->other_load;
       observe(*sample, matured(host.node, expected), host, cluster_);
       sample->other_load.raise_to(load_so_far);
+      view_.basis = {"node " + host.node.name.str()};
       record_.sample = sample;
     }
     if (sample)
@@ -149,6 +150,7 @@ class Learner {
     const Host& host = *members.front()->host;
     observe(sample, host.node, host, cluster_);
     sample.taints = common_taints(members, taints_);
+    view_.basis = {"node " + host.node.name.str()};
     return sample;
   }
 
@@ -157,6 +159,7 @@ class Learner {
       // A device that failed to appear once is worth another try.
       add_devices(remembered->capacity, hints_.capacity);
       add_devices(remembered->allocatable, hints_.capacity);
+      view_.basis = {"a remembered node"};
       return remembered;
     }
     // An outdated or unready node still knows labels that no hint mentions, such as those its kubelet sets.
@@ -166,10 +169,11 @@ class Learner {
     if (others.empty() && !hints_.give_size()) return std::nullopt;
     NodeSample sample = others.empty() ? NodeSample() : from_nodes(others);
     apply_hints(sample, hints_, record_.withdrawn);
+    view_.basis.has_hints = true;
     return sample;
   }
 
-  const GroupView& view_;
+  GroupView& view_;
   const Hints& hints_;
   GroupRecord& record_;
   const Cluster& cluster_;
@@ -198,7 +202,7 @@ void follow_spec(const GroupView& view) {
   }
 }
 
-std::optional<NodeSample> learn_from_nodes(const GroupView& view, const Cluster& cluster, const TaintSettings& taints) {
+std::optional<NodeSample> learn_from_nodes(GroupView& view, const Cluster& cluster, const TaintSettings& taints) {
   return Learner(view, cluster, taints).learn();
 }
 

@@ -11,8 +11,8 @@ namespace plimsoll {
 // Notices a change of spec. Call it before the members' states are judged.
 void follow_spec(const GroupView& view);
 
-// The best account of the group's next node. Empty when nothing tells its size.
-std::optional<NodeSample> learn_from_nodes(const GroupView& view, const Cluster& cluster, const TaintSettings& taints);
+// The best account of the group's next node. Empty when nothing tells its size. Sets the view's basis.
+std::optional<NodeSample> learn_from_nodes(GroupView& view, const Cluster& cluster, const TaintSettings& taints);
 
 // Whether the node offers none of some device that was promised.
 bool lacks_devices(const Node& node, const Resources& promised);

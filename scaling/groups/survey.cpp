@@ -115,7 +115,7 @@ Survey take_survey(const Cluster& cluster, std::span<const Group> groups,
                    const std::set<Symbol>& instances_being_removed, const SurveySettings& settings, Record& record,
                    Deadline& deadline) {
   forget_missing_groups(groups, record, deadline.now());
-  Survey survey{.zone_aliases = find_zone_aliases(cluster)};
+  Survey survey{.zone_aliases = find_zone_aliases(cluster), .rates = settings.prices.rates};
   for (const Group& group : groups) {
     GroupView& view = survey.groups.emplace_back(GroupView{&group, &record.groups[group.id]});
     view.target = group.target;
@@ -139,6 +139,8 @@ Survey take_survey(const Cluster& cluster, std::span<const Group> groups,
     if (const auto sample = learn_from_nodes(view, cluster, settings.taints)) {
       view.node_template = std::make_unique<NodeTemplate>(view.group->id, *sample, cluster, survey.zone_aliases);
     }
+    view.price = settings.prices.of(view.group->id, view.group->price,
+                                    view.node_template ? view.node_template->node().capacity : Resources());
     Health health;
     health.add(view);
     view.healthy = health.is_good(settings);

@@ -7,6 +7,7 @@
 #include <span>
 
 #include "scaling/groups/node_template.h"
+#include "scaling/model/price.h"
 #include "scaling/model/record.h"
 #include "scaling/state/cluster.h"
 
@@ -33,6 +34,12 @@ struct Member {
   bool removing = false;   // This process is at work on removing it, or on undoing that.
 };
 
+// What a group's template was made from.
+struct TemplateBasis {
+  Symbol node;  // The node that it copies, in words that follow "from". Empty if there is none.
+  bool has_hints = false;
+};
+
 struct GroupView {
   const Group* group = nullptr;
   GroupRecord* record = nullptr;
@@ -41,6 +48,8 @@ struct GroupView {
   int target = 0;                               // With this pass's cancellations taken off.
   int upcoming = 0;                             // Ordered, and with no node yet.
   bool healthy = true;
+  TemplateBasis basis;
+  Price price;
 
   int count(MemberState state) const;
   int live() const { return static_cast<int>(members.size()) - count(MemberState::Leaving); }
@@ -51,6 +60,7 @@ struct SurveySettings {
   TaintSettings taints;
   int ok_unready_count = 3;
   double max_unready_percent = 45;
+  PriceSettings prices;
 };
 
 struct Survey {
@@ -59,6 +69,7 @@ struct Survey {
   std::vector<Symbol> zone_aliases;
   // So many managed nodes are unready that the network is the likelier fault.
   bool mass_unready = false;
+  Rates rates;
 
   // Null if there is no such group.
   const GroupView* find(const GroupId& id) const;

@@ -28,6 +28,16 @@ struct Instance {
   bool operator==(const Instance&) const = default;
 };
 
+// Where each hint came from, in words that follow "from".
+struct Origins {
+  std::map<Symbol, Symbol> resources;
+  std::map<Symbol, Symbol> labels;
+  std::map<Symbol, Symbol> taints;
+  Symbol others = "the provider";
+
+  bool operator==(const Origins&) const = default;
+};
+
 // What the provider says a new node would be like.
 struct Hints {
   Resources capacity;
@@ -35,6 +45,7 @@ struct Hints {
   Labels default_labels;  // Guesses, which even an outdated node overrules.
   std::vector<Taint> taints;
   AttachLimits attach_limits;
+  Origins origins;
 
   bool give_size() const { return capacity.cpu() > 0 && capacity.memory() > 0; }
   bool operator==(const Hints&) const = default;
@@ -70,6 +81,7 @@ struct Group {
   // Why it must be left alone: paused, or misconfigured. Empty for a group in service.
   std::string set_aside;
   bool rolling_out = false;
+  std::optional<double> price;  // Of one node, for an hour.
 
   bool operator==(const Group&) const = default;
 };

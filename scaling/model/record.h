@@ -83,6 +83,8 @@ struct PodRecord {
   std::optional<Time> fits_since;
   int misses = 0;
   Time held_until;
+  int waves = 0;  // Orders that left some nodes for later while it waited.
+  Time wave_until;
 
   // It has fitted an existing node for longer than the scheduler should need.
   bool is_overdue(Deadline& deadline) const { return fits_since && deadline.passed(*fits_since + 1min); }
@@ -97,10 +99,46 @@ struct NodeRecord {
   bool operator==(const NodeRecord&) const = default;
 };
 
+// Dear nodes that are to give way to cheaper ones.
+struct Replacement {
+  struct Order {
+    int nodes = 0;
+    Time newest_instance;  // Instances created after this are the ones bought.
+
+    bool operator==(const Order&) const = default;
+  };
+
+  std::set<std::string> old_nodes;  // By UID.
+  Time proposed;
+  std::optional<Time> ordered;
+  std::map<GroupId, Order> orders;
+  std::set<std::string> moves;  // Keys of ConsolidationRecord::moves.
+
+  bool operator==(const Replacement&) const = default;
+};
+
+// That a workload was to leave a group. It is not moved off that group's later machines.
+struct PastMove {
+  Time newest_instance;
+  Time forget;
+
+  bool operator==(const PastMove&) const = default;
+};
+
+struct ConsolidationRecord {
+  std::optional<Replacement> current;
+  std::map<Time, int> evictions;          // Those of the last hour, by when their drain began.
+  std::map<std::string, PastMove> moves;  // By group and workload.
+  Time next_search;
+
+  bool operator==(const ConsolidationRecord&) const = default;
+};
+
 struct Record {
   std::map<GroupId, GroupRecord> groups;
   std::map<std::string, PodRecord> pods;    // By UID.
   std::map<std::string, NodeRecord> nodes;  // By UID.
+  ConsolidationRecord consolidation;
 
   bool operator==(const Record&) const = default;
 };

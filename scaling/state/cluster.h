@@ -61,6 +61,11 @@ class Cluster {
   // Null unless the node exists.
   const Host* host(const Symbol& name) const;
   const Pod* pod(const ObjectKey& key) const;
+  // In no particular order.
+  template <typename Visit>
+  void for_each_pod(const Visit& visit) const {
+    for (const auto& pod : pods_) visit(*pod);
+  }
   std::vector<ObjectKey> unlisted_pods(const StillListed& listed) const;
   const Table<Labels>& namespaces() const { return namespaces_; }
   const Table<Attachment>& attachments() const { return attachments_; }

@@ -4,59 +4,48 @@
 // in the simulation. One pass therefore serves every pod, across groups and zones.
 #pragma once
 
-#include "scaling/fit/placer.h"
 #include "scaling/groups/similarity.h"
+#include "scaling/up/basket.h"
 #include "scaling/up/expander.h"
-#include "scaling/up/headroom.h"
 
 namespace plimsoll {
 
-struct Purchase {
-  const GroupView* view;
-  const Host* host;
-};
-
 class Buyer {
  public:
-  Buyer(Placer& placer, const Survey& survey, const BalanceSettings& balance, Chooser& chooser, Headroom& headroom);
+  Buyer(Basket& basket, const BalanceSettings& balance, Chooser& chooser)
+      : basket_(basket),
+        placer_(basket.placer()),
+        survey_(basket.survey()),
+        headroom_(basket.headroom()),
+        balance_(balance),
+        chooser_(chooser) {}
 
-  // The nodes, in the order they were chosen. They stay in the simulation and are taken from the headroom.
-  std::vector<Purchase> buy();
+  void buy();
+
+  // The first step of buy(). Returns whether it bought anything.
+  bool open_domains();
 
  private:
-  using Family = std::vector<const GroupView*>;
-  struct Checkpoint {
-    Placer::Mark mark;
-    Headroom headroom;
-    size_t purchases;
-  };
+  using Checkpoint = Basket::Checkpoint;
+  using Family = Basket::Views;
   enum class Order { LargestFirst, ScarcestFirst };
 
-  Checkpoint checkpoint() const { return {placer_.mark(), headroom_, purchases_.size()}; }
-  void restore(const Checkpoint& checkpoint);
-
-  bool open_domains();
   bool open_domain(Demand& demand);
   void buy_in_rounds();
   void pack(const GroupView& lead);
   bool pack(const Family& family, const Demands& demands, Order order);
-  template <typename Fill>
-  bool add_node(const GroupView& view, const Fill& fill);
   template <typename Trial>
   void consider(const GroupView& view, std::vector<Option>& options, const Trial& trial);
 
-  bool suits(const GroupView& view, const Demand& demand) const;
   Demands suited_to(const GroupView& view) const;
   Family family_of(const GroupView& lead, const Demands& demands) const;
 
+  Basket& basket_;
   Placer& placer_;
   const Survey& survey_;
+  const Headroom& headroom_;
   const BalanceSettings& balance_;
   Chooser& chooser_;
-  Headroom& headroom_;
-  // For each demand, the groups in service whose empty node it would fit, in the survey's order.
-  absl::flat_hash_map<const Demand*, std::vector<const GroupView*>> suitable_;
-  std::vector<Purchase> purchases_;
 };
 
 }  // namespace plimsoll

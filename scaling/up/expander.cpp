@@ -9,7 +9,8 @@
 namespace plimsoll {
 namespace {
 
-constexpr std::array<std::string_view, 5> kNames{"least-waste", "most-pods", "least-nodes", "priority", "random"};
+constexpr std::array<std::string_view, 6> kNames{"least-waste", "most-pods", "least-nodes",
+                                                 "priority",    "price",     "random"};
 
 using Shortlist = std::vector<const Option*>;
 
@@ -28,6 +29,11 @@ int64_t waste_of(const Option& option) {
     waste += 1 - (static_cast<double>(option.requested.get(resource)) / static_cast<double>(capacity));
   }
   return std::llround(waste * 1e6);
+}
+
+// The price of a unit of work. A pod that requests nothing still counts for a little.
+float dearness_of(const Option& option) {
+  return static_cast<float>(option.price / (option.worth + (1e-6 * static_cast<double>(option.pods))));
 }
 
 }  // namespace
@@ -70,10 +76,10 @@ const Option& Chooser::choose(std::span<const Option> options) {
         keep_lowest(best, least_nodes);
         break;
       case Expander::Priority:
-        keep_lowest(best, [&](const Option& option) {
-          const auto priority = priorities_.of(option.view->group->id.view());
-          return std::pair(!priority, -static_cast<double>(priority.value_or(0)));
-        });
+        keep_lowest(best, [&](const Option& option) { return rank(*option.view); });
+        break;
+      case Expander::Price:
+        keep_lowest(best, dearness_of);
         break;
       case Expander::Random:
         return *best[random_() % best.size()];
@@ -82,6 +88,20 @@ const Option& Chooser::choose(std::span<const Option> options) {
   keep_lowest(best, most_pods);
   keep_lowest(best, least_nodes);
   return *best.front();
+}
+
+bool Chooser::wants_cheapest_mix() const {
+  const auto first = std::ranges::find_if(chain_, [](Expander expander) { return expander != Expander::Priority; });
+  return first != chain_.end() && *first == Expander::Price;
+}
+
+std::pair<bool, double> Chooser::leading_rank(const GroupView& view) const {
+  return chain_.front() == Expander::Priority ? rank(view) : std::pair(false, 0.0);
+}
+
+std::pair<bool, double> Chooser::rank(const GroupView& view) const {
+  const auto priority = priorities_.of(view.group->id.view());
+  return {!priority, -static_cast<double>(priority.value_or(0))};
 }
 
 }  // namespace plimsoll

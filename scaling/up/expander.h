@@ -9,7 +9,7 @@
 
 namespace plimsoll {
 
-enum class Expander { LeastWaste, MostPods, LeastNodes, Priority, Random };
+enum class Expander { LeastWaste, MostPods, LeastNodes, Priority, Price, Random };
 
 // From a comma-separated list such as "priority,least-waste".
 Result<std::vector<Expander>> parse_expanders(std::string_view names);
@@ -21,7 +21,9 @@ struct Option {
   size_t pods = 0;
   Resources capacity;   // Of the new nodes.
   Resources requested;  // By the pods put on them.
-  // When the group last failed, if some of these pods were already waiting then.
+  double price = 0;
+  double worth = 0;  // Of those requests, at the estimating rates.
+                     // When the group last failed, if some of these pods were already waiting then.
   std::optional<Time> failed_them;
 };
 
@@ -33,7 +35,14 @@ class Chooser {
   // There must be at least one option. Ties go to the most pods, then the fewest nodes, then the first group.
   const Option& choose(std::span<const Option> options);
 
+  // Whether price decides before any expander but priority, so that groups may be mixed freely.
+  bool wants_cheapest_mix() const;
+  // Groups of a lower rank are used first. All rank alike unless the chain begins with priority.
+  std::pair<bool, double> leading_rank(const GroupView& view) const;
+
  private:
+  std::pair<bool, double> rank(const GroupView& view) const;
+
   std::span<const Expander> chain_;
   const Priorities& priorities_;
   std::mt19937_64 random_;

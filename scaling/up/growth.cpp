@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "scaling/cost/cheapest.h"
 #include "scaling/up/buyer.h"
 #include "scaling/up/free_room.h"
 #include "scaling/up/landing.h"
@@ -45,14 +46,48 @@ class GrowthPlanner {
     set_aside_held_pods();
 
     const Placer::Mark before_buying = placer_.mark();
-    Chooser chooser(settings_.expanders, settings_.priorities, seed);
-    const std::vector<Purchase> purchases = Buyer(placer_, survey_, settings_.balance, chooser, headroom_).buy();
-    write_resizes(purchases, placer_.placements_since(before_buying));
-    for (const Demand* demand : placer_.open_demands()) explain(*demand);
+    Basket basket(placer_, survey_, headroom_);
+    const bool held_back = buy(basket, seed);
+    write_resizes(basket.purchases(), placer_.placements_since(before_buying));
+    if (held_back) begin_wave(basket, placer_.placements_since(start));
+    for (const Demand* demand : placer_.open_demands()) {
+      if (held_back && !basket.suitable(*demand).empty()) {
+        growth_.unserved.push_back({{demand->unplaced().begin(), demand->unplaced().end()}, Landings::kAwaitingWave});
+      } else {
+        explain(*demand);
+      }
+    }
     return std::move(growth_);
   }
 
  private:
+  // Returns whether nodes were held back for a later wave.
+  bool buy(Basket& basket, uint64_t seed) {
+    const bool priced =
+        std::ranges::any_of(survey_.groups, [](const GroupView& view) { return !view.price.is_estimate(); });
+    const std::vector<Expander> automatic{priced ? Expander::Price : Expander::LeastWaste};
+    Chooser chooser(settings_.expanders.empty() ? automatic : settings_.expanders, settings_.priorities, seed);
+    if (!chooser.wants_cheapest_mix()) {
+      Buyer(basket, settings_.balance, chooser).buy();
+      return false;
+    }
+    const auto may_wait = [&](const Demand* demand) {
+      return std::ranges::all_of(demand->unplaced(), [&](const Pod* pod) { return landings_.may_await_wave(*pod); });
+    };
+    const bool in_waves = settings_.max_wave_wait > Duration() && std::ranges::all_of(placer_.open_demands(), may_wait);
+    return buy_cheapest(basket, settings_.balance, chooser, in_waves ? Ordering::InWaves : Ordering::AtOnce);
+  }
+
+  // Any of the pods may turn out to be among those that the wave leaves over.
+  void begin_wave(const Basket& basket, std::span<const Placer::Placement> placements) {
+    const Time until = deadline_.now() + settings_.max_wave_wait;
+    for (const Placer::Placement& placement : placements) landings_.note_wave(*placement.pod, until);
+    for (const Demand* demand : placer_.open_demands()) {
+      if (basket.suitable(*demand).empty()) continue;
+      for (const Pod* pod : demand->unplaced()) landings_.note_wave(*pod, until);
+    }
+  }
+
   void restore_minimum_sizes() {
     for (const GroupView& view : survey_.groups) {
       std::vector<const Host*> hosts;
@@ -67,7 +102,9 @@ class GrowthPlanner {
   void note_free_placements(Placer::Mark start) {
     const absl::flat_hash_set<const Host*> existing(outlook_.existing.begin(), outlook_.existing.end());
     for (const Placer::Placement& placement : placer_.placements_since(start)) {
-      if (existing.contains(placement.host) && landings_.note_fits_existing_node(*placement.pod)) {
+      const bool exists = existing.contains(placement.host);
+      growth_.seats.push_back({placement.pod, exists ? placement.host->node.name : Symbol()});
+      if (exists && landings_.note_fits_existing_node(*placement.pod)) {
         growth_.unserved.push_back(
             {{placement.pod},
              fmt::format("it fits node {} by every rule that is simulated, yet it has not been placed there (see the "
@@ -82,8 +119,11 @@ class GrowthPlanner {
     for (Demand* demand : placer_.open_demands()) {
       const auto is_held = [&](const Pod* pod) {
         const std::optional<std::string> reason = landings_.hold(*pod, demand->fitter);
-        if (reason) growth_.unserved.push_back({{pod}, *reason});
-        return reason.has_value();
+        if (!reason) return false;
+        if (growth_.unserved.empty() || growth_.unserved.back().reason != *reason)
+          growth_.unserved.push_back({.reason = *reason});
+        growth_.unserved.back().pods.push_back(pod);
+        return true;
       };
       std::vector<const Pod*>& pods = demand->pods;
       pods.erase(std::remove_if(pods.begin() + static_cast<ptrdiff_t>(demand->placed), pods.end(), is_held),
@@ -106,12 +146,9 @@ class GrowthPlanner {
     }
     for (const GroupView& view : survey_.groups) {
       if (headroom_.taken(view) == 0) continue;
-      const Node& node = view.node_template->node();
       view.record->last_grown = deadline_.now();
-      // A number below the live machines would tell the provider to remove some.
-      growth_.resizes.push_back({view.group->id, view.target, std::max(headroom_.size(view), view.live()),
-                                 view.group->max_size, std::move(pods[&view]), summarise(node), node.capacity,
-                                 node.labels.get(settings_.limits.gpu_label)});
+      growth_.resizes.emplace_back(Resize::of(view, headroom_, settings_.limits.gpu_label)).pods =
+          std::move(pods[&view]);
     }
   }
 
@@ -122,27 +159,15 @@ class GrowthPlanner {
     } else if (survey_.groups.empty()) {
       unserved.reason = "there is no node group; annotate one with its bounds, or name it with --nodes";
     } else {
-      for (const GroupView& view : survey_.groups) unserved.refusals.push_back(refusal_of(view, demand));
+      for (const GroupView& view : survey_.groups) {
+        unserved.refusals.push_back(refusal_of(view, demand.fitter, simulation_, headroom_)
+                                        .value_or(Refusal{view.group->id, Obstacle::DoesNotFit,
+                                                          headroom_.describe(Obstacle::DoesNotFit, view)}));
+      }
     }
     if (std::ranges::count(unserved.refusals, Obstacle::PassLimit, &Refusal::obstacle) == 0) {
       growth_.unserved.push_back(std::move(unserved));
     }
-  }
-
-  // Not fitting is told first, since lifting a limit would not help such a pod.
-  Refusal refusal_of(const GroupView& view, const Demand& demand) {
-    const std::optional<Obstacle> obstacle = headroom_.obstacle(view);
-    Refusal refusal{view.group->id, obstacle.value_or(Obstacle::DoesNotFit)};
-    refusal.reason = headroom_.describe(refusal.obstacle, view);
-    if (!view.node_template || obstacle == Obstacle::SetAside) return refusal;
-    const Simulation::Mark before = simulation_.mark();
-    const Host& alone = view.node_template->host();
-    const Host& host = demand.fitter.check_alone(alone) ? alone : simulation_.add_copy(alone);
-    if (const Verdict verdict = demand.fitter.check(host)) {
-      refusal = {view.group->id, Obstacle::DoesNotFit, describe(*verdict, demand.shape(), host)};
-    }
-    simulation_.rewind(before);
-    return refusal;
   }
 
   const Survey& survey_;
@@ -157,6 +182,19 @@ class GrowthPlanner {
 };
 
 }  // namespace
+
+Resize Resize::of(const GroupView& view, const Headroom& headroom, const Symbol& gpu_label) {
+  const Node& node = view.node_template->node();
+  // A number below the live machines would tell the provider to remove some.
+  return {view.group->id,
+          view.target,
+          std::max(headroom.size(view), view.live()),
+          view.group->max_size,
+          {},
+          summarise(node),
+          node.capacity,
+          node.labels.get(gpu_label)};
+}
 
 std::string Unserved::str() const {
   if (refusals.empty()) return reason;

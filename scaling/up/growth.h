@@ -7,17 +7,19 @@
 #include "scaling/groups/similarity.h"
 #include "scaling/up/expander.h"
 #include "scaling/up/headroom.h"
+#include "scaling/up/refusal.h"
 
 namespace plimsoll {
 
 struct GrowthSettings {
-  std::vector<Expander> expanders{Expander::LeastWaste};
+  std::vector<Expander> expanders;  // With none, price if some group states one, and otherwise least-waste.
   Priorities priorities;
   BalanceSettings balance;
   ClusterLimits limits;
   BackOffSettings back_off;
   int max_nodes_per_pass = 1000;
   Duration new_pod_delay{};
+  Duration max_wave_wait = 5min;  // Zero orders every mix at once.
   bool enforce_min_size = false;
   bool needs_ready_node = false;
 };
@@ -28,16 +30,13 @@ struct Resize {
   int from = 0;
   int to = 0;
   int max_size = 0;
-  std::vector<const Pod*> pods;  // Empty when it only restores the minimum size.
-  std::string node;              // What the new nodes are, for people.
+  std::vector<const Pod*> pods;
+  std::string node;  // What the new nodes are, for people.
   Resources node_capacity;
   Symbol gpu_type;
-};
+  std::string cause = "its minimum size";  // When there are no pods.
 
-struct Refusal {
-  GroupId group;
-  Obstacle obstacle = Obstacle::DoesNotFit;
-  std::string reason;
+  static Resize of(const GroupView& view, const Headroom& headroom, const Symbol& gpu_label);
 };
 
 // Pods that stay pending, and why: one reason for all groups, or one for each.
@@ -49,9 +48,16 @@ struct Unserved {
   std::string str() const;
 };
 
+// A pod that needs no purchase.
+struct Seat {
+  const Pod* pod;
+  Symbol node;  // Empty for one that is still on its way.
+};
+
 struct Growth {
   std::vector<Resize> resizes;
   std::vector<Unserved> unserved;
+  std::vector<Seat> seats;
 };
 
 // Leaves the cluster as it was. The seed serves the random expander.

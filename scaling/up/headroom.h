@@ -27,6 +27,9 @@ class Headroom {
   std::optional<Obstacle> obstacle(const GroupView& view) const;
   std::string describe(Obstacle obstacle, const GroupView& view) const;
 
+  // How many more nodes the group's own maximum allows.
+  int room(const GroupView& view) const { return view.group->max_size - size(view); }
+
   void take(const GroupView& view);
   int taken(const GroupView& view) const { return taken_[index_of(view)]; }
   int size(const GroupView& view) const { return view.target + taken(view); }

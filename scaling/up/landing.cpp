@@ -6,6 +6,7 @@ namespace plimsoll {
 namespace {
 
 constexpr int kTries = 2;
+constexpr int kMaxWaves = 3;
 
 // Pods that were already waiting took the room. That is the scheduler's right, and it is progress.
 bool went_to_others(const Host& host, const Pod& loser) {
@@ -23,6 +24,7 @@ Landings::Landings(Record& record, const Cluster& cluster, const Survey& survey,
     : pods_(record.pods), settings_(settings), deadline_(deadline) {
   for (const GroupView& view : survey.groups) {
     Known& known = groups_[view.group->id] = {&view, view.newest_instance(), Time()};
+    wave_is_filling_ = wave_is_filling_ || view.upcoming + view.count(MemberState::Starting) > 0;
     for (const Member& member : view.members) {
       if (member.state == MemberState::Ready)
         known.newest_ready = std::max(known.newest_ready, member.instance->created);
@@ -40,7 +42,9 @@ Landings::Landings(Record& record, const Cluster& cluster, const Survey& survey,
 bool Landings::note_fits_existing_node(const Pod& pod) {
   PodRecord& entry = pods_[pod.uid];
   if (!entry.fits_since) entry.fits_since = deadline_.now();
-  return entry.is_overdue(deadline_);
+  const bool overdue = entry.is_overdue(deadline_);
+  wave_is_filling_ = wave_is_filling_ || (entry.waves > 0 && !overdue);
+  return overdue;
 }
 
 std::optional<std::string> Landings::hold(const Pod& pod, const Fitter& fitter) {
@@ -48,6 +52,8 @@ std::optional<std::string> Landings::hold(const Pod& pod, const Fitter& fitter) 
   if (found == pods_.end()) return std::nullopt;
   PodRecord& entry = found->second;
   entry.fits_since.reset();
+  if (wave_is_filling_ && !deadline_.passed(entry.wave_until)) return kAwaitingWave;
+  entry.wave_until = {};
   if (missed(pod, entry, fitter) && ++entry.misses >= kTries) {
     const int doublings = std::min(entry.misses - kTries, 8);
     entry.held_until = deadline_.now() + std::min(settings_.initial * (1 << doublings), settings_.longest);
@@ -65,6 +71,17 @@ void Landings::note_purchase(const Pod& pod, const GroupView& view) {
   PodRecord& entry = pods_[pod.uid];
   entry.group = view.group->id;
   entry.newest_instance = groups_.at(entry.group).newest_instance;
+}
+
+bool Landings::may_await_wave(const Pod& pod) const {
+  const auto found = pods_.find(pod.uid);
+  return found == pods_.end() || found->second.waves < kMaxWaves;
+}
+
+void Landings::note_wave(const Pod& pod, Time until) {
+  PodRecord& entry = pods_[pod.uid];
+  ++entry.waves;
+  entry.wave_until = until;
 }
 
 bool Landings::missed(const Pod& pod, const PodRecord& entry, const Fitter& fitter) const {

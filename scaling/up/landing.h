@@ -1,4 +1,5 @@
-// Notices a pod that keeps not landing on the nodes bought for it, for a reason that the simulator cannot see.
+// Follows pods from one pass to the next. It holds back those that wait for a wave of nodes to fill, and those that
+// keep not landing on the nodes bought for them, for a reason that the simulator cannot see.
 #pragma once
 
 #include "scaling/fit/fitter.h"
@@ -8,6 +9,9 @@ namespace plimsoll {
 
 class Landings {
  public:
+  static constexpr const char* kAwaitingWave =
+      "nodes are bought in waves, and it waits until the scheduler has filled the last one (--max-wave-wait)";
+
   // Forgets pods that no longer wait.
   Landings(Record& record, const Cluster& cluster, const Survey& survey, const BackOffSettings& settings,
            Deadline& deadline);
@@ -18,12 +22,16 @@ class Landings {
   std::optional<std::string> hold(const Pod& pod, const Fitter& fitter);
   void note_purchase(const Pod& pod, const GroupView& view);
 
+  bool may_await_wave(const Pod& pod) const;
+  void note_wave(const Pod& pod, Time until);
+
  private:
   bool missed(const Pod& pod, const PodRecord& entry, const Fitter& fitter) const;
 
   std::map<std::string, PodRecord>& pods_;
   const BackOffSettings& settings_;
   Deadline& deadline_;
+  bool wave_is_filling_ = false;
   struct Known {
     const GroupView* view;
     Time newest_instance;

@@ -13,6 +13,8 @@ class RE2;
 
 namespace plimsoll {
 
+constexpr std::string_view kPrioritiesConfigMap = "cluster-autoscaler-priority-expander";
+
 class Priorities {
  public:
   // YAML: a map from an integer to a list of RE2 patterns.

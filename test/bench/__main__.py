@@ -1,55 +1,46 @@
-"""Measures the real binary from outside, with default flags. Exits with 1 if a target is missed."""
+"""Measures the real binary from outside, and prints a table. Exits with 1 if a target is missed."""
 
 import argparse
-import contextlib
-import statistics
+import os
 import sys
+from pathlib import Path
 
-from bench import proportional, reaction
-from harness.control_plane import ControlPlane
-from harness.world import World
-from standin import crds
+from bench import chart, cost, figure, planner, proportional, reaction, scale, soak
 
-
-def run_reaction(world: World) -> bool:
-    times = reaction.measure(world)
-    median = statistics.median(times)
-    print(
-        f"Unschedulable pod to scale write, {len(times)} pods: median {median:.3f} s, "
-        f"from {min(times):.3f} to {max(times):.3f} s (target: a median of at most 0.3 s)"
-    )
-    return median <= 0.3
-
-
-def run_proportional(world: World) -> bool:
-    usage = proportional.measure(world)
-    print(
-        f"Proportional mode, {proportional.NODES} nodes: peak {usage.peak_mib:.1f} MiB, "
-        f"{usage.start_up_cpu_seconds:.2f} CPU-s to start, then {usage.millicores:.1f}m (targets: 20 MiB and 50m)"
-    )
-    return usage.peak_mib <= 20 and usage.millicores <= 50
-
-
-WORKLOADS = {"reaction": run_reaction, "proportional": run_proportional}
+WORKLOADS = {
+    "reaction": lambda options: reaction.measure(options.peer),
+    "scale": lambda options: scale.measure(options.peer),
+    "planner": lambda _: planner.measure(),
+    "cost": lambda options: cost.measure(options.peer, options.traces),
+    "proportional": lambda _: proportional.measure(),
+    "soak": lambda options: soak.measure(options.soak_pods),
+}
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(prog="hack/bench", description=__doc__)
-    parser.add_argument("workload", nargs="?", choices=WORKLOADS, help="all of them if none is named")
-    chosen = parser.parse_args().workload
-    missed = 0
-    for name in [chosen] if chosen else WORKLOADS:
-        # A control plane of its own, which takes everything with it.
-        with contextlib.closing(ControlPlane(scheduling=False)) as plane:
-            crds.install(plane.api, crds.Dialect())
-            plane.install_shipped_role()
-            world = World(plane)
-            try:
-                missed += not WORKLOADS[name](world)
-            finally:
-                for daemon in world.daemons:
-                    daemon.stop()
-    return 1 if missed else 0
+    parser.add_argument(
+        "workloads", nargs="*", metavar="WORKLOAD", help=f"{', '.join(WORKLOADS)}; all if none is named"
+    )
+    parser.add_argument("--peer", metavar="PATH", help="a Cluster Autoscaler binary to measure in the same run")
+    parser.add_argument("--traces", metavar="FOLDER", type=Path, help="more cost samples; see test/bench/samples.py")
+    parser.add_argument("--soak-pods", metavar="N", type=int, default=1_000_000, help="a million by default")
+    parser.add_argument("--chart", metavar="FILE", type=Path, help="draw the comparison with the peer, as SVG")
+    options = parser.parse_args()
+    if unknown := set(options.workloads) - set(WORKLOADS):
+        parser.error(f"no workload is named {unknown.pop()!r}; choose from {', '.join(WORKLOADS)}")
+    if options.peer and not os.access(options.peer, os.X_OK):
+        parser.error(f"--peer: {options.peer!r} is not a program; give the path of one")
+
+    figures = []
+    print(figure.HEADING)
+    for name in options.workloads or WORKLOADS:
+        for measured in WORKLOADS[name](options):
+            print(measured.row(), flush=True)
+            figures.append(measured)
+    if options.chart:
+        options.chart.write_text(chart.draw(figures))
+    return int(any(measured.missed for measured in figures))
 
 
 sys.exit(main())

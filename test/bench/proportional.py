@@ -1,12 +1,12 @@
 """Memory and CPU of `plimsoll proportional` while it watches 5,000 nodes."""
 
-import os
-import re
 import time
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
-from typing import NamedTuple
 
+from bench import meter
+from bench.arena import fresh_world
+from bench.figure import Figure
 from harness import objects
 from harness.api import Object, timestamp
 from harness.world import World
@@ -15,12 +15,6 @@ NODES = 5000
 # A kubelet reports an unchanged status every five minutes. This is three times as often.
 UPDATES_PER_SECOND = 50
 SECONDS = 30
-
-
-class Usage(NamedTuple):
-    peak_mib: float
-    start_up_cpu_seconds: float
-    millicores: float
 
 
 def _node(index: int) -> Object:
@@ -32,13 +26,7 @@ def _node(index: int) -> Object:
     return node
 
 
-def _cpu_seconds(pid: int) -> float:
-    fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
-    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
-
-
-def measure(world: World) -> Usage:
-    world.standin.close()
+def _measure(world: World) -> Iterator[Figure]:
     with ThreadPoolExecutor(4) as pool:
         nodes = list(pool.map(lambda index: world.api.create(_node(index)), range(NODES)))
     dns = world.deploy("dns")
@@ -46,14 +34,18 @@ def measure(world: World) -> Usage:
     flags = ["--target=deployment/dns", "--configmap=dns", '--default-params={"linear":{"nodesPerReplica":100}}']
     daemon = world.launch("proportional", *flags, f"--namespace={world.namespace}", f"--kubeconfig={config}")
     world.wait_for_replicas(dns, NODES // 100)
-    start_up = _cpu_seconds(daemon.pid)
+    start_up = meter.cpu_seconds(daemon.pid)
 
     began = time.monotonic()
     for count, node in enumerate(nodes[: UPDATES_PER_SECOND * SECONDS]):
         time.sleep(max(0, began + count / UPDATES_PER_SECOND - time.monotonic()))
         beat = node["status"]["conditions"][0] | {"lastHeartbeatTime": timestamp()}
         world.api.set_status(node, {"conditions": [beat]})
-    millicores = 1000 * (_cpu_seconds(daemon.pid) - start_up) / (time.monotonic() - began)
-    peak_kib = re.findall(r"VmHWM:\s*(\d+)", Path(f"/proc/{daemon.pid}/status").read_text())[0]
-    daemon.terminate()
-    return Usage(int(peak_kib) / 1024, start_up, millicores)
+    millicores = 1000 * (meter.cpu_seconds(daemon.pid) - start_up) / (time.monotonic() - began)
+    yield Figure(f"Proportional mode, {NODES:,} nodes: peak memory", "MiB", meter.peak_mib(daemon.pid), at_most=20)
+    yield Figure(f"Proportional mode, {UPDATES_PER_SECOND} updates a second", "millicores", millicores, at_most=50)
+
+
+def measure() -> Iterator[Figure]:
+    with fresh_world() as world:
+        yield from _measure(world)

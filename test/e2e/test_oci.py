@@ -204,3 +204,14 @@ def test_oracles_sdk_can_drive_the_stand_in(cloud):
     assert [ocid.rpartition(".")[2] for ocid in result["removed"]] == [pool.removed[0].name for pool in pools]
     assert (result["stale"], result["shapes"]) == (412, [shape["shape"] for shape in SHAPES])
     assert [pool.sizes for pool in pools] == [[3, 2], [3, 2]]
+
+
+def test_a_tag_gives_a_pool_its_price(world, cloud):
+    def priced(name, kind, price):
+        return cloud.add(x86_pool(name, kind, fields={"freeformTags": {"plimsoll-hourly-price": price}}))
+
+    pools = [priced("a", "instancepool", "0.3"), priced("b", "nodepool", "0.1"), priced("c", "instancepool", "0.2")]
+    world.pod("app", cpu="3")
+    start(world, cloud)
+    world.wait_until_running("app")
+    assert [pool.size for pool in pools] == [0, 1, 0]

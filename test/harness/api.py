@@ -1,5 +1,6 @@
 """A small Kubernetes client on the standard library."""
 
+import contextlib
 import http.client
 import json
 import ssl
@@ -118,6 +119,16 @@ class Api:
         except ApiError as error:
             if error.status not in (404, 409):
                 raise
+
+    def discard(self, path: str, accept: str) -> None:
+        """Downloads a reply, and keeps none of it."""
+        with contextlib.closing(self._connect()) as connection:
+            connection.request("GET", path, headers=self._headers | {"Accept": accept})
+            reply = connection.getresponse()
+            if reply.status != 200:
+                raise ApiError(reply.status, reply.read().decode(errors="replace"))
+            while reply.read(1 << 20):
+                pass
 
     def watch(self, path: str) -> Iterator[Object]:
         """Yields each object as it changes, from now on."""

@@ -19,13 +19,14 @@ CONTROLLERS = "replicaset,deployment,daemonset,disruption,podgc,statefulset,job"
 
 
 class ControlPlane:
-    def __init__(self, *, scheduling: bool = True) -> None:
+    def __init__(self, *, scheduling: bool = True, api_flags: tuple[str, ...] = ()) -> None:
         in_memory = "/dev/shm" if os.access("/dev/shm", os.W_OK) else None
         self.directory = Path(tempfile.mkdtemp(prefix="plimsoll-", dir=in_memory))
         self.authority = self.directory / "server.crt"
         self.port = free_port()
         self._processes: dict[str, Process] = {}
-        self._etcd = f"http://127.0.0.1:{free_port()}"
+        self._api_flags = api_flags
+        self.etcd = f"http://127.0.0.1:{free_port()}"
         token = secrets.token_hex(16)
         try:
             self._make_secrets(token)
@@ -99,21 +100,21 @@ class ControlPlane:
 
     def _start_etcd(self) -> None:
         peer = f"http://127.0.0.1:{free_port()}"
-        flags = f"""--data-dir={self.directory}/etcd --listen-client-urls={self._etcd}
-            --advertise-client-urls={self._etcd} --listen-peer-urls={peer} --initial-advertise-peer-urls={peer}
+        flags = f"""--data-dir={self.directory}/etcd --listen-client-urls={self.etcd}
+            --advertise-client-urls={self.etcd} --listen-peer-urls={peer} --initial-advertise-peer-urls={peer}
             --initial-cluster=default={peer} --quota-backend-bytes=8000000000"""
         self._start("etcd", ["etcd", *flags.split()])
 
     def start_api_server(self) -> None:
         home = self.directory
-        flags = f"""--etcd-servers={self._etcd} --bind-address=127.0.0.1 --secure-port={self.port}
+        flags = f"""--etcd-servers={self.etcd} --bind-address=127.0.0.1 --secure-port={self.port}
             --advertise-address=127.0.0.1 --endpoint-reconciler-type=none --service-cluster-ip-range=10.96.0.0/16
             --tls-cert-file={home}/server.crt --tls-private-key-file={home}/server.key --cert-dir={home}
             --client-ca-file={home}/clients.crt --token-auth-file={home}/tokens.csv --authorization-mode=RBAC
             --service-account-key-file={home}/accounts.key --service-account-signing-key-file={home}/accounts.key
             --service-account-issuer=https://api.example.test
             --disable-admission-plugins=ServiceAccount,TaintNodesByCondition,StorageObjectInUseProtection"""
-        server = self._start("kube-apiserver", ["kube-apiserver", *flags.split()])
+        server = self._start("kube-apiserver", ["kube-apiserver", *flags.split(), *self._api_flags])
 
         def ready() -> bool:
             server.require_running()

@@ -15,6 +15,7 @@ from standin.kubelet import is_ready
 from standin.machines import StandIn
 
 CAPACITY = "capacity.cluster-autoscaler.kubernetes.io/"
+PRICE = "plimsoll.io/hourly-price"
 # With these a light node goes within seconds.
 SHRINK_QUICKLY = (
     "--scale-down-unneeded-time=1s",
@@ -68,9 +69,8 @@ class World:
                 if item["metadata"].get("finalizers"):
                     self.management.patch(item, {"metadata": {"finalizers": None}})
                 self.management.delete(item)
-        records = self.api.list("v1", "ConfigMap", fieldSelector="metadata.name=cluster-autoscaler-status")
-        leases = self.api.list("coordination.k8s.io/v1", "Lease", fieldSelector="metadata.name=cluster-autoscaler")
-        for item in (*records, *leases, *self._extras):
+        self.forget_autoscaler()
+        for item in self._extras:
             self.api.delete(item)
 
         def nothing_left() -> bool:
@@ -80,6 +80,13 @@ class World:
             return not found
 
         wait_for("the cluster to be empty", nothing_left)
+
+    def forget_autoscaler(self) -> None:
+        """Deletes its record and its Lease."""
+        records = self.api.list("v1", "ConfigMap", fieldSelector="metadata.name=cluster-autoscaler-status")
+        leases = self.api.list("coordination.k8s.io/v1", "Lease", fieldSelector="metadata.name=cluster-autoscaler")
+        for item in (*records, *leases):
+            self.api.delete(item)
 
     def create(self, item: Object) -> Object:
         """Creates an object that is deleted with the world."""

@@ -8,8 +8,10 @@ namespace plimsoll::sim {
 namespace {
 
 // The defaults, with the long waits shortened so that a few virtual minutes hold many removals.
-AutoscalerSettings settings_for(Timeline& timeline) {
+AutoscalerSettings settings_for(Timeline& timeline, Spending spending) {
   AutoscalerSettings settings;
+  if (spending != Spending::Unpriced) settings.survey.prices.given = hourly_prices();
+  settings.consolidation.enabled = spending == Spending::Consolidating;
   settings.survey.ok_unready_count = 1;
   settings.growth.back_off = {20s, 1min, 5min};
   settings.shrink.delay_after_add = 10s;
@@ -28,11 +30,11 @@ clusterapi::Settings provider_settings() {
 
 class RealProcess final : public Process {
  public:
-  RealProcess(Timeline& timeline, ApiServer& server, const Weather& weather, const std::string& identity,
-              Network::Observer observer, std::function<void()> on_end)
+  RealProcess(Timeline& timeline, ApiServer& server, const Weather& weather, Spending spending,
+              const std::string& identity, Network::Observer observer, std::function<void()> on_end)
       : executor_(timeline),
         network_(timeline, server, weather, std::move(observer)),
-        replica_({workload_, management_, lease_, *provider_, metrics_, health_}, settings_for(timeline),
+        replica_({workload_, management_, lease_, *provider_, metrics_, health_}, settings_for(timeline, spending),
                  {.ns = "sim", .identity = identity, .retry_period = 3s},
                  [on_end = std::move(on_end)](const Result<>& /*outcome*/) { on_end(); }) {}
 
@@ -56,9 +58,10 @@ class RealProcess final : public Process {
 }  // namespace
 
 std::unique_ptr<Process> Process::start(Timeline& timeline, ApiServer& server, const Weather& weather,
-                                        const std::string& identity, Network::Observer observer,
+                                        Spending spending, const std::string& identity, Network::Observer observer,
                                         std::function<void()> on_end) {
-  return std::make_unique<RealProcess>(timeline, server, weather, identity, std::move(observer), std::move(on_end));
+  return std::make_unique<RealProcess>(timeline, server, weather, spending, identity, std::move(observer),
+                                       std::move(on_end));
 }
 
 }  // namespace plimsoll::sim

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "test/sim/network.h"
+#include "test/sim/spending.h"
 
 namespace plimsoll::sim {
 
@@ -9,7 +10,7 @@ class Process {
  public:
   // `on_end` hears that it has exited by itself.
   static std::unique_ptr<Process> start(Timeline& timeline, ApiServer& server, const Weather& weather,
-                                        const std::string& identity, Network::Observer observer,
+                                        Spending spending, const std::string& identity, Network::Observer observer,
                                         std::function<void()> on_end);
 
   virtual ~Process() = default;

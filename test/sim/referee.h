@@ -14,6 +14,8 @@ struct Tally {
   int evictions = 0;
   int give_backs = 0;
   int kills = 0;
+  int replacements = 0;
+  int pending_seconds = 0;  // Summed over pods.
 };
 
 class Referee {

@@ -13,12 +13,17 @@ namespace {
 constexpr Duration kStorm = 6min;
 constexpr Duration kLongestSettling = 60min;
 constexpr Duration kSteady = 2min;
+constexpr Duration kSteadyDespiteSearches = 5min;
 constexpr std::array<const char*, 4> kApps{"small", "medium", "budgeted", "unevictable"};
 
 class Scenario {
  public:
-  Scenario(uint64_t seed, bool verbose) : timeline_(seed), verbose_(verbose) {
-    log::set_sink([this](log::Severity /*severity*/, std::string_view message) { say("  {}", message); });
+  Scenario(uint64_t seed, Spending spending, bool verbose)
+      : timeline_(seed), load_dice_(~seed), spending_(spending), verbose_(verbose) {
+    log::set_sink([this](log::Severity /*severity*/, std::string_view message) {
+      say("  {}", message);
+      if (message.ends_with("the replacement is complete")) ++referee_.tally.replacements;
+    });
     server_.on_write = [this](const Call& call, const Json& before, const Json& after) {
       if (call.resource != "leases" && call.resource != "configmaps") say("write {} {}", call.path, after.dump());
       referee_.on_write(call, before, after);
@@ -36,7 +41,7 @@ class Scenario {
     stormy_ = false;
     weather_.fault_rate = machines_.failure_rate = 0;
     settle();
-    return {referee_.violations, referee_.tally, referee_.transcript_hash};
+    return {referee_.violations, referee_.tally, hourly_cost(), referee_.transcript_hash};
   }
 
  private:
@@ -53,6 +58,7 @@ class Scenario {
     // The first is small enough to fill up. The second can hold every pod on a node of its own.
     machines_.add_group("narrow", 4, timeline_.between(0, 1), 3, timeline_.between(1, 3));
     machines_.add_group("wide", 6, 0, 24, timeline_.between(0, 3));
+    if (spending_ != Spending::Unpriced) machines_.add_group("tiny", 2, 0, 6, 0);
     using enum Workloads::Kind;
     workloads_.add(kApps[0], 1, Plain);
     workloads_.add(kApps[1], 3, Plain);
@@ -67,7 +73,17 @@ class Scenario {
     if (timeline_.now() >= controller_back_ && timeline_.chance(0.7)) machines_.reconcile();
     workloads_.reconcile();
     referee_.on_tick();
-    timeline_.after(stormy_ ? 1s : 2s, [this] { tick(); });
+    const std::chrono::seconds pause = stormy_ ? 1s : 2s;
+    for (const auto& [name, pod] : server_.all("pods")) {
+      if (node_of(pod).empty()) referee_.tally.pending_seconds += static_cast<int>(pause.count());
+    }
+    timeline_.after(pause, [this] { tick(); });
+  }
+
+  double hourly_cost() {
+    double cost = 0;
+    for (const auto& [name, set] : server_.all("machinesets")) cost += replicas_of(set) * hourly_prices().at(name);
+    return cost;
   }
 
   void start_process(size_t slot) {
@@ -79,7 +95,7 @@ class Scenario {
         restart(slot, identity);
     };
     processes_.at(slot) =
-        Process::start(timeline_, server_, weather_, identity,
+        Process::start(timeline_, server_, weather_, spending_, identity,
                        {[this, identity](const Call& call) { referee_.on_send(call, identity); }, maybe_kill},
                        [this, slot, identity] { restart(slot, identity); });
   }
@@ -100,11 +116,11 @@ class Scenario {
 
   void disturb() {
     if (!stormy_) return;
-    timeline_.after(timeline_.up_to(12s), [this] { disturb(); });
-    const int roll = timeline_.between(0, 99);
+    timeline_.after(load_dice_.up_to(12s), [this] { disturb(); });
+    const int roll = load_dice_.between(0, 99);
     if (roll < 55) {
-      const auto app = static_cast<size_t>(timeline_.between(0, kApps.size() - 1));
-      const int replicas = timeline_.chance(0.35) ? 0 : timeline_.between(1, app == 3 ? 2 : 5);
+      const auto app = static_cast<size_t>(load_dice_.between(0, kApps.size() - 1));
+      const int replicas = load_dice_.chance(0.35) ? 0 : load_dice_.between(1, app == 3 ? 2 : 5);
       say("{} scales to {}", kApps.at(app), replicas);
       workloads_.scale(kApps.at(app), replicas);
     } else if (roll < 75) {
@@ -164,7 +180,7 @@ class Scenario {
       problem = referee_.unsettled();
       if (!problem.empty()) continue;
       const int before = activity();
-      timeline_.run_for(kSteady);
+      timeline_.run_for(spending_ == Spending::Consolidating ? kSteadyDespiteSearches : kSteady);
       problem = activity() == before ? referee_.unsettled() : "a steady load still causes evictions or resizes";
       if (problem.empty()) return;
     }
@@ -172,6 +188,8 @@ class Scenario {
   }
 
   Timeline timeline_;
+  Timeline load_dice_;  // Apart, so that a seed has the same load whatever the autoscaler does.
+  Spending spending_;
   bool verbose_;
   bool stormy_ = true;
   double kill_rate_ = 0;
@@ -188,6 +206,6 @@ class Scenario {
 
 }  // namespace
 
-Outcome run_scenario(uint64_t seed, bool verbose) { return Scenario(seed, verbose).run(); }
+Outcome run_scenario(uint64_t seed, Spending spending, bool verbose) { return Scenario(seed, spending, verbose).run(); }
 
 }  // namespace plimsoll::sim

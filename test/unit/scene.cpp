@@ -22,7 +22,7 @@ Scene::Scene(PodFilter filter) : cluster(std::move(filter)) { growth.limits.gpu_
 Group& Scene::add_group(const Symbol& id, int64_t cpus, int64_t memory) {
   Group& added = groups_.emplace_back(Group{.id = id, .max_size = 1000, .spec_version = 1});
   added.hints.capacity = {{kCpu, cpus * 1000}, {kMemory, memory}, {kPodSlots, 110}};
-  added.options.unneeded_time = added.options.unready_time = {};
+  added.options = group_defaults;
   return added;
 }
 
@@ -92,7 +92,12 @@ std::string Scene::shrink_now() {
   Deadline deadline(now);
   const std::vector<Group> groups(groups_.begin(), groups_.end());
   const Survey taken = take_survey(cluster, groups, removing, survey, record, deadline);
-  shrunk = plan_shrink(cluster, {taken, shrink, growth.balance, growth.limits, caches_live}, record, deadline);
+  Consolidation whole = plan_consolidation(cluster, {taken, shrink, growth.balance, growth.limits, caches_live}, growth,
+                                           consolidation, record, deadline);
+  shrunk = std::move(whole.shrink);
+  replacements = std::move(whole.resizes);
+  news = std::move(whole.news);
+  for (const Resize& resize : replacements) group(resize.group).target = resize.to;
   next_deadline = deadline.earliest();
   std::vector<std::string> names;
   names.reserve(shrunk.removals.size());

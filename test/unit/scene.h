@@ -3,6 +3,7 @@
 
 #include <deque>
 
+#include "scaling/cost/consolidation.h"
 #include "scaling/down/shrink.h"
 #include "scaling/up/growth.h"
 
@@ -26,6 +27,8 @@ class Scene {
   SurveySettings survey;
   GrowthSettings growth;
   ShrinkSettings shrink;
+  ConsolidationSettings consolidation;
+  GroupOptions group_defaults{.unneeded_time = {}, .unready_time = {}};
   std::set<Symbol> removing;
   bool caches_live = true;
 
@@ -33,6 +36,8 @@ class Scene {
   Recovery recovery;
   Growth grown;
   Shrink shrunk;
+  std::vector<Resize> replacements;
+  std::string news;
   Time next_deadline;
 
   Group& add_group(const Symbol& id, int64_t cpus, int64_t memory = 16 * kGiB);
@@ -47,7 +52,7 @@ class Scene {
 
   // "a+2 b+1", by group id. The targets are raised.
   std::string grow();
-  // The nodes whose removal starts now, joined by spaces.
+  // The nodes whose removal starts now, joined by spaces. Replacements raise their targets.
   std::string shrink_now();
   std::string why_pending() const;
   std::string why_stays(const Symbol& node) const;

@@ -1,0 +1,50 @@
+#include "cmd/connection.h"
+
+#include "cmd/providers.h"
+#include "net/curl_transport.h"
+
+namespace plimsoll {
+namespace {
+
+Result<kube::Access> load_access(const std::string& kubeconfig) {
+  return kubeconfig.empty() ? kube::load_in_cluster(process_environment)
+                            : kube::load_kubeconfig(kubeconfig, process_environment);
+}
+
+std::string management_kubeconfig(const DaemonOptions& options) {
+  if (options.cloud_provider == CloudProvider::Oci) return options.kubeconfig;  // It has no second cluster.
+  return options.cloud_config.empty() && !options.cloud_config_is_authoritative ? options.kubeconfig
+                                                                                : options.cloud_config;
+}
+
+}  // namespace
+
+Result<std::unique_ptr<Connection>> Connection::open(const DaemonOptions& options) {
+  const Result<ProviderMaker> make_provider = choose_provider(options, process_environment);
+  if (!make_provider) return failure_of(make_provider);
+  const Result<kube::Access> workload_access = load_access(options.kubeconfig);
+  if (!workload_access) return failure_of(workload_access);
+  const Result<kube::Access> management_access = load_access(management_kubeconfig(options));
+  if (!management_access) return failure_of(management_access);
+  auto connection = std::make_unique<Connection>(*workload_access, *management_access, options.rate_limit);
+  auto provider = (*make_provider)({connection->workload, connection->management, *connection->requests});
+  if (!provider) return failure_of(provider);
+  connection->provider = std::move(*provider);
+  return connection;
+}
+
+Connection::Connection(const kube::Access& workload_access, const kube::Access& management_access,
+                       kube::RateLimit limit)
+    : requests(net::make_curl_transport()),
+      streams(net::make_curl_transport()),
+      workload(workload_access, limit, {*loop, *requests, *streams, traffic}),
+      management(management_access, limit, {*loop, *requests, *streams, traffic}),
+      lease(workload_access, {.per_second = 0}, {*lease_loop, *requests, *requests, traffic}),
+      servers(fmt::format("workload cluster {}, management cluster {}", workload_access.server,
+                          management_access.server)) {}
+
+void Connection::forbid_writes() {
+  for (kube::Client* client : {&workload, &management, &lease}) client->guard_writes([] { return false; });
+}
+
+}  // namespace plimsoll

@@ -1,0 +1,31 @@
+// The real event loops, transports, API clients and provider that the daemon's flags describe.
+#pragma once
+
+#include "cloud/provider.h"
+#include "cmd/daemon_options.h"
+#include "net/event_loop.h"
+
+namespace plimsoll {
+
+struct Connection {
+  // Reads the credentials and checks the provider's flags. Nothing is sent until the loop runs.
+  static Result<std::unique_ptr<Connection>> open(const DaemonOptions& options);
+
+  Connection(const kube::Access& workload_access, const kube::Access& management_access, kube::RateLimit limit);
+
+  // From now on no write leaves this process, whatever asks for one.
+  void forbid_writes();
+
+  std::unique_ptr<net::EventLoop> loop = net::EventLoop::make();
+  std::unique_ptr<net::EventLoop> lease_loop = net::EventLoop::make();
+  std::shared_ptr<kube::Traffic> traffic = std::make_shared<kube::Traffic>();
+  std::unique_ptr<net::Transport> requests;
+  std::unique_ptr<net::Transport> streams;
+  kube::Client workload;
+  kube::Client management;
+  kube::Client lease;
+  std::unique_ptr<Provider> provider;
+  std::string servers;  // For the log.
+};
+
+}  // namespace plimsoll

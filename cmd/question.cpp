@@ -1,0 +1,137 @@
+#include "cmd/question.h"
+
+#include <filesystem>
+
+#include "cmd/connection.h"
+#include "controller/report/reporter.h"
+#include "inspect/explain.h"
+#include "inspect/live_reader.h"
+#include "inspect/plan_output.h"
+#include "inspect/what_if.h"
+#include "support/text.h"
+
+namespace plimsoll {
+namespace {
+
+using Topic = QuestionOptions::Topic;
+
+Flags own_flags(QuestionOptions& options) {
+  Flags flags;
+  flags.section("Questions");
+  flags.add("filename", options.files, "Or -f: a YAML or JSON file, a folder of them, or - for standard input");
+  flags.add("output", "FORMAT", "table", "Or -o: table, or for plan also json",
+            [&](std::string_view format) -> Result<> {
+              if (format != "table" && format != "json")
+                return invalid("{} is not a format; use table or json", quote(format));
+              options.as_json = format == "json";
+              return {};
+            });
+  flags.add("timeout", options.timeout, "How long reading the cluster may take", 1ms);
+  flags.abbreviate('f', "filename");
+  flags.abbreviate('o', "output");
+  return flags;
+}
+
+Result<> read_topic(const std::vector<std::string>& words, QuestionOptions& options) {
+  if (words.front() == "plan")
+    return words.size() == 1 ? Result<>()
+                             : invalid("plan takes no argument such as {}; give files with -f", quote(words[1]));
+  const std::map<std::string, Topic> topics{{"pod", Topic::Pod}, {"node", Topic::Node}, {"group", Topic::Group}};
+  if (words.size() != 3 || !topics.contains(words[1]))
+    return invalid("write explain pod NAMESPACE/NAME, explain node NAME or explain group ID");
+  if (options.as_json) return invalid("explain has no JSON form; plan -o json has the reasons for pending pods");
+  options.topic = topics.at(words[1]);
+  options.subject = words[2];
+  return {};
+}
+
+// As kubectl finds it. Empty means in-cluster.
+std::string usual_kubeconfig() {
+  const std::string candidates =
+      process_environment("KUBECONFIG") + ":" + process_environment("HOME") + "/.kube/config";
+  for (const std::string_view path : split(candidates, ':')) {
+    if (std::error_code ignored; std::filesystem::exists(path, ignored)) return std::string(path);
+  }
+  return {};
+}
+
+Result<> read_cluster(QuestionOptions options, Snapshot& snapshot) {
+  if (options.kubeconfig.empty()) options.kubeconfig = usual_kubeconfig();
+  const auto opened = Connection::open(options);
+  if (!opened) return failure_of(opened);
+  Connection& connection = **opened;
+  connection.forbid_writes();
+  Result<> outcome;
+  const LiveReader reader(connection.workload, *connection.provider, snapshot, options.timeout, [&](Result<> end) {
+    outcome = std::move(end);
+    connection.loop->stop();
+  });
+  connection.loop->run();
+  return outcome;
+}
+
+Result<> read_files(const QuestionOptions& options, Snapshot& snapshot) {
+  // Oracle's pools cannot be written in a file, and its flags name no Cluster API object.
+  const std::vector<std::string> none;
+  const bool is_oci = options.cloud_provider == CloudProvider::Oci;
+  Result<clusterapi::Settings> settings = clusterapi::make_settings(
+      is_oci ? none : options.nodes, is_oci ? none : options.auto_discovery, process_environment);
+  if (!settings) return failure_of(settings);
+  settings->defaults = options.group_defaults;
+  return apply_files(options.files, *settings, snapshot);
+}
+
+Result<std::string> answer(const QuestionOptions& options, Snapshot& snapshot) {
+  if (options.topic == Topic::Pod) return explain_pod(snapshot, options.subject);
+  if (options.topic == Topic::Node) return explain_node(snapshot, options.subject);
+  if (options.topic == Topic::Group) return explain_group(snapshot, options.subject);
+  return (options.as_json ? plan_as_json : plan_as_table)(Forecast(snapshot));
+}
+
+}  // namespace
+
+Result<QuestionOptions> parse_question_options(std::span<const std::string> arguments) {
+  QuestionOptions options;
+  options.log.threshold = log::Severity::Warning;
+  options.log.for_terminal = true;
+  Flags flags = own_flags(options);
+  add_daemon_flags(flags, options);
+  return flags.parse(arguments)
+      .and_then([&](const std::vector<std::string>& words) {
+        return options.show_help || options.show_version ? Result<>() : read_topic(words, options);
+      })
+      .and_then([&] { return complete(options); })
+      .map([&] { return options; });
+}
+
+std::string question_help() {
+  QuestionOptions defaults;
+  return "Asks the daemon's planners, and writes nothing.\n\n"
+         "Usage: plimsoll plan [flags]\n"
+         "       plimsoll explain pod NAMESPACE/NAME [flags]\n"
+         "       plimsoll explain node NAME [flags]\n"
+         "       plimsoll explain group ID [flags]\n\n"
+         "With -f alone no cluster is read. With -f and --kubeconfig the files are a what-if on top of the cluster.\n"
+         "All the flags of plimsoll --help apply too.\n" +
+         own_flags(defaults).help();
+}
+
+std::string question_reference() {
+  QuestionOptions defaults;
+  return own_flags(defaults).reference();
+}
+
+Result<> run_question(const QuestionOptions& options) {
+  Snapshot snapshot(options.autoscaler, std::chrono::time_point_cast<Duration>(std::chrono::system_clock::now()));
+  snapshot.settings.growth.limits.gpu_label = clusterapi::kGpuLabel;
+  const bool is_live = options.files.empty() || !options.kubeconfig.empty();
+  return (is_live ? read_cluster(options, snapshot) : Result<>())
+      .and_then([&] { return read_files(options, snapshot); })
+      .and_then([&] {
+        warn_of_stray_prices(snapshot.settings.survey.prices, snapshot.groups);
+        return answer(options, snapshot);
+      })
+      .map([](const std::string& text) { fmt::print("{}", text); });
+}
+
+}  // namespace plimsoll

@@ -1,0 +1,57 @@
+#include "controller/report/dry_run.h"
+
+#include "controller/report/reporter.h"
+#include "support/log.h"
+
+namespace plimsoll {
+
+void DryRun::Intentions::add(std::span<const Resize> resizes) {
+  for (const Resize& resize : resizes) {
+    lines.insert(Order(resize).str());
+    added[resize.group] += resize.to - resize.from;
+  }
+}
+
+void DryRun::planned(const Survey& survey, const Recovery& recovery, const Growth& growth) {
+  Intentions now;
+  now.add(growth.resizes);
+  for (const Cancellation& cancellation : recovery.cancellations) {
+    now.lines.insert(fmt::format("cancel machine {} of {}, because {}", cancellation.instance, cancellation.group,
+                                 cancellation.reason));
+    ++now.removed[cancellation.group];
+  }
+  for (const auto& [group, from, to] : recovery.withdrawals) {
+    now.lines.insert(fmt::format("lower the unfilled target of {} from {} to {}", group, from, to));
+    now.removed[group] += from - to;
+  }
+  publish(survey, growing_, std::move(now));
+}
+
+void DryRun::planned(const Survey& survey, const Consolidation& plan) {
+  Intentions now;
+  now.add(plan.resizes);
+  for (const Removal& removal : plan.shrink.removals) {
+    now.lines.insert(fmt::format("scale-down: remove node {} of {}, with {} pods to move", removal.node.name,
+                                 removal.group, removal.pod_uids.size()));
+    ++now.removed[removal.group];
+  }
+  publish(survey, shrinking_, std::move(now));
+}
+
+void DryRun::publish(const Survey& survey, Intentions& last, Intentions now) {
+  for (const std::string& line : now.lines) {
+    if (!last.lines.contains(line)) log::info("dry run, so not done: {}", line);
+  }
+  last = std::move(now);
+  for (const auto& [gauge, counts] :
+       {std::pair(&series::kWouldAdd, &Intentions::added), std::pair(&series::kWouldRemove, &Intentions::removed)}) {
+    std::map<Metrics::Tags, double> samples;
+    for (const GroupView& view : survey.groups) {
+      const GroupId& id = view.group->id;
+      samples[{{"node_group", id.str()}}] = (growing_.*counts)[id] + (shrinking_.*counts)[id];
+    }
+    metrics_.replace(*gauge, samples);
+  }
+}
+
+}  // namespace plimsoll

@@ -1,0 +1,35 @@
+// Tells what a plan would do, in place of doing it. Each intention is logged once, for as long as it lasts.
+#pragma once
+
+#include <set>
+
+#include "controller/report/metrics.h"
+#include "scaling/cost/consolidation.h"
+
+namespace plimsoll {
+
+class DryRun {
+ public:
+  explicit DryRun(Metrics& metrics) : metrics_(metrics) {}
+
+  void planned(const Survey& survey, const Recovery& recovery, const Growth& growth);
+  void planned(const Survey& survey, const Consolidation& plan);
+
+ private:
+  // What one half of a pass would do.
+  struct Intentions {
+    std::set<std::string> lines;
+    std::map<GroupId, int> added;
+    std::map<GroupId, int> removed;
+
+    void add(std::span<const Resize> resizes);
+  };
+
+  void publish(const Survey& survey, Intentions& last, Intentions now);
+
+  Metrics& metrics_;
+  Intentions growing_;
+  Intentions shrinking_;
+};
+
+}  // namespace plimsoll

@@ -1,0 +1,202 @@
+#include "inspect/documents.h"
+
+#include <algorithm>
+#include <filesystem>
+#include <ranges>
+
+#include "support/file.h"
+#include "support/text.h"
+#include "support/yaml.h"
+
+namespace plimsoll {
+namespace {
+
+constexpr size_t kMaxFileBytes = size_t{1} << 30U;
+constexpr std::string_view kBlank = " \t\r\n";
+
+void skip(std::string_view& text, std::string_view characters) {
+  text.remove_prefix(std::min(text.find_first_not_of(characters), text.size()));
+}
+
+// Takes one JSON value off the front without checking it, so that a huge list can be parsed item by item.
+std::string_view take_value(std::string_view& text) {
+  size_t end = 0;
+  for (int depth = 0; end < text.size();) {
+    const char c = text[end++];
+    if (c == '"') {
+      while (end < text.size() && text[end] != '"') end += text[end] == '\\' ? 2 : 1;
+      ++end;
+    }
+    if (c == '{' || c == '[') ++depth;
+    if (c == '}' || c == ']') --depth;
+    if (depth <= 0) break;
+  }
+  const std::string_view value = text.substr(0, end);
+  text.remove_prefix(value.size());
+  return value;
+}
+
+// The array under "items" of an object, or the value itself if it is an array. Otherwise empty.
+std::string_view items_in(std::string_view value) {
+  if (!remove_prefix(value, "{")) return value.starts_with('[') ? value : "";
+  while (!value.empty()) {
+    if (take_value(value) != "\"items\"") continue;
+    skip(value, kBlank);
+    if (!remove_prefix(value, ":")) continue;
+    skip(value, kBlank);
+    if (value.starts_with('[')) return take_value(value);
+  }
+  return {};
+}
+
+bool looks_like_json(std::string_view text) {
+  skip(text, kBlank);
+  if (!text.starts_with('{') && !text.starts_with('[')) return false;
+  skip(text, "{[ \t\r\n");
+  return text.starts_with('"');
+}
+
+bool is_list(const Json& object) {
+  return object["kind"].text().ends_with("List") && object["metadata"]["name"].is_null();
+}
+
+class FileReader {
+ public:
+  FileReader(std::string file, std::string content, const VisitDocument& visit) : visit_(visit) {
+    if (content.find('\n') == std::string::npos) std::ranges::replace(content, '\r', '\n');
+    text_ = {std::move(file), std::make_shared<std::string>(std::move(content))};
+    text_.own = *text_.content;
+  }
+
+  Result<> read() { return looks_like_json(text_.own) ? read_json(text_.own) : read_yaml(text_.own); }
+
+ private:
+  // Parts come in order, so the lines are counted once.
+  void move_to(std::string_view part) {
+    text_.first_line += std::count(text_.own.data(), part.data(), '\n');
+    text_.own = part;
+  }
+
+  Result<> read_yaml(std::string_view rest) {
+    while (!rest.empty()) {
+      // The library can loop on several documents, so it gets one at a time.
+      size_t end = rest.find("\n---");
+      while (end != std::string_view::npos && end + 4 < rest.size() &&
+             kBlank.find(rest[end + 4]) == std::string_view::npos)
+        end = rest.find("\n---", end + 1);
+      move_to(rest.substr(0, end == std::string_view::npos ? end : end + 1));
+      rest.remove_prefix(text_.own.size());
+      if (text_.own.starts_with('%')) continue;  // A directive.
+      Result<Json> parsed = parse_yaml_lines(text_.own, text_.first_line);
+      if (!parsed) return failure_of(parsed, text_.file);
+      if (const Result<> visited = offer(std::move(*parsed), {}, {}); !visited) return visited;
+    }
+    return {};
+  }
+
+  Result<> read_json(std::string_view rest) {
+    for (skip(rest, kBlank); !rest.empty(); skip(rest, kBlank)) {
+      if (remove_prefix(rest, "---")) continue;
+      const std::string_view value = take_value(rest);
+      move_to(value);
+      if (const Result<> visited = value.size() > Json::kMaxBytes ? read_long_list(value) : parse_and_offer(value, {});
+          !visited)
+        return visited;
+    }
+    return {};
+  }
+
+  Result<> read_long_list(std::string_view value) {
+    std::string_view items = items_in(value);
+    if (items.empty()) return parse_and_offer(value, {});
+    const auto before = static_cast<size_t>(items.data() - value.data());
+    const Result<Json> list = Json::parse_lines(
+        fmt::format("{}[]{}", value.substr(0, before), value.substr(before + items.size())), text_.first_line);
+    if (!list || !items.ends_with(']'))
+      return invalid("{}: the list that begins on line {} is malformed or cut short", text_.file, text_.first_line);
+    items = items.substr(1, items.size() - 2);
+    for (skip(items, kBlank); !items.empty(); skip(items, ", \t\r\n")) {
+      move_to(take_value(items));
+      if (const Result<> visited = parse_and_offer(text_.own, *list); !visited) return visited;
+    }
+    return {};
+  }
+
+  Result<> parse_and_offer(std::string_view value, const Json& list) {
+    Result<Json> parsed = Json::parse_lines(value, text_.first_line);
+    if (!parsed) return failure_of(parsed, text_.file);
+    return offer(std::move(*parsed), {}, list);
+  }
+
+  Result<> offer(Json object, std::vector<std::string> path, const Json& list) {
+    if (object.is_null()) return {};
+    // In a list of one kind, as the server sends it, the items do not repeat the kind.
+    if (const std::string_view kind = list["kind"].text();
+        object.is_object() && object["kind"].is_null() && kind.size() > 4) {
+      object.edit("kind") = kind.substr(0, kind.size() - 4);
+      object.edit("apiVersion") = list["apiVersion"];
+    }
+    if (!object.is_array() && !is_list(object)) return visit_({std::move(object), text_, std::move(path)});
+    if (!object.is_array()) path.emplace_back("items");
+    Json::Array items = std::move((object.is_array() ? object : object.edit("items")).edit_items());
+    path.emplace_back();
+    for (size_t i = 0; i < items.size(); ++i) {
+      path.back() = std::to_string(i);
+      if (const Result<> visited = offer(std::move(items[i]), path, object); !visited) return visited;
+    }
+    return {};
+  }
+
+  const VisitDocument& visit_;
+  Document::Text text_;
+};
+
+Result<> read_one(const std::string& path, const VisitDocument& visit) {
+  Result<std::string> content = read_file(path == "-" ? "/dev/stdin" : path, kMaxFileBytes);
+  if (!content) return failure_of(content);
+  return FileReader(path == "-" ? "standard input" : path, as_utf8(std::move(*content)), visit).read();
+}
+
+}  // namespace
+
+Result<> Document::decode(const std::function<void(const kube::Value&)>& decoder) const {
+  try {
+    decoder(kube::Value(object));
+    return {};
+  } catch (const kube::DecodeError& error) {
+    std::vector<std::string> steps = path;
+    std::string field;
+    for (const std::string& step : std::views::reverse(error.place->path)) {
+      steps.push_back(step);
+      field += parse_size(step) ? fmt::format("[{}]", step) : (field.empty() ? "" : ".") + step;
+    }
+    const std::string_view name = object["metadata"]["name"].text();
+    return invalid("{}:{}: {}{}{}", text.file, text.first_line + lines_before(text.own, steps),
+                   name.empty() ? "" : fmt::format("{} {}: ", shorten(object["kind"].text(), 100), quote(name)),
+                   field.empty() ? "" : shorten(field, 300) + ": ", error.place->cause);
+  }
+}
+
+Result<> read_documents(const std::string& path, const VisitDocument& visit) {
+  namespace fs = std::filesystem;
+  std::error_code error;
+  if (!fs::is_directory(path, error)) return read_one(path, visit);
+  std::vector<std::string> files;
+  for (fs::recursive_directory_iterator entry(path, error); entry != end(entry); entry.increment(error)) {
+    const std::string extension = to_lower(entry->path().extension().string());
+    if (entry->path().filename().string().starts_with('.')) {
+      entry.disable_recursion_pending();
+    } else if ((extension == ".yaml" || extension == ".yml" || extension == ".json") && !entry->is_directory(error)) {
+      files.push_back(entry->path());
+    }
+  }
+  if (error) return invalid("cannot read folder {}: {}", quote(path), error.message());
+  if (files.empty()) return invalid("folder {} holds no .yaml, .yml or .json file", quote(path));
+  std::ranges::sort(files);
+  for (const std::string& file : files) {
+    if (const Result<> read = read_one(file, visit); !read) return read;
+  }
+  return {};
+}
+
+}  // namespace plimsoll

@@ -1,0 +1,53 @@
+#include "inspect/layout.h"
+
+#include <algorithm>
+#include <map>
+
+#include "support/text.h"
+
+namespace plimsoll {
+
+std::string table_of(const Rows& rows, std::string_view indent) {
+  std::vector<size_t> widths;
+  for (const auto& row : rows) {
+    widths.resize(std::max(widths.size(), row.size()));
+    for (size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], escape_controls(row[i]).size());
+  }
+  std::string text;
+  for (const auto& row : rows) {
+    std::string line(indent);
+    for (size_t i = 0; i < row.size(); ++i)
+      line += fmt::format("{:{}}", escape_controls(row[i]), i + 1 < row.size() ? widths[i] + 3 : 1);
+    text += line.substr(0, line.find_last_not_of(' ') + 1) + '\n';
+  }
+  return text;
+}
+
+std::string line_of(std::string_view text) { return escape_controls(text) + '\n'; }
+
+std::string counted(size_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
+
+std::string summarise_pods(std::span<const Pod* const> pods) {
+  constexpr size_t kMostNamed = 4;
+  std::map<std::string, size_t> by_owner;
+  for (const Pod* pod : pods) {
+    const Symbol& owner = pod->shape->controller.name;
+    ++by_owner[owner.empty() ? "pod " + pod->str() : fmt::format("{}/{}", pod->shape->ns, owner)];
+  }
+  std::multimap<size_t, std::string, std::greater<>> largest_first;
+  for (const auto& [owner, count] : by_owner) largest_first.emplace(count, owner);
+  std::vector<std::string> parts;
+  size_t left = pods.size();
+  for (const auto& [count, owner] : largest_first) {
+    if (parts.size() == kMostNamed) break;
+    parts.push_back(owner.starts_with("pod ") ? owner : fmt::format("{} of {}", counted(count, "pod"), owner));
+    left -= count;
+  }
+  return join(parts, ", ") + (left > 0 ? fmt::format(" and {} more", left) : "");
+}
+
+std::string price_text(const Price& price) { return (price.is_estimate() ? "~" : "") + format_price(price.hourly); }
+
+}  // namespace plimsoll

@@ -1,0 +1,28 @@
+// Text for a terminal.
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "scaling/model/pod.h"
+#include "scaling/model/price.h"
+
+namespace plimsoll {
+
+using Rows = std::vector<std::vector<std::string>>;
+
+// Aligns the columns. Control characters are escaped, so that nothing from a cluster can move the cursor.
+std::string table_of(const Rows& rows, std::string_view indent = "");
+std::string line_of(std::string_view text);
+
+// "1 pod", "2 pods".
+std::string counted(size_t count, std::string_view noun);
+
+// By owner: "12 pods of default/web, pod default/lonely".
+std::string summarise_pods(std::span<const Pod* const> pods);
+
+// An estimate is marked with "~".
+std::string price_text(const Price& price);
+
+}  // namespace plimsoll

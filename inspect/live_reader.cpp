@@ -1,0 +1,54 @@
+#include "inspect/live_reader.h"
+
+#include <algorithm>
+
+namespace plimsoll {
+
+LiveReader::LiveReader(kube::Client& workload, Provider& provider, Snapshot& snapshot, Duration timeout,
+                       std::function<void(Result<>)> on_end)
+    : executor_(workload.executor()),
+      provider_(provider),
+      snapshot_(snapshot),
+      on_end_(std::move(on_end)),
+      watch_(workload, snapshot.cluster, true, [] {}),
+      store_(workload, snapshot.settings.ns, snapshot.settings.status_name, snapshot.settings.write_status),
+      events_(workload, std::nullopt, false) {
+  events_.mute();
+  store_.stop_writing();
+  if (std::ranges::count(snapshot.settings.growth.expanders, Expander::Priority) > 0)
+    priorities_.emplace(workload, snapshot.settings.ns, [] {});
+  provider.start({[] {}, [this](const Error& error) { end(Failure(error)); }});
+  scope_.spawn(load_record());
+  scope_.spawn(run(executor_.now() + timeout));
+}
+
+Task<> LiveReader::load_record() {
+  co_await store_.load();
+  has_record_ = true;
+}
+
+Task<> LiveReader::run(Time limit) {
+  while (!provider_.health().settled || !watch_.health().settled || !has_record_ ||
+         (priorities_ && !priorities_->settled())) {
+    if (!watch_.problem().empty() || executor_.now() >= limit) {
+      end(invalid("{}",
+                  watch_.problem().empty() ? "the cluster could not be read within --timeout" : watch_.problem()));
+      co_return;
+    }
+    co_await sleep_for(executor_, 20ms);
+  }
+  AutoscalerSettings& settings = snapshot_.settings;
+  if (priorities_) priorities_->refresh(settings.growth.priorities, events_);
+  settings.growth.limits.gpu_label = provider_.gpu_label();
+  settings.shrink.eviction.budgets_known = watch_.knows_budgets();
+  snapshot_.groups = provider_.groups();
+  snapshot_.record = store_.record();
+  snapshot_.now = executor_.now();
+  end({});
+}
+
+void LiveReader::end(Result<> outcome) {
+  if (on_end_) std::exchange(on_end_, nullptr)(std::move(outcome));
+}
+
+}  // namespace plimsoll

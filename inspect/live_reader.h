@@ -1,0 +1,35 @@
+// Fills a snapshot through the daemon's own watches and provider. It writes nothing.
+#pragma once
+
+#include "cloud/provider.h"
+#include "controller/priority_watch.h"
+#include "controller/record_store.h"
+#include "informers/cluster_watch.h"
+#include "inspect/snapshot.h"
+
+namespace plimsoll {
+
+class LiveReader {
+ public:
+  // on_end is called once. Stop the executor then, so that the snapshot changes no more.
+  LiveReader(kube::Client& workload, Provider& provider, Snapshot& snapshot, Duration timeout,
+             std::function<void(Result<>)> on_end);
+
+ private:
+  Task<> load_record();
+  Task<> run(Time limit);
+  void end(Result<> outcome);
+
+  Executor& executor_;
+  Provider& provider_;
+  Snapshot& snapshot_;
+  std::function<void(Result<>)> on_end_;
+  ClusterWatch watch_;
+  std::optional<PriorityWatch> priorities_;
+  RecordStore store_;
+  Events events_;
+  bool has_record_ = false;
+  Scope scope_;
+};
+
+}  // namespace plimsoll

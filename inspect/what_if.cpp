@@ -1,0 +1,148 @@
+#include "inspect/what_if.h"
+
+#include <algorithm>
+
+#include "cloud/clusterapi/offline.h"
+#include "informers/cluster_kinds.h"
+#include "inspect/pod_maker.h"
+#include "support/log.h"
+#include "support/text.h"
+
+namespace plimsoll {
+namespace {
+
+using kube::Value;
+
+bool is_cluster_wide(std::string_view kind) {
+  constexpr auto kKinds = std::to_array<std::string_view>(
+      {"Node", "Namespace", "PersistentVolume", "StorageClass", "CSIDriver", "CSINode", "VolumeAttachment"});
+  return std::ranges::count(kKinds, kind) > 0;
+}
+
+// Fills in what kubectl, the server or a kubelet would.
+void complete(Json& object) {
+  if (!object.is_object() || !object["metadata"].is_object()) return;
+  const std::string kind = object["kind"].str();
+  Json& metadata = object.edit("metadata");
+  if (metadata["name"].is_null() && metadata["generateName"].is_string())
+    metadata.edit("name") = metadata["generateName"].str() + "new";
+  if (is_cluster_wide(kind)) {
+    metadata.erase("namespace");
+  } else if (metadata["namespace"].is_null()) {
+    metadata.edit("namespace") = "default";
+  }
+  if (kind != "Node" || !metadata["uid"].is_null()) return;
+  const std::string name = metadata["name"].str();
+  metadata.edit("uid") = name;
+  if (metadata["labels"][kHostnameLabel.view()].is_null()) metadata.edit("labels").edit(kHostnameLabel.view()) = name;
+  Json& status = object.edit("status");
+  if (status["allocatable"].is_null()) status.edit("allocatable") = Json(status["capacity"]);
+  if (status["conditions"].is_null()) status.edit("conditions") = Json::object({{"type", "Ready"}, {"status", "True"}});
+}
+
+// The file gives the settings; the machines stay the cluster's.
+void lay_over(Group& live, const Group& file) {
+  live.min_size = file.min_size;
+  live.max_size = file.max_size;
+  live.options = file.options;
+  live.price = file.price;
+  if (!file.hints.give_size() || file.hints == live.hints) return;
+  live.hints = file.hints;
+  live.spec_version = file.spec_version;
+}
+
+class WhatIf {
+ public:
+  WhatIf(const clusterapi::Settings& group_settings, Snapshot& snapshot)
+      : snapshot_(snapshot), kinds_(cluster_kinds(snapshot.cluster)), groups_(group_settings) {}
+
+  Result<> add(Document document) {
+    complete(document.object);
+    const Result<> stored = document.decode([&](const Value& object) { store(object); });
+    if (stored && PodMaker::makes_pods(document.object)) {
+      const Json& metadata = document.object["metadata"];
+      std::string key = fmt::format("{}/{}/{}", metadata["namespace"].text(), metadata["name"].text(),
+                                    document.object["kind"].text());
+      makers_.insert_or_assign(std::move(key), std::move(document));
+    }
+    return stored;
+  }
+
+  Result<> finish() {
+    for (Group& group : groups_.groups(snapshot_.now)) add_group(std::move(group));
+    PodMaker maker(snapshot_, priority_classes_);
+    for (const auto& [key, document] : makers_) {
+      if (const Result<> expanded = maker.expand(document); !expanded) return expanded;
+    }
+    return {};
+  }
+
+ private:
+  void store(const Value& value) {
+    const std::string_view kind = value.text_of("kind", 0);
+    const std::string_view version = value.text_of("apiVersion", 0);
+    if (kind.empty() || version.empty())
+      throw kube::DecodeError("it has no kind or no apiVersion, so it is not a Kubernetes object");
+    const Json& object = value.json();
+    const std::string_view api_group = version == "v1" ? "" : cut(version, '/').before;
+    const auto known = std::ranges::find_if(kinds_, [&](const ClusterKind& candidate) {
+      return candidate.kind == kind && candidate.resource.group == api_group;
+    });
+    const ObjectKey key = key_of(value);
+    if ((known != kinds_.end() || PodMaker::makes_pods(object)) && key.name.empty())
+      throw kube::DecodeError(fmt::format("this {} has no metadata.name", kind));
+    if (PodMaker::makes_pods(object)) return;
+    if (known != kinds_.end()) {
+      known->store.decode(value)();
+    } else if (kind == "PriorityClass") {
+      value.for_field("value", 0, [&](const Value& number) {
+        priority_classes_[key.name.str()] = static_cast<int>(number.integer());
+      });
+    } else if (kind == "ConfigMap" && key.name.view() == kPrioritiesConfigMap) {
+      value.for_field("data", 0, [&](const Value& data) {
+        data.for_field("priorities", 0, [&](const Value& text) { set_priorities(text); });
+      });
+    } else if (!groups_.put(object)) {
+      ++snapshot_.skipped[std::string(kind)];
+    }
+  }
+
+  void set_priorities(const Value& text) {
+    const Result<Priorities> priorities = Priorities::parse(text.text());
+    if (!priorities) throw kube::DecodeError(priorities.error().message);
+    snapshot_.settings.growth.priorities = *priorities;
+  }
+
+  void add_group(Group group) {
+    if (const auto live = std::ranges::find(snapshot_.groups, group.id, &Group::id); live != snapshot_.groups.end()) {
+      lay_over(*live, group);
+      return;
+    }
+    if (const int64_t absent = group.target - std::ssize(group.instances); absent > 0) {
+      log::warning("{} has {} replicas without a Machine in the files; they count as empty nodes on their way",
+                   group.id, absent);
+    }
+    snapshot_.groups.push_back(std::move(group));
+  }
+
+  Snapshot& snapshot_;
+  std::vector<ClusterKind> kinds_;
+  clusterapi::OfflineGroups groups_;
+  std::map<std::string, int> priority_classes_;
+  std::map<std::string, Document> makers_;
+};
+
+}  // namespace
+
+Result<> apply_files(std::span<const std::string> paths, const clusterapi::Settings& group_settings,
+                     Snapshot& snapshot) {
+  if (paths.empty()) return {};
+  WhatIf what_if(group_settings, snapshot);
+  for (const std::string& path : paths) {
+    const Result<> read = read_documents(path, [&](Document document) { return what_if.add(std::move(document)); });
+    if (!read) return read;
+  }
+  return what_if.finish();
+}
+
+}  // namespace plimsoll

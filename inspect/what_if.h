@@ -1,0 +1,13 @@
+// Lays the objects in files over a snapshot, which may be empty.
+#pragma once
+
+#include "cloud/clusterapi/settings.h"
+#include "inspect/snapshot.h"
+
+namespace plimsoll {
+
+// An object replaces the one of its name. Kinds that no decision reads are counted as skipped.
+Result<> apply_files(std::span<const std::string> paths, const clusterapi::Settings& group_settings,
+                     Snapshot& snapshot);
+
+}  // namespace plimsoll

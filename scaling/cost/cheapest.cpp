@@ -1,0 +1,119 @@
+#include "scaling/cost/cheapest.h"
+
+#include <algorithm>
+#include <map>
+
+#include "scaling/cost/shop.h"
+#include "scaling/cost/waves.h"
+
+namespace plimsoll {
+namespace {
+
+// Which pods go into the mix. The rest are bought for in rounds, which follow spread and affinity better.
+enum class Share { None, Independent, All };
+
+struct Outcome {
+  std::map<int, int, std::greater<>> left_by_priority;
+  double price = 0;
+
+  bool is_no_worse_than(const Outcome& other) const {
+    return left_by_priority != other.left_by_priority ? left_by_priority < other.left_by_priority
+                                                      : price <= other.price + 1e-9;
+  }
+};
+
+class CheapestBuyer {
+ public:
+  CheapestBuyer(Basket& basket, const BalanceSettings& balance, Chooser& chooser)
+      : basket_(basket),
+        balance_(balance),
+        chooser_(chooser),
+        rounds_(basket, balance, chooser),
+        start_(basket.checkpoint()) {}
+
+  bool buy(Ordering ordering) {
+    const bool has_dependents = std::ranges::any_of(basket_.placer().open_demands(), is_dependent);
+    Share best = Share::None;
+    Outcome best_outcome = attempt(best);
+    for (const Share share : {Share::Independent, Share::All}) {
+      if (share == Share::Independent && !has_dependents) continue;
+      if (Outcome outcome = attempt(share); outcome.is_no_worse_than(best_outcome)) {
+        best = share;
+        best_outcome = std::move(outcome);
+      }
+    }
+    if (best != Share::All) attempt(best);
+    // The rehearsal knows one market, and no rule that ties pods to each other.
+    return ordering == Ordering::InWaves && best == Share::All && !has_dependents && shops_.size() == 1 &&
+           !needed_rounds_ && hold_back();
+  }
+
+ private:
+  static bool is_dependent(const Demand* demand) { return demand->fitter.depends_on_others(); }
+
+  Outcome attempt(Share share) {
+    basket_.restore(start_);
+    shops_.clear();
+    if (share == Share::All) rounds_.open_domains();
+    if (share != Share::None) {
+      for (const auto& [rank, views] : tiers()) buy_mix(views, share);
+      basket_.top_up();
+    }
+    const size_t mixed = basket_.purchases().size();
+    rounds_.buy();
+    needed_rounds_ = basket_.purchases().size() > mixed;
+    Outcome outcome{.price = basket_.hourly_price()};
+    for (const Demand* demand : basket_.placer().open_demands())
+      outcome.left_by_priority[demand->shape().priority.value_or(0)] += static_cast<int>(demand->remaining());
+    return outcome;
+  }
+
+  // As in a round, an untried group goes before one that has failed these pods, and then priority decides.
+  std::map<std::pair<std::optional<Time>, std::pair<bool, double>>, Basket::Views> tiers() const {
+    std::map<std::pair<std::optional<Time>, std::pair<bool, double>>, Basket::Views> ranked;
+    const Time waiting_since = oldest_waiting(basket_.placer().open_demands());
+    for (const GroupView& view : basket_.survey().groups) {
+      if (!basket_.headroom().obstacle(view))
+        ranked[{failure_since(view, waiting_since), chooser_.leading_rank(view)}].push_back(&view);
+    }
+    return ranked;
+  }
+
+  void buy_mix(const Basket::Views& views, Share share) {
+    basket_.top_up();
+    Demands demands = basket_.placer().open_demands();
+    if (share == Share::Independent) std::erase_if(demands, is_dependent);
+    Shop shop(basket_, views, demands);
+    if (shop.market().kinds.empty()) return;
+    Mix mix = find_cheap_mix(shop.market());
+    shop.buy(mix, balance_);
+    shops_.emplace_back(std::move(shop), std::move(mix));
+  }
+
+  bool hold_back() {
+    auto& [shop, mix] = shops_.front();
+    if (std::ranges::any_of(shop.market().kinds, [](const Market::Kind& kind) { return kind.most_per_node == 1; }))
+      return false;
+    const size_t whole = basket_.purchases().size();
+    basket_.restore(start_);
+    shop.buy(mix, balance_, first_wave(shop.market(), mix, shop.queue()));
+    basket_.top_up();
+    return basket_.purchases().size() < whole;
+  }
+
+  Basket& basket_;
+  const BalanceSettings& balance_;
+  Chooser& chooser_;
+  Buyer rounds_;
+  Basket::Checkpoint start_;
+  std::vector<std::pair<Shop, Mix>> shops_;  // Of the last attempt.
+  bool needed_rounds_ = false;
+};
+
+}  // namespace
+
+bool buy_cheapest(Basket& basket, const BalanceSettings& balance, Chooser& chooser, Ordering ordering) {
+  return !basket.placer().open_demands().empty() && CheapestBuyer(basket, balance, chooser).buy(ordering);
+}
+
+}  // namespace plimsoll

@@ -1,0 +1,141 @@
+#include "scaling/cost/shop.h"
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <ranges>
+
+namespace plimsoll {
+namespace {
+
+constexpr size_t kMaxKinds = 200;
+
+bool needs_node_to_itself(const PodShape& shape) {
+  return !shape.host_ports.empty() || std::ranges::any_of(shape.anti_affinity, [&](const AffinityTerm& term) {
+    return matches(term.pods.labels, shape.labels);
+  });
+}
+
+// Amounts within a factor of 1 + coarseness mostly come out the same.
+Amounts blurred(Amounts amounts, double coarseness) {
+  for (double& amount : amounts) {
+    if (coarseness > 0) amount = std::ceil(std::log1p(amount) / std::log1p(coarseness));
+  }
+  return amounts;
+}
+
+}  // namespace
+
+Shop::Shop(Basket& basket, const Basket::Views& views, const Demands& demands) : basket_(basket) {
+  for (Demand* demand : demands) {
+    if (demand->fitter.depends_on_others()) dependent_.push_back(demand);
+    for (const auto& [name, amount] : demand->shape().requests.others()) {
+      if (std::ranges::count(other_resources_, name) == 0) other_resources_.push_back(name);
+    }
+  }
+  // Devices are dear and scarce, so they keep their place if there are too many resources.
+  std::ranges::stable_partition(other_resources_, is_extended);
+  other_resources_.resize(std::min<size_t>(other_resources_.size(), 3));
+  add_offers(views, demands);
+  for (const double coarseness : {0.0, 0.02, 0.05, 0.1, 0.2, 0.4}) {
+    add_kinds(demands, coarseness);
+    if (market_.kinds.size() <= kMaxKinds) break;
+  }
+}
+
+Amounts Shop::amounts_of(const Resources& resources) const {
+  const auto amount = [](int64_t value) { return static_cast<double>(std::max<int64_t>(value, 0)); };
+  Amounts amounts{amount(resources.cpu()), amount(resources.memory()), amount(resources.pods())};
+  for (size_t i = 0; i < other_resources_.size(); ++i) amounts.at(3 + i) = amount(resources.get(other_resources_[i]));
+  return amounts;
+}
+
+void Shop::add_offers(const Basket::Views& views, const Demands& demands) {
+  std::map<std::tuple<Amounts, double, std::vector<bool>>, size_t> offers;
+  for (const GroupView* view : views) {
+    Resources room = view->node_template->node().allocatable;
+    room -= view->node_template->host().used;
+    std::vector<bool> suits;
+    for (const Demand* demand : demands) suits.push_back(basket_.suits(*view, *demand));
+    const auto [entry, is_new] =
+        offers.try_emplace({amounts_of(room), view->price.hourly, std::move(suits)}, offers.size());
+    if (is_new) {
+      market_.offers.push_back({amounts_of(room), view->price.hourly});
+      sellers_.emplace_back();
+    }
+    int& available = market_.offers[entry->second].available;
+    available += std::min(basket_.headroom().room(*view), INT_MAX - available);
+    sellers_[entry->second].push_back(view);
+  }
+}
+
+void Shop::add_kinds(const Demands& demands, double coarseness) {
+  market_.kinds.clear();
+  members_.clear();
+  std::map<std::tuple<Amounts, std::vector<bool>, size_t>, size_t> kinds;
+  size_t loners = 0;
+  for (Demand* demand : demands) {
+    Market::Kind own{amounts_of(demand->shape().requests)};
+    for (const Basket::Views& sellers : sellers_) own.suits.push_back(basket_.suits(*sellers.front(), *demand));
+    if (std::ranges::count(own.suits, true) == 0) continue;
+    if (needs_node_to_itself(demand->shape())) own.most_per_node = 1;
+    const auto [entry, is_new] = kinds.try_emplace(
+        {blurred(own.needs, coarseness), own.suits, own.most_per_node == 1 ? ++loners : 0}, kinds.size());
+    if (is_new) {
+      market_.kinds.push_back(own);
+      members_.emplace_back();
+    }
+    Market::Kind& kind = market_.kinds[entry->second];
+    std::ranges::transform(kind.needs, own.needs, kind.needs.begin(), std::ranges::max);
+    kind.count += static_cast<int>(demand->remaining());
+    members_[entry->second].push_back(demand);
+  }
+}
+
+std::vector<size_t> Shop::queue() const {
+  std::vector<std::pair<const Pod*, size_t>> pods;
+  for (size_t kind = 0; kind < members_.size(); ++kind) {
+    for (const Demand* demand : members_[kind]) {
+      for (const Pod* pod : demand->unplaced()) pods.emplace_back(pod, kind);
+    }
+  }
+  std::ranges::sort(pods, Cluster::OldestFirst(), &std::pair<const Pod*, size_t>::first);
+  std::ranges::stable_sort(pods, std::greater(),
+                           [](const auto& entry) { return entry.first->shape->priority.value_or(0); });
+  const auto kinds = std::views::values(pods);
+  return {kinds.begin(), kinds.end()};
+}
+
+void Shop::buy(const Mix& mix, const BalanceSettings& balance, std::optional<std::vector<int>> limits) {
+  for (const Mix::Batch& batch : mix.batches) {
+    Basket::Views& sellers = sellers_[batch.offer];
+    const auto grow = [&](const GroupView* view) {
+      return basket_.add_node(*view, [&](const Host& host) { return load(batch, host); });
+    };
+    for (int node = 0; node < batch.nodes && (!limits || (*limits)[batch.offer]-- > 0); ++node) {
+      // Pods that spread need their nodes to go round the zones.
+      if (balance.enabled) {
+        std::ranges::stable_sort(sellers, {}, [&](const GroupView* view) { return basket_.headroom().size(*view); });
+      } else if (!dependent_.empty()) {
+        std::ranges::stable_sort(sellers, {}, [&](const GroupView* view) { return basket_.headroom().taken(*view); });
+      }
+      if (std::ranges::find_if(sellers, grow) == sellers.end()) break;
+      basket_.placer().revisit(dependent_);
+    }
+  }
+}
+
+bool Shop::load(const Mix::Batch& batch, const Host& host) {
+  bool loaded = false;
+  for (const auto& [kind, count] : batch.pods) {
+    auto wanted = static_cast<size_t>(count);
+    for (Demand* demand : members_[kind]) {
+      if (wanted == 0) break;
+      wanted -= basket_.placer().load(*demand, host, wanted);
+    }
+    loaded = loaded || std::cmp_less(wanted, count);
+  }
+  return loaded;
+}
+
+}  // namespace plimsoll

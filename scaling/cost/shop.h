@@ -1,0 +1,39 @@
+// Describes groups and pending pods as a market, and carries a mix out in the simulation.
+//
+// The market knows only sizes and which pod suits which group. Every placement is checked again by all the rules, so a
+// mix that overlooks one leaves pods unplaced, and never places one wrongly.
+#pragma once
+
+#include "scaling/cost/mix.h"
+#include "scaling/groups/similarity.h"
+#include "scaling/up/basket.h"
+
+namespace plimsoll {
+
+class Shop {
+ public:
+  Shop(Basket& basket, const Basket::Views& views, const Demands& demands);
+
+  const Market& market() const { return market_; }
+
+  // The kind of each pod that is still unplaced, in the scheduler's order.
+  std::vector<size_t> queue() const;
+
+  // Adds the mix's nodes to the basket. With `limits`, no more of each offer than that.
+  void buy(const Mix& mix, const BalanceSettings& balance, std::optional<std::vector<int>> limits = std::nullopt);
+
+ private:
+  Amounts amounts_of(const Resources& resources) const;
+  void add_offers(const Basket::Views& views, const Demands& demands);
+  void add_kinds(const Demands& demands, double coarseness);
+  bool load(const Mix::Batch& batch, const Host& host);
+
+  Basket& basket_;
+  std::vector<Symbol> other_resources_;
+  Market market_;
+  std::vector<Basket::Views> sellers_;  // By offer: groups that differ in nothing that the market sees.
+  std::vector<Demands> members_;        // By kind.
+  Demands dependent_;
+};
+
+}  // namespace plimsoll

@@ -1,0 +1,74 @@
+"""A fresh control plane, and the autoscalers that take turns on it."""
+
+import contextlib
+import json
+import tempfile
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from harness.control_plane import ControlPlane
+from harness.daemon import BINARY, Daemon
+from harness.world import World
+from standin import crds
+
+PEER_ALWAYS = ("--kube-client-qps=1000", "--kube-client-burst=1000", "--max-nodes-per-scaleup=10000")
+PEER_FOR_REACTION = ("--scan-interval=1s",)
+PEER_FOR_SCALE = (
+    "--salvo-scale-up",
+    "--fastpath-binpacking-enabled",
+    "--parallel-scale-up",
+    "--balance-similar-node-groups",
+)
+
+
+@dataclass(frozen=True)
+class Contender:
+    program: str = BINARY
+    flags: tuple[str, ...] = ()
+
+    @contextlib.contextmanager
+    def running(self, world: World, *flags: str) -> Iterator[Daemon]:
+        """The peer signs in as the administrator, since it needs more than our role."""
+        config = world.kubeconfig if self.program == BINARY else world.plane.admin_kubeconfig
+        arguments = ["--cloud-provider=clusterapi", f"--kubeconfig={config}", *self.flags, *flags]
+        daemon = world.launch(*arguments, program=self.program, environment={"CAPI_GROUP": world.dialect.group})
+        try:
+            yield daemon
+        finally:
+            daemon.stop()
+            world.daemons.remove(daemon)
+            world.forget_autoscaler()
+
+
+def peer_with(program: str | None, flags: tuple[str, ...]) -> Contender | None:
+    return Contender(program, PEER_ALWAYS + flags) if program else None
+
+
+@contextlib.contextmanager
+def fresh_world(*, scheduling: bool = False) -> Iterator[World]:
+    """Without a scheduler no machine arrives either. The API server logs what Plimsoll reads."""
+    rule = {"level": "Metadata", "users": ["system:serviceaccount:kube-system:plimsoll"], "verbs": ["get", "list"]}
+    policy = {"apiVersion": "audit.k8s.io/v1", "kind": "Policy", "omitStages": ["RequestReceived"], "rules": [rule]}
+    with tempfile.NamedTemporaryFile("w") as file:
+        Path(file.name).write_text(json.dumps(policy))
+        flags = (f"--audit-policy-file={file.name}", "--audit-log-path=-")
+        with contextlib.closing(ControlPlane(scheduling=scheduling, api_flags=flags)) as plane:
+            crds.install(plane.api, crds.Dialect())
+            plane.install_shipped_role()
+            world = World(plane)
+            if not scheduling:
+                world.standin.close()
+            try:
+                yield world
+            finally:
+                for daemon in world.daemons:
+                    daemon.stop()
+                world.standin.close()
+
+
+def reads(world: World) -> list[str]:
+    """The path of each get and list so far, other than those of the Lease."""
+    lines = (world.plane.directory / "kube-apiserver.log").read_text().splitlines()
+    paths = [json.loads(line)["requestURI"] for line in lines if line.startswith('{"kind":"Event"')]
+    return [path for path in paths if "/leases/" not in path]

@@ -1,0 +1,102 @@
+// time_planner up|down NODES PENDING SHAPES GROUPS
+//
+// Times one cold pass of a planner, with no API server, and prints the result as JSON. Each node runs 30 pods.
+// SHAPES counts those of the running pods, and again those of the pending ones; 0 means that no two pods are alike.
+#include <sys/resource.h>
+
+#include <random>
+
+#include "support/text.h"
+#include "test/unit/scene.h"
+
+namespace plimsoll {
+namespace {
+
+constexpr int kPodsPerNode = 30;
+
+struct Size {
+  int nodes;
+  int pending;
+  int shapes;
+  int groups;
+};
+
+Symbol group_named(int index) { return fmt::format("group-{}", index); }
+
+// Of every ten workloads, one each has anti-affinity, a zone spread, a choice of architecture and a host port.
+PodShape workload(std::string_view prefix, int index, int64_t millicores, int64_t memory) {
+  const Symbol app = fmt::format("{}-{}", prefix, index);
+  PodShape shape = shape_of(app, millicores, memory);
+  if (index % 10 == 0) shape.anti_affinity = {term_for(kHostnameLabel, app)};
+  if (index % 10 == 1) shape.spread = {spread_over(kZoneLabel, app)};
+  if (index % 10 == 2) shape.nodes.selector = selects(kArchLabel, "amd64");
+  if (index % 10 == 3) shape.host_ports = {{.protocol = "TCP", .number = 1024 + (index / 10)}};
+  return shape;
+}
+
+void add_groups(Scene& scene, int count) {
+  for (int i = 0; i < count; ++i) {
+    Group& group = scene.add_group(group_named(i), 16, (i / 3 % 2 == 0 ? 64 : 128) * kGiB);
+    group.max_size = 10'000;
+    group.hints.labels = {{kZoneLabel, fmt::format("zone-{}", i % 3)}, {kArchLabel, i % 5 == 4 ? "arm64" : "amd64"}};
+  }
+}
+
+// For scale-up every node is 94% full. For scale-down half are at 19% and half at 75%.
+void add_nodes(Scene& scene, const Size& size, bool half_light) {
+  int serial = 0;
+  for (int i = 0; i < size.nodes; ++i) {
+    const Symbol node = scene.add_node(group_named(i % size.groups));
+    const bool light = half_light && i >= size.nodes / 2;
+    const int64_t busy = half_light ? 400 : 500;
+    for (int pod = 0; pod < kPodsPerNode; ++pod, ++serial) {
+      const int index = size.shapes > 0 ? serial % size.shapes : serial;
+      scene.add_pods(1, workload(light ? "light" : "busy", index, light ? 100 : busy, kGiB), node);
+    }
+  }
+}
+
+void add_pending(Scene& scene, const Size& size) {
+  std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed): every run plans the same pods.
+  const int shapes = size.shapes > 0 ? size.shapes : size.pending;
+  for (int i = 0; i < shapes; ++i) {
+    const auto millicores = static_cast<int64_t>(250 + (random() % 3750));
+    const auto memory = static_cast<int64_t>(256 + (random() % 8192)) << 20U;
+    scene.add_pods(size.pending / shapes, workload("new", i, millicores, memory));
+  }
+}
+
+void measure(bool up, const Size& size) {
+  Scene scene;
+  scene.growth.max_nodes_per_pass = 0;
+  add_groups(scene, size.groups);
+  add_nodes(scene, size, !up);
+  if (up) add_pending(scene, size);
+
+  const auto began = std::chrono::steady_clock::now();
+  up ? scene.grow() : scene.shrink_now();
+  const std::chrono::duration<double> took = std::chrono::steady_clock::now() - began;
+
+  size_t nodes = scene.shrunk.unneeded.size();
+  size_t unserved = 0;
+  for (const Resize& resize : scene.grown.resizes) nodes += static_cast<size_t>(resize.to - resize.from);
+  for (const Unserved& entry : scene.grown.unserved) unserved += entry.pods.size();
+  rusage usage{};
+  getrusage(RUSAGE_SELF, &usage);
+  fmt::print(R"({{"seconds":{},"peak_mib":{},"nodes":{},"unserved":{}}})"
+             "\n",
+             took.count(), usage.ru_maxrss / 1024, nodes, unserved);
+}
+
+}  // namespace
+}  // namespace plimsoll
+
+int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape)
+  std::vector<int> numbers;
+  for (int i = 2; i < argc; ++i) numbers.push_back(static_cast<int>(plimsoll::parse_integer(argv[i]).value_or(-1)));
+  if (numbers.size() != 4 || std::ranges::min(numbers) < 0 || numbers[3] == 0) {
+    fmt::print(stderr, "usage: time_planner up|down NODES PENDING SHAPES GROUPS\n");
+    return 2;
+  }
+  plimsoll::measure(std::string_view(argv[1]) == "up", {numbers[0], numbers[1], numbers[2], numbers[3]});
+}

@@ -1,0 +1,51 @@
+"""The planners alone, and how their time and memory grow. planner.cpp does the timing."""
+
+import json
+import subprocess
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from bench.figure import Figure
+from harness.control_plane import ROOT
+
+RUNS = 5
+
+
+class Case(NamedTuple):
+    direction: str = "up"
+    nodes: int = 5000
+    pending: int = 10_000
+    shapes: int = 500  # 0: no two pods are alike.
+    groups: int = 30
+
+
+# Each tenfold step ends at the limit, or beyond it for groups.
+STEPS = {
+    "nodes and running pods": (Case(nodes=500), Case()),
+    "pending pods": (Case(pending=1000), Case()),
+    "shapes": (Case(shapes=50), Case()),
+    "groups": (Case(), Case(groups=300)),
+    "nodes and all pods, no two alike": (Case(nodes=500, pending=1000, shapes=0), Case(shapes=0)),
+    "nodes and pods, scale-down": (Case("down", nodes=500), Case("down")),
+    "nodes and pods, scale-down, no two alike": (Case("down", nodes=500, shapes=0), Case("down", shapes=0)),
+}
+
+
+def _median_run(case: Case) -> dict[str, float]:
+    command = [str(ROOT / "build/test/time_planner"), *map(str, case)]
+    runs = sorted((json.loads(subprocess.check_output(command)) for _ in range(RUNS)), key=lambda run: run["seconds"])
+    if runs[0]["unserved"] or not runs[0]["nodes"]:
+        raise RuntimeError(f"{case} was not planned in full: {runs[0]}")
+    return dict(runs[RUNS // 2])
+
+
+def measure() -> Iterator[Figure]:
+    runs = {case: _median_run(case) for case in {case for step in STEPS.values() for case in step}}
+    yield Figure("Planner: 10,000 pending pods of 500 shapes", "ms", 1000 * runs[Case()]["seconds"], at_most=200)
+    yield Figure(
+        "Planner: scale-down with half the nodes light", "ms", 1000 * runs[Case("down")]["seconds"], at_most=500
+    )
+    for name, (small, large) in STEPS.items():
+        for what, key, unit, scale in (("time", "seconds", "ms", 1000), ("memory", "peak_mib", "MiB", 1)):
+            title = f"Ten times the {name}: {what}, to {scale * runs[large][key]:,.0f} {unit}"
+            yield Figure(title, "times", runs[large][key] / runs[small][key], at_most=12)

@@ -1,0 +1,38 @@
+"""Prices, the cheapest mix, and consolidation."""
+
+from harness.api import wait_for
+from harness.world import PRICE, SHRINK_QUICKLY
+from standin.hardware import Hardware
+
+
+def test_prices_choose_a_mix_and_a_bad_one_sets_aside_only_itself(world):
+    large = world.group("large", Hardware(cpus=16), annotations={PRICE: "0.40"})
+    small = world.group("small", Hardware(cpus=4), annotations={PRICE: "9"})
+    odd = world.group("odd", Hardware(cpus=32), annotations={PRICE: "cheap"})
+    world.deploy("web", 6, cpu="3")
+    world.wait_until_unschedulable(6)
+    daemon = world.start("--price=small=0.15")
+    world.wait_until_running("web", 6)
+    assert [world.replicas(group) for group in (large, small, odd)] == [1, 1, 0]
+    daemon.wait_for_log('hourly-price.*"cheap"')
+    wait_for("the cost", lambda: round(daemon.metric("plimsoll_hourly_cost", "stated"), 2) == 0.55)
+
+
+def test_a_dear_node_is_replaced_once_the_cheap_one_is_ready(world):
+    dear = world.group("dear", Hardware(), replicas=1, annotations={PRICE: "1"})
+    slow = Hardware(seconds_per_stage=3600)
+    cheap = world.group("cheap", slow, annotations={PRICE: "0.5"})
+    world.deploy("web", 3)
+    before = world.wait_until_running("web", 3)
+    daemon = world.start("--consolidate", *SHRINK_QUICKLY)
+    world.wait_for_replicas(cheap, 1)
+    world.let_it_plan()
+    assert world.wait_until_running("web", 3) == before
+    assert "taints" not in world.nodes("dear")[0]["spec"]
+
+    slow.seconds_per_stage = 0.1
+    daemon.wait_for_log("the replacement is complete")
+    assert set(world.wait_until_running("web", 3)) == set(world.wait_for_nodes("cheap", 1))
+    world.wait_for_nodes("dear", 0)
+    assert (world.replicas(dear), world.replicas(cheap)) == (0, 1)
+    assert [(gone.marked, gone.pods) for gone in world.standin.removed] == [(True, ())]

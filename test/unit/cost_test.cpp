@@ -1,0 +1,188 @@
+// Prices, the cheapest mix, and consolidation.
+#include <random>
+#include "controller/record_codec.h"
+#include "test/unit/scene.h"
+#include "test/unit/testing.h"
+
+namespace plimsoll {
+namespace {
+
+double bill_of(Scene& scene) {
+  double total = 0;
+  for (const Resize& resize : scene.grown.resizes)
+    total += (resize.to - resize.from) * scene.group(resize.group).price.value_or(0);
+  return total;
+}
+
+TEST_CASE("a flag beats a stated price, which beats an estimate") {
+  const PriceSettings prices{.given = {{"by-name", 1}, {"MachineSet/ns/by-id", 2}}};
+  const Resources node{{kCpu, 10'000}, {kMemory, 100 * kGiB}, {"nvidia.com/gpu", 2}};
+  CHECK(prices.of("MachineSet/ns/by-name", 5, node).hourly == 1);
+  CHECK(prices.of("MachineSet/ns/by-id", 5, node).hourly == 2);
+  CHECK(prices.of("MachineSet/other/by-id", 5, node).hourly == 5);
+  CHECK_FALSE(prices.of("free", 0, node).is_estimate());
+  CHECK(prices.of("unpriced", std::nullopt, node).is_estimate());
+  CHECK(format_price(prices.of("unpriced", std::nullopt, node).hourly) == "2.15");
+  for (const char* text : {"", "$1", "0,5", "-1", "nan", "inf", "1e10"})
+    CHECK_MENTIONS(error_of(parse_price(text)), "is not a price");
+  CHECK(parse_price(" 0.192\r\n").value() == 0.192);
+}
+
+TEST_CASE("price is the default once a group states one, and priority still ranks first") {
+  const std::tuple<const char*, bool, const char*> cases[] = {{"", false, "snug+4"},
+                                                              {"", true, "bulk+1"},
+                                                              {"least-waste", true, "snug+4"},
+                                                              {"price", false, "snug+4"},
+                                                              {"priority,price", true, "favoured+2"},
+                                                              {"price,priority", true, "bulk+1"}};
+  for (const auto& [chain, priced, want] : cases) {
+    Scene scene;
+    scene.add_group("snug", 2, kGiB);
+    scene.add_group("favoured", 5, kGiB);
+    scene.add_group("bulk", 16, kGiB);
+    if (priced) scene.group("bulk").price = 0.1;
+    scene.add_pods(4, shape_of("app", 2000));
+    scene.growth.expanders = parse_expanders(chain).value_or(std::vector<Expander>());
+    scene.growth.priorities = Priorities::parse("9: [favoured]\n1: ['.*']").value();
+    CHECK(scene.grow() == want);
+  }
+}
+
+TEST_CASE("groups are mixed when that is cheaper than any one, within their maximums") {
+  for (const auto& [most, want] : {std::pair(10, "big+2 small+1"), std::pair(1, "big+1 small+5")}) {
+    Scene scene;
+    scene.add_group("big", 8).price = 6;
+    scene.add_group("small", 2).price = 2;
+    scene.group("big").max_size = most;
+    scene.add_pods(9, shape_of("app", 2000));
+    CHECK(scene.grow() == want);
+  }
+}
+
+TEST_CASE("pods that complement each other share nodes") {
+  Scene scene;
+  scene.add_group("compute", 8, 8 * kGiB).price = 0.7;
+  scene.add_group("memory", 2, 32 * kGiB).price = 0.7;
+  scene.add_group("both", 8, 32 * kGiB).price = 1;
+  scene.add_pods(6, shape_of("crunch", 7000, 2 * kGiB));
+  scene.add_pods(6, shape_of("cache", 1000, 30 * kGiB));
+  CHECK(scene.grow() == "both+6");
+}
+
+TEST_CASE("the mix serves as many pods as least-waste, and pays less") {
+  std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed)
+  std::map<Expander, double> bills;
+  for (int round = 0; round < 12; ++round) {
+    const std::mt19937 start = random;
+    for (const Expander expander : {Expander::LeastWaste, Expander::Price}) {
+      random = start;
+      const auto pick = [&](unsigned count) { return static_cast<int>(random() % count); };
+      Scene scene;
+      scene.growth.expanders = {expander};
+      scene.growth.max_wave_wait = {};
+      for (int i = 0; i < 5; ++i) {
+        const int cpus = 8 << pick(3);
+        scene.add_group(std::to_string(i), cpus, cpus * (2 << pick(3)) * kGiB).price =
+            cpus * (0.03 + (0.001 * pick(30)));
+      }
+      for (int i = 0; i < 8; ++i) {
+        PodShape shape = shape_of(std::to_string(i), int64_t{500} * (1 + pick(12)));
+        shape.requests.set(kMemory, kGiB * (1 + pick(15)));
+        if (pick(4) == 0) shape.anti_affinity = {term_for(kHostnameLabel, shape.controller.name)};
+        scene.add_pods(1 + pick(12), shape);
+      }
+      scene.grow();
+      CHECK(scene.grown.unserved.empty());
+      bills[expander] += bill_of(scene);
+    }
+  }
+  CHECK(bills[Expander::Price] < 0.9 * bills[Expander::LeastWaste]);
+}
+
+// One dear node that three pods fill well, and a group that would hold them for half the price.
+struct DearNode : Scene {
+  DearNode() {
+    consolidation.enabled = true;
+    shrink.delay_after_add = {};
+    group_defaults.unneeded_time = 10min;
+    add_group("dear", 4).price = 1;
+    add_group("cheap", 4).price = 0.5;
+    add_pods(3, shape_of("app", 1000), add_node("dear"));
+  }
+
+  // Passes the unneeded time, and returns whether a replacement was ordered.
+  bool orders() {
+    shrink_now();
+    now += 10min;
+    CHECK(shrink_now().empty());
+    record = decode_record(encode_record(record, SIZE_MAX)).value();
+    return !replacements.empty();
+  }
+};
+
+TEST_CASE("an old node is drained only once its replacement is ready") {
+  DearNode scene;
+  REQUIRE(scene.orders());
+  CHECK(scene.replacements.at(0).cause == "replacing dear-1 by 1 of cheap, which saves 0.50 an hour");
+  scene.now += 1min;
+  CHECK(scene.shrink_now().empty());
+  const Symbol bought = scene.add_node("cheap", [&](Node& node) {
+    node.created = scene.now;
+    node.ready = false;
+  });
+  CHECK(scene.shrink_now().empty());
+  scene.edit_node(bought, [](Node& node) { node.ready = true; });
+  CHECK(scene.shrink_now() == "dear-1");
+  CHECK_MENTIONS(scene.why_stays(bought), "it was bought to replace dearer nodes");
+}
+
+TEST_CASE("a replacement keeps to the rules of scale-down, its threshold and its limit") {
+  const std::tuple<const char*, void (*)(Scene&), bool> cases[] = {
+      {"off", [](Scene& s) { s.consolidation.enabled = false; }, false},
+      {"just enough saved", [](Scene& s) { s.group("cheap").price = 0.893; }, true},
+      {"too little for three pods", [](Scene& s) { s.group("cheap").price = 0.895; }, false},
+      {"as many evictions as allowed", [](Scene& s) { s.consolidation.max_evictions_per_hour = 3; }, true},
+      {"one too many", [](Scene& s) { s.consolidation.max_evictions_per_hour = 2; }, false},
+      {"the hour's are spent", [](Scene& s) { s.record.consolidation.evictions[s.now - 40min] = 98; }, false},
+      {"an earlier hour's", [](Scene& s) { s.record.consolidation.evictions[s.now - 61min] = 98; }, true},
+      {"at the minimum", [](Scene& s) { s.group("dear").min_size = 1; }, false},
+      {"the cheap group is full", [](Scene& s) { s.group("cheap").max_size = 0; }, false},
+      {"the cheap group is tainted",
+       [](Scene& s) { s.group("cheap").hints.taints = {{"spot", "", Effect::NoSchedule}}; }, false},
+      {"opted out", [](Scene& s) { s.group("dear").options.utilization_threshold = 0; }, false},
+      {"annotated", [](Scene& s) { s.edit_node("dear-1", [](Node& node) { node.scale_down_disabled = true; }); },
+       false},
+      {"a spent budget", [](Scene& s) { s.cluster.budgets.put({"test", "app"}, {selects("app", "app"), 0}); }, false},
+      {"a stale cache", [](Scene& s) { s.caches_live = false; }, false},
+      {"undone before", [](Scene& s) { s.record.consolidation.moves["dear test/app"] = {s.now - 2h, s.now + 1h}; },
+       false},
+  };
+  for (const auto& [name, edit, want] : cases) {
+    INFO(name);
+    DearNode scene;
+    edit(scene);
+    CHECK(scene.orders() == want);
+  }
+}
+
+TEST_CASE("a replacement that does not arrive is given up, and not tried again") {
+  DearNode scene;
+  REQUIRE(scene.orders());
+  scene.group("cheap").target = 0;
+  scene.now += 2min;
+  CHECK(scene.shrink_now().empty());
+  CHECK_MENTIONS(scene.news, "the new nodes did not arrive");
+  CHECK_FALSE(scene.orders());
+}
+
+TEST_CASE("several nodes give way to one") {
+  DearNode scene;
+  scene.group("cheap").price = 2;
+  scene.group("cheap").hints.capacity.set(kCpu, 16'000);
+  for (int i = 0; i < 3; ++i) scene.add_pods(3, shape_of("app", 1000), scene.add_node("dear"));
+  REQUIRE(scene.orders());
+  CHECK_MENTIONS(scene.replacements.at(0).cause, "by 1 of cheap, which saves 2.00 an hour");
+}
+
+}  // namespace
+}  // namespace plimsoll
