@@ -2,9 +2,12 @@
 
 #include <algorithm>
 
-#include "scaling/fit/node_resources.h"
-
 namespace plimsoll {
+
+Moves::Moves(Simulation& simulation, std::vector<const Host*> destinations)
+    : simulation_(simulation), destinations_(std::move(destinations)), room_(destinations_) {
+  for (size_t i = 0; i < destinations_.size(); ++i) positions_[destinations_[i]] = i;
+}
 
 bool Moves::has_newcomers(const Host& host) {
   return std::ranges::any_of(
@@ -15,7 +18,9 @@ const Pod* Moves::drain(const Candidate& candidate) {
   const Host& host = candidate.host();
   const Simulation::Mark before = simulation_.mark();
   advanced_.clear();
-  drained_.insert(&host);
+  narrowed_.clear();
+  if (const auto own = positions_.find(&host); own != positions_.end())
+    room_.set(narrowed_.emplace_back(own->second), Room::none());
 
   // The node is tainted, not gone, while its pods' replacements are scheduled. To a spread constraint that ignores
   // taints it is then an empty domain, which can leave a replacement pending and make us buy the node back.
@@ -31,8 +36,8 @@ const Pod* Moves::drain(const Candidate& candidate) {
   const auto homeless = std::ranges::find_if_not(largest_first, [&](const Pod* pod) { return place(*pod); });
   if (homeless == largest_first.end()) return nullptr;
   simulation_.rewind(before);
-  drained_.erase(&host);
-  for (const auto& [search, first] : advanced_) search->first_with_room = std::min(search->first_with_room, first);
+  for (const size_t i : narrowed_) room_.set(i, Room::free_on(*destinations_[i]));
+  for (const auto& [search, first] : advanced_) search->first_suitable = std::min(search->first_suitable, first);
   return *homeless;
 }
 
@@ -40,12 +45,19 @@ bool Moves::place(const Pod& pod) {
   const PodShape& shape = *pod.shape;
   Search& search = searches_.try_emplace(&shape, shape, simulation_).first->second;
   if (search.fitter.everywhere()) return false;
-  advanced_.emplace_back(&search, search.first_with_room);
-  size_t& first = search.first_with_room;
-  while (first < destinations_.size() && check_resources(shape, *destinations_[first])) ++first;
-  for (const Host* host : std::span(destinations_).subspan(first)) {
-    if (search.fitter.check_quickly(*host) || drained_.contains(host)) continue;
-    search.fitter.place(pod, *host);
+  advanced_.emplace_back(&search, search.first_suitable);
+  const Room need = Room::needed_by(shape);
+  bool none_suited = true;
+  for (size_t i = search.first_suitable; (i = room_.find(need, i)) != RoomIndex::kNotFound; ++i) {
+    const Host& host = *destinations_[i];
+    if (search.fitter.check_alone(host)) {
+      if (none_suited) search.first_suitable = i + 1;
+      continue;
+    }
+    if (std::exchange(none_suited, false)) search.first_suitable = i;
+    if (search.fitter.check_neighbours(host)) continue;
+    search.fitter.place(pod, host);
+    room_.set(narrowed_.emplace_back(i), Room::free_on(host));
     return true;
   }
   return false;

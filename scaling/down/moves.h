@@ -5,14 +5,14 @@
 
 #include "scaling/down/candidates.h"
 #include "scaling/fit/fitter.h"
+#include "scaling/fit/room_index.h"
 
 namespace plimsoll {
 
 class Moves {
  public:
   // Pods go to the first destination that takes them.
-  Moves(Simulation& simulation, std::vector<const Host*> destinations)
-      : simulation_(simulation), destinations_(std::move(destinations)) {}
+  Moves(Simulation& simulation, std::vector<const Host*> destinations);
 
   // Returns a pod that has nowhere to go, having changed nothing; or null, and the moves stand.
   const Pod* drain(const Candidate& candidate);
@@ -26,14 +26,18 @@ class Moves {
   struct Search {
     Search(const PodShape& shape, Simulation& simulation) : fitter(shape, simulation) {}
     Fitter fitter;
-    size_t first_with_room = 0;  // Destinations only fill up, so those before this need no second look.
+    size_t first_suitable = 0;  // Destinations only fill up, so those before this need no second look.
   };
 
   Simulation& simulation_;
   std::vector<const Host*> destinations_;
-  absl::flat_hash_set<const Host*> drained_;
+  absl::flat_hash_map<const Host*, size_t> positions_;
+  RoomIndex room_;  // A drained node has none.
   absl::node_hash_map<const PodShape*, Search> searches_;
-  std::vector<std::pair<Search*, size_t>> advanced_;  // To take back with a failed drain.
+
+  // To take back with a failed drain.
+  std::vector<std::pair<Search*, size_t>> advanced_;
+  std::vector<size_t> narrowed_;
 };
 
 }  // namespace plimsoll

@@ -39,6 +39,10 @@ Verdict Fitter::check_alone(const Host& host) const {
 
 Verdict Fitter::check(const Host& host) const {
   if (const Verdict verdict = check_alone(host)) return verdict;
+  return check_neighbours(host);
+}
+
+Verdict Fitter::check_neighbours(const Host& host) const {
   if (const Verdict verdict = spread_.check(host.node)) return verdict;
   return pod_affinity_.check(host.node);
 }

@@ -26,6 +26,8 @@ class Fitter {
   Verdict check_quickly(const Host& host) const;
   // Leaves out the rules that look at other nodes, so it also suits a template that is not in the cluster.
   Verdict check_alone(const Host& host) const;
+  // The rules that check_alone() leaves out.
+  Verdict check_neighbours(const Host& host) const;
 
   // Whether placing other pods can make room for this one.
   bool depends_on_others() const { return !shape_.spread.empty() || !shape_.affinity.empty(); }

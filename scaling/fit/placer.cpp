@@ -1,6 +1,7 @@
 #include "scaling/fit/placer.h"
 
 #include <algorithm>
+#include "scaling/fit/room_index.h"
 
 namespace plimsoll {
 
@@ -42,11 +43,14 @@ size_t Placer::load(Demand& demand, const Host& host, size_t limit) {
 }
 
 void Placer::fill(const Demands& demands, std::span<const Host* const> hosts) {
+  if (demands.empty()) return;
+  RoomIndex room(hosts);
   for (Demand* demand : demands) {
     if (demand->fitter.everywhere()) continue;
-    for (const Host* host : hosts) {
-      if (demand->remaining() == 0) break;
-      load(*demand, *host);
+    const Room need = Room::needed_by(demand->shape());
+    for (size_t i = room.find(need); i != RoomIndex::kNotFound && demand->remaining() > 0; i = room.find(need, i + 1)) {
+      load(*demand, *hosts[i]);
+      room.set(i, Room::free_on(*hosts[i]));
     }
     revisit(*demand);
   }

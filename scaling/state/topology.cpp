@@ -40,8 +40,12 @@ const DomainCounts& Topology::pods(const TallyKey& key) {
   tally->second.last_used = age_;
   DomainCounts& domain_counts = tally->second.counts;
   if (!is_new) return domain_counts;
-  for (auto& [shape, entry] : placed_) {
+  const Requirement*& narrowest = tally->second.filed_under;
+  if (!key.all_of.empty()) narrowest = shapes_by_label_.narrowest(tally->first.all_of.front().labels);
+  tallies_by_label_.add(narrowest, tally);
+  for (const PodShape* shape : shapes_by_label_.meeting(narrowest)) {
     if (!counts(key, *shape)) continue;
+    Placed& entry = placed_.at(shape);
     entry.tallies.push_back(tally);
     for (const auto& [host, on_host] : entry.hosts) {
       if (const Symbol* domain = key.scope.domain_of(host->node)) {
@@ -65,9 +69,12 @@ const DomainCounts& Topology::nodes(const NodeScope& scope) {
 
 std::vector<Topology::Repulsion> Topology::repelling(const PodShape& shape) const {
   std::vector<Repulsion> found;
-  for (const auto& [term, repeller] : repellers_) {
-    if (selects(term.pods, shape)) found.push_back({&term.topology_key, &repeller.owners});
-  }
+  repellers_by_label_.for_candidates(shape.labels, [&](const Repellers::iterator& repeller) {
+    if (selects(repeller->first.pods, shape))
+      found.push_back({&repeller->first.topology_key, &repeller->second.owners});
+  });
+  // The first that objects is named, and that should not depend on the order of past events.
+  std::ranges::sort(found, {}, [](const Repulsion& repulsion) { return repulsion.topology_key->view(); });
   return found;
 }
 
@@ -104,12 +111,17 @@ Topology::Placed& Topology::placed(const SharedShape& shape) {
   Placed& entry = placed_[shape.get()];
   if (entry.shape) return entry;
   entry.shape = shape;
-  for (auto tally = pod_tallies_.begin(); tally != pod_tallies_.end(); ++tally) {
+  shapes_by_label_.add(*shape);
+  tallies_by_label_.for_candidates(shape->labels, [&](const Tallies::iterator& tally) {
     if (counts(tally->first, *shape)) entry.tallies.push_back(tally);
-  }
+  });
   for (const AffinityTerm& term : shape->anti_affinity) {
     const auto [repeller, is_new] = repellers_.try_emplace(term);
-    if (is_new) ++repulsion_version_;
+    if (is_new) {
+      ++repulsion_version_;
+      repeller->second.filed_under = shapes_by_label_.narrowest(repeller->first.pods.labels);
+      repellers_by_label_.add(repeller->second.filed_under, repeller);
+    }
     ++repeller->second.shapes;
     entry.repellers.push_back(repeller);
   }
@@ -122,9 +134,11 @@ void Topology::tidy() {
     if (entry == placed_.end() || !entry->second.hosts.empty()) continue;
     for (const Repellers::iterator& repeller : entry->second.repellers) {
       if (--repeller->second.shapes > 0) continue;
+      repellers_by_label_.erase(repeller->second.filed_under, repeller);
       repellers_.erase(repeller);
       ++repulsion_version_;
     }
+    shapes_by_label_.erase(*shape);
     placed_.erase(entry);
   }
 }
@@ -142,6 +156,9 @@ void Topology::drop_tallies_unused_since(uint64_t age) {
   std::erase_if(node_tallies_, unused);
   if (std::ranges::none_of(pod_tallies_, unused)) return;
   for (auto& [shape, entry] : placed_) std::erase_if(entry.tallies, [&](const auto& tally) { return unused(*tally); });
+  for (auto tally = pod_tallies_.begin(); tally != pod_tallies_.end(); ++tally) {
+    if (unused(*tally)) tallies_by_label_.erase(tally->second.filed_under, tally);
+  }
   std::erase_if(pod_tallies_, unused);
 }
 

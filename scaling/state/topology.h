@@ -11,6 +11,7 @@
 
 #include "scaling/model/table.h"
 #include "scaling/state/host.h"
+#include "scaling/state/label_index.h"
 
 namespace plimsoll {
 
@@ -84,10 +85,12 @@ class Topology {
   struct Tally {
     DomainCounts counts;
     uint64_t last_used = 0;
+    const Requirement* filed_under = nullptr;
   };
   struct Repeller {
     DomainCounts owners;
     int shapes = 0;
+    const Requirement* filed_under = nullptr;
   };
   using Tallies = std::map<TallyKey, Tally>;
   using Repellers = std::map<AffinityTerm, Repeller>;
@@ -114,6 +117,9 @@ class Topology {
   Tallies pod_tallies_;
   std::map<NodeScope, Tally> node_tallies_;
   Repellers repellers_;
+  ShapesByLabel shapes_by_label_;
+  SelectorIndex<Tallies::iterator> tallies_by_label_;
+  SelectorIndex<Repellers::iterator> repellers_by_label_;
   uint64_t repulsion_version_ = 1;
   uint64_t age_ = 0;
 };

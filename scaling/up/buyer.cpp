@@ -3,8 +3,15 @@
 #include <algorithm>
 
 #include "scaling/up/packing.h"
+#include "scaling/up/twins.h"
 
 namespace plimsoll {
+namespace {
+
+bool is_empty(const Option& option) { return option.nodes == 0; }
+
+}  // namespace
+
 void Buyer::buy() {
   const Checkpoint start = basket_.checkpoint();
   const auto attempt = [&](bool opening_domains) {
@@ -20,7 +27,7 @@ void Buyer::buy() {
 
 // Runs a trial, notes what it achieved, and takes it back.
 template <typename Trial>
-void Buyer::consider(const GroupView& view, std::vector<Option>& options, const Trial& trial) {
+Option Buyer::consider(const GroupView& view, const Trial& trial) {
   const Checkpoint before = basket_.checkpoint();
   trial();
   Option option{.view = &view};
@@ -31,15 +38,14 @@ void Buyer::consider(const GroupView& view, std::vector<Option>& options, const 
     option.requested += purchase.host->used;
     option.requested -= purchase.view->node_template->host().used;
   }
-  Time waiting_since = kNever;
   for (const Placer::Placement& placement : placer_.placements_since(before.mark)) {
     ++option.pods;
-    waiting_since = std::min(waiting_since, placement.pod->created);
+    option.waiting_since = std::min(option.waiting_since, placement.pod->created);
   }
   option.worth = survey_.rates.estimate(option.requested);
-  option.failed_them = failure_since(view, waiting_since);
+  option.failed_them = failure_since(view, option.waiting_since);
   basket_.restore(before);
-  if (option.nodes > 0) options.push_back(std::move(option));
+  return option;
 }
 
 // To the scheduler a zone without nodes does not exist, so pods with a hard zone spread would all land in the first
@@ -60,34 +66,71 @@ bool Buyer::open_domain(Demand& demand) {
   std::vector<Option> options;
   for (const GroupView* view : basket_.suitable(demand)) {
     if (demand.fitter.opens_domain(view->node_template->node()))
-      consider(*view, options, [&] { add_with_pods(*view, SIZE_MAX); });
+      options.push_back(consider(*view, [&] { add_with_pods(*view, SIZE_MAX); }));
   }
+  std::erase_if(options, is_empty);
   return !options.empty() && add_with_pods(*chooser_.choose(options).view, 1);
 }
 
 void Buyer::buy_in_rounds() {
-  while (true) {
-    std::vector<Option> options;
-    for (const GroupView& view : survey_.groups) {
-      if (!headroom_.obstacle(view)) consider(view, options, [&] { pack(view); });
-    }
+  // With balancing, a trial involves more than its own group.
+  for (bool trusting_twins = !balance_.enabled;;) {
+    const std::vector<Option> options = try_groups(trusting_twins);
     if (options.empty()) return;
-    pack(*chooser_.choose(options).view);
+    const Option& chosen = chooser_.choose(options);
+    const size_t before = basket_.purchases().size();
+    pack(*chosen.view);
+    trusting_twins = trusting_twins && basket_.purchases().size() > before;
     placer_.revisit(placer_.open_demands());
   }
 }
 
-void Buyer::pack(const GroupView& lead) {
+std::vector<Option> Buyer::try_groups(bool trusting_twins) {
+  Twins twins(placer_);
+  absl::flat_hash_map<const GroupView*, Option> unhindered;  // Trials that no limit cut short.
+  std::vector<Option> options;
+  for (const GroupView& view : survey_.groups) {
+    const Demands demands = suited_to(view);
+    if (demands.empty() || headroom_.obstacle(view)) continue;
+    const GroupView* first = trusting_twins ? &twins.first_like(view, demands) : &view;
+    if (const auto known = unhindered.find(first); known != unhindered.end() && has_room(view, known->second)) {
+      Option& option = options.emplace_back(known->second);
+      option.view = &view;
+      option.price = view.price.hourly * option.nodes;
+      option.failed_them = failure_since(view, option.waiting_since);
+      continue;
+    }
+    bool hindered = false;
+    Option option = consider(view, [&] { hindered = !pack(view); });
+    if (is_empty(option)) continue;
+    if (!hindered) unhindered.emplace(first, option);
+    options.push_back(std::move(option));
+  }
+  return options;
+}
+
+bool Buyer::has_room(const GroupView& view, const Option& option) const {
+  Headroom headroom = headroom_;
+  for (int node = 0; node < option.nodes; ++node) {
+    if (headroom.obstacle(view)) return false;
+    headroom.take(view);
+  }
+  return true;
+}
+
+// Returns false if the groups were too small for all the pods.
+bool Buyer::pack(const GroupView& lead) {
   const Demands demands = suited_to(lead);
-  if (demands.empty()) return;
+  if (demands.empty()) return true;
   const Family family = family_of(lead, demands);
   const Checkpoint before = basket_.checkpoint();
   const auto is_full = [&](const GroupView* view) { return headroom_.obstacle(*view).has_value(); };
-  if (pack(family, demands, Order::LargestFirst) || demands.size() == 1 || !std::ranges::all_of(family, is_full))
-    return;
+  if (pack(family, demands, Order::LargestFirst) || !std::ranges::all_of(family, is_full)) return true;
+  if (demands.size() == 1) return false;
   // There is not room for all, so it goes to the pods that matter most and have the fewest other places.
   basket_.restore(before);
   pack(family, demands, Order::ScarcestFirst);
+  return false;
 }
 
 // Returns whether every pod was placed.

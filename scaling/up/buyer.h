@@ -32,11 +32,13 @@ class Buyer {
 
   bool open_domain(Demand& demand);
   void buy_in_rounds();
-  void pack(const GroupView& lead);
+  std::vector<Option> try_groups(bool trusting_twins);
+  bool pack(const GroupView& lead);
   bool pack(const Family& family, const Demands& demands, Order order);
   template <typename Trial>
-  void consider(const GroupView& view, std::vector<Option>& options, const Trial& trial);
+  Option consider(const GroupView& view, const Trial& trial);
 
+  bool has_room(const GroupView& view, const Option& option) const;
   Demands suited_to(const GroupView& view) const;
   Family family_of(const GroupView& lead, const Demands& demands) const;
 

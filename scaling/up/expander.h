@@ -23,8 +23,10 @@ struct Option {
   Resources requested;  // By the pods put on them.
   double price = 0;
   double worth = 0;  // Of those requests, at the estimating rates.
-                     // When the group last failed, if some of these pods were already waiting then.
+
+  // When the group last failed, if some of these pods were already waiting then.
   std::optional<Time> failed_them;
+  Time waiting_since = kNever;  // Of its oldest pod.
 };
 
 class Chooser {

@@ -6,12 +6,26 @@ namespace plimsoll {
 
 NodeFiller::NodeFiller(Placer& placer, const Demands& demands, const Resources& allocatable, const Rank& rank)
     : placer_(placer) {
+  using Place = std::tuple<std::pair<int64_t, int64_t>, double, Room>;
+  std::vector<std::pair<Place, size_t>> order;
+  order.reserve(demands.size());
   for (Demand* demand : demands) {
-    entries_.push_back(
-        {demand, rank ? rank(*demand) : std::pair<int64_t, int64_t>(), share_of(demand->shape(), allocatable)});
-    if (demand->fitter.depends_on_others()) dependent_.push_back(demand);
+    if (demand->remaining() == 0) continue;
+    order.emplace_back(Place(rank ? rank(*demand) : std::pair<int64_t, int64_t>(),
+                             -share_of(demand->shape(), allocatable), Room::needed_by(demand->shape())),
+                       entries_.size());
+    entries_.push_back({demand});
+    note_deferrals(*demand);
   }
-  reorder();
+  std::ranges::sort(order);
+  std::vector<Room> needs;
+  for (size_t i = 0; i < order.size(); ++i) {
+    const auto& [place, entry] = order[i];
+    if (i == 0 || place != order[i - 1].first)
+      needs.push_back(-shelves_.emplace_back(Shelf{std::get<Room>(place)}).need);
+    shelves_.back().turns.insert(turn_of(entry));
+  }
+  needs_ = RoomIndex(needs);
 }
 
 void NodeFiller::limit_to(const Quotas& quotas) {
@@ -19,25 +33,70 @@ void NodeFiller::limit_to(const Quotas& quotas) {
     const auto quota = quotas.find(entry.demand);
     entry.spared = entry.wanted() - std::min(entry.wanted(), quota != quotas.end() ? quota->second : 0);
   }
-  dependent_.clear();  // Going back to deferred nodes would pass the quotas.
-  reorder();
+  revisits_ = false;  // Going back to deferred nodes would pass the quotas.
+  for (size_t shelf = 0; shelf < shelves_.size(); ++shelf) requeue(shelf, shelves_[shelf].turns.end());
+}
+
+// Pods that went to earlier nodes are noticed only here, or when their turn comes.
+bool NodeFiller::done() {
+  while (first_open_ < shelves_.size()) {
+    const std::set<Turn>& turns = shelves_[first_open_].turns;
+    if (turns.empty()) {
+      ++first_open_;
+    } else if (entries_[turns.begin()->second].wanted() == 0) {
+      requeue(first_open_, std::next(turns.begin()));
+    } else {
+      return false;
+    }
+  }
+  return true;
 }
 
 bool NodeFiller::fill(const Host& host) {
   size_t placed = 0;
-  for (const Entry& entry : entries_) placed += placer_.load(*entry.demand, host, entry.wanted());
+  for (size_t shelf = first_open_; (shelf = needs_.find(-Room::free_on(host), shelf)) != RoomIndex::kNotFound; ++shelf)
+    placed += load_from(shelf, host);
   if (placed == 0) return false;
-  placer_.revisit(dependent_);
-  reorder();
+  if (!revisits_) return true;
+  placer_.revisit(deferring_);
+  std::erase_if(deferring_, [&](const Demand* demand) {
+    return (demand->remaining() == 0 || demand->deferred.empty()) && is_deferring_.erase(demand) > 0;
+  });
   return true;
 }
 
-// Among pods of one size, the workload with the most left goes first. Workloads that allow one pod on a node then run
-// out together, and none is left at the end needing nodes to itself.
-void NodeFiller::reorder() {
-  std::erase_if(entries_, [](const Entry& entry) { return entry.wanted() == 0; });
-  const auto order = [](const Entry& entry) { return std::tuple(entry.rank, -entry.size, SIZE_MAX - entry.wanted()); };
-  if (!std::ranges::is_sorted(entries_, {}, order)) std::ranges::stable_sort(entries_, {}, order);
+size_t NodeFiller::load_from(size_t shelf, const Host& host) {
+  const auto& [need, turns] = shelves_[shelf];
+  size_t placed = 0;
+  auto turn = turns.begin();
+  for (; turn != turns.end() && Room::free_on(host).covers(need); ++turn) {
+    const Entry& entry = entries_[turn->second];
+    placed += placer_.load(*entry.demand, host, entry.wanted());
+    note_deferrals(*entry.demand);
+  }
+  requeue(shelf, turn);
+  return placed;
+}
+
+// Gives the entries before `end` the turns that they have now.
+void NodeFiller::requeue(size_t shelf, std::set<Turn>::const_iterator end) {
+  std::set<Turn>& turns = shelves_[shelf].turns;
+  for (auto turn = turns.begin(); turn != end;) {
+    const auto current = turn++;
+    if (entries_[current->second].wanted() == 0) {
+      turns.erase(current);
+    } else if (*current != turn_of(current->second)) {
+      // Its turn only gets later. If the loop meets it again, it is up to date.
+      auto moved = turns.extract(current);
+      moved.value() = turn_of(moved.value().second);
+      turns.insert(std::move(moved));
+    }
+  }
+  if (turns.empty()) needs_.set(shelf, Room::none());
+}
+
+void NodeFiller::note_deferrals(Demand& demand) {
+  if (!demand.deferred.empty() && is_deferring_.insert(&demand).second) deferring_.push_back(&demand);
 }
 
 }  // namespace plimsoll

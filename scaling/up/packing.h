@@ -1,7 +1,10 @@
 // The order in which pods are packed onto a new node.
 #pragma once
 
+#include <set>
+
 #include "scaling/fit/placer.h"
+#include "scaling/fit/room_index.h"
 
 namespace plimsoll {
 
@@ -17,25 +20,41 @@ class NodeFiller {
 
   // Places no more of each demand than this, and none of one that is absent.
   void limit_to(const Quotas& quotas);
-  bool done() const { return entries_.empty(); }
+  bool done();
   // Returns whether any pod went onto the host.
   bool fill(const Host& host);
 
  private:
   struct Entry {
     Demand* demand;
-    std::pair<int64_t, int64_t> rank;
-    double size;
     size_t spared = 0;  // Of the demand's pods, so many are left for other nodes.
 
     size_t wanted() const { return demand->remaining() - std::min(spared, demand->remaining()); }
   };
 
-  void reorder();
+  // Among pods of one size, the workload with the most left goes first. Workloads that allow one pod on a node then run
+  // out together, and none is left at the end needing nodes to itself.
+  using Turn = std::pair<size_t, size_t>;
+  Turn turn_of(size_t entry) const { return {SIZE_MAX - entries_[entry].wanted(), entry}; }
+
+  // The entries of one rank and size that still want a node.
+  struct Shelf {
+    Room need;
+    std::set<Turn> turns;
+  };
+
+  size_t load_from(size_t shelf, const Host& host);
+  void requeue(size_t shelf, std::set<Turn>::const_iterator end);
+  void note_deferrals(Demand& demand);
 
   Placer& placer_;
   std::vector<Entry> entries_;
-  Demands dependent_;
+  std::vector<Shelf> shelves_;
+  RoomIndex needs_;  // By shelf, and negated.
+  size_t first_open_ = 0;
+  bool revisits_ = true;
+  Demands deferring_;  // Those that may yet fit on an earlier node.
+  absl::flat_hash_set<const Demand*> is_deferring_;
 };
 
 }  // namespace plimsoll

@@ -74,7 +74,8 @@ void measure(bool up, const Size& size) {
   if (up) add_pending(scene, size);
 
   const auto began = std::chrono::steady_clock::now();
-  up ? scene.grow() : scene.shrink_now();
+  if (up) scene.grow();
+  if (!up) scene.shrink_now();
   const std::chrono::duration<double> took = std::chrono::steady_clock::now() - began;
 
   size_t nodes = scene.shrunk.unneeded.size();

@@ -106,9 +106,9 @@ TEST_CASE("a bad price sets aside that price only") {
 TEST_CASE("explain names the rule, the values and where they came from") {
   Files files({kGroup, workload("Deployment", "", "5"), "{apiVersion: v1, kind: Node, metadata: {name: lone}}"});
   CHECK_MENTIONS(explain_pod(files.snapshot, "default/web-0").value(),
-                 "NodeResourcesFit   needs 5 cpu, node has 4 free, from the cpu annotation");
+                 "NodeResourcesFit   needs 5 cpu, node has 4 free, from the annotation capacity.");
   CHECK_MENTIONS(explain_node(files.snapshot, "lone").value(), "stays (NotAutoscaled): it belongs to no node group");
-  CHECK_MENTIONS(explain_group(files.snapshot, "workers").value(), "the memory annotation");
+  CHECK_MENTIONS(explain_group(files.snapshot, "workers").value(), "8Gi     the annotation capacity.");
   CHECK_MENTIONS(error_of(explain_group(files.snapshot, "worker")), "the ids are: MachineSet/default/workers");
   CHECK_MENTIONS(error_of(explain_pod(files.snapshot, "web")), "there is no unfinished pod \"web\"");
 }
