@@ -2,6 +2,7 @@
 
 #include <protozero/varint.hpp>
 
+#include <algorithm>
 #include "support/text.h"
 
 namespace plimsoll::kube {
@@ -41,15 +42,17 @@ class Tail {
   std::string buffer_;
 };
 
-// Empty when more bytes are needed.
+// Empty when more bytes are needed. That happens in every chunk, so it is not left to an exception.
 std::optional<uint64_t> take_varint(std::string_view& rest) {
+  const auto continues = [](char byte) { return (static_cast<unsigned char>(byte) & 0x80U) != 0; };
+  if (std::cmp_less(rest.size(), +protozero::max_varint_length) && std::ranges::all_of(rest, continues))
+    return std::nullopt;
   try {
     const char* position = rest.data();
     const uint64_t value = protozero::decode_varint(&position, rest.data() + rest.size());
     rest.remove_prefix(static_cast<size_t>(position - rest.data()));
     return value;
-  } catch (const protozero::end_of_buffer_exception&) {
-    return std::nullopt;
+
   } catch (const protozero::exception& error) {
     throw DecodeError(fmt::format("invalid protobuf: {}", error.what()));
   }

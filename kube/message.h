@@ -114,11 +114,26 @@ class Value {
   class Cursor {
    public:
     explicit Cursor(const Value& message) : rest_(message.text()) {}
-    bool next();
+    bool next() { return !rest_.empty() && (take_short_field() || take_any_field()); }
     uint32_t number() const { return number_; }
     Value value() const;
 
    private:
+    // Most fields are short strings with low numbers: a byte of tag and a byte of length. This is the hottest code
+    // there is.
+    bool take_short_field() {
+      if (rest_.size() < 2) return false;
+      const auto tag = static_cast<unsigned char>(rest_[0]);
+      const auto size = static_cast<unsigned char>(rest_[1]);
+      if ((tag & 0x87U) != 2 || tag < 8 || size >= 0x80 || size > rest_.size() - 2) return false;
+      number_ = tag >> 3U;
+      bytes_ = {rest_.data() + 2, size};
+      varint_.reset();
+      rest_.remove_prefix(2 + size);
+      return true;
+    }
+    bool take_any_field();
+
     std::string_view rest_;
     uint32_t number_ = 0;
     std::string_view bytes_;

@@ -11,6 +11,7 @@
 #include <mutex>
 #include <thread>
 
+#include "net/curl_multi.h"
 #include "net/url.h"
 #include "support/text.h"
 
@@ -210,16 +211,14 @@ class CurlTransport final : public Transport {
   }
 
  private:
-  void wake() { curl_multi_wakeup(multi_.get()); }
+  void wake() { multi_.wake(); }
 
   void run(const std::stop_token& stop) {
     const std::stop_callback wake_on_stop(stop, [this] { wake(); });
     while (!stop.stop_requested()) {
       admit();
-      int running = 0;
-      curl_multi_perform(multi_.get(), &running);
+      multi_.work(end_silent());
       end_finished();
-      curl_multi_poll(multi_.get(), nullptr, 0, static_cast<int>(end_silent().count()), nullptr);
     }
     while (!active_.empty()) take(active_.begin()->first);
   }
@@ -252,8 +251,8 @@ class CurlTransport final : public Transport {
     }
   }
 
-  // Also drops abandoned exchanges. Returns how long the thread may sleep.
-  std::chrono::milliseconds end_silent() {
+  // Also drops abandoned exchanges. Returns when the next may fall silent.
+  SteadyClock::time_point end_silent() {
     const auto now = SteadyClock::now();
     auto next = now + 1h;
     for (auto it = active_.begin(); it != active_.end();) {
@@ -266,10 +265,10 @@ class CurlTransport final : public Transport {
         next = std::min(next, exchange.silence_deadline());
       }
     }
-    return std::chrono::ceil<std::chrono::milliseconds>(next - now);
+    return next;
   }
 
-  std::unique_ptr<CURLM, CURLMcode (*)(CURLM*)> multi_{curl_multi_init(), curl_multi_cleanup};
+  CurlMulti multi_;
   std::mutex mutex_;
   std::vector<std::shared_ptr<Exchange>> submitted_;
   std::map<CURL*, std::shared_ptr<Exchange>> active_;

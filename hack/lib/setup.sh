@@ -100,12 +100,24 @@ need_control_plane() {
 need_server() {
   export PATH=$PATH:$TOOLS/$1/usr/bin
   if have "$1"; then return; fi
-  have apt-get || die "$1 is missing; put it on PATH"
+  unpack "$TOOLS/$1" "$2" || die "cannot get the $2 package; put $1 on PATH"
+}
+
+# unpack DIRECTORY PACKAGE
+unpack() {
+  have apt-get || return 1
   say "unpacking Debian's $2"
-  mkdir -p "$TOOLS/$1"
+  mkdir -p "$1"
   refresh_package_lists
-  (cd "$TOOLS/$1" && apt-get download -qq "$2" 2>/dev/null && dpkg-deb -x "$2"_*.deb . && rm "$2"_*.deb) ||
-    die "cannot get the $2 package; put $1 on PATH"
+  (cd "$1" && apt-get download -qq "$2" 2>/dev/null && dpkg-deb -x "$2"_*.deb . && rm "$2"_*.deb)
+}
+
+# Debian 12's package depends on an older Boost, which would displace ours, so it too is only unpacked.
+need_scipy() {
+  export PYTHONPATH=$PYTHONPATH:$TOOLS/scipy/usr/lib/python3/dist-packages
+  if "$PYTHON" -c 'import scipy.optimize' 2>/dev/null; then return; fi
+  need_packages python3-numpy python3-decorator liblbfgsb0
+  unpack "$TOOLS/scipy" python3-scipy || die "SciPy is missing; install it for $PYTHON"
 }
 
 need_helm() {
