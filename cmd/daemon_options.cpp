@@ -300,16 +300,18 @@ Result<> check_combination(const DaemonOptions& options) {
   }
   const PodFilter& pods = options.autoscaler.pods;
   for (const Symbol& scheduler : pods.bypassed_schedulers) {
-    if (!pods.allowed_schedulers.empty() && !pods.allowed_schedulers.contains(scheduler))
+    if (!pods.allowed_schedulers.empty() && !pods.allowed_schedulers.contains(scheduler)) {
       return invalid("scheduler {} is in --bypassed-scheduler-names; add it to --allowed-scheduler-names too",
                      quote(scheduler.view()));
+    }
   }
   if (options.autoscaler.consolidation.enabled && !options.autoscaler.shrink.enabled)
     return invalid("--consolidate removes nodes, and --scale-down-enabled is false; remove one");
   const DrainSettings& drain = options.autoscaler.drain;
-  if (!drain.bands.empty() && drain.max_grace_seconds != DrainSettings().max_grace_seconds)
+  if (!drain.bands.empty() && drain.max_grace_seconds != DrainSettings().max_grace_seconds) {
     return invalid("--drain-priority-config replaces --max-graceful-termination-sec ({}); remove one",
                    drain.max_grace_seconds);
+  }
   const ElectionSettings& election = options.election;
   if (election.enabled &&
       (election.lease_duration <= election.renew_deadline || election.renew_deadline <= election.retry_period * 1.2)) {

@@ -43,9 +43,10 @@ int run(std::string_view program, std::span<const std::string> arguments) {
   if (command == "plan" || command == "explain")
     return run_mode(parse_question_options(arguments), question_help, run_question);
   // Upstream ignores a stray word, but a mistyped command must not start something that deletes machines.
-  if (program != "cluster-autoscaler" && !command.empty())
+  if (program != "cluster-autoscaler" && !command.empty()) {
     return usage_error(
         fmt::format("unknown command {}; the commands are plan, explain and proportional", quote(command)));
+  }
   return run_mode(parse_daemon_options(arguments), daemon_help, run_daemon);
 }
 

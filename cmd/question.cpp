@@ -33,9 +33,10 @@ Flags own_flags(QuestionOptions& options) {
 }
 
 Result<> read_topic(const std::vector<std::string>& words, QuestionOptions& options) {
-  if (words.front() == "plan")
+  if (words.front() == "plan") {
     return words.size() == 1 ? Result<>()
                              : invalid("plan takes no argument such as {}; give files with -f", quote(words[1]));
+  }
   const std::map<std::string, Topic> topics{{"pod", Topic::Pod}, {"node", Topic::Node}, {"group", Topic::Group}};
   if (words.size() != 3 || !topics.contains(words[1]))
     return invalid("write explain pod NAMESPACE/NAME, explain node NAME or explain group ID");

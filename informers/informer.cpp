@@ -46,7 +46,7 @@ class Informer::Feed final : public kube::BodyReader {
         tracks_keys_(informer.has_items_) {}
 
   void add_listed(const kube::Value& object) {
-    constexpr size_t kBatchSize = 32;
+    constexpr size_t kBatchSize = 128;
     if (tracks_keys_) listed_.insert(identity_of(object).hash());
     batch_.puts.push_back(store_.decode(object));
     if (batch_.puts.size() == kBatchSize) hand_over();
@@ -85,9 +85,10 @@ class Informer::Feed final : public kube::BodyReader {
 
     void apply(Informer& informer) const {
       if (watch_opened) informer.set_live();
-      if (watch_opened || !resource_version.empty())
+      if (watch_opened || !resource_version.empty()) {
         informer.client_.traffic().heard(&informer, informer.collection_.resource.str(),
                                          informer.client_.executor().now());
+      }
       if (!resource_version.empty()) informer.resource_version_ = resource_version;
       informer.has_items_ = informer.has_items_ || !puts.empty();
       bool changed = false;

@@ -73,7 +73,7 @@ class FileReader {
  private:
   // Parts come in order, so the lines are counted once.
   void move_to(std::string_view part) {
-    text_.first_line += std::count(text_.own.data(), part.data(), '\n');
+    text_.first_line += std::count(std::to_address(text_.own.begin()), std::to_address(part.begin()), '\n');
     text_.own = part;
   }
 

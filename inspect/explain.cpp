@@ -111,9 +111,10 @@ Result<std::string> explain_pod(Snapshot& snapshot, std::string_view name) {
   const Cut parts = cut(name, '/');
   const Pod* pod =
       snapshot.cluster.pod(parts.found ? ObjectKey{parts.before, parts.after} : ObjectKey{"default", name});
-  if (pod == nullptr)
+  if (pod == nullptr) {
     return invalid("there is no unfinished pod {}; write NAMESPACE/NAME, and for a workload in a file NAMESPACE/NAME-0",
                    quote(name));
+  }
   const Forecast forecast(snapshot);
   Rows rows{{"GROUP", "RULE", "REASON"}};
   const GroupView* view = forecast.survey.groups.data();
@@ -137,10 +138,11 @@ Result<std::string> explain_node(Snapshot& snapshot, std::string_view name) {
   Rows rows;
   for (const GroupView& view : forecast.survey.groups) {
     const auto member = std::ranges::find(view.members, host, &Member::host);
-    if (member != view.members.end())
+    if (member != view.members.end()) {
       rows = {{"group", view.group->id.str()},
               {"machine", member->instance->id.str()},
               {"hourly price", price_text(view.price)}};
+    }
   }
   rows.push_back({"allocatable", amounts_text(host->node.allocatable)});
   rows.push_back({"requested", fmt::format("{}, by {}", amounts_text(host->used), counted(host->pods.size(), "pod"))});
@@ -160,9 +162,10 @@ Result<std::string> explain_group(Snapshot& snapshot, std::string_view name) {
     ids.push_back(change.view->group->id.str());
     if (PriceSettings::names(name, change.view->group->id)) named.push_back(&change);
   }
-  if (named.size() != 1)
+  if (named.size() != 1) {
     return invalid("{} names {}; the ids are: {}", quote(name), counted(named.size(), "group"),
                    ids.empty() ? "none" : shorten(join(ids, ", "), 2000));
+  }
   const GroupView& view = *named.front()->view;
   const Group& group = *view.group;
   std::string text = line_of(fmt::format("Group {} has a target of {} (from {} to {}), with {} ready.", group.id,

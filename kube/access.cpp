@@ -259,9 +259,10 @@ Result<Access> load_kubeconfig_list(const std::string& colon_separated, const En
   for (const std::string_view path : split(colon_separated, ':')) {
     if (std::error_code ignored; fs::exists(path, ignored)) paths.emplace_back(path);
   }
-  if (paths.empty())
+  if (paths.empty()) {
     return invalid("KUBECONFIG is {}, and no such file exists; correct it, or unset it in a pod",
                    quote(colon_separated));
+  }
   return load_files(paths, environment);
 }
 

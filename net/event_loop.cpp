@@ -69,7 +69,7 @@ class AsioLoop final : public EventLoop {
   }
 
  private:
-  static constexpr int kMaxHandedOver = 128;
+  static constexpr int kMaxHandedOver = 32;
 
   // Fires one timer at a time, so that posted jobs get their turn in between.
   void arm() {

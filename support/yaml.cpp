@@ -143,6 +143,7 @@ int64_t lines_before(std::string_view yaml, std::span<const std::string> path) {
     lines = node.Mark().line;
     for (const std::string& step : path) {
       int index = 0;
+      // NOLINTNEXTLINE(modernize-use-ranges): yaml-cpp's iterators do not make a range.
       const auto child = std::find_if(node.begin(), node.end(), [&](const auto& entry) {
         return node.IsMap() ? entry.first.Scalar() == step : std::to_string(index++) == step;
       });

@@ -45,9 +45,10 @@ Task<Result<Answer>> Api::send(Call call) {
   bool in_doubt = false;
   for (int attempts = 1;; ++attempts) {
     const Result<net::Response> reply = co_await attempt(call, retry_token);
-    if (reply && reply->ok())
+    if (reply && reply->ok()) {
       co_return Answer{Json::parse(reply->body).value_or(Json()), reply->header("etag"),
                        reply->header("opc-next-page")};
+    }
     Verdict verdict = judge(reply);
     if (reply && verdict.error.kind == ErrorKind::Unauthorized && !std::exchange(renewed, true)) continue;
     in_doubt = in_doubt || (verdict.error.kind == ErrorKind::Unknown && call.method != "GET");

@@ -66,9 +66,10 @@ Result<Profile> load_profile(const std::string& home, const Environment& environ
   }
   Result<Profile> profile = profile_from(values, home);
   if (profile) return profile;
-  if (!text)
+  if (!text) {
     return invalid("OCI config: {}; mount it, or set OCI_USE_INSTANCE_PRINCIPAL or OCI_USE_WORKLOAD_IDENTITY to true",
                    text.error().message);
+  }
   return failure_of(profile, "OCI config " + quote(path));
 }
 

@@ -49,10 +49,11 @@ Result<> Endpoints::configure() {
 Task<> Endpoints::locate(std::string region_name) {
   if (is_located()) co_return;
   std::optional<Region> region = Region::known(region_name);
-  if (!region)
+  if (!region) {
     region = Region::described(
         region_name,
         json_or_null(read_file(home_directory(environment_) + "/.oci/regions-config.json", Json::kMaxBytes)));
+  }
   if (!region) region = Region::described(region_name, json_or_null(variable("OCI_REGION_METADATA")));
   if (!region) {
     const Result<std::string> info = co_await read_metadata("/instance/regionInfo");

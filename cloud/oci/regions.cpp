@@ -54,7 +54,7 @@ std::optional<Region> Region::known(std::string_view name) {
 
 std::optional<Region> Region::described(std::string_view name, const Json& metadata) {
   for (const Json& entry : metadata.is_array() ? std::span(metadata.items()) : std::span(&metadata, 1)) {
-    const Region region{to_lower(entry["regionIdentifier"].text()), to_lower(entry["realmDomainComponent"].text())};
+    Region region{to_lower(entry["regionIdentifier"].text()), to_lower(entry["realmDomainComponent"].text())};
     const bool is_it = to_lower(name) == region.name || to_lower(name) == to_lower(entry["regionKey"].text());
     if (is_it && !region.name.empty() && !region.domain.empty()) return region;
   }

@@ -60,9 +60,10 @@ Task<Result<>> DropIn::poll() {
     if (log::verbosity() >= 2) log::info("Params from apiserver: {}", shorten((*config_map)["data"].dump(), 2000));
   }
   const Result<Formula> formula = Formula::parse((*config_map)["data"]);
-  if (!formula)
+  if (!formula) {
     co_return failure_of(formula, fmt::format("Error ensuring controller: ConfigMap {}/{}", settings_.rule.ns,
                                               settings_.rule.config_map));
+  }
   has_formula_ = true;
   co_return co_await rule_.reconcile(*formula);
 }

@@ -66,10 +66,11 @@ Task<> RuleSet::run() {
     for (auto& [key, source] : sources) {
       for (const ScaleTarget& target : source.definition.value_or(Definition()).settings.targets) {
         const auto [owner, is_new] = owners.try_emplace({key.ns, target.label}, key.name);
-        if (!is_new)
+        if (!is_new) {
           source = {.uid = source.uid,
                     .fault = fmt::format("{} is already scaled by ConfigMap {}; name it in only one", target.label,
                                          owner->second)};
+        }
       }
     }
     for (const auto& entry : sources) co_await advance(entry.first, entry.second, cause);

@@ -115,9 +115,10 @@ void Reporter::left_pending(const Unserved& unserved) {
     log::info("no scale-up for {}: {}", name_some(unserved.pods.front()->str(), unserved.pods.size()), reasons);
   if (is_news && std::ranges::any_of(unserved.refusals, [](const Refusal& refusal) {
         return refusal.reason.ends_with("--max-nodes-total");
-      }))
+      })) {
     events_.record_overall(Warning, "MaxNodesTotalReached",
                            "the cluster has as many nodes as --max-nodes-total allows");
+  }
 }
 
 void Reporter::judged_nodes(const Shrink& shrink) {

@@ -9,6 +9,8 @@
 namespace plimsoll {
 namespace {
 
+constexpr size_t kFewestInAWave = 8;  // With fewer nodes, a wait costs more than it could save.
+
 // Which pods go into the mix. The rest are bought for in rounds, which follow spread and affinity better.
 enum class Share { None, Independent, All };
 
@@ -31,7 +33,7 @@ class CheapestBuyer {
         rounds_(basket, balance, chooser),
         start_(basket.checkpoint()) {}
 
-  bool buy(Ordering ordering) {
+  Order buy(Ordering ordering) {
     const bool has_dependents = std::ranges::any_of(basket_.placer().open_demands(), is_dependent);
     Share best = Share::None;
     Outcome best_outcome = attempt(best);
@@ -43,9 +45,10 @@ class CheapestBuyer {
       }
     }
     if (best != Share::All) attempt(best);
+    if (ordering == Ordering::AtOnce || basket_.purchases().size() < kFewestInAWave) return Order::Plain;
     // The rehearsal knows one market, and no rule that ties pods to each other.
-    return ordering == Ordering::InWaves && best == Share::All && !has_dependents && shops_.size() == 1 &&
-           !needed_rounds_ && hold_back();
+    const bool can_rehearse = best == Share::All && !has_dependents && shops_.size() == 1 && !needed_rounds_;
+    return can_rehearse && rehearse() ? Order::RehearsedWave : Order::Wave;
   }
 
  private:
@@ -90,15 +93,17 @@ class CheapestBuyer {
     shops_.emplace_back(std::move(shop), std::move(mix));
   }
 
-  bool hold_back() {
+  // Returns whether the basket now holds a first wave, in place of the mix.
+  bool rehearse() {
     auto& [shop, mix] = shops_.front();
     if (std::ranges::any_of(shop.market().kinds, [](const Market::Kind& kind) { return kind.most_per_node == 1; }))
       return false;
-    const size_t whole = basket_.purchases().size();
+
     basket_.restore(start_);
     shop.buy(mix, balance_, first_wave(shop.market(), mix, shop.queue()));
+    if (basket_.purchases().size() == start_.purchases) shop.buy(mix, balance_);
     basket_.top_up();
-    return basket_.purchases().size() < whole;
+    return true;
   }
 
   Basket& basket_;
@@ -112,8 +117,9 @@ class CheapestBuyer {
 
 }  // namespace
 
-bool buy_cheapest(Basket& basket, const BalanceSettings& balance, Chooser& chooser, Ordering ordering) {
-  return !basket.placer().open_demands().empty() && CheapestBuyer(basket, balance, chooser).buy(ordering);
+Order buy_cheapest(Basket& basket, const BalanceSettings& balance, Chooser& chooser, Ordering ordering) {
+  if (basket.placer().open_demands().empty()) return Order::Plain;
+  return CheapestBuyer(basket, balance, chooser).buy(ordering);
 }
 
 }  // namespace plimsoll

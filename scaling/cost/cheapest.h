@@ -9,7 +9,12 @@ namespace plimsoll {
 
 enum class Ordering { AtOnce, InWaves };
 
-// Returns whether nodes were held back for a later wave, so that some pods are unplaced for that reason alone.
-bool buy_cheapest(Basket& basket, const BalanceSettings& balance, Chooser& chooser, Ordering ordering);
+enum class Order {
+  Plain,
+  Wave,           // Nothing more is bought for its pods until the scheduler has filled it.
+  RehearsedWave,  // It may also leave pods over for a later wave.
+};
+
+Order buy_cheapest(Basket& basket, const BalanceSettings& balance, Chooser& chooser, Ordering ordering);
 
 }  // namespace plimsoll

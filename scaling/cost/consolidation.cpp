@@ -84,16 +84,17 @@ class Consolidator {
     }
     own_.next_search = deadline_.now() + kSearchInterval;
     if (!swap) return;
-    if (!own_.current) propose(*swap);
-    const Time due = own_.current->proposed + longest_unneeded_time(*swap);
+    Replacement& replacement = own_.current ? *own_.current : propose(*swap);
+    const Time due = replacement.proposed + longest_unneeded_time(*swap);
     own_.next_search = std::min(own_.next_search, due);
-    if (deadline_.passed(due)) order(*own_.current, *swap);
+    if (deadline_.passed(due)) order(replacement, *swap);
   }
 
-  void propose(const Swap& swap) {
+  Replacement& propose(const Swap& swap) {
     Replacement& replacement = own_.current.emplace(Replacement{.proposed = deadline_.now()});
     for (const Candidate& candidate : swap.old_nodes) replacement.old_nodes.insert(candidate.node().uid);
     result_.news = "considering " + describe(swap);
+    return replacement;
   }
 
   void order(Replacement& replacement, const Swap& swap) {

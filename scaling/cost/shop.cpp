@@ -102,26 +102,42 @@ std::vector<size_t> Shop::queue() const {
   std::ranges::sort(pods, Cluster::OldestFirst(), &std::pair<const Pod*, size_t>::first);
   std::ranges::stable_sort(pods, std::greater(),
                            [](const auto& entry) { return entry.first->shape->priority.value_or(0); });
+  // A node is ready before it offers its devices, so pods that need none get there first.
+  std::ranges::stable_partition(pods, [](const auto& entry) {
+    return std::ranges::none_of(entry.first->shape->requests.others(), is_extended, &Resources::Amount::first);
+  });
   const auto kinds = std::views::values(pods);
   return {kinds.begin(), kinds.end()};
 }
 
-void Shop::buy(const Mix& mix, const BalanceSettings& balance, std::optional<std::vector<int>> limits) {
+void Shop::buy(const Mix& mix, const BalanceSettings& balance, std::optional<std::vector<int>> counts) {
   for (const Mix::Batch& batch : mix.batches) {
-    Basket::Views& sellers = sellers_[batch.offer];
-    const auto grow = [&](const GroupView* view) {
-      return basket_.add_node(*view, [&](const Host& host) { return load(batch, host); });
-    };
-    for (int node = 0; node < batch.nodes && (!limits || (*limits)[batch.offer]-- > 0); ++node) {
-      // Pods that spread need their nodes to go round the zones.
-      if (balance.enabled) {
-        std::ranges::stable_sort(sellers, {}, [&](const GroupView* view) { return basket_.headroom().size(*view); });
-      } else if (!dependent_.empty()) {
-        std::ranges::stable_sort(sellers, {}, [&](const GroupView* view) { return basket_.headroom().taken(*view); });
-      }
-      if (std::ranges::find_if(sellers, grow) == sellers.end()) break;
-      basket_.placer().revisit(dependent_);
+    const int nodes = counts ? std::min(batch.nodes, (*counts)[batch.offer]) : batch.nodes;
+    if (counts) (*counts)[batch.offer] -= nodes;
+    buy(batch, nodes, balance);
+  }
+  // Nodes beyond the mix take whatever fits.
+  for (size_t offer = 0; counts && offer < counts->size(); ++offer) {
+    Mix::Batch anything{.offer = offer};
+    for (size_t kind = 0; kind < members_.size(); ++kind) anything.pods.emplace_back(kind, INT32_MAX);
+    buy(anything, (*counts)[offer], balance);
+  }
+}
+
+void Shop::buy(const Mix::Batch& batch, int nodes, const BalanceSettings& balance) {
+  Basket::Views& sellers = sellers_[batch.offer];
+  const auto grow = [&](const GroupView* view) {
+    return basket_.add_node(*view, [&](const Host& host) { return load(batch, host); });
+  };
+  for (int node = 0; node < nodes; ++node) {
+    // Pods that spread need their nodes to go round the zones.
+    if (balance.enabled) {
+      std::ranges::stable_sort(sellers, {}, [&](const GroupView* view) { return basket_.headroom().size(*view); });
+    } else if (!dependent_.empty()) {
+      std::ranges::stable_sort(sellers, {}, [&](const GroupView* view) { return basket_.headroom().taken(*view); });
     }
+    if (std::ranges::find_if(sellers, grow) == sellers.end()) break;
+    basket_.placer().revisit(dependent_);
   }
 }
 

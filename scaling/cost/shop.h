@@ -19,13 +19,14 @@ class Shop {
   // The kind of each pod that is still unplaced, in the scheduler's order.
   std::vector<size_t> queue() const;
 
-  // Adds the mix's nodes to the basket. With `limits`, no more of each offer than that.
-  void buy(const Mix& mix, const BalanceSettings& balance, std::optional<std::vector<int>> limits = std::nullopt);
+  // Adds the mix's nodes to the basket. With `counts`, so many of each offer instead, as long as each gets a pod.
+  void buy(const Mix& mix, const BalanceSettings& balance, std::optional<std::vector<int>> counts = std::nullopt);
 
  private:
   Amounts amounts_of(const Resources& resources) const;
   void add_offers(const Basket::Views& views, const Demands& demands);
   void add_kinds(const Demands& demands, double coarseness);
+  void buy(const Mix::Batch& batch, int nodes, const BalanceSettings& balance);
   bool load(const Mix::Batch& batch, const Host& host);
 
   Basket& basket_;

@@ -2,19 +2,19 @@
 
 #include <algorithm>
 #include <cstdint>
-#include <numeric>
 
+#include <fmt/format.h>
+#include <cmath>
 #include "support/text.h"
 
 namespace plimsoll {
 namespace {
 
 constexpr size_t kMaxPods = 800;  // Of more, a sample is rehearsed.
-constexpr int kMinNodes = 8;      // With fewer, a wait costs more than it could save.
-constexpr int64_t kMaxSteps = 100'000'000;
+constexpr int64_t kMaxSteps = 150'000'000;
 constexpr int kTrials = 4;
-constexpr double kLaterMarkUp = 1.1;  // What a pod costs in a later wave, as a multiple of its worth.
-constexpr double kLeastGain = 0.02;
+constexpr double kLaterMarkUp = 1.2;  // What a pod costs in a later wave, as a multiple of its worth.
+constexpr double kLeastGain = 0.01;
 
 class Rehearsal {
  public:
@@ -43,9 +43,10 @@ class Rehearsal {
   std::vector<Arrival> arrivals(const std::vector<int>& counts, int trial) const {
     std::vector<Arrival> nodes;
     for (size_t offer = 0; offer < counts.size(); ++offer) {
-      for (int i = 0; i < counts[offer]; ++i)
+      for (int i = 0; i < counts[offer]; ++i) {
         nodes.push_back({stable_hash(fmt::format("{} {} {} turn", i, offer, trial)) * 0x9E3779B97F4A7C15U, offer,
                          market_.offers[offer].room});
+      }
     }
     std::ranges::sort(nodes, {}, &Arrival::turn);
     return nodes;
@@ -60,6 +61,7 @@ class Rehearsal {
       Arrival* best = nullptr;
       double best_score = -1;
       for (Arrival& node : nodes) {
+        ++steps_;
         if (!fits(kind.needs, node.room) || !kind.suits[node.offer]) continue;
         const Amounts& whole = market_.offers[node.offer].room;
         const double score =
@@ -76,7 +78,7 @@ class Rehearsal {
         worth += worth_[index];
       }
     }
-    steps_ += std::ssize(queue_) * std::ssize(nodes);
+
     return worth;
   }
 
@@ -86,31 +88,67 @@ class Rehearsal {
   int64_t steps_ = 0;
 };
 
-// Lowers one count after another for as long as that lowers the bill, which it returns.
-double thin_out(std::vector<int>& counts, double bill, Rehearsal& rehearsal) {
-  for (int divisor = 1; divisor <= 16; divisor *= 2) {
-    for (int& count : counts) {
-      while (count > 0 && !rehearsal.is_spent()) {
-        const int step = std::max(1, count / (2 * divisor));
-        count -= step;
-        const double lower = rehearsal.bill(counts);
-        if (lower >= bill || std::ranges::max(counts) == 0) {
-          count += step;
-          break;
+// Changes the counts for as long as that lowers the bill: in large steps first, and then in smaller ones.
+class Search {
+ public:
+  Search(const Market& market, Rehearsal& rehearsal, std::vector<int> counts, int scale)
+      : market_(market),
+        rehearsal_(rehearsal),
+        scale_(scale),
+        counts_(std::move(counts)),
+        bill_(rehearsal.bill(counts_)) {}
+
+  const std::vector<int>& counts() const { return counts_; }
+  double bill() const { return bill_; }
+
+  void run() {
+    for (const int divisor : {1, 2, 4, 8, 16, 4, 16}) {
+      for (size_t offer = 0; offer < counts_.size(); ++offer) {
+        while (counts_[offer] > 0 && improve(offer, std::max(1, counts_[offer] / divisor))) {
         }
-        bill = lower;
       }
     }
   }
-  return bill;
-}
+
+ private:
+  // Tries so many nodes more, so many fewer, and their price spent on each other offer.
+  bool improve(size_t offer, int step) {
+    const double before = bill_;
+    const std::vector<int> start = counts_;
+    const auto consider = [&](int taken, size_t other, int added) {
+      std::vector<int> changed = start;
+      changed[offer] -= taken;
+      changed[other] += added;
+      if (rehearsal_.is_spent() || std::ranges::max(changed) == 0 ||
+          changed[other] > market_.offers[other].available / scale_)
+        return;
+      if (const double bill = rehearsal_.bill(changed); bill < bill_) {
+        bill_ = bill;
+        counts_ = std::move(changed);
+      }
+    };
+    consider(0, offer, step);
+    consider(step, offer, 0);
+    for (size_t other = 0; other < start.size(); ++other) {
+      const double as_dear = step * market_.offers[offer].price / std::max(market_.offers[other].price, 1e-9);
+      if (other != offer && as_dear >= 0.5 && as_dear <= kMaxPods)
+        consider(step, other, static_cast<int>(std::lround(as_dear)));
+    }
+    return bill_ < before;
+  }
+
+  const Market& market_;
+  Rehearsal& rehearsal_;
+  int scale_;
+  std::vector<int> counts_;
+  double bill_;
+};
 
 }  // namespace
 
 std::vector<int> first_wave(const Market& market, const Mix& mix, std::span<const size_t> queue) {
   std::vector<int> whole(market.offers.size());
   for (const Mix::Batch& batch : mix.batches) whole[batch.offer] += batch.nodes;
-  if (std::reduce(whole.begin(), whole.end()) < kMinNodes) return whole;
 
   const size_t stride = (queue.size() + kMaxPods - 1) / kMaxPods;
   const auto scale = static_cast<int>(stride);
@@ -122,11 +160,12 @@ std::vector<int> first_wave(const Market& market, const Mix& mix, std::span<cons
   for (int& count : sampled) count = (count + (scale / 2)) / scale;
 
   Rehearsal rehearsal(market, mix, std::move(sample));
-  std::vector<int> wave = sampled;
-  const double at_once = rehearsal.bill(wave);
-  if (thin_out(wave, at_once, rehearsal) > (1 - kLeastGain) * at_once) return whole;
-  for (size_t offer = 0; offer < wave.size(); ++offer)
-    wave[offer] = sampled[offer] > 0 ? whole[offer] * wave[offer] / sampled[offer] : whole[offer];
+  Search search(market, rehearsal, sampled, scale);
+  const double as_packed = search.bill();
+  search.run();
+  if (search.bill() > (1 - kLeastGain) * as_packed) return whole;
+  std::vector<int> wave = search.counts();
+  for (int& count : wave) count *= scale;
   return wave;
 }
 

@@ -60,7 +60,8 @@ void RoomIndex::set(size_t item, const Room& room) {
   Room value = room;
   for (size_t at = leaves_ + item; tree_[at] != value; value = most_below(at)) {
     tree_[at] = value;
-    if ((at /= 2) == 0) break;
+    at /= 2;
+    if (at == 0) break;
   }
 }
 

@@ -66,6 +66,15 @@ Result<Quantity> Quantity::parse(std::string_view text) {
   if (text.size() > kMaxLength || !scale || number.empty() || number == "." || cut(parts.after, '.').found) {
     return invalid("{} is not a quantity; write it like 4, 500m or 16Gi", quote(text));
   }
+  // Nearly every quantity is a small whole number of some unit, which needs no decimal arithmetic.
+  if (!parts.found && number.size() <= 6 && scale->power_of_1024 <= 3 && scale->power_of_ten >= -9 &&
+      scale->power_of_ten <= 0) {
+    __int128 nanos = 0;
+    for (const char digit : number) nanos = (10 * nanos) + (digit - '0');
+    for (int i = 0; i < scale->power_of_1024; ++i) nanos *= 1024;
+    for (int64_t i = -9; i < scale->power_of_ten; ++i) nanos *= 10;
+    return Quantity(negative ? -nanos : nanos);
+  }
   std::string digits = std::string(parts.before).append(parts.after);
   for (int i = 0; i < scale->power_of_1024; ++i) multiply_by_1024(digits);
   const __int128 nanos = to_integer(digits, 9 + scale->power_of_ten - std::ssize(parts.after));

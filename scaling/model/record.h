@@ -79,6 +79,7 @@ struct GroupRecord {
 struct PodRecord {
   GroupId group;         // Empty once the last purchase has been judged.
   Time newest_instance;  // Instances created after this are the ones bought.
+  int slot = 0;          // Which node of the group it was packed on, as the size that the node brought the group to.
   bool arrived = false;
   std::optional<Time> fits_since;
   int misses = 0;

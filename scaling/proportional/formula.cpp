@@ -84,9 +84,10 @@ Result<> complete(Linear& linear) {
 Result<Formula> parse_mode(Formula formula, std::string_view text) {
   remove_prefix(text, "\xEF\xBB\xBF");
   const Result<Json> fields = Json::parse(text);
-  if (!fields)
+  if (!fields) {
     return invalid("{} in {}; write plain JSON, with no comments or trailing commas", fields.error().message,
                    quote(text));
+  }
   if (!fields->is_object()) return wrong("the value", *fields, "a JSON object");
   for (const auto& [field, value] : fields->members()) {
     if (const Result<> taken = read_field(formula, field, value); !taken) return failure_of(taken);

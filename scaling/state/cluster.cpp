@@ -25,7 +25,7 @@ bool Cluster::OldestFirst::operator()(const Pod* a, const Pod* b) const {
 }
 
 bool Cluster::put_node(Node node) {
-  Host& host = hosts_[node.name];
+  Host& host = host_entry(node.name);
   if (host.present && host.node == node) return false;
   set_present(host, false);
   host.node = std::move(node);
@@ -85,7 +85,7 @@ bool Cluster::erase_namespace(const Symbol& name) {
 }
 
 bool Cluster::put_attach_limits(const Symbol& node, AttachLimits limits) {
-  AttachLimits& stored = hosts_[node].attach_limits;
+  AttachLimits& stored = host_entry(node).attach_limits;
   const bool changed = stored != limits;
   stored = std::move(limits);
   drop_if_unused(node);
@@ -95,7 +95,7 @@ bool Cluster::put_attach_limits(const Symbol& node, AttachLimits limits) {
 bool Cluster::put_attachment(const Symbol& name, Attachment attachment) {
   if (const Attachment* old = attachments_.named(name); old != nullptr && *old == attachment) return false;
   erase_attachment(name);
-  Host& host = hosts_[attachment.node];
+  Host& host = host_entry(attachment.node);
   attachments_.put({.name = name}, std::move(attachment));
   host.attachments.push_back(attachments_.named(name));
   return true;
@@ -110,8 +110,8 @@ bool Cluster::erase_attachment(const Symbol& name) {
 }
 
 const Host* Cluster::host(const Symbol& name) const {
-  const auto found = hosts_.find(name);
-  return found != hosts_.end() && found->second.present ? &found->second : nullptr;
+  const auto found = hosts_by_name_.find(name);
+  return found != hosts_by_name_.end() && found->second->present ? found->second : nullptr;
 }
 
 const Pod* Cluster::pod(const ObjectKey& key) const {
@@ -132,15 +132,21 @@ const Pod* Cluster::newest_daemon_pod(const ObjectKey& daemon_set) const {
   return found != daemon_pods_.end() ? *found->second.rbegin() : nullptr;
 }
 
+Host& Cluster::host_entry(const Symbol& name) {
+  Host*& host = hosts_by_name_[name];
+  if (host == nullptr) host = &hosts_[name];
+  return *host;
+}
+
 void Cluster::index(const Pod& pod) {
   const bool expendable = is_expendable(*pod.shape);
   if (const auto owner = daemon_set_of(pod)) daemon_pods_[*owner].insert(&pod);
   if (pod.node.empty()) {
     if (!expendable && !pod.terminating() && (pod.unschedulable || !pod.nominated_node.empty())) waiting_.insert(&pod);
   } else if (expendable) {
-    hosts_[pod.node].expendable_pods.push_back(&pod);
+    host_entry(pod.node).expendable_pods.push_back(&pod);
   } else {
-    add_resident(hosts_[pod.node], pod);
+    add_resident(host_entry(pod.node), pod);
   }
 }
 
@@ -154,7 +160,7 @@ void Cluster::unindex(const Pod& pod) {
     waiting_.erase(&pod);
     return;
   }
-  Host& host = hosts_.at(pod.node);
+  Host& host = host_entry(pod.node);
   if (std::erase(host.expendable_pods, &pod) == 0) remove_resident(host, pod);
   drop_if_unused(pod.node);
 }
@@ -190,11 +196,11 @@ void Cluster::set_present(Host& host, bool present) {
 }
 
 void Cluster::drop_if_unused(const Symbol& node) {
-  const auto found = hosts_.find(node);
-  const Host& host = found->second;
+  const Host& host = host_entry(node);
   if (!host.present && host.pods.empty() && host.expendable_pods.empty() && host.attach_limits.empty() &&
       host.attachments.empty()) {
-    hosts_.erase(found);
+    hosts_by_name_.erase(node);
+    hosts_.erase(hosts_.find(node));
   }
 }
 

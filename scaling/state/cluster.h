@@ -99,6 +99,7 @@ class Cluster {
     bool operator()(const auto& a, const auto& b) const { return view(a) == view(b); }
   };
 
+  Host& host_entry(const Symbol& name);
   void index(const Pod& pod);
   void unindex(const Pod& pod);
   void add_resident(Host& host, const Pod& pod);
@@ -111,6 +112,7 @@ class Cluster {
   ShapePool shapes_;
   absl::flat_hash_set<std::unique_ptr<Pod>, PodKey, PodKey> pods_;
   std::map<Symbol, Host> hosts_;
+  absl::flat_hash_map<Symbol, Host*> hosts_by_name_;  // The map compares texts, which is slow for every pod.
   Table<Labels> namespaces_;
   Table<Attachment> attachments_;
   Topology topology_{namespaces_};

@@ -92,7 +92,7 @@ std::vector<Option> Buyer::try_groups(bool trusting_twins) {
   for (const GroupView& view : survey_.groups) {
     const Demands demands = suited_to(view);
     if (demands.empty() || headroom_.obstacle(view)) continue;
-    const GroupView* first = trusting_twins ? &twins.first_like(view, demands) : &view;
+    const GroupView* first = trusting_twins ? twins.first_like(view, demands) : &view;
     if (const auto known = unhindered.find(first); known != unhindered.end() && has_room(view, known->second)) {
       Option& option = options.emplace_back(known->second);
       option.view = &view;
@@ -125,21 +125,21 @@ bool Buyer::pack(const GroupView& lead) {
   const Family family = family_of(lead, demands);
   const Checkpoint before = basket_.checkpoint();
   const auto is_full = [&](const GroupView* view) { return headroom_.obstacle(*view).has_value(); };
-  if (pack(family, demands, Order::LargestFirst) || !std::ranges::all_of(family, is_full)) return true;
+  if (pack(family, demands, Packing::LargestFirst) || !std::ranges::all_of(family, is_full)) return true;
   if (demands.size() == 1) return false;
   // There is not room for all, so it goes to the pods that matter most and have the fewest other places.
   basket_.restore(before);
-  pack(family, demands, Order::ScarcestFirst);
+  pack(family, demands, Packing::ScarcestFirst);
   return false;
 }
 
 // Returns whether every pod was placed.
-bool Buyer::pack(const Family& family, const Demands& demands, Order order) {
+bool Buyer::pack(const Family& family, const Demands& demands, Packing order) {
   const NodeFiller::Rank by_scarcity = [&](const Demand& demand) {
     return std::pair(-int64_t{demand.shape().priority.value_or(0)}, std::ssize(basket_.suitable(demand)));
   };
   NodeFiller filler(placer_, demands, family.front()->node_template->node().allocatable,
-                    order == Order::ScarcestFirst ? by_scarcity : nullptr);
+                    order == Packing::ScarcestFirst ? by_scarcity : nullptr);
   const auto grow = [&](const GroupView* view) {
     return basket_.add_node(*view, [&](const Host& host) { return filler.fill(host); });
   };

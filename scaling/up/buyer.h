@@ -28,13 +28,13 @@ class Buyer {
  private:
   using Checkpoint = Basket::Checkpoint;
   using Family = Basket::Views;
-  enum class Order { LargestFirst, ScarcestFirst };
+  enum class Packing { LargestFirst, ScarcestFirst };
 
   bool open_domain(Demand& demand);
   void buy_in_rounds();
   std::vector<Option> try_groups(bool trusting_twins);
   bool pack(const GroupView& lead);
-  bool pack(const Family& family, const Demands& demands, Order order);
+  bool pack(const Family& family, const Demands& demands, Packing order);
   template <typename Trial>
   Option consider(const GroupView& view, const Trial& trial);
 

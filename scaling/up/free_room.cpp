@@ -18,6 +18,26 @@ class ComingRoom {
     });
   }
 
+  // Pods that were packed on one node share one again. No other way is sure to repeat a tight packing.
+  void as_packed() {
+    absl::flat_hash_map<GroupId, std::map<int, Demands>> slots;
+    for (Demand* demand : placer_.open_demands()) {
+      for (const Pod* pod : demand->unplaced()) {
+        if (const auto entry = record_.pods.find(pod->uid); entry != record_.pods.end())
+          slots[entry->second.group][entry->second.slot].push_back(demand);
+      }
+    }
+    for (const Outlook::Coming& group : groups_) {
+      auto host = group.hosts.begin();
+      for (const auto& [slot, demands] : slots[group.view->group->id]) {
+        if (host == group.hosts.end()) break;
+        for (Demand* demand : demands) placer_.load(*demand, **host, 1);
+        ++host;
+      }
+    }
+    in_order();
+  }
+
   // Each group first takes the pods that it was grown for, as far as this process remembers.
   void as_bought() {
     absl::flat_hash_map<GroupId, NodeFiller::Quotas> quotas;
@@ -86,8 +106,8 @@ void use_free_room(Placer& placer, const Outlook& outlook, const Record& record)
   const Placer::Mark start = placer.mark();
   auto best = &ComingRoom::as_bought;
   size_t most_placed = 0;
-  for (const auto method :
-       {&ComingRoom::as_bought, &ComingRoom::in_order, &ComingRoom::choosiest_first, &ComingRoom::in_reverse}) {
+  for (const auto method : {&ComingRoom::as_bought, &ComingRoom::as_packed, &ComingRoom::in_order,
+                            &ComingRoom::choosiest_first, &ComingRoom::in_reverse}) {
     (room.*method)();
     if (std::ranges::none_of(placer.open_demands(), could_use_them)) return;
     if (const size_t placed = placer.placements_since(start).size(); placed > most_placed) {

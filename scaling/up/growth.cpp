@@ -47,11 +47,11 @@ class GrowthPlanner {
 
     const Placer::Mark before_buying = placer_.mark();
     Basket basket(placer_, survey_, headroom_);
-    const bool held_back = buy(basket, seed);
+    const Order order = buy(basket, seed);
     write_resizes(basket.purchases(), placer_.placements_since(before_buying));
-    if (held_back) begin_wave(basket, placer_.placements_since(start));
+    if (order != Order::Plain) begin_wave(basket, placer_.placements_since(start));
     for (const Demand* demand : placer_.open_demands()) {
-      if (held_back && !basket.suitable(*demand).empty()) {
+      if (order == Order::RehearsedWave && !basket.suitable(*demand).empty()) {
         growth_.unserved.push_back({{demand->unplaced().begin(), demand->unplaced().end()}, Landings::kAwaitingWave});
       } else {
         explain(*demand);
@@ -61,15 +61,14 @@ class GrowthPlanner {
   }
 
  private:
-  // Returns whether nodes were held back for a later wave.
-  bool buy(Basket& basket, uint64_t seed) {
+  Order buy(Basket& basket, uint64_t seed) {
     const bool priced =
         std::ranges::any_of(survey_.groups, [](const GroupView& view) { return !view.price.is_estimate(); });
     const std::vector<Expander> automatic{priced ? Expander::Price : Expander::LeastWaste};
     Chooser chooser(settings_.expanders.empty() ? automatic : settings_.expanders, settings_.priorities, seed);
     if (!chooser.wants_cheapest_mix()) {
       Buyer(basket, settings_.balance, chooser).buy();
-      return false;
+      return Order::Plain;
     }
     const auto may_wait = [&](const Demand* demand) {
       return std::ranges::all_of(demand->unplaced(), [&](const Pod* pod) { return landings_.may_await_wave(*pod); });
@@ -132,17 +131,19 @@ class GrowthPlanner {
   }
 
   void write_resizes(const std::vector<Purchase>& purchases, std::span<const Placer::Placement> placements) {
-    absl::flat_hash_map<const Host*, const GroupView*> sellers;
+    absl::flat_hash_map<const Host*, std::pair<const GroupView*, int>> slots;
+    absl::flat_hash_map<const GroupView*, int> bought;
     absl::flat_hash_map<const GroupView*, std::vector<const Pod*>> pods;
     for (const Purchase& purchase : purchases) {
-      sellers[purchase.host] = purchase.view;
+      slots[purchase.host] = {purchase.view, purchase.view->target + ++bought[purchase.view]};
       if (pods.try_emplace(purchase.view).second) purchase.view->record->purchase_rank = static_cast<int>(pods.size());
     }
     for (const Placer::Placement& placement : placements) {
-      const auto seller = sellers.find(placement.host);
-      if (seller == sellers.end()) continue;
-      pods[seller->second].push_back(placement.pod);
-      landings_.note_purchase(*placement.pod, *seller->second);
+      const auto found = slots.find(placement.host);
+      if (found == slots.end()) continue;
+      const auto [seller, slot] = found->second;
+      pods[seller].push_back(placement.pod);
+      landings_.note_purchase(*placement.pod, *seller, slot);
     }
     for (const GroupView& view : survey_.groups) {
       if (headroom_.taken(view) == 0) continue;

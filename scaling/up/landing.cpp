@@ -67,8 +67,9 @@ std::optional<std::string> Landings::hold(const Pod& pod, const Fitter& fitter) 
       entry.misses, format_time(entry.held_until));
 }
 
-void Landings::note_purchase(const Pod& pod, const GroupView& view) {
+void Landings::note_purchase(const Pod& pod, const GroupView& view, int slot) {
   PodRecord& entry = pods_[pod.uid];
+  entry.slot = slot;
   entry.group = view.group->id;
   entry.newest_instance = groups_.at(entry.group).newest_instance;
 }

@@ -20,7 +20,7 @@ class Landings {
   bool note_fits_existing_node(const Pod& pod);
   // The pod needs a new node. Returns why none may be bought for it now, or nothing.
   std::optional<std::string> hold(const Pod& pod, const Fitter& fitter);
-  void note_purchase(const Pod& pod, const GroupView& view);
+  void note_purchase(const Pod& pod, const GroupView& view, int slot);
 
   bool may_await_wave(const Pod& pod) const;
   void note_wave(const Pod& pod, Time until);

@@ -15,15 +15,15 @@ Twins::Twins(Placer& placer) {
   topology_keys_.erase(kHostnameLabel);  // Every new node has one of its own.
 }
 
-const GroupView& Twins::first_like(const GroupView& view, const Demands& suited) {
-  if (volumes_matter_) return view;
+const GroupView* Twins::first_like(const GroupView& view, const Demands& suited) {
+  if (volumes_matter_) return &view;
   const Host& host = view.node_template->host();
   std::vector<Labels::Entry> domains;
   for (const Symbol& key : topology_keys_) {
     if (const Symbol* domain = host.node.labels.find(key)) domains.emplace_back(key, *domain);
   }
   Traits traits{host.node.capacity.all(), host.node.allocatable.all(), host.used.all(), std::move(domains), suited};
-  return *firsts_.try_emplace(std::move(traits), &view).first->second;
+  return firsts_.try_emplace(std::move(traits), &view).first->second;
 }
 
 }  // namespace plimsoll

@@ -14,7 +14,7 @@ class Twins {
   explicit Twins(Placer& placer);
 
   // The first group shown here that is a twin of this one, or else this one. `suited` is what fits its empty node.
-  const GroupView& first_like(const GroupView& view, const Demands& suited);
+  const GroupView* first_like(const GroupView& view, const Demands& suited);
 
  private:
   using Amounts = std::vector<Resources::Amount>;

@@ -3,11 +3,12 @@
 import argparse
 import os
 import sys
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from bench import chart, cost, figure, planner, proportional, reaction, scale, soak
 
-WORKLOADS = {
+WORKLOADS: dict[str, Callable[[argparse.Namespace], Iterator[figure.Figure]]] = {
     "reaction": lambda options: reaction.measure(options.peer),
     "scale": lambda options: scale.measure(options.peer),
     "planner": lambda _: planner.measure(),

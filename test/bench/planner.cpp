@@ -2,7 +2,7 @@
 //
 // Times one cold pass of a planner, with no API server, and prints the result as JSON. Each node runs 30 pods.
 // SHAPES counts those of the running pods, and again those of the pending ones; 0 means that no two pods are alike.
-#include <sys/resource.h>
+#include <fstream>
 
 #include <random>
 
@@ -66,6 +66,16 @@ void add_pending(Scene& scene, const Size& size) {
   }
 }
 
+// Not from getrusage(), which also counts the process that started this one.
+double peak_mib() {
+  std::ifstream status("/proc/self/status");
+  for (std::string word; status >> word && word != "VmHWM:";) {
+  }
+  double kib = 0;
+  status >> kib;
+  return kib / 1024;
+}
+
 void measure(bool up, const Size& size) {
   Scene scene;
   scene.growth.max_nodes_per_pass = 0;
@@ -82,11 +92,10 @@ void measure(bool up, const Size& size) {
   size_t unserved = 0;
   for (const Resize& resize : scene.grown.resizes) nodes += static_cast<size_t>(resize.to - resize.from);
   for (const Unserved& entry : scene.grown.unserved) unserved += entry.pods.size();
-  rusage usage{};
-  getrusage(RUSAGE_SELF, &usage);
+
   fmt::print(R"({{"seconds":{},"peak_mib":{},"nodes":{},"unserved":{}}})"
              "\n",
-             took.count(), usage.ru_maxrss / 1024, nodes, unserved);
+             took.count(), peak_mib(), nodes, unserved);
 }
 
 }  // namespace

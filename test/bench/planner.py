@@ -3,6 +3,7 @@
 import json
 import subprocess
 from collections.abc import Iterator
+from operator import itemgetter
 from typing import NamedTuple
 
 from bench.figure import Figure
@@ -33,7 +34,7 @@ STEPS = {
 
 def _median_run(case: Case) -> dict[str, float]:
     command = [str(ROOT / "build/test/time_planner"), *map(str, case)]
-    runs = sorted((json.loads(subprocess.check_output(command)) for _ in range(RUNS)), key=lambda run: run["seconds"])
+    runs = sorted((json.loads(subprocess.check_output(command)) for _ in range(RUNS)), key=itemgetter("seconds"))
     if runs[0]["unserved"] or not runs[0]["nodes"]:
         raise RuntimeError(f"{case} was not planned in full: {runs[0]}")
     return dict(runs[RUNS // 2])

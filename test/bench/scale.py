@@ -1,7 +1,7 @@
 """Start-up, rest, a relist and bursts, on 1,000 and 5,000 nodes."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from bench import meter, reaction
@@ -9,14 +9,14 @@ from bench.arena import PEER_FOR_SCALE, Contender, fresh_world, peer_with, reads
 from bench.big_cluster import BigCluster
 from bench.figure import Figure
 from harness import objects
-from harness.api import wait_for
+from harness.api import Object, wait_for
 
 PATIENCE = 240
 REST = 60
 FEWEST_NODES = 375
 # With these there is no second pass.
 ONE_PASS = Contender(flags=("--frequent-loops-enabled=false", "--scan-interval=1h"))
-BURSTS = {
+BURSTS: dict[str, Callable[[str], Object]] = {
     "plain": lambda app: {},
     "anti-affinity": lambda app: {"affinity": objects.one_per(objects.HOSTNAME, app)},
     "zone spread": lambda app: {"topologySpreadConstraints": objects.spread(objects.ZONE, app)},

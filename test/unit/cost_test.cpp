@@ -1,6 +1,7 @@
 // Prices, the cheapest mix, and consolidation.
 #include <random>
 #include "controller/record_codec.h"
+#include "scaling/up/landing.h"
 #include "test/unit/scene.h"
 #include "test/unit/testing.h"
 
@@ -82,7 +83,7 @@ TEST_CASE("the mix serves as many pods as least-waste, and pays less") {
       scene.growth.max_wave_wait = {};
       for (int i = 0; i < 5; ++i) {
         const int cpus = 8 << pick(3);
-        scene.add_group(std::to_string(i), cpus, cpus * (2 << pick(3)) * kGiB).price =
+        scene.add_group(std::to_string(i), cpus, kGiB * cpus * (2 << pick(3))).price =
             cpus * (0.03 + (0.001 * pick(30)));
       }
       for (int i = 0; i < 8; ++i) {
@@ -94,9 +95,27 @@ TEST_CASE("the mix serves as many pods as least-waste, and pays less") {
       scene.grow();
       CHECK(scene.grown.unserved.empty());
       bills[expander] += bill_of(scene);
+      CHECK(scene.grow().empty());  // The nodes on their way are seen to be enough, however tightly they were packed.
     }
   }
   CHECK(bills[Expander::Price] < 0.9 * bills[Expander::LeastWaste]);
+}
+
+TEST_CASE("a large order is a wave, and nothing more is bought for its pods until it has had its time") {
+  Scene scene;
+  scene.add_group("a", 8, 32 * kGiB).price = 1;
+  scene.add_group("b", 32, 128 * kGiB).price = 4;
+  for (int i = 0; i < 40; ++i) scene.add_pods(3, shape_of(std::to_string(i), int64_t{500} * (1 + (i * 7 % 13)), kGiB));
+  REQUIRE(!scene.grow().empty());
+  const int ordered = scene.group("a").target + scene.group("b").target;
+  REQUIRE(ordered >= 8);
+  // As if the scheduler had used the room badly.
+  for (const char* id : {"a", "b"}) scene.group(id).target /= 2;
+  scene.now += 5min - 1s;
+  CHECK(scene.grow().empty());
+  CHECK(scene.why_pending() == Landings::kAwaitingWave);
+  scene.now += 1s;
+  CHECK(!scene.grow().empty());
 }
 
 // One dear node that three pods fill well, and a group that would hold them for half the price.

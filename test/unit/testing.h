@@ -46,7 +46,7 @@ class Scratch {
 
 #define CHECK_MENTIONS(text, part)                          \
   do {                                                      \
-    const std::string whole_text(text);                     \
+    const std::string whole_text = fmt::format("{}", text); \
     INFO(whole_text);                                       \
     CHECK(whole_text.find(part) != std::string_view::npos); \
   } while (false)
