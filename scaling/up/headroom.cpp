@@ -24,7 +24,8 @@ std::optional<Obstacle> Headroom::obstacle(const GroupView& view) const {
   if (!view.healthy) return Obstacle::Unhealthy;
   if (view.record->back_off && now_ < view.record->back_off->until()) return Obstacle::BackedOff;
   // Growing never writes less than the live machines, and that number must not be above the maximum either.
-  if (size(view) >= group.max_size || view.live() > group.max_size) return Obstacle::AtMaximum;
+  const bool too_many_live = std::ssize(view.members) > group.max_size && view.live() > group.max_size;
+  if (size(view) >= group.max_size || too_many_live) return Obstacle::AtMaximum;
   if (totals_.exceeded_by(view.node_template->node()) != nullptr) return Obstacle::ClusterLimit;
   if (new_nodes_left_ == 0) return Obstacle::PassLimit;
   return std::nullopt;
