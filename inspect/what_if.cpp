@@ -89,8 +89,8 @@ class WhatIf {
       return candidate.kind == kind && candidate.resource.group == api_group;
     });
     const ObjectKey key = key_of(value);
-    if ((known != kinds_.end() || PodMaker::makes_pods(object)) && key.name.empty())
-      throw kube::DecodeError(fmt::format("this {} has no metadata.name", kind));
+    const bool is_read = known != kinds_.end() || PodMaker::makes_pods(object) || kind.starts_with("Machine");
+    if (is_read && key.name.empty()) throw kube::DecodeError(fmt::format("this {} has no metadata.name", kind));
     if (PodMaker::makes_pods(object)) return;
     if (known != kinds_.end()) {
       known->store.decode(value)();

@@ -90,6 +90,7 @@ TEST_CASE("a broken manifest is named by file, line and field") {
       {workload("Deployment", R"("replicas": 2000000000,)"), "would pass the limit of 200000 new pods"},
       {"---\na: b\n", "it has no kind or no apiVersion"},
       {"kind: Pod\n---\n", "0.yaml:1"},
+      {"apiVersion: cluster.x-k8s.io/v1beta2\nkind: MachineSet\n", "this MachineSet has no metadata.name"},
       {fmt::format("{}---\na: [\n b: {{\n", kGroup), "line 13"},
   };
   for (const auto& [content, complaint] : cases) CHECK_MENTIONS(error_of(Files({content}).outcome), complaint);
