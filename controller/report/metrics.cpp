@@ -24,7 +24,7 @@ class Samples {
   explicit Samples(prometheus::Registry& registry) : registry_(registry) {}
 
   Family& of(const Series& series) {
-    Family& entry = families_[&series];
+    Family& entry = families_[series.name];
     if (entry.family == nullptr)
       entry.family = &prometheus::detail::Builder<T>().Name(series.name).Help(series.help).Register(registry_);
     return entry;
@@ -44,7 +44,7 @@ class Samples {
 
  private:
   prometheus::Registry& registry_;
-  std::map<const Series*, Family> families_;
+  std::map<std::string_view, Family> families_;
 };
 
 std::vector<double> bounds_of(const Histogram& histogram) {

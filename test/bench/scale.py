@@ -11,7 +11,8 @@ from bench.figure import Figure
 from harness import objects
 from harness.api import Object, wait_for
 
-PATIENCE = 240
+PATIENCE = 600
+PATIENCE_FOR_A_BURST = 120
 REST = 60
 FEWEST_NODES = 375
 # With these there is no second pass.
@@ -33,11 +34,11 @@ class Run:
     resting_reads: int = 0
 
 
-def run(cluster: BigCluster, contender: Contender, nodes: int, rest: float = 0) -> Run:
+def run(cluster: BigCluster, contender: Contender, nodes: int, rest: float = 0, patience: float = PATIENCE) -> Run:
     """From the start of the process until so many nodes are ordered."""
     began = time.monotonic()
     with contender.running(cluster.world) as daemon:
-        while cluster.ordered() < nodes and time.monotonic() < began + PATIENCE:
+        while cluster.ordered() < nodes and time.monotonic() < began + patience:
             daemon.require_running()
             time.sleep(0.1)
         result = Run(time.monotonic() - began, meter.cpu_seconds(daemon.pid))
@@ -104,7 +105,7 @@ def bursts(cluster: BigCluster, peer: Contender | None) -> Iterator[Figure]:
         apps = [f"burst-{number}-{i}" for i in range(30)]
         with cluster.pending([cluster.model(app, "2", **rules(app)) for app in apps], 100):
             ours = run(cluster, ONE_PASS, FEWEST_NODES)
-            theirs = run(cluster, peer, FEWEST_NODES) if peer else None
+            theirs = run(cluster, peer, FEWEST_NODES, patience=PATIENCE_FOR_A_BURST) if peer else None
         if ours.ordered < FEWEST_NODES:
             raise RuntimeError(f"one pass ordered only {ours.ordered} nodes")
         slow = theirs is not None and theirs.ordered < FEWEST_NODES

@@ -49,7 +49,9 @@ def test_prometheus_scrapes_it_and_the_dashboard_and_alerts_use_only_series_that
     def expect(expression):
         wait_for(expression, lambda: query(re.sub(r"\bca_", "cluster_autoscaler_", expression)))
 
-    app = world.deploy("app", 2, extra={GPU: "1"})
+    app = world.deploy("app", 1, extra={GPU: "1"})
+    world.wait_until_running("app")
+    world.scale(app, 2)
     expect(f'ca_node_group_target_count{{node_group="{world.group_id(group)}"}} == 1')
     expect("plimsoll_pending_to_ready_seconds_count == 1 and plimsoll_pending_to_decision_seconds_count == 1")
     expect("ca_cluster_cpu_current_cores == 4 and ca_max_nodes_count == 10")
