@@ -60,7 +60,9 @@ def test_light_nodes_are_drained_and_empty_ones_go_down_to_zero(world, kind):
     group = world.group("workers", kind=kind, replicas=3)
     world.api.create(objects.workload("DaemonSet", "agent", world.namespace, objects.pod_spec(cpu="100m")))
     app = one_light_pod_on_each(world, 3)
-    daemon = world.start(*SHRINK_QUICKLY)
+    # A removal that overlaps another is called off if it reads the pool while the other's Machine is going.
+    one_by_one = ["--max-scale-down-parallelism=1"] if kind == "MachinePool" else []
+    daemon = world.start(*SHRINK_QUICKLY, *one_by_one)
     (survivor,) = world.wait_for_nodes("workers", 1)
     assert world.wait_until_running("app", 3) == [survivor] * 3
     world.scale(app, 0)
