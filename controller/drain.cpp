@@ -21,6 +21,11 @@ Task<Result<>> Drain::run() {
     if (!evicted) co_return evicted;
     co_await evict_daemons(band);
   }
+  stop_delaying_ = wiring_.client.executor().now() + settings_.deletion_delay_timeout;
+  co_return co_await confirm();
+}
+
+Task<Result<>> Drain::confirm() {
   const Result<> step = co_await honour_deletion_delay();
   if (!step) co_return step;
   const Result<Residents> last_look = co_await read_residents();
@@ -170,12 +175,11 @@ Task<> Drain::wait_for_daemons(std::set<std::string> uids, Time limit) {
 
 Task<Result<>> Drain::honour_deletion_delay() {
   Executor& executor = wiring_.client.executor();
-  const Time limit = executor.now() + settings_.deletion_delay_timeout;
   while (true) {
     const Result<Node> node = co_await read_node();
     if (!node) co_return failure_of(node);
-    if (!node->deletion_delayed || executor.now() >= limit) co_return Result<>();
-    co_await sleep_until(executor, std::min(executor.now() + 1s, limit));
+    if (!node->deletion_delayed || executor.now() >= stop_delaying_) co_return Result<>();
+    co_await sleep_until(executor, std::min(executor.now() + 1s, stop_delaying_));
   }
 }
 

@@ -34,6 +34,8 @@ class Drain {
 
   // Succeeds only if, at its very end, the node is still tainted and holds no pod that would be missed.
   Task<Result<>> run();
+  // The end of run(), for a caller that has had to wait since.
+  Task<Result<>> confirm();
 
  private:
   struct Residents {
@@ -59,6 +61,7 @@ class Drain {
   const EvictionSettings& rules_;
   std::vector<Pod> daemons_;
   std::map<std::string, Time> stop_waiting_;  // By UID.
+  Time stop_delaying_;
   bool evicted_any_ = false;
 };
 

@@ -7,6 +7,8 @@
 namespace plimsoll {
 namespace {
 
+constexpr Duration kTimeToSettle = 1min;
+
 Provider::Victim victim_of(const Removal& removal) { return {removal.group, removal.instance, removal.node.name}; }
 
 }  // namespace
@@ -41,10 +43,13 @@ Result<> Remover::may_go_on(const Symbol& instance) const {
 Task<> Remover::run(Removal removal) {
   wiring_.reporter.began_removal(removal);
   const Provider::Victim victim = victim_of(removal);
-  Result<> outcome = co_await drain(removal);
+  Drain drain({wiring_.client, wiring_.cluster, [this, &removal] { return may_go_on(removal.instance); },
+               [this](const Pod& pod, const Result<>& outcome) { wiring_.reporter.evicted(pod, outcome); }},
+              removal, settings_, rules_);
+  Result<> outcome = co_await taint_and_drain(removal.node, drain);
   const bool evicted_pods = outcome && !removal.pod_uids.empty();
   if (outcome) {
-    outcome = co_await remove_machine(victim);
+    outcome = co_await remove_once_settled(victim, drain);
   } else {
     // A predecessor may have left a mark.
     const Provider::Fate fate = co_await release(victim);
@@ -59,7 +64,7 @@ Task<> Remover::run(Removal removal) {
     co_return;
   }
   // A refusal for safety's sake concerns this node alone.
-  if (outcome.error().kind != ErrorKind::Busy) {
+  if (!outcome.error().is_refusal()) {
     group.last_failed_removal = executor().now();
     if (evicted_pods) ++group.failed_removals;
   }
@@ -69,14 +74,24 @@ Task<> Remover::run(Removal removal) {
   co_await give_back(removal.node);
 }
 
-Task<Result<>> Remover::drain(const Removal& removal) {
+Task<Result<>> Remover::taint_and_drain(const Node& node, Drain& drain) {
   const NodeMark mark = settings_.cordon ? NodeMark::LeavingAndCordoned : NodeMark::Leaving;
-  const Result<> tainted = co_await mark_node(wiring_.client, removal.node.name, removal.node.uid, mark);
+  const Result<> tainted = co_await mark_node(wiring_.client, node.name, node.uid, mark);
   if (!tainted) co_return tainted;
-  Drain drain({wiring_.client, wiring_.cluster, [this, &removal] { return may_go_on(removal.instance); },
-               [this](const Pod& pod, const Result<>& outcome) { wiring_.reporter.evicted(pod, outcome); }},
-              removal, settings_, rules_);
   co_return co_await drain.run();
+}
+
+// Another removal or a scale-up leaves a group unsettled for a moment, which is no reason to waste a drain.
+Task<Result<>> Remover::remove_once_settled(Provider::Victim victim, Drain& drain) {
+  const Time give_up = executor().now() + kTimeToSettle;
+  for (Duration pause = 500ms;; pause = std::min<Duration>(2 * pause, 5s)) {
+    const Result<> removed = co_await remove_machine(victim);
+    if (!failed_with(removed, ErrorKind::Unsettled) || executor().now() >= give_up) co_return removed;
+    log::info("waiting to remove node {}: {}", victim.node, removed.error().message);
+    co_await sleep_for(executor(), pause);
+    const Result<> still_empty = co_await drain.confirm();
+    if (!still_empty) co_return still_empty;
+  }
 }
 
 // A failure means that the machine is staying, with no mark of ours.
@@ -125,7 +140,7 @@ Task<> Remover::run(Cancellation cancellation) {
   const Provider::Victim victim{cancellation.group, cancellation.instance, cancellation.node};
   const Result<> outcome = co_await remove_machine(victim);
   wiring_.reporter.cancelled(cancellation, outcome);
-  if (!outcome) co_await sleep_for(executor(), failed_with(outcome, ErrorKind::Busy) ? 2s : 30s);
+  if (!outcome) co_await sleep_for(executor(), outcome.error().is_refusal() ? 2s : 30s);
 }
 
 }  // namespace plimsoll

@@ -40,7 +40,8 @@ class Remover {
   Task<> run(Removal removal);
   Task<> run(Cancellation cancellation);
   Task<> undo(Removal removal);
-  Task<Result<>> drain(const Removal& removal);
+  Task<Result<>> taint_and_drain(const Node& node, Drain& drain);
+  Task<Result<>> remove_once_settled(Provider::Victim victim, Drain& drain);
   Task<Result<>> remove_machine(Provider::Victim victim);
   Task<Provider::Fate> release(Provider::Victim victim);
   Task<> give_back(Node node);

@@ -21,11 +21,15 @@ enum class ErrorKind {
   Unreachable,  // The request was not sent.
   Unknown,      // The request may or may not have taken effect.
   Busy,         // Nothing was done because it is not safe right now.
+  Unsettled,    // The same, while another controller catches up, which as a rule takes seconds.
 };
 
 struct Error {
   ErrorKind kind = ErrorKind::Invalid;
   std::string message;
+
+  // Declining for safety's sake is no fault.
+  bool is_refusal() const { return kind == ErrorKind::Busy || kind == ErrorKind::Unsettled; }
 };
 
 template <typename T = void>

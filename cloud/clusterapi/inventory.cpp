@@ -110,6 +110,7 @@ VictimRule::VictimRule(const Roster& roster, bool rolling_out) {
     for_all_ = "its group is rolling out";
   } else if (roster.surplus() != spoken_for) {
     for_all_ = "its group's Machines do not match its replicas yet";
+    unsettled_ = true;
   }
 }
 

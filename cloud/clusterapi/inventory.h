@@ -49,9 +49,12 @@ class VictimRule {
 
   // Why it is not certain. Empty if it is.
   Symbol pinned(const Machine& machine) const;
+  // The reason is only that the Machines have yet to catch up with the replicas.
+  bool is_unsettled() const { return unsettled_; }
 
  private:
   Symbol for_all_;
+  bool unsettled_ = false;
   std::vector<const Machine*> rivals_;
   const Machine* broken_ = nullptr;
 };

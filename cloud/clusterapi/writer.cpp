@@ -35,11 +35,15 @@ const Machine* Writer::Fresh::machine(const Symbol& id) const {
   return found != roster.machines.end() ? *found : nullptr;
 }
 
-Symbol Writer::Fresh::objection(const Machine& victim, const Symbol& empty_node, const Bounds& bounds) const {
-  if (!victim.node.empty() && victim.node != empty_node) return fmt::format("it has joined as node {}", victim.node);
-  if (roster.scalable->paused) return "the group is paused";
-  if (roster.size() <= bounds.min) return "the group is at its minimum size";
-  return VictimRule(roster, inventory.is_rolling_out(*roster.scalable)).pinned(victim);
+Result<> Writer::Fresh::may_remove(const Machine& victim, const Symbol& empty_node, const Bounds& bounds) const {
+  if (!victim.node.empty() && victim.node != empty_node)
+    return fail(ErrorKind::Busy, "it has joined as node {}", victim.node);
+  if (roster.scalable->paused) return busy("the group is paused");
+  if (roster.size() <= bounds.min) return busy("the group is at its minimum size");
+  const VictimRule rule(roster, inventory.is_rolling_out(*roster.scalable));
+  const Symbol why = rule.pinned(victim);
+  if (!why.empty()) return fail(rule.is_unsettled() ? ErrorKind::Unsettled : ErrorKind::Busy, "{}", why);
+  return {};
 }
 
 Task<Turns::Turn> Writer::take_turn(const GroupId& group) {
@@ -163,10 +167,11 @@ Task<Result<>> Writer::remove(Target target, Provider::Victim victim) {
     if (machine == nullptr || machine->deleted) co_return Result<>();
     if (machine->mark && fresh.roster.is_past(*machine->mark)) {
       if (fresh.roster.surplus() > 0) co_return Result<>();
+      // Not worth another try: the decrement may have landed, and been undone by a scale-up.
       co_return busy("the group has changed since the Machine was marked, and has no surplus");
     }
-    const Symbol objection = fresh.objection(*machine, victim.node, target.bounds);
-    if (!objection.empty()) co_return busy(objection.view());
+    const Result<> allowed = fresh.may_remove(*machine, victim.node, target.bounds);
+    if (!allowed) co_return allowed;
     outcome = co_await mark_and_decrement(fresh.roster, *machine);
     if (!needs_fresh_read(outcome)) break;
   }

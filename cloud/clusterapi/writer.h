@@ -40,8 +40,7 @@ class Writer {
     Inventory inventory;
     Roster roster;
     const Machine* machine(const Symbol& id) const;
-    // Why the Machine must not be removed now. Empty if it may be.
-    Symbol objection(const Machine& victim, const Symbol& empty_node, const Bounds& bounds) const;
+    Result<> may_remove(const Machine& victim, const Symbol& empty_node, const Bounds& bounds) const;
   };
 
   Task<Result<Scalable>> read_group(Scalable stale);

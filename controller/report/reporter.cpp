@@ -73,9 +73,8 @@ void Reporter::count_nodes(const Counter& all, const Counter& with_gpus, Metrics
   if (!tags["gpu_resource_name"].empty()) metrics_.add(with_gpus, tags, amount);
 }
 
-// A refusal for safety's sake is no error.
 void Reporter::count_error(const Error& error, const char* type) {
-  if (error.kind != ErrorKind::Busy)
+  if (!error.is_refusal())
     metrics_.add(series::kErrors, {{"type", error.kind == ErrorKind::Conflict ? "transientError" : type}});
 }
 

@@ -15,6 +15,7 @@ HARD_TAINT = "ToBeDeletedByClusterAutoscaler"
 SOFT_TAINT = "DeletionCandidateOfClusterAutoscaler"
 SAFE_TO_EVICT = "cluster-autoscaler.kubernetes.io/safe-to-evict"
 DELETE_MACHINE = "cluster.x-k8s.io/delete-machine"
+DELAY_DELETION = "delay-deletion.cluster-autoscaler.kubernetes.io/backup"
 SHORT_LEASE = (
     "--leader-elect-lease-duration=4s",
     "--leader-elect-renew-deadline=3s",
@@ -60,9 +61,7 @@ def test_light_nodes_are_drained_and_empty_ones_go_down_to_zero(world, kind):
     group = world.group("workers", kind=kind, replicas=3)
     world.api.create(objects.workload("DaemonSet", "agent", world.namespace, objects.pod_spec(cpu="100m")))
     app = one_light_pod_on_each(world, 3)
-    # A removal that overlaps another is called off if it reads the pool while the other's Machine is going.
-    one_by_one = ["--max-scale-down-parallelism=1"] if kind == "MachinePool" else []
-    daemon = world.start(*SHRINK_QUICKLY, *one_by_one)
+    daemon = world.start(*SHRINK_QUICKLY)
     (survivor,) = world.wait_for_nodes("workers", 1)
     assert world.wait_until_running("app", 3) == [survivor] * 3
     world.scale(app, 0)
@@ -70,6 +69,30 @@ def test_light_nodes_are_drained_and_empty_ones_go_down_to_zero(world, kind):
     assert (world.replicas(group), len(world.standin.created)) == (0, 3)
     assert daemon.metric("cluster_autoscaler_scaled_down_nodes_total", "underutilized") == 2
     assert "forbidden" not in daemon.log()
+
+
+@pytest.mark.parametrize("pod_lands", [False, True])
+def test_a_removal_waits_for_its_group_to_settle_and_then_looks_at_the_node_again(world, pod_lands):
+    pool = world.group("workers", kind="MachinePool", replicas=2)
+    wait_for("the pool's instances", lambda: len(world.api.refresh(pool)["spec"].get("providerIDList", [])) == 2)
+    world.standin.hold_provider_ids = True
+    first, second = world.nodes()
+    world.api.annotate(first, {DELAY_DELETION: "yes"})
+    world.api.annotate(second, {DELAY_DELETION: "yes"})
+    daemon = world.start(*SHRINK_QUICKLY)
+    wait_for("both taints", lambda: len(tainted(world, HARD_TAINT)) == 2)
+    world.api.annotate(first, {DELAY_DELETION: None})
+    wait_for("the first Machine to go", lambda: len(world.api.list(world.dialect.api_version, "Machine")) == 1)
+    world.api.annotate(second, {DELAY_DELETION: None})
+    daemon.wait_for_log(f"waiting to remove node {name_of(second)}: .* do not match its replicas")
+    if pod_lands:
+        world.pod("late", cpu="100m", nodeName=name_of(second))
+    world.standin.hold_provider_ids = False
+    if pod_lands:
+        wait_for("the node to be given back", lambda: not tainted(world, HARD_TAINT))
+    else:
+        world.wait_for_nodes("workers", 0)
+    assert world.replicas(pool) == pod_lands
 
 
 def test_unneeded_nodes_are_soft_tainted_and_keep_their_timers_across_a_restart(world):
@@ -270,9 +293,8 @@ def test_a_drain_that_does_not_end_holds_up_no_scale_up_and_deletion_waits_for_i
     world.group("workers", replicas=2)
     world.group("arm", Hardware(arch="arm64"))
     one_light_pod_on_each(world, 2, annotations={SLOW_TO_STOP: ""})
-    delay = "delay-deletion.cluster-autoscaler.kubernetes.io/backup"
     for node in world.nodes():
-        world.api.annotate(node, {delay: "yes"})
+        world.api.annotate(node, {DELAY_DELETION: "yes"})
     world.start(*SHRINK_QUICKLY)
     (stopping,) = wait_for(
         "an eviction", lambda: [p for p in world.pods("app") if "deletionTimestamp" in p["metadata"]]
@@ -286,5 +308,5 @@ def test_a_drain_that_does_not_end_holds_up_no_scale_up_and_deletion_waits_for_i
         world.let_it_plan()
     assert world.standin.removed == []
     for node in world.nodes():
-        world.api.annotate(node, {delay: None})
+        world.api.annotate(node, {DELAY_DELETION: None})
     world.wait_for_nodes("workers", 1)

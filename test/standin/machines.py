@@ -45,6 +45,7 @@ class StandIn:
         self.hold_finalizers = False
         self.hold_rollouts = False
         self.hold_starts = False
+        self.hold_provider_ids = False  # A MachinePool goes on listing instances that have gone.
         self.frozen: set[str] = set()  # Names of groups whose replicas are not acted on.
         self.strip_replicas = False  # As a GitOps tool does when its manifest leaves them out.
         self.failure: BaseException | None = None
@@ -144,7 +145,7 @@ class StandIn:
     def _reconcile_set(self, group: Object, machines: list[Object]) -> None:
         self._report(group, len(machines))
         template = group["spec"]["template"]
-        if group["kind"] == "MachinePool":
+        if group["kind"] == "MachinePool" and not self.hold_provider_ids:
             ids = sorted(machine["spec"]["providerID"] for machine in machines if "providerID" in machine["spec"])
             if ids != group["spec"].get("providerIDList", []):
                 self._management.patch(group, {"spec": {"providerIDList": ids or None}})
