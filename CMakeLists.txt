@@ -50,6 +50,7 @@ function(plimsoll_folder name)
 endfunction()
 
 plimsoll_folder(support PUBLIC fmt::fmt tl::expected absl::flat_hash_map absl::flat_hash_set absl::node_hash_map
+                               absl::inlined_vector
                         PRIVATE absl::strings absl::time yaml-cpp)
 # Nearly every file includes these, and parsing them is a good part of the build.
 set(common_headers <absl/container/flat_hash_map.h> <absl/container/flat_hash_set.h> <algorithm> <chrono> <coroutine>

@@ -25,8 +25,13 @@ auto unlisted_hosts(const Cluster& cluster, Holds holds) {
 }
 
 Store pod_store(Cluster& cluster) {
-  return {[&](const Value& object) -> Store::Put {
-            return [&, pod = decode_pod(object)]() mutable { return cluster.put_pod(std::move(pod)); };
+  // A list is sorted by name, so a pod is usually like the one before. Its own shape is then freed at once, which is
+  // much cheaper than on the other thread.
+  return {[&, previous = SharedShape()](const Value& object) mutable -> Store::Put {
+            Pod pod = decode_pod(object);
+            if (previous && *previous == *pod.shape) pod.shape = previous;
+            previous = pod.shape;
+            return [&, pod = std::move(pod)]() mutable { return cluster.put_pod(std::move(pod)); };
           },
           [&](const ObjectKey& key) { return cluster.erase_pod(key); },
           [&](const StillListed& listed) { return cluster.unlisted_pods(listed); }};

@@ -150,9 +150,10 @@ Amounts PodRequests::pod_level(PodSource source, const Amounts& from_containers)
     if (!has(from_status, name)) continue;
     quantity = std::max(resize_is_infeasible_ ? Quantity() : quantity, amount_of(from_status, name));
   }
-  std::erase_if(amounts, [](const auto& amount) {
+  const auto unsupported = std::ranges::remove_if(amounts, [](const auto& amount) {
     return amount.first != "cpu" && amount.first != "memory" && !amount.first.starts_with("hugepages-");
   });
+  amounts.erase(unsupported.begin(), unsupported.end());
   return amounts;
 }
 

@@ -1,6 +1,8 @@
 // Works out what a pod takes from a node, out of its containers, its own resources and its status.
 #pragma once
 
+#include <absl/container/inlined_vector.h>
+
 #include "kube/message.h"
 #include "scaling/model/pod.h"
 
@@ -12,7 +14,7 @@ enum class PodSource { Pod, Template };
 class PodRequests {
  public:
   // Exact, so that a sum is rounded once.
-  using Amounts = std::vector<std::pair<std::string_view, Quantity>>;
+  using Amounts = absl::InlinedVector<std::pair<std::string_view, Quantity>, 3>;
 
   struct Container {
     std::string_view name;
@@ -38,7 +40,7 @@ class PodRequests {
  private:
   Amounts pod_level(PodSource source, const Amounts& from_containers) const;
 
-  std::vector<Container> containers_;
+  absl::InlinedVector<Container, 2> containers_;
   std::optional<kube::Value> pod_resources_;
   Amounts overhead_;
   std::optional<Amounts> pod_status_;

@@ -12,24 +12,16 @@ namespace {
 
 }  // namespace
 
-Value Value::from_protobuf(std::string_view bytes) {
-  Value value;
-  value.bytes_ = bytes;
-  return value;
-}
-
 const Json& Value::json() const {
   if (json_ == nullptr) expected("JSON");
   return *json_;
 }
 
-std::string_view Value::text() const {
-  if (json_ != nullptr ? !json_->is_string() && !json_->is_null() : varint_.has_value()) {
-    expected(json_ != nullptr && (json_->is_number() || json_->boolean())
-                 ? fmt::format("a string; put {} in quotes", json_->dump())
-                 : "a string");
-  }
-  return json_ != nullptr ? json_->text() : bytes_;
+std::string_view Value::json_text() const {
+  if (json_ == nullptr) expected("a string");
+  if (json_->is_number() || json_->boolean()) expected(fmt::format("a string; put {} in quotes", json_->dump()));
+  if (!json_->is_string() && !json_->is_null()) expected("a string");
+  return json_->text();
 }
 
 int64_t Value::integer() const {
@@ -117,12 +109,6 @@ bool Value::Cursor::take_any_field() {
   } catch (const protozero::exception& error) {
     throw DecodeError(fmt::format("invalid protobuf: {}", error.what()));
   }
-}
-
-Value Value::Cursor::value() const {
-  Value value = from_protobuf(bytes_);
-  value.varint_ = varint_;
-  return value;
 }
 
 Value open_envelope(std::string_view bytes) {

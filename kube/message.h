@@ -44,12 +44,12 @@ class DecodeError : public std::runtime_error {
 class Value {
  public:
   explicit Value(const Json& json) : json_(&json) {}
-  static Value from_protobuf(std::string_view bytes);
+  static Value from_protobuf(std::string_view bytes) { return {bytes, std::nullopt}; }
 
   // For custom resources, which have no protobuf form.
   const Json& json() const;
 
-  std::string_view text() const;
+  std::string_view text() const { return json_ == nullptr && !varint_ ? bytes_ : json_text(); }
   int64_t integer() const;
   // An integer that is not negative and fits an int.
   int count() const;
@@ -116,19 +116,21 @@ class Value {
     explicit Cursor(const Value& message) : rest_(message.text()) {}
     bool next() { return !rest_.empty() && (take_short_field() || take_any_field()); }
     uint32_t number() const { return number_; }
-    Value value() const;
+    Value value() const { return {bytes_, varint_}; }
 
    private:
-    // Most fields are short strings with low numbers: a byte of tag and a byte of length. This is the hottest code
-    // there is.
+    // Most fields have a low number and a short value: a byte of tag, and a byte that is a length or a small integer.
+    // This is the hottest code there is.
     bool take_short_field() {
       if (rest_.size() < 2) return false;
       const auto tag = static_cast<unsigned char>(rest_[0]);
-      const auto size = static_cast<unsigned char>(rest_[1]);
-      if ((tag & 0x87U) != 2 || tag < 8 || size >= 0x80 || size > rest_.size() - 2) return false;
+      const auto second = static_cast<unsigned char>(rest_[1]);
+      const bool is_integer = (tag & 7U) == 0;
+      const size_t size = is_integer ? 0 : second;
+      if ((tag & 0x85U) != 0 || tag < 8 || second >= 0x80 || size > rest_.size() - 2) return false;
       number_ = tag >> 3U;
       bytes_ = {rest_.data() + 2, size};
-      varint_.reset();
+      varint_ = is_integer ? std::optional<int64_t>(second) : std::nullopt;
       rest_.remove_prefix(2 + size);
       return true;
     }
@@ -140,7 +142,8 @@ class Value {
     std::optional<int64_t> varint_;
   };
 
-  Value() = default;
+  Value(std::string_view bytes, std::optional<int64_t> varint) : bytes_(bytes), varint_(varint) {}
+  std::string_view json_text() const;
   const Json::Object& json_object() const;
   std::pair<std::string_view, std::string_view> protobuf_entry() const;
   [[noreturn]] static void rethrow_within(std::string_view name, const DecodeError& error);
