@@ -14,6 +14,7 @@ from harness.api import Object, wait_for
 PATIENCE = 600
 PATIENCE_FOR_A_BURST = 120
 REST = 60
+RUNS = 3
 FEWEST_NODES = 375
 # With these there is no second pass.
 ONE_PASS = Contender(flags=("--frequent-loops-enabled=false", "--scan-interval=1h"))
@@ -52,6 +53,14 @@ def run(cluster: BigCluster, contender: Contender, nodes: int, rest: float = 0, 
     return result
 
 
+def median_run(cluster: BigCluster, contender: Contender, nodes: int, patience: float = PATIENCE) -> Run:
+    """By CPU time. A run that is cut off is not repeated."""
+    runs = [run(cluster, contender, nodes, patience=patience)]
+    while len(runs) < RUNS and runs[-1].ordered >= nodes:
+        runs.append(run(cluster, contender, nodes, patience=patience))
+    return runs[-1] if runs[-1].ordered < nodes else sorted(runs, key=lambda result: result.cpu)[RUNS // 2]
+
+
 def peak_with_relist(cluster: BigCluster) -> float:
     """A restarted API server has forgotten the watches' versions. The outage outlasts a Lease, so there is none."""
     world = cluster.world
@@ -85,6 +94,12 @@ def one_pod(cluster: BigCluster, peer: Contender | None, *, largest: bool) -> It
         floor = download_seconds(cluster)
         ours = run(cluster, Contender(), 1, REST)
         theirs = run(cluster, peer, 1, REST) if peer else None
+        if not largest:
+            # A start this short is at the mercy of the machine's noise.
+            for result, contender in ((ours, Contender()), (theirs, peer)):
+                if result and contender:
+                    median = median_run(cluster, contender, 1)
+                    result.cpu, result.elapsed = median.cpu, median.elapsed
         peak = max(ours.peak, peak_with_relist(cluster))
     if not ours.ordered:
         raise RuntimeError("no node was ordered")
@@ -104,8 +119,8 @@ def bursts(cluster: BigCluster, peer: Contender | None) -> Iterator[Figure]:
     for number, (name, rules) in enumerate(BURSTS.items()):
         apps = [f"burst-{number}-{i}" for i in range(30)]
         with cluster.pending([cluster.model(app, "2", **rules(app)) for app in apps], 100):
-            ours = run(cluster, ONE_PASS, FEWEST_NODES)
-            theirs = run(cluster, peer, FEWEST_NODES, patience=PATIENCE_FOR_A_BURST) if peer else None
+            ours = median_run(cluster, ONE_PASS, FEWEST_NODES)
+            theirs = median_run(cluster, peer, FEWEST_NODES, patience=PATIENCE_FOR_A_BURST) if peer else None
         if ours.ordered < FEWEST_NODES:
             raise RuntimeError(f"one pass ordered only {ours.ordered} nodes")
         slow = theirs is not None and theirs.ordered < FEWEST_NODES
