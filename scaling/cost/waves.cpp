@@ -1,10 +1,8 @@
 #include "scaling/cost/waves.h"
 
 #include <algorithm>
-#include <cstdint>
-
-#include <fmt/format.h>
 #include <cmath>
+
 #include "support/text.h"
 
 namespace plimsoll {

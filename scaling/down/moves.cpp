@@ -3,6 +3,11 @@
 #include <algorithm>
 
 namespace plimsoll {
+namespace {
+
+constexpr long kHoldersOfAUniqueShape = 2;  // Its pod, and the topology.
+
+}  // namespace
 
 Moves::Moves(Simulation& simulation, std::vector<const Host*> destinations)
     : simulation_(simulation), destinations_(std::move(destinations)), room_(destinations_) {
@@ -43,10 +48,19 @@ const Pod* Moves::drain(const Candidate& candidate) {
 
 bool Moves::place(const Pod& pod) {
   const PodShape& shape = *pod.shape;
+  // Where no other pod has the shape, as in a StatefulSet, keeping the search would only take memory.
+  if (pod.shape.use_count() <= kHoldersOfAUniqueShape) {
+    Search search(shape, simulation_);
+    return place(pod, search);
+  }
   Search& search = searches_.try_emplace(&shape, shape, simulation_).first->second;
-  if (search.fitter.everywhere()) return false;
   advanced_.emplace_back(&search, search.first_suitable);
-  const Room need = Room::needed_by(shape);
+  return place(pod, search);
+}
+
+bool Moves::place(const Pod& pod, Search& search) {
+  if (search.fitter.everywhere()) return false;
+  const Room need = Room::needed_by(*pod.shape);
   bool none_suited = true;
   for (size_t i = search.first_suitable; (i = room_.find(need, i)) != RoomIndex::kNotFound; ++i) {
     const Host& host = *destinations_[i];

@@ -29,6 +29,8 @@ class Moves {
     size_t first_suitable = 0;  // Destinations only fill up, so those before this need no second look.
   };
 
+  bool place(const Pod& pod, Search& search);
+
   Simulation& simulation_;
   std::vector<const Host*> destinations_;
   absl::flat_hash_map<const Host*, size_t> positions_;

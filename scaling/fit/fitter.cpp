@@ -30,10 +30,12 @@ Verdict Fitter::check_alone(const Host& host) const {
   if (const Verdict verdict = check_node_affinity(shape_, host.node)) return verdict;
   if (const Verdict verdict = check_ports(shape_, host)) return verdict;
   if (const Verdict verdict = check_resources(shape_, host)) return verdict;
-  if (const Verdict verdict = volume_restrictions_.check(host)) return verdict;
-  if (const Verdict verdict = volume_limits_.check(host)) return verdict;
-  if (const Verdict verdict = volume_binding_.check(host.node)) return verdict;
-  if (const Verdict verdict = volume_zone_.check(host.node)) return verdict;
+  if (!shape_.claims.empty() || !shape_.disks.empty()) {
+    if (const Verdict verdict = volume_restrictions_.check(host)) return verdict;
+    if (const Verdict verdict = volume_limits_.check(host)) return verdict;
+    if (const Verdict verdict = volume_binding_.check(host.node)) return verdict;
+    if (const Verdict verdict = volume_zone_.check(host.node)) return verdict;
+  }
   return check_declared_features(shape_, host.node);
 }
 

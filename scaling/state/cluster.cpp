@@ -160,7 +160,7 @@ void Cluster::unindex(const Pod& pod) {
     waiting_.erase(&pod);
     return;
   }
-  Host& host = host_entry(pod.node);
+  Host& host = *hosts_by_name_.at(pod.node);
   if (std::erase(host.expendable_pods, &pod) == 0) remove_resident(host, pod);
   drop_if_unused(pod.node);
 }
@@ -196,7 +196,7 @@ void Cluster::set_present(Host& host, bool present) {
 }
 
 void Cluster::drop_if_unused(const Symbol& node) {
-  const Host& host = host_entry(node);
+  const Host& host = *hosts_by_name_.at(node);
   if (!host.present && host.pods.empty() && host.expendable_pods.empty() && host.attach_limits.empty() &&
       host.attachments.empty()) {
     hosts_by_name_.erase(node);

@@ -95,7 +95,7 @@ void Topology::count_pod(const Pod& pod, const Host& host, int change) {
   on_host.all += change;
   if (pod.terminating()) on_host.terminating += change;
   if (on_host.all == 0) entry.hosts.erase(&host);
-  if (entry.hosts.empty()) emptied_.push_back(pod.shape.get());
+  if (entry.hosts.empty() && !std::exchange(entry.in_emptied, true)) emptied_.push_back(&entry);
 
   for (const Tallies::iterator& tally : entry.tallies) {
     if (pod.terminating() && !tally->first.counts_terminating) continue;
@@ -129,17 +129,18 @@ Topology::Placed& Topology::placed(const SharedShape& shape) {
 }
 
 void Topology::tidy() {
-  for (const PodShape* shape : std::exchange(emptied_, {})) {
-    const auto entry = placed_.find(shape);
-    if (entry == placed_.end() || !entry->second.hosts.empty()) continue;
-    for (const Repellers::iterator& repeller : entry->second.repellers) {
+  for (Placed* entry : std::exchange(emptied_, {})) {
+    entry->in_emptied = false;
+    if (!entry->hosts.empty()) continue;
+    for (const Repellers::iterator& repeller : entry->repellers) {
       if (--repeller->second.shapes > 0) continue;
       repellers_by_label_.erase(repeller->second.filed_under, repeller);
       repellers_.erase(repeller);
       ++repulsion_version_;
     }
+    const PodShape* shape = entry->shape.get();
     shapes_by_label_.erase(*shape);
-    placed_.erase(entry);
+    placed_.erase(shape);
   }
 }
 

@@ -6,6 +6,7 @@
 
 #include <absl/container/flat_hash_map.h>
 #include <absl/container/flat_hash_set.h>
+#include <absl/container/node_hash_map.h>
 
 #include <map>
 
@@ -104,6 +105,7 @@ class Topology {
     absl::flat_hash_map<const Host*, OnHost> hosts;
     std::vector<Tallies::iterator> tallies;
     std::vector<Repellers::iterator> repellers;
+    bool in_emptied = false;
   };
 
   Placed& placed(const SharedShape& shape);
@@ -111,8 +113,8 @@ class Topology {
   void drop_tallies_unused_since(uint64_t age);
 
   const Table<Labels>& namespaces_;
-  absl::flat_hash_map<const PodShape*, Placed> placed_;
-  std::vector<const PodShape*> emptied_;
+  absl::node_hash_map<const PodShape*, Placed> placed_;  // Not flat, since emptied_ points into it.
+  std::vector<Placed*> emptied_;
   absl::flat_hash_set<const Host*> hosts_;
   Tallies pod_tallies_;
   std::map<NodeScope, Tally> node_tallies_;

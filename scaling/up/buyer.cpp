@@ -79,7 +79,7 @@ void Buyer::buy_in_rounds() {
     if (options.empty()) return;
     const Option& chosen = chooser_.choose(options);
     const size_t before = basket_.purchases().size();
-    pack(*chosen.view);
+    pack(*chosen.view, suited_to(*chosen.view));
     trusting_twins = trusting_twins && basket_.purchases().size() > before;
     placer_.revisit(placer_.open_demands());
   }
@@ -90,8 +90,9 @@ std::vector<Option> Buyer::try_groups(bool trusting_twins) {
   absl::flat_hash_map<const GroupView*, Option> unhindered;  // Trials that no limit cut short.
   std::vector<Option> options;
   for (const GroupView& view : survey_.groups) {
+    if (headroom_.obstacle(view)) continue;
     const Demands demands = suited_to(view);
-    if (demands.empty() || headroom_.obstacle(view)) continue;
+    if (demands.empty()) continue;
     const GroupView* first = trusting_twins ? twins.first_like(view, demands) : &view;
     if (const auto known = unhindered.find(first); known != unhindered.end() && has_room(view, known->second)) {
       Option& option = options.emplace_back(known->second);
@@ -100,10 +101,10 @@ std::vector<Option> Buyer::try_groups(bool trusting_twins) {
       option.failed_them = failure_since(view, option.waiting_since);
       continue;
     }
-    bool hindered = false;
-    Option option = consider(view, [&] { hindered = !pack(view); });
+    Outcome outcome{};
+    Option option = consider(view, [&] { outcome = pack(view, demands); });
     if (is_empty(option)) continue;
-    if (!hindered) unhindered.emplace(first, option);
+    if (outcome == Outcome::Unhindered) unhindered.emplace(first, option);
     options.push_back(std::move(option));
   }
   return options;
@@ -118,23 +119,20 @@ bool Buyer::has_room(const GroupView& view, const Option& option) const {
   return true;
 }
 
-// Returns false if the groups were too small for all the pods.
-bool Buyer::pack(const GroupView& lead) {
-  const Demands demands = suited_to(lead);
-  if (demands.empty()) return true;
+Buyer::Outcome Buyer::pack(const GroupView& lead, const Demands& demands) {
   const Family family = family_of(lead, demands);
   const Checkpoint before = basket_.checkpoint();
   const auto is_full = [&](const GroupView* view) { return headroom_.obstacle(*view).has_value(); };
-  if (pack(family, demands, Packing::LargestFirst) || !std::ranges::all_of(family, is_full)) return true;
-  if (demands.size() == 1) return false;
+  if (place_all(family, demands, Packing::LargestFirst) || !std::ranges::all_of(family, is_full))
+    return Outcome::Unhindered;
+  if (demands.size() == 1) return Outcome::CutShort;
   // There is not room for all, so it goes to the pods that matter most and have the fewest other places.
   basket_.restore(before);
-  pack(family, demands, Packing::ScarcestFirst);
-  return false;
+  place_all(family, demands, Packing::ScarcestFirst);
+  return Outcome::CutShort;
 }
 
-// Returns whether every pod was placed.
-bool Buyer::pack(const Family& family, const Demands& demands, Packing order) {
+bool Buyer::place_all(const Family& family, const Demands& demands, Packing order) {
   const NodeFiller::Rank by_scarcity = [&](const Demand& demand) {
     return std::pair(-int64_t{demand.shape().priority.value_or(0)}, std::ssize(basket_.suitable(demand)));
   };

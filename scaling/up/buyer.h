@@ -29,12 +29,13 @@ class Buyer {
   using Checkpoint = Basket::Checkpoint;
   using Family = Basket::Views;
   enum class Packing { LargestFirst, ScarcestFirst };
+  enum class Outcome { Unhindered, CutShort };  // By a group's maximum or a cluster limit.
 
   bool open_domain(Demand& demand);
   void buy_in_rounds();
   std::vector<Option> try_groups(bool trusting_twins);
-  bool pack(const GroupView& lead);
-  bool pack(const Family& family, const Demands& demands, Packing order);
+  Outcome pack(const GroupView& lead, const Demands& demands);
+  bool place_all(const Family& family, const Demands& demands, Packing order);
   template <typename Trial>
   Option consider(const GroupView& view, const Trial& trial);
 
