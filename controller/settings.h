@@ -5,7 +5,7 @@
 #include "controller/proportional/rule_set.h"
 #include "controller/soft_tainter.h"
 #include "controller/wakeup.h"
-#include "scaling/cost/swaps.h"
+#include "scaling/consolidation/swaps.h"
 #include "scaling/down/shrink.h"
 #include "scaling/up/growth.h"
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "inspect/snapshot.h"
-#include "scaling/cost/consolidation.h"
+#include "scaling/consolidation/consolidation.h"
 
 namespace plimsoll {
 

@@ -4,7 +4,7 @@
 #include <set>
 
 #include "controller/report/metrics.h"
-#include "scaling/cost/consolidation.h"
+#include "scaling/consolidation/consolidation.h"
 
 namespace plimsoll {
 

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
-#include "scaling/cost/cheapest.h"
 #include "scaling/up/buyer.h"
 #include "scaling/up/free_room.h"
 #include "scaling/up/landing.h"
+#include "scaling/up/price/cheapest.h"
 #include "support/text.h"
 
 namespace plimsoll {

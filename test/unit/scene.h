@@ -3,7 +3,7 @@
 
 #include <deque>
 
-#include "scaling/cost/consolidation.h"
+#include "scaling/consolidation/consolidation.h"
 #include "scaling/down/shrink.h"
 #include "scaling/up/growth.h"
 

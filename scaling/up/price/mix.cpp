@@ -1,4 +1,4 @@
-#include "scaling/cost/mix.h"
+#include "scaling/up/price/mix.h"
 
 #include <algorithm>
 #include <cstdint>

@@ -7,7 +7,7 @@
 
 #include <span>
 
-#include "scaling/cost/mix.h"
+#include "scaling/up/price/mix.h"
 
 namespace plimsoll {
 

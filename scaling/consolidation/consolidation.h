@@ -4,7 +4,7 @@
 // ready, the old nodes are handed to scale-down, which waives their utilization and nothing else.
 #pragma once
 
-#include "scaling/cost/swaps.h"
+#include "scaling/consolidation/swaps.h"
 
 namespace plimsoll {
 

@@ -7,7 +7,7 @@
 
 #include <utility>
 
-#include "scaling/cost/market.h"
+#include "scaling/up/price/market.h"
 
 namespace plimsoll {
 

@@ -1,4 +1,4 @@
-#include "scaling/cost/consolidation.h"
+#include "scaling/consolidation/consolidation.h"
 
 #include <algorithm>
 

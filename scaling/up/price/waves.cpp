@@ -1,4 +1,4 @@
-#include "scaling/cost/waves.h"
+#include "scaling/up/price/waves.h"
 
 #include <algorithm>
 #include <cmath>

@@ -1,4 +1,4 @@
-#include "scaling/cost/shop.h"
+#include "scaling/up/price/shop.h"
 
 #include <algorithm>
 #include <cmath>

@@ -1,10 +1,10 @@
-#include "scaling/cost/cheapest.h"
+#include "scaling/up/price/cheapest.h"
 
 #include <algorithm>
 #include <map>
 
-#include "scaling/cost/shop.h"
-#include "scaling/cost/waves.h"
+#include "scaling/up/price/shop.h"
+#include "scaling/up/price/waves.h"
 
 namespace plimsoll {
 namespace {

@@ -4,9 +4,9 @@
 // mix that overlooks one leaves pods unplaced, and never places one wrongly.
 #pragma once
 
-#include "scaling/cost/mix.h"
 #include "scaling/groups/similarity.h"
 #include "scaling/up/basket.h"
+#include "scaling/up/price/mix.h"
 
 namespace plimsoll {
 

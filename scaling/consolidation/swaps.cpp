@@ -1,10 +1,10 @@
-#include "scaling/cost/swaps.h"
+#include "scaling/consolidation/swaps.h"
 
 #include <algorithm>
 #include <map>
 
-#include "scaling/cost/cheapest.h"
 #include "scaling/down/moves.h"
+#include "scaling/up/price/cheapest.h"
 
 namespace plimsoll {
 namespace {
