@@ -49,7 +49,7 @@ class GrowthPlanner {
     Basket basket(placer_, survey_, headroom_);
     const Order order = buy(basket, seed);
     write_resizes(basket.purchases(), placer_.placements_since(before_buying));
-    if (order != Order::Plain) begin_wave(basket, placer_.placements_since(start));
+    if (order != Order::Plain) begin_wave(order, basket, placer_.placements_since(start));
     for (const Demand* demand : placer_.open_demands()) {
       if (order == Order::RehearsedWave && !basket.suitable(*demand).empty()) {
         growth_.unserved.push_back({{demand->unplaced().begin(), demand->unplaced().end()}, Landings::kAwaitingWave});
@@ -78,9 +78,10 @@ class GrowthPlanner {
   }
 
   // Any of the pods may turn out to be among those that the wave leaves over.
-  void begin_wave(const Basket& basket, std::span<const Placer::Placement> placements) {
+  void begin_wave(Order order, const Basket& basket, std::span<const Placer::Placement> placements) {
     const Time until = deadline_.now() + settings_.max_wave_wait;
     for (const Placer::Placement& placement : placements) landings_.note_wave(*placement.pod, until);
+    if (order != Order::RehearsedWave) return;  // Only that leaves pods out on purpose.
     for (const Demand* demand : placer_.open_demands()) {
       if (basket.suitable(*demand).empty()) continue;
       for (const Pod* pod : demand->unplaced()) landings_.note_wave(*pod, until);

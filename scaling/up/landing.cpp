@@ -52,7 +52,7 @@ std::optional<std::string> Landings::hold(const Pod& pod, const Fitter& fitter) 
   if (found == pods_.end()) return std::nullopt;
   PodRecord& entry = found->second;
   entry.fits_since.reset();
-  if (wave_is_filling_ && !deadline_.passed(entry.wave_until)) return kAwaitingWave;
+  if (wave_is_filling_ && !is_backing_off(entry.group) && !deadline_.passed(entry.wave_until)) return kAwaitingWave;
   entry.wave_until = {};
   if (missed(pod, entry, fitter) && ++entry.misses >= kTries) {
     const int doublings = std::min(entry.misses - kTries, 8);
@@ -83,6 +83,13 @@ void Landings::note_wave(const Pod& pod, Time until) {
   PodRecord& entry = pods_[pod.uid];
   ++entry.waves;
   entry.wave_until = until;
+}
+
+bool Landings::is_backing_off(const GroupId& group) const {
+  const auto known = groups_.find(group);
+  if (known == groups_.end()) return false;
+  const std::optional<BackOff>& back_off = known->second.view->record->back_off;
+  return back_off && deadline_.now() < back_off->until();
 }
 
 bool Landings::missed(const Pod& pod, const PodRecord& entry, const Fitter& fitter) const {

@@ -26,6 +26,7 @@ class Landings {
   void note_wave(const Pod& pod, Time until);
 
  private:
+  bool is_backing_off(const GroupId& group) const;
   bool missed(const Pod& pod, const PodRecord& entry, const Fitter& fitter) const;
 
   std::map<std::string, PodRecord>& pods_;

@@ -118,6 +118,30 @@ TEST_CASE("a large order is a wave, and nothing more is bought for its pods unti
   CHECK(!scene.grow().empty());
 }
 
+TEST_CASE("a machine that fails inside a wave is replaced from another group at once") {
+  Scene scene;
+  scene.add_group("cheap", 4).price = 1;
+  scene.add_group("dear", 4).price = 2;
+  scene.add_pods(8, shape_of("app", 4000));
+  REQUIRE(scene.grow() == "cheap+8");
+  scene.group("cheap").target = 0;
+  for (int i = 0; i < 7; ++i) scene.order("cheap");
+  scene.order("cheap").phase = Instance::Phase::Failed;
+  CHECK(scene.grow() == "dear+1");
+}
+
+TEST_CASE("an old pod that fits no group does not keep a group's failure alive") {
+  Scene scene;
+  scene.add_group("small", 4).price = 1;
+  scene.add_group("large", 16).price = 3;
+  scene.add_pods(1, shape_of("hopeless", 64'000));
+  scene.now += 1min;
+  scene.record.groups["small"].back_off = {scene.now, 5min};
+  scene.now += 2h;
+  scene.add_pods(5, shape_of("app", 4000));
+  CHECK(scene.grow() == "small+1 large+1");
+}
+
 // One dear node that three pods fill well, and a group that would hold them for half the price.
 struct DearNode : Scene {
   DearNode() {

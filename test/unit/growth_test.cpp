@@ -41,10 +41,12 @@ TEST_CASE("most-pods prefers the group that serves more, and random tries every 
     scene.add_group("large", 16);
     scene.add_pods(1, shape_of("big", 8000));
     scene.add_pods(round + 1, shape_of("little", 2000));
-    scene.growth.expanders = {round == 0 ? Expander::MostPods : Expander::Random};
+    scene.growth.expanders = {Expander::Random};
+    // Alone, least-waste would take the small group for the little pod.
+    if (round == 0) scene.growth.expanders = {Expander::MostPods, Expander::LeastWaste};
     const std::string plan = scene.grow();
     if (round == 0) CHECK(plan == "large+1");
-    chosen.insert(plan.substr(0, 5));
+    if (round > 0) chosen.insert(plan.substr(0, 5));
   }
   CHECK(chosen.size() == 2);
 }
@@ -200,6 +202,10 @@ TEST_CASE("G9: balancing levels similar groups, and leaves out the others") {
   for (int i = 0; i < 2; ++i) {
     scene.add_pods(1, shape_of("old", 4000),
                    scene.add_node("a", [](Node& node) { node.labels.set("csi.test/zone", "a"); }));
+  }
+  if (GENERATE(false, true)) {
+    for (const char* id : {"a", "b", "c"}) scene.group(id).price = 1;
+    scene.group("d").price = 2;
   }
   scene.growth.balance.enabled = true;
   scene.add_pods(7, shape_of("app", 4000, kGiB));

@@ -74,7 +74,9 @@ class CheapestBuyer {
   // As in a round, an untried group goes before one that has failed these pods, and then priority decides.
   std::map<std::pair<std::optional<Time>, std::pair<bool, double>>, Basket::Views> tiers() const {
     std::map<std::pair<std::optional<Time>, std::pair<bool, double>>, Basket::Views> ranked;
-    const Time waiting_since = oldest_waiting(basket_.placer().open_demands());
+    Demands servable = basket_.placer().open_demands();
+    std::erase_if(servable, [&](const Demand* demand) { return basket_.suitable(*demand).empty(); });
+    const Time waiting_since = oldest_waiting(servable);
     for (const GroupView& view : basket_.survey().groups) {
       if (!basket_.headroom().obstacle(view))
         ranked[{failure_since(view, waiting_since), chooser_.leading_rank(view)}].push_back(&view);
@@ -86,10 +88,10 @@ class CheapestBuyer {
     basket_.top_up();
     Demands demands = basket_.placer().open_demands();
     if (share == Share::Independent) std::erase_if(demands, is_dependent);
-    Shop shop(basket_, views, demands);
+    Shop shop(basket_, balance_, views, demands);
     if (shop.market().kinds.empty()) return;
     Mix mix = find_cheap_mix(shop.market());
-    shop.buy(mix, balance_);
+    shop.buy(mix);
     shops_.emplace_back(std::move(shop), std::move(mix));
   }
 
@@ -100,8 +102,8 @@ class CheapestBuyer {
       return false;
 
     basket_.restore(start_);
-    shop.buy(mix, balance_, first_wave(shop.market(), mix, shop.queue()));
-    if (basket_.purchases().size() == start_.purchases) shop.buy(mix, balance_);
+    shop.buy(mix, first_wave(shop.market(), mix, shop.queue()));
+    if (basket_.purchases().size() == start_.purchases) shop.buy(mix);
     basket_.top_up();
     return true;
   }

@@ -1,6 +1,7 @@
 // The price expander: buys the cheapest mix of groups that it can find for all the pods together.
 //
-// It never places fewer pods, or pays more for as many, than choosing one group after another would.
+// It never does worse than choosing one group after another: first by the pods placed, from the highest priority down,
+// and then by the price.
 #pragma once
 
 #include "scaling/up/buyer.h"

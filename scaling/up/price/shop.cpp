@@ -26,7 +26,8 @@ Amounts blurred(Amounts amounts, double coarseness) {
 
 }  // namespace
 
-Shop::Shop(Basket& basket, const Basket::Views& views, const Demands& demands) : basket_(basket) {
+Shop::Shop(Basket& basket, const BalanceSettings& balance, const Basket::Views& views, const Demands& demands)
+    : basket_(basket), balance_(balance) {
   for (Demand* demand : demands) {
     if (demand->fitter.depends_on_others()) dependent_.push_back(demand);
     for (const auto& [name, amount] : demand->shape().requests.others()) {
@@ -50,22 +51,35 @@ Amounts Shop::amounts_of(const Resources& resources) const {
   return amounts;
 }
 
+Amounts Shop::room_of(const GroupView& view) const {
+  Resources room = view.node_template->node().allocatable;
+  room -= view.node_template->host().used;
+  return amounts_of(room);
+}
+
+bool Shop::are_one_offer(const GroupView& a, const GroupView& b) const {
+  if (a.price.hourly == b.price.hourly && room_of(a) == room_of(b)) return true;
+  // Estimates follow the size, so those of similar groups differ a little.
+  const bool priced_alike = a.price.hourly == b.price.hourly || (a.price.is_estimate() && b.price.is_estimate());
+  return balance_.enabled && priced_alike && are_similar(a, b, balance_, basket_.survey().zone_aliases);
+}
+
 void Shop::add_offers(const Basket::Views& views, const Demands& demands) {
-  std::map<std::tuple<Amounts, double, std::vector<bool>>, size_t> offers;
+  std::map<std::vector<bool>, std::vector<size_t>> offers_by_suited;
   for (const GroupView* view : views) {
-    Resources room = view->node_template->node().allocatable;
-    room -= view->node_template->host().used;
     std::vector<bool> suits;
     for (const Demand* demand : demands) suits.push_back(basket_.suits(*view, *demand));
-    const auto [entry, is_new] =
-        offers.try_emplace({amounts_of(room), view->price.hourly, std::move(suits)}, offers.size());
-    if (is_new) {
-      market_.offers.push_back({amounts_of(room), view->price.hourly});
+    std::vector<size_t>& rivals = offers_by_suited[std::move(suits)];
+    auto index = std::ranges::find_if(rivals, [&](size_t i) { return are_one_offer(*sellers_[i].front(), *view); });
+    if (index == rivals.end()) {
+      index = rivals.insert(index, sellers_.size());
+      market_.offers.push_back({room_of(*view), view->price.hourly});
       sellers_.emplace_back();
     }
-    int& available = market_.offers[entry->second].available;
-    available += std::min(basket_.headroom().room(*view), INT_MAX - available);
-    sellers_[entry->second].push_back(view);
+    Market::Offer& offer = market_.offers[*index];
+    std::ranges::transform(offer.room, room_of(*view), offer.room.begin(), std::ranges::min);
+    offer.available += std::min(basket_.headroom().room(*view), INT_MAX - offer.available);
+    sellers_[*index].push_back(view);
   }
 }
 
@@ -110,28 +124,28 @@ std::vector<size_t> Shop::queue() const {
   return {kinds.begin(), kinds.end()};
 }
 
-void Shop::buy(const Mix& mix, const BalanceSettings& balance, std::optional<std::vector<int>> counts) {
+void Shop::buy(const Mix& mix, std::optional<std::vector<int>> counts) {
   for (const Mix::Batch& batch : mix.batches) {
     const int nodes = counts ? std::min(batch.nodes, (*counts)[batch.offer]) : batch.nodes;
     if (counts) (*counts)[batch.offer] -= nodes;
-    buy(batch, nodes, balance);
+    buy(batch, nodes);
   }
   // Nodes beyond the mix take whatever fits.
   for (size_t offer = 0; counts && offer < counts->size(); ++offer) {
     Mix::Batch anything{.offer = offer};
     for (size_t kind = 0; kind < members_.size(); ++kind) anything.pods.emplace_back(kind, INT32_MAX);
-    buy(anything, (*counts)[offer], balance);
+    buy(anything, (*counts)[offer]);
   }
 }
 
-void Shop::buy(const Mix::Batch& batch, int nodes, const BalanceSettings& balance) {
+void Shop::buy(const Mix::Batch& batch, int nodes) {
   Basket::Views& sellers = sellers_[batch.offer];
   const auto grow = [&](const GroupView* view) {
     return basket_.add_node(*view, [&](const Host& host) { return load(batch, host); });
   };
   for (int node = 0; node < nodes; ++node) {
     // Pods that spread need their nodes to go round the zones.
-    if (balance.enabled) {
+    if (balance_.enabled) {
       std::ranges::stable_sort(sellers, {}, [&](const GroupView* view) { return basket_.headroom().size(*view); });
     } else if (!dependent_.empty()) {
       std::ranges::stable_sort(sellers, {}, [&](const GroupView* view) { return basket_.headroom().taken(*view); });

@@ -12,7 +12,7 @@ namespace plimsoll {
 
 class Shop {
  public:
-  Shop(Basket& basket, const Basket::Views& views, const Demands& demands);
+  Shop(Basket& basket, const BalanceSettings& balance, const Basket::Views& views, const Demands& demands);
 
   const Market& market() const { return market_; }
 
@@ -20,19 +20,22 @@ class Shop {
   std::vector<size_t> queue() const;
 
   // Adds the mix's nodes to the basket. With `counts`, so many of each offer instead, as long as each gets a pod.
-  void buy(const Mix& mix, const BalanceSettings& balance, std::optional<std::vector<int>> counts = std::nullopt);
+  void buy(const Mix& mix, std::optional<std::vector<int>> counts = std::nullopt);
 
  private:
   Amounts amounts_of(const Resources& resources) const;
   void add_offers(const Basket::Views& views, const Demands& demands);
+  bool are_one_offer(const GroupView& a, const GroupView& b) const;
+  Amounts room_of(const GroupView& view) const;
   void add_kinds(const Demands& demands, double coarseness);
-  void buy(const Mix::Batch& batch, int nodes, const BalanceSettings& balance);
+  void buy(const Mix::Batch& batch, int nodes);
   bool load(const Mix::Batch& batch, const Host& host);
 
   Basket& basket_;
+  const BalanceSettings& balance_;
   std::vector<Symbol> other_resources_;
   Market market_;
-  std::vector<Basket::Views> sellers_;  // By offer: groups that differ in nothing that the market sees.
+  std::vector<Basket::Views> sellers_;  // By offer: groups that are balanced, or that the market cannot tell apart.
   std::vector<Demands> members_;        // By kind.
   Demands dependent_;
 };
