@@ -68,12 +68,17 @@ void observe(NodeSample& sample, const Node& node, const Host& host, const Clust
   }
 }
 
+// A node reports somewhat less memory than its machine has.
+bool could_be_one_type(const Resources& seen, const Resources& promised) {
+  return seen.cpu() == promised.cpu() && std::abs(seen.memory() - promised.memory()) <= promised.memory() / 5;
+}
+
 // Lays the hints over a sample that is empty or outdated.
 void apply_hints(NodeSample& sample, const Hints& hints, const SpecKeys& withdrawn) {
   for (const Symbol& key : withdrawn.labels) sample.labels.erase(key);
   std::erase_if(sample.taints, [&](const Taint& taint) { return withdrawn.taints.contains(taint.key); });
   if (hints.give_size()) {
-    if (sample.capacity.cpu() != hints.capacity.cpu()) {
+    if (!could_be_one_type(sample.capacity, hints.capacity)) {
       sample.labels.erase(kInstanceTypeLabel);
       sample.labels.erase(kBetaInstanceTypeLabel);
     }
@@ -139,7 +144,7 @@ class Learner {
         members.push_back(&member);
     }
     const auto best = std::ranges::max_element(members, {}, [&](const Member* member) {
-      return std::pair(!lacks_devices(member->host->node, hints_.capacity), member->host->node.created);
+      return std::pair(!lacks_devices(member->host->node, view_), member->host->node.created);
     });
     if (best != members.end()) std::iter_swap(members.begin(), best);
     return members;
@@ -206,10 +211,13 @@ std::optional<NodeSample> learn_from_nodes(GroupView& view, const Cluster& clust
   return Learner(view, cluster, taints).learn();
 }
 
-bool lacks_devices(const Node& node, const Resources& promised) {
-  return std::ranges::any_of(promised.others(), [&](const Resources::Amount& amount) {
+bool lacks_devices(const Node& node, const GroupView& view) {
+  const auto is_missing = [&](const Resources::Amount& amount) {
     return is_extended(amount.first) && node.allocatable.get(amount.first) == 0;
-  });
+  };
+  const std::optional<NodeSample>& sample = view.record->sample;
+  return std::ranges::any_of(view.group->hints.capacity.others(), is_missing) ||
+         (sample && std::ranges::any_of(sample->allocatable.others(), is_missing));
 }
 
 Node matured(const Node& node, const Node& expected) {

@@ -14,8 +14,8 @@ void follow_spec(const GroupView& view);
 // The best account of the group's next node. Empty when nothing tells its size. Sets the view's basis.
 std::optional<NodeSample> learn_from_nodes(GroupView& view, const Cluster& cluster, const TaintSettings& taints);
 
-// Whether the node offers none of some device that was promised.
-bool lacks_devices(const Node& node, const Resources& promised);
+// Whether the node offers none of some device that the hints or the group's remembered node promise.
+bool lacks_devices(const Node& node, const GroupView& view);
 
 // A starting node as it should be once ready: with the expected labels, taints and devices.
 Node matured(const Node& node, const Node& expected);

@@ -24,7 +24,7 @@ std::string fault_of(const Member& member, const GroupView& view, const BackOffS
   if (member.state == MemberState::Unready && node.ready_changed <= member.deadline) {
     return fmt::format("node {} was not ready within {}", node.name, allowed);
   }
-  if (member.state == MemberState::Ready && lacks_devices(node, view.group->hints.capacity)) {
+  if (member.state == MemberState::Ready && lacks_devices(node, view)) {
     return fmt::format("node {} did not offer the promised devices within {}", node.name, allowed);
   }
   return {};
@@ -59,7 +59,10 @@ class Recoverer {
     for (const Member& member : view.members) {
       const bool suspect = member.state != MemberState::Leaving &&
                            (member.state != MemberState::Ready || now_ < member.deadline + settings_.initial);
-      if (!suspect || (counted && member.instance->created <= *counted)) continue;
+      // The machines of one order share a creation time, and one may time out long after another has failed.
+      const bool newly_late = member.instance->phase != Instance::Phase::Failed && member.deadline <= now_ &&
+                              view.record->back_off && view.record->back_off->failed < member.deadline;
+      if (!suspect || (counted && member.instance->created <= *counted && !newly_late)) continue;
       std::string fault = fault_of(member, view, settings_, now_);
       if (fault.empty()) continue;
       view.record->blamed_through = std::max(view.record->blamed_through.value_or(Time()), member.instance->created);

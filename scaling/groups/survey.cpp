@@ -19,7 +19,7 @@ bool is_still_settling(const Member& member, const GroupView& view, const TaintS
   const Node& node = member.host->node;
   const Hints& hints = view.group->hints;
   const std::optional<NodeSample>& sample = view.record->sample;
-  if (lacks_devices(node, hints.capacity) || (sample && lacks_devices(node, sample->allocatable))) return true;
+  if (lacks_devices(node, view)) return true;
   if (!sample && !hints.give_size()) return false;
   const auto unexpected = [&](const Taint& taint) {
     return taint.repels() && taints.role_of(taint) == TaintRole::Lasting &&

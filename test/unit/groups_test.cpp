@@ -48,6 +48,49 @@ TEST_CASE("an outdated node keeps its kubelet's labels for the template, but not
   CHECK(scene.grow() == "g+1");
 }
 
+TEST_CASE("an outdated node's instance type is dropped when the size has changed") {
+  const int64_t gib = GENERATE(16, 32);
+  Scene scene;
+  scene.add_group("g", 4);
+  scene.add_pods(1, shape_of("old", 4000),
+                 scene.add_node("g", [](Node& node) { node.labels.set(kInstanceTypeLabel, "m"); }));
+  scene.grow();
+  scene.group("g").hints.capacity.set(kMemory, gib * kGiB);
+  ++scene.group("g").spec_version;
+  PodShape shape = shape_of("app", 1000);
+  shape.nodes.selector = selects(kInstanceTypeLabel, "m");
+  scene.add_pods(1, shape);
+  CHECK(scene.grow() == (gib == 16 ? "g+1" : ""));
+}
+
+TEST_CASE("one broken driver does not make a group forget GPUs that no hint names") {
+  Scene scene;
+  scene.add_group("g", 4);
+  PodShape training = shape_of("training", 1000);
+  training.requests.set("nvidia.com/gpu", 1);
+  scene.add_pods(1, training, scene.add_node("g", [](Node& node) { node.allocatable.set("nvidia.com/gpu", 1); }));
+  scene.grow();
+  scene.add_node("g", [&](Node& node) { node.created = scene.now; });
+  scene.add_pods(1, training);
+  scene.now += 15min;
+  CHECK(scene.grow().empty());
+  CHECK(scene.recovery.setbacks.size() == 1);
+  scene.now += 5min;
+  CHECK(scene.grow() == "g+1");
+}
+
+TEST_CASE("a time-out counts once, even if a machine of the same order failed before") {
+  Scene scene;
+  scene.add_group("g", 4).min_size = 100;
+  scene.order("g");
+  scene.order("g").phase = Instance::Phase::Failed;
+  for (const auto& [wait, setbacks] : {std::pair(0min, 1U), {14min, 0U}, {1min, 1U}, {1min, 0U}}) {
+    scene.now += wait;
+    scene.grow();
+    CHECK(scene.recovery.setbacks.size() == setbacks);
+  }
+}
+
 TEST_CASE("a taint on one node, or a passing one on all, is not the group's") {
   Scene scene;
   scene.add_group("g", 4);
