@@ -162,7 +162,10 @@ void Autoscaler::carry_out(const Recovery& recovery, const Growth& growth, std::
   for (const Cancellation& cancellation : recovery.cancellations) remover_.cancel(cancellation);
   for (const Withdrawal& withdrawal : recovery.withdrawals) resizer_.withdraw(withdrawal);
   for (const Resize& resize : growth.resizes) resizer_.grow(resize);
-  for (const Leftover& leftover : leftovers) remover_.settle(leftover);
+  for (Leftover leftover : leftovers) {
+    leftover.finish = leftover.finish && settings_.shrink.enabled;
+    remover_.settle(leftover);
+  }
 }
 
 void Autoscaler::shrink(const Survey& survey, Deadline& deadline) {

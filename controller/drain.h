@@ -1,4 +1,6 @@
-// Empties one tainted node through the Eviction API. Each step rests on a fresh read, never on the cache.
+// Empties one tainted node through the Eviction API.
+//
+// Each step reads the node and its pods afresh. Budgets and controllers come from the cache.
 #pragma once
 
 #include "kube/client.h"

@@ -98,7 +98,7 @@ int Roster::size() const {
 VictimRule::VictimRule(const Roster& roster, bool rolling_out) {
   int spoken_for = 0;
   for (const Machine* machine : roster.machines) {
-    if (machine->has_error && !machine->deleted && !machine->goes_first) broken_ = machine;
+    if (machine->has_error && !machine->deleted && !machine->goes_first) broken_.push_back(machine);
     if (machine->deleted || !machine->goes_first) continue;
     if (machine->mark && roster.is_past(*machine->mark)) {
       ++spoken_for;
@@ -116,9 +116,11 @@ VictimRule::VictimRule(const Roster& roster, bool rolling_out) {
 
 Symbol VictimRule::pinned(const Machine& machine) const {
   if (!for_all_.empty()) return for_all_;
-  // Among broken Machines it does not matter which goes first.
-  if (broken_ != nullptr && !machine.has_error)
-    return fmt::format("Machine {} has an error, and might go in its place", broken_->id());
+  for (const Machine* other : broken_) {
+    // Among broken Machines it does not matter which goes first, unless the other has a node.
+    if (other != &machine && (!machine.has_error || !other->node.empty()))
+      return fmt::format("Machine {} has an error, and might go in its place", other->id());
+  }
   for (const Machine* rival : rivals_) {
     if (rival != &machine)
       return fmt::format("Machine {} has the delete-machine annotation, and might go in its place", rival->id());

@@ -56,7 +56,7 @@ class VictimRule {
   Symbol for_all_;
   bool unsettled_ = false;
   std::vector<const Machine*> rivals_;
-  const Machine* broken_ = nullptr;
+  std::vector<const Machine*> broken_;
 };
 
 }  // namespace plimsoll::clusterapi

@@ -66,7 +66,8 @@ struct Scalable {
   bool operator==(const Scalable&) const = default;
 };
 
-// The group's size and generation from before the decrement, which tell a successor whether it landed.
+// The group's size and generation from before the decrement. The generation tells a successor whether it can still
+// land.
 struct RemovalMark {
   int replicas = 0;
   int64_t generation = 0;

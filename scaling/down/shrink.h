@@ -65,7 +65,7 @@ struct Removal {
 // A removal that someone began and nobody is working on.
 struct Leftover {
   Removal removal;      // Without a node name if the machine has no node.
-  bool finish = false;  // Only the decrement is missing. Otherwise it is undone.
+  bool finish = false;  // The provider decides whether a decrement is still due. Otherwise it is undone.
 };
 
 // The node pointers last until the cluster next changes.

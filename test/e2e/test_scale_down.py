@@ -1,5 +1,6 @@
 """Removing nodes. Every test also checks that no machine went unmarked or undrained."""
 
+import json
 import signal
 
 import pytest
@@ -71,8 +72,8 @@ def test_light_nodes_are_drained_and_empty_ones_go_down_to_zero(world, kind):
     assert "forbidden" not in daemon.log()
 
 
-@pytest.mark.parametrize("pod_lands", [False, True])
-def test_a_removal_waits_for_its_group_to_settle_and_then_looks_at_the_node_again(world, pod_lands):
+@pytest.mark.parametrize("then", ["it settles", "a pod lands", pytest.param("nothing", marks=pytest.mark.slow)])
+def test_a_removal_waits_for_its_group_to_settle_and_then_looks_at_the_node_again(world, then):
     pool = world.group("workers", kind="MachinePool", replicas=2)
     wait_for("the pool's instances", lambda: len(world.api.refresh(pool)["spec"].get("providerIDList", [])) == 2)
     world.standin.hold_provider_ids = True
@@ -85,14 +86,14 @@ def test_a_removal_waits_for_its_group_to_settle_and_then_looks_at_the_node_agai
     wait_for("the first Machine to go", lambda: len(world.api.list(world.dialect.api_version, "Machine")) == 1)
     world.api.annotate(second, {DELAY_DELETION: None})
     daemon.wait_for_log(f"waiting to remove node {name_of(second)}: .* do not match its replicas")
-    if pod_lands:
+    if then == "a pod lands":
         world.pod("late", cpu="100m", nodeName=name_of(second))
-    world.standin.hold_provider_ids = False
-    if pod_lands:
-        wait_for("the node to be given back", lambda: not tainted(world, HARD_TAINT))
-    else:
+    world.standin.hold_provider_ids = then == "nothing"
+    if then == "it settles":
         world.wait_for_nodes("workers", 0)
-    assert world.replicas(pool) == pod_lands
+    else:
+        wait_for("the node to be given back", lambda: not tainted(world, HARD_TAINT), timeout=120)
+    assert world.replicas(pool) == (then != "it settles")
 
 
 def test_unneeded_nodes_are_soft_tainted_and_keep_their_timers_across_a_restart(world):
@@ -257,6 +258,22 @@ def test_upstreams_leftover_taints_are_cleared_and_an_administrators_cordon_stay
     world.start()
     wait_for("the taints to go", lambda: not tainted(world, HARD_TAINT) and not tainted(world, SOFT_TAINT))
     assert cordoned(world) == [name_of(by_hand)]
+
+
+@pytest.mark.parametrize("enabled", [True, False])
+def test_a_marked_leftover_is_finished_only_while_scale_down_is_enabled(world, enabled):
+    group = world.group("workers", kind="MachineSet", replicas=2, bounds=(1, 2))
+    machine = world.api.list(world.dialect.api_version, "Machine")[0]
+    mark = {"version": 1, "replicas": 2, "generation": world.api.refresh(group)["metadata"]["generation"]}
+    world.api.annotate(machine, {DELETE_MACHINE: "yes", "plimsoll.io/removal": json.dumps(mark)})
+    (node,) = [node for node in world.nodes() if name_of(node) == name_of(machine)]
+    world.api.patch(node, {"spec": {"taints": [{"key": HARD_TAINT, "value": "1", "effect": "NoSchedule"}]}})
+    daemon = world.start("--node-delete-delay-after-taint=0s", f"--scale-down-enabled={enabled}")
+    if enabled:
+        world.wait_for_nodes("workers", 1)
+    else:
+        daemon.wait_for_log("cannot call off the removal of machine .* yet")
+    assert world.replicas(group) == 2 - enabled
 
 
 def test_a_leader_that_loses_the_lease_exits(world):

@@ -65,6 +65,19 @@ TEST_CASE("on OpenShift, a Machine with an error might go in place of a healthy 
   const VictimRule rule({&set, {&healthy, &broken}}, false);
   CHECK_MENTIONS(rule.pinned(healthy).str(), "has an error");
   CHECK(rule.pinned(broken).empty());
+
+  Machine other = broken;
+  CHECK(VictimRule({&set, {&other, &broken}}, false).pinned(broken).empty());
+  other.node = "running";
+  CHECK_MENTIONS(VictimRule({&set, {&other, &broken}}, false).pinned(broken).str(), "has an error");
+}
+
+TEST_CASE("only a mismatch of Machines and replicas is worth waiting for") {
+  const Scalable set{.replicas = 2};
+  const Machine machine;
+  CHECK(VictimRule({&set, {&machine}}, false).is_unsettled());
+  CHECK(!VictimRule({&set, {&machine}}, true).is_unsettled());
+  CHECK(!VictimRule({&set, {&machine, &machine}}, false).is_unsettled());
 }
 
 TEST_CASE("bounds") {
