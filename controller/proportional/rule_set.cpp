@@ -64,14 +64,17 @@ Task<> RuleSet::run() {
     std::vector<std::pair<ObjectKey, Source>> sources(sources_.begin(), sources_.end());
     std::map<std::pair<Symbol, std::string>, Symbol> owners;
     for (auto& [key, source] : sources) {
-      for (const ScaleTarget& target : source.definition.value_or(Definition()).settings.targets) {
-        const auto [owner, is_new] = owners.try_emplace({key.ns, target.label}, key.name);
+      const std::vector<ScaleTarget> targets = source.definition.value_or(Definition()).settings.targets;
+      auto claimed = owners;  // A rule that is refused claims none of its targets.
+      for (const ScaleTarget& target : targets) {
+        const auto [owner, is_new] = claimed.try_emplace({key.ns, target.label}, key.name);
         if (!is_new) {
           source = {.uid = source.uid,
                     .fault = fmt::format("{} is already scaled by ConfigMap {}; name it in only one", target.label,
                                          owner->second)};
         }
       }
+      if (source.definition) owners = std::move(claimed);
     }
     for (const auto& entry : sources) co_await advance(entry.first, entry.second, cause);
 

@@ -179,9 +179,10 @@ def test_rules_are_off_by_default_and_a_faulty_one_stops_no_other(world):
     faulty = {
         "is not a target": rule("abroad", "deployment/kube-system/coredns"),
         "not part of a label selector": rule("bad-selector", "deployment/other", "pool in a"),
-        "already scaled by ConfigMap dns": rule("dns-again", "deployment/dns"),
+        "already scaled by ConfigMap dns": rule("dns-again", "deployment/dns,deployment/cache"),
     }
-    good = [rule("cache", "deployment/cache"), rule("dns", "deployment/dns", "pool=a")]
+    # The refused rule comes before this one, and must not keep its target from it.
+    good = [rule("the-cache", "deployment/cache"), rule("dns", "deployment/dns", "pool=a")]
     for flags in ([], ["--proportional-namespace=default"]):
         daemon = world.start(*flags)
         world.wait_for_event(world.pod(f"probe-{len(flags)}", cpu="64"), "NotTriggerScaleUp")
@@ -194,7 +195,7 @@ def test_rules_are_off_by_default_and_a_faulty_one_stops_no_other(world):
     for complaint, config in faulty.items():
         world.wait_for_event(config, "ProportionalRuleFailed", complaint)
     world.api.delete(good[0])
-    wait_for("its series to go", lambda: "/cache" not in daemon.fetch("/metrics"))
+    wait_for("its series to go", lambda: 'cache"' not in daemon.fetch("/metrics"))
     add_nodes(world, 1, first=5, pool="a")
     world.wait_for_replicas(dns, 4)
     assert world.replicas(cache) == 5
