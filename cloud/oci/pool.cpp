@@ -201,6 +201,8 @@ Task<Result<>> Pool::change_size(int from, int to) {
     }
     if (!failed_with(written, ErrorKind::Conflict) && !failed_with(written, ErrorKind::Unknown)) break;
   }
+  if (failed_with(written, ErrorKind::Busy) && (state_.is_changing() || !api_.may_write()))
+    co_return failure_of(written);
   // Reads work and this write keeps failing, so the fault is the pool's, and another should be tried.
   co_return fail(failed_with(written, ErrorKind::Conflict) ? ErrorKind::Conflict : ErrorKind::Invalid, "{}",
                  written.error().message);

@@ -122,9 +122,8 @@ Result<> apply_variables_and_file(Settings& settings, const std::string& cloud_c
 bool DiscoveryRule::matches(const Json& pool) const {
   return std::ranges::all_of(tags, [&](const auto& tag) {
     const std::vector<std::string_view> parts = split(tag.first, '.');
-    if (parts.size() != 2) return pool["freeformTags"][tag.first].text() == tag.second;
-    const Json& defined = pool["definedTags"][parts[0]][parts[1]];
-    return !defined.is_null() && defined.text() == tag.second;
+    const Json& value = parts.size() == 2 ? pool["definedTags"][parts[0]][parts[1]] : pool["freeformTags"][tag.first];
+    return !value.is_null() && value.text() == tag.second;
   });
 }
 

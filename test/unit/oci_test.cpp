@@ -114,5 +114,11 @@ TEST_CASE("a faulty config file is named, and its passphrase is not") {
   CHECK(locked.find("secret") == std::string::npos);
 }
 
+TEST_CASE("a discovery tag with an empty value matches no pool that lacks the tag") {
+  const DiscoveryRule rule{.tags = {{"autoscale", ""}}};
+  CHECK(rule.matches(yaml("{freeformTags: {autoscale: ''}}")));
+  CHECK(!rule.matches(yaml("{freeformTags: {other: x}}")));
+}
+
 }  // namespace
 }  // namespace plimsoll::oci
