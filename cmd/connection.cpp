@@ -6,7 +6,9 @@
 namespace plimsoll {
 namespace {
 
-Result<kube::Access> load_access(const std::string& kubeconfig) {
+Result<kube::Access> load_access(const std::string& kubeconfig, const DaemonOptions& options) {
+  if (options.kubeconfig_is_list && kubeconfig == options.kubeconfig)
+    return kube::load_kubeconfig_list(kubeconfig, process_environment);
   return kubeconfig.empty() ? kube::load_in_cluster(process_environment)
                             : kube::load_kubeconfig(kubeconfig, process_environment);
 }
@@ -22,9 +24,9 @@ std::string management_kubeconfig(const DaemonOptions& options) {
 Result<std::unique_ptr<Connection>> Connection::open(const DaemonOptions& options) {
   const Result<ProviderMaker> make_provider = choose_provider(options, process_environment);
   if (!make_provider) return failure_of(make_provider);
-  const Result<kube::Access> workload_access = load_access(options.kubeconfig);
+  const Result<kube::Access> workload_access = load_access(options.kubeconfig, options);
   if (!workload_access) return failure_of(workload_access);
-  const Result<kube::Access> management_access = load_access(management_kubeconfig(options));
+  const Result<kube::Access> management_access = load_access(management_kubeconfig(options), options);
   if (!management_access) return failure_of(management_access);
   auto connection = std::make_unique<Connection>(*workload_access, *management_access, options.rate_limit);
   auto provider = (*make_provider)({connection->workload, connection->management, *connection->requests});

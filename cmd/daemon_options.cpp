@@ -355,7 +355,8 @@ Result<DaemonOptions> parse_daemon_options(std::span<const std::string> argument
   // Other positional arguments are ignored, as upstream ignores them.
   const auto check_words = [](const std::vector<std::string>& words) -> Result<> {
     for (const std::string& word : words) {
-      if (word == "plan" || word == "explain") return invalid("{0} must come first, as in plimsoll {0} [flags]", word);
+      if (word == "plan" || word == "explain" || word == "proportional")
+        return invalid("{0} must come first, as in plimsoll {0} [flags]", word);
     }
     return {};
   };

@@ -15,6 +15,7 @@ enum class CloudProvider { ClusterApi, OpenShift, Oci };
 struct DaemonOptions : CommonOptions {
   CloudProvider cloud_provider = CloudProvider::ClusterApi;
   std::string kubeconfig;
+  bool kubeconfig_is_list = false;  // It came from KUBECONFIG.
   std::string cloud_config;
   bool cloud_config_is_authoritative = false;
   std::vector<std::string> nodes;

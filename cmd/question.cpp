@@ -46,18 +46,17 @@ Result<> read_topic(const std::vector<std::string>& words, QuestionOptions& opti
   return {};
 }
 
-// As kubectl finds it. Empty means in-cluster.
-std::string usual_kubeconfig() {
-  const std::string candidates =
-      process_environment("KUBECONFIG") + ":" + process_environment("HOME") + "/.kube/config";
-  for (const std::string_view path : split(candidates, ':')) {
-    if (std::error_code ignored; std::filesystem::exists(path, ignored)) return std::string(path);
-  }
-  return {};
+// As kubectl finds it. With none, the pod's account is used.
+void use_usual_kubeconfig(DaemonOptions& options) {
+  options.kubeconfig = process_environment("KUBECONFIG");
+  options.kubeconfig_is_list = !options.kubeconfig.empty();
+  const std::string own = process_environment("HOME") + "/.kube/config";
+  if (std::error_code ignored; options.kubeconfig.empty() && std::filesystem::exists(own, ignored))
+    options.kubeconfig = own;
 }
 
 Result<> read_cluster(QuestionOptions options, Snapshot& snapshot) {
-  if (options.kubeconfig.empty()) options.kubeconfig = usual_kubeconfig();
+  if (options.kubeconfig.empty()) use_usual_kubeconfig(options);
   const auto opened = Connection::open(options);
   if (!opened) return failure_of(opened);
   Connection& connection = **opened;

@@ -23,9 +23,10 @@ int count_in(const Value& workload, std::string_view field, int otherwise) {
   return otherwise;
 }
 
-int wanted_pods(const Value& workload) {
+// Applying a manifest without replicas leaves them as they are.
+int wanted_pods(const Value& workload, int existing) {
   const Json& object = workload.json();
-  if (object["kind"].text() != "Job") return count_in(workload, "replicas", 1);
+  if (object["kind"].text() != "Job") return count_in(workload, "replicas", std::max(existing, 1));
   const auto has_ended = [](const Json& condition) {
     return (condition["type"].text() == "Complete" || condition["type"].text() == "Failed") &&
            condition["status"].text() == "True";
@@ -39,7 +40,10 @@ int wanted_pods(const Value& workload) {
 // Admission may have added to a real pod. A workload that came from the server is therefore only taken to have changed
 // if it asks for more than its pods have.
 bool serves_as(const PodShape& pod, const PodShape& wanted, bool from_server) {
-  if (!from_server) return pod.requests == wanted.requests && pod.nodes == wanted.nodes;
+  if (!from_server) {
+    return pod.requests == wanted.requests && pod.nodes.affinity == wanted.nodes.affinity &&
+           std::ranges::is_permutation(pod.nodes.selector.requirements, wanted.nodes.selector.requirements);
+  }
   Resources larger = pod.requests;
   larger.raise_to(wanted.requests);
   return larger == pod.requests &&
@@ -115,7 +119,6 @@ void PodMaker::expand_pod(const Value& pod) {
 void PodMaker::expand_workload(const Value& workload) {
   const Json& object = workload.json();
   const ObjectKey key = key_of(workload);
-  const int replicas = wanted_pods(workload);
   std::optional<Pod> model;
   workload.for_field("spec", 0, [&](const Value& spec) {
     spec.for_field("selector", 0, read_label_selector);
@@ -126,11 +129,13 @@ void PodMaker::expand_workload(const Value& workload) {
   const std::string_view kind = object["kind"].text();
   PodShape shape = *model->shape;
   shape.controller = {object["apiVersion"].text(), kind == "Deployment" ? "ReplicaSet" : kind, key.name};
+  const Owned owned = drop_outdated(object, shape);
+  const int replicas = wanted_pods(workload, owned.before);
   Workloads& workloads = snapshot_.cluster.workloads;
   Table<Workload>& owners = kind == "StatefulSet" ? workloads.stateful_sets : workloads.replica_sets;
   (kind == "Job" ? workloads.jobs : owners).put(key, {replicas});
 
-  int missing = replicas - keep_existing(object, shape, replicas);
+  int missing = replicas - keep_at_most(owned.left, replicas);
   if (missing > kMaxPods - added_)
     throw kube::DecodeError(fmt::format("its {} pods would pass the limit of {} new pods in all", missing, kMaxPods));
   for (int ordinal = 0; missing > 0; ++ordinal) {
@@ -144,12 +149,12 @@ void PodMaker::expand_workload(const Value& workload) {
   }
 }
 
-// Takes the workload's other pods out of the cluster, and returns how many stay.
-int PodMaker::keep_existing(const Json& workload, const PodShape& wanted, int replicas) {
+// Takes the pods that the workload would replace out of the cluster.
+PodMaker::Owned PodMaker::drop_outdated(const Json& workload, const PodShape& wanted) {
   const Json& selector = workload["spec"]["selector"];
   const Selector own = selector.is_null() ? Selector() : read_label_selector(Value(selector));
   const bool from_server = !workload["metadata"]["uid"].is_null();
-  std::vector<const Pod*> kept;
+  Owned pods;
   std::erase_if(existing_[wanted.ns], [&](const auto& entry) {
     const PodShape& shape = *entry.first;
     const std::string_view owner = shape.controller.name.view();
@@ -160,15 +165,21 @@ int PodMaker::keep_existing(const Json& workload, const PodShape& wanted, int re
     if (!owned || shape.controller.kind != wanted.controller.kind || !own.matches(shape.labels)) return false;
     for (const std::string& name : entry.second) {
       if (!serves_as(shape, wanted, from_server)) snapshot_.cluster.erase_pod({shape.ns, name});
-      if (const Pod* pod = snapshot_.cluster.pod({shape.ns, name})) kept.push_back(pod);
+      if (const Pod* pod = snapshot_.cluster.pod({shape.ns, name})) pods.left.push_back(pod);
+      ++pods.before;
     }
     return true;
   });
+  return pods;
+}
+
+int PodMaker::keep_at_most(std::vector<const Pod*> kept, int replicas) {
   // As controllers do, it gives up pending pods first, and then the newest.
   std::ranges::sort(kept, {}, [](const Pod* pod) {
     return std::tuple(pod->node.empty(), pod->created, pod->name.size(), std::string_view(pod->name));
   });
-  for (; std::ssize(kept) > replicas; kept.pop_back()) snapshot_.cluster.erase_pod({wanted.ns, kept.back()->name});
+  for (; std::ssize(kept) > replicas; kept.pop_back())
+    snapshot_.cluster.erase_pod({kept.back()->shape->ns, kept.back()->name});
   return static_cast<int>(kept.size());
 }
 

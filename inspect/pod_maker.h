@@ -20,11 +20,16 @@ class PodMaker {
 
  private:
   using Names = std::vector<std::string>;
+  struct Owned {
+    int before = 0;
+    std::vector<const Pod*> left;
+  };
 
   void expand_pod(const kube::Value& pod);
   void expand_workload(const kube::Value& workload);
   Pod complete(const kube::Value& source, const Symbol& ns);
-  int keep_existing(const Json& workload, const PodShape& wanted, int replicas);
+  Owned drop_outdated(const Json& workload, const PodShape& wanted);
+  int keep_at_most(std::vector<const Pod*> kept, int replicas);
   void add_claims(const kube::Value& workload, const std::string& pod_name, PodShape& shape);
   void add(Pod pod, PodShape shape);
 

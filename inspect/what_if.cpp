@@ -4,6 +4,7 @@
 
 #include "cloud/clusterapi/offline.h"
 #include "informers/cluster_kinds.h"
+#include "informers/workload_decoder.h"
 #include "inspect/pod_maker.h"
 #include "support/log.h"
 #include "support/text.h"
@@ -38,6 +39,17 @@ void complete(Json& object) {
   Json& status = object.edit("status");
   if (status["allocatable"].is_null()) status.edit("allocatable") = Json(status["capacity"]);
   if (status["conditions"].is_null()) status.edit("conditions") = Json::object({{"type", "Ready"}, {"status", "True"}});
+}
+
+// A manifest says nothing of the volume that a claim is bound to, or of what a budget allows now.
+bool would_lose_status(const Value& object, const Cluster& cluster) {
+  if (!object.json()["status"].is_null()) return false;
+  const std::string_view kind = object.json()["kind"].text();
+  if (kind == "PersistentVolumeClaim") return cluster.storage.claims.find(key_of(object)) != nullptr;
+  const Budget* live = kind == "PodDisruptionBudget" ? cluster.budgets.find(key_of(object)) : nullptr;
+  if (live == nullptr || !live->selector) return false;
+  const std::optional<Selector> written = decode_budget(object).selector;
+  return written && std::ranges::is_permutation(written->requirements, live->selector->requirements);
 }
 
 // The file gives the settings; the machines stay the cluster's.
@@ -91,7 +103,7 @@ class WhatIf {
     const ObjectKey key = key_of(value);
     const bool is_read = known != kinds_.end() || PodMaker::makes_pods(object) || kind.starts_with("Machine");
     if (is_read && key.name.empty()) throw kube::DecodeError(fmt::format("this {} has no metadata.name", kind));
-    if (PodMaker::makes_pods(object)) return;
+    if (PodMaker::makes_pods(object) || (known != kinds_.end() && would_lose_status(value, snapshot_.cluster))) return;
     if (known != kinds_.end()) {
       known->store.decode(value)();
     } else if (kind == "PriorityClass") {

@@ -36,6 +36,22 @@ def test_the_readmes_example_needs_no_cluster():
     assert ask("plan", "-f", "examples/shop").split() == shown.split()
 
 
+def test_kubeconfig_lists_are_merged_and_a_mistyped_one_is_not_passed_over(world, tmp_path):
+    whole = yaml.safe_load(world.kubeconfig.read_text())
+    (tmp_path / ".kube").mkdir()
+    (tmp_path / ".kube/config").write_text(yaml.safe_dump(whole))
+    (tmp_path / "b").write_text(yaml.safe_dump({"clusters": whole.pop("clusters")}))
+    (tmp_path / "a").write_text(yaml.safe_dump(whole))
+
+    def plan(paths):
+        environment = {"HOME": str(tmp_path), "KUBECONFIG": paths}
+        command = [BINARY, "plan"]
+        return subprocess.run(command, env=environment, cwd=tmp_path, capture_output=True, text=True, timeout=60)
+
+    assert plan("a:b").returncode == plan("").returncode == 0
+    assert 'KUBECONFIG is "typo", and no such file exists' in plan("typo").stderr
+
+
 def test_the_plan_is_what_the_daemon_then_does_and_files_are_a_what_if(world, read_only):
     intel = world.group("intel", Hardware(), replicas=1, annotations={PRICE: "0.2"})
     arm = world.group("arm", Hardware(arch="arm64"), annotations={PRICE: "0.15"})

@@ -212,5 +212,10 @@ TEST_CASE("the reference page is made from the flag tables") {
   CHECK((page == wanted));
 }
 
+TEST_CASE("a command after a flag does not start the daemon") {
+  for (const char* command : {"plan", "explain", "proportional"})
+    CHECK_MENTIONS(error_of(parse_daemon_options(std::vector<std::string>{"--v=1", command})), "must come first");
+}
+
 }  // namespace
 }  // namespace plimsoll

@@ -67,6 +67,32 @@ TEST_CASE("every way of writing the objects gives the same plan") {
   }
 }
 
+TEST_CASE("manifests that have been applied already change nothing") {
+  std::string dump = R"(
+{apiVersion: policy/v1, kind: PodDisruptionBudget, metadata: {name: b}, spec: {selector: {}}, status: {disruptionsAllowed: 2}}
+---
+{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: c}, spec: {volumeName: disk}, status: {phase: Bound}})";
+  for (const int i : {1, 2, 3}) {
+    dump += fmt::format(R"(
+---
+{{apiVersion: v1, kind: Pod, spec: {{nodeName: n, nodeSelector: {{a: x, z: x}}, containers: [{{}}]}}, metadata: {{name: old-{0},
+  uid: u{0}, ownerReferences: [{{apiVersion: apps/v1, kind: ReplicaSet, name: web-1, controller: true}}]}}}})",
+                        i);
+  }
+  const Files files({"---" + dump, R"(---
+{apiVersion: policy/v1, kind: PodDisruptionBudget, metadata: {name: b}, spec: {selector: {}}}
+---
+{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: c}, spec: {}}
+---
+{apiVersion: apps/v1, kind: Deployment, metadata: {name: web}, spec: {template: {spec: {nodeSelector: {z: x, a: x}, containers: [{}]}}}})"});
+  REQUIRE(files.outcome);
+  const Cluster& cluster = files.snapshot.cluster;
+  CHECK(cluster.hosts().at("n").pods.size() == 3);
+  CHECK(cluster.waiting_pods().empty());
+  CHECK(cluster.budgets.begin()->second.allowed == 2);
+  CHECK(cluster.storage.claims.begin()->second.volume == Symbol("disk"));
+}
+
 TEST_CASE("version 1 of the plan's JSON") {
   Files files({kGroup, workload("Deployment", ""), workload("Job", "", "5"), "{apiVersion: v1, kind: Service}"});
   CHECK(
