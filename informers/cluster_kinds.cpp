@@ -1,7 +1,5 @@
 #include "informers/cluster_kinds.h"
 
-#include <algorithm>
-
 #include "informers/common_fields.h"
 #include "informers/node_decoder.h"
 #include "informers/pod_decoder.h"
@@ -110,15 +108,6 @@ std::vector<ClusterKind> cluster_kinds(Cluster& cluster) {
        ForDraining,
        table_store(cluster.budgets, decode_budget)},
   };
-}
-
-Result<bool> put_object(const std::vector<ClusterKind>& kinds, const Json& object) {
-  const auto kind = std::ranges::find(kinds, object["kind"].text(), &ClusterKind::kind);
-  if (kind == kinds.end()) return false;
-  return kube::decode_safely([&] {
-    kind->store.decode(Value(object))();
-    return true;
-  });
 }
 
 }  // namespace plimsoll

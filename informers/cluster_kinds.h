@@ -22,7 +22,4 @@ struct ClusterKind {
 
 std::vector<ClusterKind> cluster_kinds(Cluster& cluster);
 
-// Stores one object that names its own kind, as in a file. Returns false for a kind that is not read.
-Result<bool> put_object(const std::vector<ClusterKind>& kinds, const Json& object);
-
 }  // namespace plimsoll

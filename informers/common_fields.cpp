@@ -22,7 +22,6 @@ constexpr Field<Metadata> kMetadata[] = {
     {"name", 1, [](Metadata& m, const Value& v) { m.name = v.text(); }},
     {"namespace", 3, [](Metadata& m, const Value& v) { m.ns = v.text(); }},
     {"uid", 5, [](Metadata& m, const Value& v) { m.uid = v.text(); }},
-    {"resourceVersion", 6, [](Metadata& m, const Value& v) { m.resource_version = v.text(); }},
     {"generation", 7, [](Metadata& m, const Value& v) { m.generation = v.integer(); }},
     {"creationTimestamp", 8, [](Metadata& m, const Value& v) { m.created = v.time().value_or(Time()); }},
     {"deletionTimestamp", 9, [](Metadata& m, const Value& v) { m.deleted = v.time().value_or(kNever); }},

@@ -11,7 +11,6 @@ struct Metadata {
   std::string_view name;
   std::string_view ns;
   std::string_view uid;
-  std::string_view resource_version;
   int64_t generation = 0;
   Time created;
   Time deleted = kNever;

@@ -20,7 +20,8 @@ class Fitter {
 
   // Set when no node, old or new, can take the pod.
   Verdict everywhere() const;
-  // The first filter that rejects the host, in the scheduler's order.
+  // The first filter that rejects the host, in the scheduler's order, except that the rules of check_neighbours() come
+  // last.
   Verdict check(const Host& host) const;
   // Agrees with check() on whether the pod fits, but tries the likeliest rejection first.
   Verdict check_quickly(const Host& host) const;

@@ -21,7 +21,7 @@ Verdict check_node_affinity(const PodShape& shape, const Node& node) {
 }
 
 Verdict check_declared_features(const PodShape& shape, const Node& node) {
-  // Templates, and nodes of clusters from before this rule, declare nothing.
+  // Templates made from hints, and nodes of clusters from before this rule, declare nothing.
   if (node.features.empty()) return std::nullopt;
   for (const Symbol& feature : shape.node_features) {
     if (std::ranges::find(node.features, feature) == node.features.end()) {

@@ -30,7 +30,8 @@ class Comparison:
         verdicts = json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE, timeout=120).stdout)
         for pod, real in feasible.items():
             ours = verdicts[pod]
-            if differing := {node: rule or "fits" for node, rule in ours.items() if (rule == "") != (node in real)}:
+            wrong = {node for node, rule in ours.items() if not rule} ^ set(real)
+            if differing := {node: ours.get(node, "absent") or "fits" for node in sorted(wrong)}:
                 self.disagreements += 1
                 print(f"{dump.stem}, pod {pod}: the scheduler disagrees with {differing}")
             if not source:

@@ -34,8 +34,12 @@ Result<> read_dump(const std::string& path, Cluster& cluster) {
   std::ifstream file(path);
   if (!file) return invalid("cannot read {}", path);
   for (std::string line; std::getline(file, line);) {
-    const Result<bool> stored =
-        Json::parse(line).and_then([&](const Json& object) { return put_object(kinds, object); });
+    const Result<> stored = Json::parse(line).and_then([&](const Json& object) {
+      const auto kind = std::ranges::find(kinds, object["kind"].text(), &ClusterKind::kind);
+      return kube::decode_safely([&] {
+        if (kind != kinds.end()) kind->store.decode(kube::Value(object))();
+      });
+    });
     if (!stored) return failure_of(stored);
   }
   return {};

@@ -114,18 +114,12 @@ def test_the_grace_cap_the_cordon_and_the_wait_for_an_annotation(world):
 
 def test_a_refused_eviction_is_given_up_and_tried_again_on_time(world):
     node = node_to_drain(world, app=0)
-    match = {
-        "resourceRules": [
-            {"apiGroups": [""], "apiVersions": ["v1"], "operations": ["CREATE"], "resources": ["pods/eviction"]}
-        ]
-    }
-    version = "admissionregistration.k8s.io/v1"
-    policy = {"matchConstraints": match, "validations": [{"expression": "false"}]}
-    world.create(objects.make(version, "ValidatingAdmissionPolicy", "no-evictions", spec=policy))
-    binding = {"policyName": "no-evictions", "validationActions": ["Deny"]}
-    world.create(objects.make(version, "ValidatingAdmissionPolicyBinding", "no-evictions", spec=binding))
+    rule = {"apiGroups": [""], "operations": ["CREATE"], "resources": ["pods/eviction"]}
+    pod = name_of(world.pods("app")[0])
+    path = f"/api/v1/namespaces/{world.namespace}/pods/{pod}/eviction"
+    world.deny(rule, "false", "POST", path, objects.make("policy/v1", "Eviction", pod, world.namespace))
     flags = ["--max-pod-eviction-time=1s", "--unremovable-node-recheck-timeout=1s"]
-    daemon = world.start(*SHRINK_QUICKLY, "--node-delete-delay-after-taint=2s", *flags)
+    daemon = world.start(*SHRINK_QUICKLY, *flags)
     wait_for("two attempts", lambda: daemon.log().count(f"{name_of(node)} is called off: cannot evict") >= 2)
     assert not evicted(world, "app")
 

@@ -6,7 +6,7 @@ import signal
 import pytest
 
 from harness import objects
-from harness.api import ApiError, name_of, wait_for
+from harness.api import name_of, wait_for
 from harness.world import SHRINK_QUICKLY
 from standin.boot import set_ready
 from standin.hardware import GPU, Fate, Hardware
@@ -80,23 +80,9 @@ def test_g11_a_machine_that_only_complains_is_kept(world):
 
 
 def refuse_resizes(world, group):
-    rule = {"apiGroups": ["cluster.x-k8s.io"], "apiVersions": ["*"], "operations": ["UPDATE"], "resources": ["*/scale"]}
-    check = {"expression": f"request.name != '{name_of(group)}'", "message": "frozen by policy"}
-    version = "admissionregistration.k8s.io/v1"
-    spec = {"matchConstraints": {"resourceRules": [rule]}, "validations": [check]}
-    world.create(objects.make(version, "ValidatingAdmissionPolicy", "frozen", spec=spec))
-    binding = {"policyName": "frozen", "validationActions": ["Deny"]}
-    world.create(objects.make(version, "ValidatingAdmissionPolicyBinding", "frozen", spec=binding))
-
-    def refused():
-        path = f"/apis/{group['apiVersion']}/namespaces/{world.namespace}/machinedeployments/{name_of(group)}/scale"
-        try:
-            world.api.request("PATCH", path + "?dryRun=All", {"spec": {"replicas": 5}})
-        except ApiError as error:
-            return "frozen by policy" in str(error)
-        return False
-
-    wait_for("the policy to apply", refused)
+    rule = {"apiGroups": ["cluster.x-k8s.io"], "operations": ["UPDATE"], "resources": ["*/scale"]}
+    path = f"/apis/{group['apiVersion']}/namespaces/{world.namespace}/machinedeployments/{name_of(group)}/scale"
+    world.deny(rule, f"request.name != '{name_of(group)}'", "PATCH", path, {"spec": {"replicas": 5}})
 
 
 def test_g12_a_group_whose_machine_never_joins_and_whose_resizes_fail_stops_no_other(world):

@@ -169,6 +169,10 @@ def test_the_charts_cluster_api_modes(bare, tmp_path, mode, flags):
     assert [mount["mountPath"] for mount in container["volumeMounts"]] == ["/etc/kubernetes"]
 
 
+def machine_api_rules(rules):
+    return [rule for rule in rules if rule["apiGroups"] == ["machine.openshift.io"]]
+
+
 def test_the_chart_grants_what_the_bases_do_and_checks_its_values(bare, tmp_path):
     found = rendered(bare, tmp_path)
     assert "Deployment" not in found
@@ -179,4 +183,7 @@ def test_the_chart_grants_what_the_bases_do_and_checks_its_values(bare, tmp_path
     ]
     for kind in ("Role", "ClusterRole"):
         assert found[kind]["rules"] == [rule for item in shipped if item["kind"] == kind for rule in item["rules"]]
+    role = next(yaml.safe_load_all((ROOT / "deploy/openshift/rbac.yaml").read_text()))
+    granted = rendered(bare, tmp_path, cloudProvider="openshift")["ClusterRole"]["rules"]
+    assert machine_api_rules(granted) == machine_api_rules(role["rules"]) != []
     assert "cloudProvider" in helm(bare, tmp_path, "template", {"cloudProvider": "aws"}, check=False).stderr

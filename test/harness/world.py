@@ -6,7 +6,7 @@ import time
 from typing import Any
 
 from harness import objects
-from harness.api import Object, name_of, wait_for
+from harness.api import ApiError, Object, name_of, wait_for
 from harness.control_plane import ControlPlane
 from harness.daemon import BINARY, Daemon
 from standin.crds import TEMPLATE_KIND, Dialect
@@ -54,6 +54,7 @@ class World:
 
     def close(self) -> None:
         """Leaves the control plane empty. Raises if a daemon crashed, or does not exit cleanly."""
+        ended = [daemon for daemon in self.daemons if not daemon.running()]
         logs = {daemon.log(): daemon.stop(signal.SIGTERM) for daemon in self.daemons if daemon.running()}
         try:
             self.standin.close()
@@ -62,6 +63,10 @@ class World:
         for log, code in logs.items():
             if code != 0:
                 raise RuntimeError(f"plimsoll exited with {code} on SIGTERM:\n{log}")
+        for daemon in ended:
+            # Tests provoke errors and bad flags, and kill daemons. Any other end is a crash or a sanitizer's.
+            if daemon.wait() not in (0, 1, 2, -signal.SIGKILL):
+                daemon.require_running()
 
     def _clear(self) -> None:
         for kind in (*self.dialect.scalable_kinds, "Machine"):
@@ -92,6 +97,24 @@ class World:
         """Creates an object that is deleted with the world."""
         self._extras.append(self.api.create(item))
         return self._extras[-1]
+
+    def deny(self, rule: Object, allowed: str, method: str, path: str, body: Object) -> None:
+        """Adds an admission policy, and waits until it refuses a dry run of the given request."""
+        version = "admissionregistration.k8s.io/v1"
+        check = {"expression": allowed, "message": "frozen by policy"}
+        spec = {"matchConstraints": {"resourceRules": [rule | {"apiVersions": ["*"]}]}, "validations": [check]}
+        self.create(objects.make(version, "ValidatingAdmissionPolicy", "frozen", spec=spec))
+        binding = {"policyName": "frozen", "validationActions": ["Deny"]}
+        self.create(objects.make(version, "ValidatingAdmissionPolicyBinding", "frozen", spec=binding))
+
+        def refused() -> bool:
+            try:
+                self.api.request(method, path + "?dryRun=All", body)
+            except ApiError as error:
+                return check["message"] in str(error)
+            return False
+
+        wait_for("the policy to apply", refused)
 
     def grant(self, account: str, rules: list[Object], namespace: str | None = None) -> None:
         version = "rbac.authorization.k8s.io/v1"

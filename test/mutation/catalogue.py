@@ -14,6 +14,7 @@ def _skip(rule: str, call: str) -> Mutation:
     return Mutation(f"no {rule}", "scaling/fit/fitter.cpp", f"= {call})", "= Verdict())")
 
 
+_RESOURCES = "scaling/fit/node_resources.h"
 _SPREAD = "scaling/fit/topology_spread.cpp"
 _AFFINITY = "scaling/fit/pod_affinity.cpp"
 _BINDING = "scaling/fit/volume_binding.cpp"
@@ -30,7 +31,10 @@ RULES = [
     _skip("VolumeBinding", "volume_binding_.check(host.node)"),
     _skip("VolumeZone", "volume_zone_.check(host.node)"),
     _skip("PodTopologySpread", "spread_.check(host.node)"),
-    Mutation("no pod count", "scaling/fit/node_resources.h", "host.used.pods() >= total.pods()", "false"),
+    Mutation("no pod count", _RESOURCES, "host.used.pods() >= total.pods()", "false"),
+    Mutation("no CPU", _RESOURCES, "wanted.cpu() > 0", "false"),
+    Mutation("no memory", _RESOURCES, "wanted.memory() > 0", "false"),
+    Mutation("no other resources", _RESOURCES, "amount > total.get(resource) - host.used.get(resource)", "false"),
     Mutation("no sidecars before init containers", _REQUESTS, "while_it_runs = sidecars", "while_it_runs"),
     Mutation("no overhead", _REQUESTS, "add(total, overhead_);", ""),
     Mutation("no pod-level requests", _REQUESTS, "if (!pod_resources_) return {};", "return {};"),
@@ -64,6 +68,8 @@ SAFEGUARDS = [
         "if (fresh.roster.surplus() > 0) co_return Result<>();",
         "co_return co_await write_size(*fresh.roster.scalable, fresh.roster.size() - 1);",
     ),
+    Mutation("a second decrement", _WRITER, 'busy("the group has changed', 'fail(ErrorKind::Unsettled, "'),
+    Mutation("no UID precondition", "controller/drain.cpp", '{{"uid", pod.uid}}', "{}"),
     Mutation("no delete-machine annotation", _WRITER, "if (mark && !current.goes_first)", "if (false)"),
     Mutation("a landed removal is undone", _WRITER, "if (fresh.roster.surplus() > 0) co_return Going;", ""),
     Mutation("no wait for a write in doubt", _WRITER, "&& asked < doubt", "&& false"),

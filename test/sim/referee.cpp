@@ -17,6 +17,7 @@ void Referee::on_send(const Call& call, const std::string& sender) {
   if (call.method == "GET" || call.resource == "leases") return;
   const std::string holder = server_.get("leases", "cluster-autoscaler")["spec"]["holderIdentity"].str();
   if (holder != sender) violation("{} wrote to {} while the Lease was held by \"{}\"", sender, call.path, holder);
+  if (call.resource == "pods" && call.subresource != "eviction") violation("{} wrote to pod {}", sender, call.name);
   const bool begins_removal = call.resource == "nodes" && has_taint(call.body, kHardTaint) &&
                               !has_taint(server_.get("nodes", call.name), kHardTaint);
   if (begins_removal && timeline_.now() - Weather::kLongestLag - 15s > mass_unready_since_) {
@@ -40,7 +41,10 @@ void Referee::on_write(const Call& call, const Json& before, const Json& after) 
     const Json mark = json_of(annotation(after, "plimsoll.io/removal").text());
     marks_.try_emplace(call.name, label(after, "group"), number(mark["generation"]));
   } else if (call.resource == "nodes") {
-    if (has_taint(before, kHardTaint) && !has_taint(after, kHardTaint)) ++tally.give_backs;
+    if (has_taint(before, kHardTaint) && !has_taint(after, kHardTaint)) {
+      ++tally.give_backs;
+      paid_for_.erase(call.name);
+    }
     if (foreign_cordons_.contains(call.name) && !is_cordoned(after))
       violation("an administrator's cordon on {} was lifted", call.name);
   }
@@ -65,6 +69,8 @@ void Referee::judge_resize(const Json& before, int to) {
   if (!victims.empty() && to == from - 1) {
     ++tally.removals;
     for (const std::string& victim : victims) {
+      if (has_taint(server_.get("nodes", victim), kHardTaint) && !paid_for_.insert(victim).second)
+        violation("the target fell twice for {}", victim);
       if (std::ranges::count(busy, victim) > 0)
         violation("{} was given up while running {}", victim, running_pod_on(victim));
     }

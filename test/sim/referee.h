@@ -51,6 +51,7 @@ class Referee {
   Timeline& timeline_;
   ApiServer& server_;
   std::map<std::string, std::pair<std::string, int>> marks_;  // By machine: its group, and the generation in its mark.
+  std::set<std::string> paid_for_;                            // Tainted nodes for which a target has fallen.
   std::map<std::string, int> foreign_decrements_;
   std::set<std::string> foreign_cordons_;
   std::map<std::string, Time> unfilled_since_;

@@ -10,6 +10,16 @@ Pod pod_from(std::string_view text) {
   return decode_pod(kube::Value(object));
 }
 
+TEST_CASE("an affinity term's matchLabelKeys are folded in unless a server has done so") {
+  for (const auto& [uid, requirements] : {std::pair("", 1U), {"u", 0U}}) {
+    const Pod pod =
+        pod_from(fmt::format(R"({{metadata: {{uid: '{}', labels: {{rev: a}}}}, spec: {{affinity: {{podAntiAffinity: {{
+        requiredDuringSchedulingIgnoredDuringExecution: [{{labelSelector: {{}}, matchLabelKeys: [rev]}}]}}}}}}}})",
+                             uid));
+    CHECK(pod.shape->anti_affinity.at(0).pods.labels.value_or(Selector()).requirements.size() == requirements);
+  }
+}
+
 TEST_CASE("quantities are exact, and round away from zero") {
   const struct {
     const char* text;
