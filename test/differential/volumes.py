@@ -57,13 +57,13 @@ class VolumeMaker:
             source = {"persistentVolumeName": name_of(self._volume("anywhere"))}
             spec = {"attacher": DRIVER, "nodeName": node, "source": source}
             self.made.append(make("storage.k8s.io/v1", "VolumeAttachment", node, spec=spec))
-        for _ in range(rng.choice((0, 1, 1, 2))):
+        # No two are the same size: the scheduler breaks such a tie at random, and a second claim can hang on it.
+        for extra in range(rng.choice((0, 1, 1, 2))):
             here = {"required": objects.node_terms(HOSTNAME, node)}
             modes = rng.choice((["ReadWriteOnce"], ["ReadWriteOnce", "ReadOnlyMany"]))
             mode = rng.choice(("Filesystem", "Filesystem", "Filesystem", "Block"))
-            free = self._volume(
-                "local", size=rng.choice(("1Gi", "4Gi")), nodeAffinity=here, accessModes=modes, volumeMode=mode
-            )
+            size = f"{rng.choice((1024, 4096)) + extra}Mi"
+            free = self._volume("local", size, nodeAffinity=here, accessModes=modes, volumeMode=mode)
             free["metadata"]["labels"] = {"speed": rng.choice(("fast", "slow"))}
             free["status"] = {"phase": rng.choice(("Available", "Available", "Available", "Released"))}
 
