@@ -17,7 +17,7 @@ bool has(const Amounts& amounts, std::string_view name) {
 }
 
 Quantity& amount_of(Amounts& amounts, std::string_view name) {
-  const auto found = std::ranges::find(amounts, name, &Amounts::value_type::first);
+  auto* const found = std::ranges::find(amounts, name, &Amounts::value_type::first);
   return found != amounts.end() ? found->second : amounts.emplace_back(name, Quantity()).second;
 }
 
@@ -97,7 +97,7 @@ void PodRequests::apply_status(const Value& status, bool resize_is_infeasible) {
   const auto apply = [&](const Value& container_status) {
     const std::optional<Amounts> amounts = granted(container_status, 11, 10);
     if (!amounts) return;
-    const auto container = std::ranges::find(containers_, container_status.text_of("name", 1), &Container::name);
+    auto* const container = std::ranges::find(containers_, container_status.text_of("name", 1), &Container::name);
     if (container == containers_.end() || (container->is_init && !container->is_sidecar)) return;
     if (resize_is_infeasible) container->requests.clear();
     raise(container->requests, *amounts);

@@ -1,5 +1,7 @@
 #include "scaling/up/price/waves.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <cmath>
 
