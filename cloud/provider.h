@@ -21,6 +21,7 @@ class Provider {
     GroupId group;
     Symbol instance;
     Symbol node;
+    bool resumed = false;  // Its mark is the only warrant: no plan has chosen it since.
   };
 
   enum class Fate { Going, Staying };

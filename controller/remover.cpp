@@ -15,7 +15,7 @@ Provider::Victim victim_of(const Removal& removal) { return {removal.group, remo
 
 void Remover::settle(const Leftover& leftover) {
   // Finishing takes the usual way, as for an empty node, and so checks everything again.
-  start(leftover.removal.instance, leftover.finish ? run(leftover.removal) : undo(leftover.removal));
+  start(leftover.removal.instance, leftover.finish ? run(leftover.removal, Origin::Leftover) : undo(leftover.removal));
 }
 
 void Remover::call_off(const Symbol& instance, const std::string& reason) {
@@ -40,9 +40,10 @@ Result<> Remover::may_go_on(const Symbol& instance) const {
   return {};
 }
 
-Task<> Remover::run(Removal removal) {
+Task<> Remover::run(Removal removal, Origin origin) {
   wiring_.reporter.began_removal(removal);
-  const Provider::Victim victim = victim_of(removal);
+  Provider::Victim victim = victim_of(removal);
+  victim.resumed = origin == Origin::Leftover;
   Drain drain({wiring_.client, wiring_.cluster, [this, &removal] { return may_go_on(removal.instance); },
                [this](const Pod& pod, const Result<>& outcome) { wiring_.reporter.evicted(pod, outcome); }},
               removal, settings_, rules_);

@@ -28,16 +28,18 @@ class Remover {
   // By instance.
   const std::set<Symbol>& under_way() const { return under_way_; }
 
-  void remove(const Removal& removal) { start(removal.instance, run(removal)); }
+  void remove(const Removal& removal) { start(removal.instance, run(removal, Origin::Plan)); }
   void cancel(const Cancellation& cancellation) { start(cancellation.instance, run(cancellation)); }
   void settle(const Leftover& leftover);
   void call_off(const Symbol& instance, const std::string& reason);
   void stop() { scope_.stop(); }
 
  private:
+  enum class Origin { Plan, Leftover };
+
   void start(const Symbol& instance, Task<> work);
   Task<> track(Symbol instance, Task<> work);
-  Task<> run(Removal removal);
+  Task<> run(Removal removal, Origin origin);
   Task<> run(Cancellation cancellation);
   Task<> undo(Removal removal);
   Task<Result<>> taint_and_drain(const Node& node, Drain& drain);

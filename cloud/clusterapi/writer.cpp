@@ -165,12 +165,15 @@ Task<Result<>> Writer::remove(Target target, Provider::Victim victim) {
     const Machine* machine = fresh.machine(victim.instance);
     if (machine == nullptr && attempt == 0) co_return busy("its Machine is not among the group's");
     if (machine == nullptr || machine->deleted) co_return Result<>();
+    if (victim.resumed && !machine->mark) co_return busy("its removal has already been called off");
     if (machine->mark && fresh.roster.is_past(*machine->mark)) {
       if (fresh.roster.surplus() > 0) co_return Result<>();
       // Not worth another try: the decrement may have landed, and been undone by a scale-up.
       co_return busy("the group has changed since the Machine was marked, and has no surplus");
     }
     const Result<> allowed = fresh.may_remove(*machine, victim.node, target.bounds);
+    // Waiting would remove the mark, and with it the only trace of a decrement that may still land.
+    if (!allowed && machine->mark) co_return busy(allowed.error().message);
     if (!allowed) co_return allowed;
     outcome = co_await mark_and_decrement(fresh.roster, *machine);
     if (!needs_fresh_read(outcome)) break;

@@ -1,0 +1,75 @@
+#include "cloud/clusterapi/writer.h"
+
+#include "test/sim/virtual_time.h"
+#include "test/unit/testing.h"
+
+namespace plimsoll::clusterapi {
+namespace {
+
+// Serves a MachineSet with one Machine, and refuses every write.
+struct OneMachine final : net::Transport {
+  OneMachine(int replicas, bool marked) {
+    set.edit("spec").edit("replicas") = replicas;
+    if (marked) {
+      machine.edit("metadata").edit("annotations").edit(kRemovalAnnotation) = RemovalMark{replicas, 7, false}.str();
+    }
+  }
+
+  Transfer start(net::Request request, std::shared_ptr<net::Receiver> receiver) override {
+    const bool is_read = request.method == "GET";
+    wrote = wrote || !is_read;
+    const Json& object = request.url.find("/machinesets") != std::string::npos ? set : machine;
+    const Json list =
+        Json::object({{"metadata", Json::object({{"resourceVersion", "1"}})}, {"items", Json::Array{object}}});
+    receiver->on_head({is_read ? 200 : 403, "application/json", {}});
+    receiver->on_end(receiver->on_data((request.url.ends_with("/victim") ? object : list).dump()));
+    return nullptr;
+  }
+
+  Task<> remove_in_task(Target target, Provider::Victim victim) { outcome = co_await writer.remove(target, victim); }
+  Result<> remove(bool resumed) {
+    scope.spawn(remove_in_task({.scalable = decode_scalable(set, kMachineSet, *settings)},
+                               {.instance = "ns/victim", .resumed = resumed}));
+    timeline.run_for(1s);
+    return outcome;
+  }
+
+  Json set = yaml("{metadata: {namespace: ns, name: set, generation: 7}}");
+  Json machine = yaml(
+      "{metadata: {namespace: ns, name: victim, ownerReferences: [{kind: MachineSet, name: set, controller: true}]}}");
+  bool wrote = false;
+  sim::Timeline timeline;
+  sim::VirtualExecutor executor{timeline};
+  kube::Client client{{}, {}, {executor, *this, *this}};
+  std::shared_ptr<const Settings> settings = std::make_shared<Settings>();
+  Writer writer{client,
+                settings,
+                {{"MachineSet", {.plural = "machinesets"}}, {"Machine", {.plural = "machines"}}},
+                {[](const Scalable&) {}, [](const Machine&) {}}};
+  Result<> outcome;
+  Scope scope;
+};
+
+TEST_CASE("a removal is resumed only while its mark is still there") {
+  const bool marked = GENERATE(false, true);
+  const bool resumed = GENERATE(false, true);
+  CAPTURE(marked, resumed);
+  OneMachine group(1, marked);
+  const Result<> removed = group.remove(resumed);
+  const bool called_off = resumed && !marked;
+  CHECK(group.wrote == !called_off);
+  CHECK(failed_with(removed, called_off ? ErrorKind::Busy : ErrorKind::Forbidden));
+}
+
+TEST_CASE("a removal waits for its group to settle only if no decrement can be on its way") {
+  const bool marked = GENERATE(false, true);
+  CAPTURE(marked);
+  OneMachine group(2, marked);
+  const Result<> removed = group.remove(false);
+  CHECK_MENTIONS(error_of(removed), "do not match its replicas");
+  CHECK(failed_with(removed, marked ? ErrorKind::Busy : ErrorKind::Unsettled));
+  CHECK_FALSE(group.wrote);
+}
+
+}  // namespace
+}  // namespace plimsoll::clusterapi
