@@ -40,8 +40,8 @@ class Recoverer {
     if (record.back_off && now_ - record.back_off->failed >= settings_.forget_after) record.back_off.reset();
     if (!view.group->set_aside.empty()) return;
     blame_members(view);
-    const bool withdrawing = withdraw_unfilled(view);
-    if (may_remove_ && !withdrawing) cancel_members(view);
+    view.withdrawing = withdraw_unfilled(view);
+    if (may_remove_ && !view.withdrawing) cancel_members(view);
   }
 
   Recovery take() { return std::move(recovery_); }
@@ -80,13 +80,15 @@ class Recoverer {
     const Duration allowed = view.group->options.provision_time;
     const Time due = *record.unfilled_since + allowed;
     if (now_ < due) return false;
-    if (!record.back_off || record.back_off->failed < due) {
+    const int lowered = std::max(view.live(), view.group->min_size);
+    const bool possible = may_remove_ && !view.group->rolling_out && lowered < view.target;
+    // A withdrawal that comes after its back-off has ended starts another.
+    if (!record.back_off || record.back_off->failed < due || (possible && now_ >= record.back_off->until())) {
       const int missing = view.target - view.live();
       report(view, {view.group->id, Setback::Kind::TimedOut, missing,
                     fmt::format("{} of its machines were not created within {}", missing, format_duration(allowed))});
     }
-    const int lowered = std::max(view.live(), view.group->min_size);
-    if (!may_remove_ || view.group->rolling_out || lowered >= view.target) return false;
+    if (!possible) return false;
     recovery_.withdrawals.push_back({view.group->id, view.target, lowered});
     view.target = lowered;
     return true;

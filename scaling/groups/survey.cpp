@@ -56,6 +56,10 @@ int count_upcoming(const GroupView& view, Deadline& deadline) {
   GroupRecord& record = *view.record;
   const int booting = view.count(MemberState::Booting);
   const int unfilled = view.target - view.live();
+  // While nobody was looking, the target may have been filled and a machine lost again.
+  if (!std::exchange(record.surveyed, true) && record.unfilled_since) {
+    record.unfilled_since = std::max(*record.unfilled_since, std::min(view.newest_instance(), deadline.now()));
+  }
   if (unfilled <= 0 || !view.group->set_aside.empty()) {
     record.unfilled_since.reset();
     record.unfilled_target = 0;

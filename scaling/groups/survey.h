@@ -48,6 +48,7 @@ struct GroupView {
   int target = 0;                               // With this pass's cancellations taken off.
   int upcoming = 0;                             // Ordered, and with no node yet.
   bool healthy = true;
+  bool withdrawing = false;  // This pass lowers its unfilled target.
   TemplateBasis basis;
   Price price;
 

@@ -22,7 +22,7 @@ std::optional<Obstacle> Headroom::obstacle(const GroupView& view) const {
   if (!group.set_aside.empty()) return Obstacle::SetAside;
   if (!view.node_template) return Obstacle::NoTemplate;
   if (!view.healthy) return Obstacle::Unhealthy;
-  if (view.record->back_off && now_ < view.record->back_off->until()) return Obstacle::BackedOff;
+  if (view.withdrawing || (view.record->back_off && now_ < view.record->back_off->until())) return Obstacle::BackedOff;
   // Growing never writes less than the live machines, and that number must not be above the maximum either.
   const bool too_many_live = std::ssize(view.members) > group.max_size && view.live() > group.max_size;
   if (size(view) >= group.max_size || too_many_live) return Obstacle::AtMaximum;

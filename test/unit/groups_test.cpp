@@ -211,6 +211,34 @@ TEST_CASE("G14: a pod whose nodes fill up by themselves gets two, then one more 
   CHECK((buys() && !buys()));
 }
 
+TEST_CASE("a group is not grown in the pass that withdraws its unfilled target") {
+  Scene scene;
+  scene.growth.back_off.initial = GENERATE(Duration(5min), Duration());
+  Group& group = scene.add_group("g", 4);
+  scene.add_pods(1, shape_of("app", 4000));
+  REQUIRE(scene.grow() == "g+1");
+  REQUIRE(scene.grow().empty());
+  for (int pass = 0; pass < 2; ++pass) {  // The first withdrawal does not land.
+    scene.now += group.options.provision_time;
+    CHECK(scene.grow().empty());
+    CHECK(scene.recovery.withdrawals.size() == 1);
+    CHECK(scene.recovery.setbacks.size() == 1);
+  }
+}
+
+TEST_CASE("after a restart, the wait for an unfilled target counts from the newest machine") {
+  const bool progressed = GENERATE(false, true);
+  Scene scene;
+  Group& group = scene.add_group("g", 4);
+  group.target = 2;
+  scene.grow();
+  scene.now += group.options.provision_time;
+  if (progressed) scene.order("g");
+  scene.record = decode_record(encode_record(scene.record, SIZE_MAX)).value();
+  scene.grow();
+  CHECK(scene.recovery.withdrawals.empty() == progressed);
+}
+
 // Every later release must read this text.
 constexpr std::string_view kVersion1 =
     R"({"groups":{"g":{"specVersion":"ff","hintsVersion":"a","outdatedThrough":"2026-01-01T00:00:00.000000Z",)"
