@@ -68,7 +68,7 @@ SAFEGUARDS = [
         "if (fresh.roster.surplus() > 0) co_return Result<>();",
         "co_return co_await write_size(*fresh.roster.scalable, fresh.roster.size() - 1);",
     ),
-    Mutation("a second decrement", _WRITER, 'busy("the group has changed', 'fail(ErrorKind::Unsettled, "'),
+    Mutation("a second decrement", _WRITER, "if (machine->mark && fresh.roster.is_past(*machine->mark))", "if (false)"),
     Mutation("no UID precondition", "controller/drain.cpp", '{{"uid", pod.uid}}', "{}"),
     Mutation("no delete-machine annotation", _WRITER, "if (mark && !current.goes_first)", "if (false)"),
     Mutation("a landed removal is undone", _WRITER, "if (fresh.roster.surplus() > 0) co_return Going;", ""),

@@ -71,5 +71,15 @@ TEST_CASE("a removal waits for its group to settle only if no decrement can be o
   CHECK_FALSE(group.wrote);
 }
 
+TEST_CASE("a mark from an earlier generation is never followed by another decrement") {
+  const bool surplus = GENERATE(false, true);
+  CAPTURE(surplus);
+  OneMachine group(surplus ? 0 : 1, true);
+  group.set.edit("metadata").edit("generation") = 8;
+  const Result<> removed = group.remove(false);
+  CHECK((surplus ? removed.has_value() : failed_with(removed, ErrorKind::Busy)));
+  CHECK_FALSE(group.wrote);
+}
+
 }  // namespace
 }  // namespace plimsoll::clusterapi
