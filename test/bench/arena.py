@@ -12,6 +12,7 @@ from harness.daemon import BINARY, Daemon
 from harness.world import World
 from standin import crds
 
+ETCD_FLAGS = ("--quota-backend-bytes=8000000000",)  # The largest clusters outgrow the default.
 PEER_ALWAYS = ("--kube-client-qps=1000", "--kube-client-burst=1000", "--max-nodes-per-scaleup=10000")
 PEER_FOR_REACTION = ("--scan-interval=1s",)
 PEER_FOR_SCALE = (
@@ -53,7 +54,7 @@ def fresh_world(*, scheduling: bool = False) -> Iterator[World]:
     with tempfile.NamedTemporaryFile("w") as file:
         Path(file.name).write_text(json.dumps(policy))
         flags = (f"--audit-policy-file={file.name}", "--audit-log-path=-")
-        with contextlib.closing(ControlPlane(scheduling=scheduling, api_flags=flags)) as plane:
+        with contextlib.closing(ControlPlane(scheduling=scheduling, api_flags=flags, etcd_flags=ETCD_FLAGS)) as plane:
             crds.install(plane.api, crds.Dialect())
             plane.install_shipped_role()
             world = World(plane)

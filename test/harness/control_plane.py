@@ -19,7 +19,9 @@ CONTROLLERS = "replicaset,deployment,daemonset,disruption,podgc,statefulset,job"
 
 
 class ControlPlane:
-    def __init__(self, *, scheduling: bool = True, api_flags: tuple[str, ...] = ()) -> None:
+    def __init__(
+        self, *, scheduling: bool = True, api_flags: tuple[str, ...] = (), etcd_flags: tuple[str, ...] = ()
+    ) -> None:
         in_memory = "/dev/shm" if os.access("/dev/shm", os.W_OK) else None
         self.directory = Path(tempfile.mkdtemp(prefix="plimsoll-", dir=in_memory))
         self.authority = self.directory / "server.crt"
@@ -32,7 +34,7 @@ class ControlPlane:
             self._make_secrets(token)
             self.api = Api(self.port, str(self.authority), token)
             self.admin_kubeconfig = self.kubeconfig("admin", {"token": token})
-            self._start_etcd()
+            self._start_etcd(etcd_flags)
             self.start_api_server()
             if scheduling:
                 self.start_scheduler()
@@ -98,12 +100,12 @@ class ControlPlane:
     def stop(self, name: str) -> None:
         self._processes.pop(name).stop()
 
-    def _start_etcd(self) -> None:
+    def _start_etcd(self, extra_flags: tuple[str, ...]) -> None:
         peer = f"http://127.0.0.1:{free_port()}"
         flags = f"""--data-dir={self.directory}/etcd --listen-client-urls={self.etcd}
             --advertise-client-urls={self.etcd} --listen-peer-urls={peer} --initial-advertise-peer-urls={peer}
-            --initial-cluster=default={peer} --quota-backend-bytes=8000000000"""
-        self._start("etcd", ["etcd", *flags.split()])
+            --initial-cluster=default={peer}"""
+        self._start("etcd", ["etcd", *flags.split(), *extra_flags])
 
     def start_api_server(self) -> None:
         home = self.directory
