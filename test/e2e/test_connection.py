@@ -166,7 +166,7 @@ def test_a_connection_that_falls_silent_is_replaced(world, plane):
     group = world.group("workers")
     with contextlib.closing(Relay(plane.port)) as relay:
         config = plane.kubeconfig("relayed", {"token": plane.token_for()}, server=f"https://127.0.0.1:{relay.port}")
-        daemon = world.start(f"--kubeconfig={config}", "--leader-elect=false")
+        daemon = world.start(f"--kubeconfig={config}", "--leader-elect=false", "--v=4")
         relay.silence()
         world.pod("app")
         wait_for("the group to grow", lambda: world.replicas(group) == 1, timeout=400)

@@ -9,6 +9,7 @@ from standin.hardware import Hardware
 from standin.kubelet import SLOW_TO_STOP
 
 READ = "get list watch"
+SIZE = {CAPACITY + "cpu": "4", CAPACITY + "memory": "8Gi"}
 
 
 def rule(group, resources, verbs, *names):
@@ -35,13 +36,30 @@ UPSTREAM_RULES = [
 ]
 
 
-def test_upstreams_role_is_enough_to_grow_drain_and_shrink(world, plane):
+def upstream_rules_without(resource, verbs):
+    """Takes those verbs from that resource alone."""
+    rules = [each | {"resources": [name]} for each in UPSTREAM_RULES for name in each["resources"]]
+    for each in rules:
+        if each["resources"] == [resource]:
+            each["verbs"] = [verb for verb in each["verbs"] if verb not in verbs.split()]
+    return [each for each in rules if each["verbs"]]
+
+
+def sign_in_with(world, rules):
     world.create(objects.make("v1", "ServiceAccount", "upstream", "kube-system"))
-    world.grant("upstream", UPSTREAM_RULES)
-    world.kubeconfig = plane.kubeconfig("upstream", {"token": plane.token_for("upstream")})
-    size = {CAPACITY + "cpu": "4", CAPACITY + "memory": "8Gi"}
-    group = world.group("workers", annotations=size)
-    world.group("bare", Hardware(cpus=8), kind="MachineSet", annotations=size | {CAPACITY + "cpu": "8"})
+    world.grant("upstream", rules)
+    world.kubeconfig = world.plane.kubeconfig("upstream", {"token": world.plane.token_for("upstream")})
+
+
+def grant_the_rest(world):
+    role = objects.make("rbac.authorization.k8s.io/v1", "ClusterRole", world.namespace)
+    world.api.patch(role, {"rules": UPSTREAM_RULES})
+
+
+def test_upstreams_role_is_enough_to_grow_drain_and_shrink(world):
+    sign_in_with(world, UPSTREAM_RULES)
+    group = world.group("workers", annotations=SIZE)
+    world.group("bare", Hardware(cpus=8), kind="MachineSet", annotations=SIZE | {CAPACITY + "cpu": "8"})
     daemon = world.start(*SHRINK_QUICKLY)
 
     big = world.pod("big", cpu="6")
@@ -60,6 +78,74 @@ def test_upstreams_role_is_enough_to_grow_drain_and_shrink(world, plane):
     world.wait_for_replicas(group, 0)
     assert daemon.metric("cluster_autoscaler_evicted_pods_total", "succeeded") == 1
     assert [gone for gone in world.standin.removed if gone.pods or not gone.marked] == []
+
+
+def test_update_on_scale_is_enough_without_patch(world):
+    sign_in_with(world, upstream_rules_without("machinedeployments/scale", "patch"))
+    group = world.group("workers", annotations=SIZE)
+    daemon = world.start(*SHRINK_QUICKLY)
+    pod = world.pod("app")
+    world.wait_until_running("app")
+    world.api.delete(pod)
+    world.wait_for_replicas(group, 0)
+    world.wait_for_nodes("workers", 0)
+    assert [gone.marked for gone in world.standin.removed] == [True]
+    assert "may not" not in daemon.log()
+
+
+@pytest.mark.parametrize(
+    ("resource", "verbs"),
+    [
+        ("machinedeployments/scale", "update patch"),
+        pytest.param("machines", "update", marks=pytest.mark.slow),
+        pytest.param("nodes", "update", marks=pytest.mark.slow),
+        pytest.param("pods/eviction", "create", marks=pytest.mark.slow),
+    ],
+)
+def test_a_missing_permission_costs_no_eviction_and_its_back_off_ends_with_the_grant(world, resource, verbs):
+    sign_in_with(world, upstream_rules_without(resource, verbs))
+    node = node_to_drain(world, app=0)
+    daemon = world.start(*SHRINK_QUICKLY)
+    wait_for("a try", lambda: evicted(world, "app") or world.events(node, "ScaleDownFailed"))
+    assert not evicted(world, "app")
+    world.wait_for_event(node, "ScaleDownFailed", "this account may not")
+    daemon.wait_for_log(complaint_about(resource))
+    grant_the_rest(world)
+    # By the flags' defaults, the next try would be minutes away.
+    world.api.delete(wait_for("the eviction", lambda: evicted(world, "app")))
+    world.wait_for_nodes("workers", 0)
+
+
+def complaint_about(resource):
+    return r"this account may not [\w ]+ " + resource.replace("/", r"\S*/")
+
+
+@pytest.mark.parametrize("dry_run", ["false", "true"])
+def test_a_missing_permission_is_reported_at_the_start(world, dry_run):
+    sign_in_with(world, upstream_rules_without("machinedeployments/scale", "update patch"))
+    world.group("workers", annotations=SIZE)
+    daemon = world.launch(f"--kubeconfig={world.kubeconfig}", f"--dry-run={dry_run}")
+    daemon.wait_for_log(complaint_about("machinedeployments/scale"))
+
+
+@pytest.mark.slow
+def test_a_group_that_could_not_grow_for_want_of_a_permission_grows_once_it_is_granted(world):
+    sign_in_with(world, upstream_rules_without("machinedeployments/scale", "update patch"))
+    world.group("workers", annotations=SIZE)
+    daemon = world.start()
+    world.pod("app")
+    daemon.wait_for_log("cannot grow MachineDeployment")
+    grant_the_rest(world)
+    world.wait_until_running("app")
+
+
+def test_the_status_is_written_when_its_role_is_bound_after_the_start(world):
+    sign_in_with(world, upstream_rules_without("configmaps", READ + " create update delete"))
+    daemon = world.start()
+    daemon.wait_for_log("cannot read ConfigMap kube-system/cluster-autoscaler-status")
+    world.grant("upstream", [rule("", "configmaps", "get create update")], "kube-system")
+    status = "/api/v1/namespaces/kube-system/configmaps/cluster-autoscaler-status"
+    wait_for("the status", lambda: world.api.get(status))
 
 
 def test_only_allowed_schedulers_buy_and_a_bypassed_one_need_not_speak(world):

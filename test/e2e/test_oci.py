@@ -5,6 +5,7 @@ import json
 import os
 import re
 import shutil
+import signal
 import subprocess
 import time
 from pathlib import Path
@@ -14,16 +15,21 @@ import pytest
 from harness import objects
 from harness.api import name_of, wait_for
 from harness.control_plane import ROOT
+from harness.daemon import clock_ahead
+from harness.gateway import Gateway
 from harness.objects import ARCH
 from harness.world import SHRINK_QUICKLY
 from standin.hardware import Hardware
 from standin.oci import auth
+from standin.oci.instances import Identity
 from standin.oci.pools import CLUSTER, COMPARTMENT, Pool
 from standin.oci.routes import SHAPES
 from standin.oci.server import LOSE_REPLY, Cloud
 from standin.oci.sign_in import ACCOUNT_TOKEN, config_file, encrypted_key, instance_principal, workload_identity
 
 KINDS = ["instancepool", "nodepool"]
+SAFE_TO_EVICT = "cluster-autoscaler.kubernetes.io/safe-to-evict"
+STATUS = "/api/v1/namespaces/kube-system/configmaps/cluster-autoscaler-status"
 pytestmark = pytest.mark.skipif(
     Path("~/.oci/config").expanduser().exists(), reason="it would win over the test's config"
 )
@@ -68,6 +74,7 @@ def test_up_from_zero_on_arm64_and_down_again_with_the_right_instance_going(worl
         world.api.delete(pod)
     world.wait_for_nodes("", 0)
     assert (arm.sizes, x86.sizes) == ([3, 2, 1, 0], [])
+    assert not any(instance.drain_first for instance in arm.terminated)  # They have been drained already.
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -151,7 +158,7 @@ def test_discovery_by_tags_finds_both_kinds_and_pools_made_later(world, cloud):
 
 
 def test_nodes_without_a_provider_id_are_found_by_address_and_outsiders_are_marked(world, cloud):
-    pool = cloud.add(x86_pool("bare", "instancepool", size=2, sets_provider_id=False))
+    pool = cloud.add(x86_pool("bare", "instancepool", size=2, identity=Identity.ADDRESS))
     world.wait_for_nodes("bare", 2)
     outsider = world.api.create(objects.node("outsider", {"cpu": "1", "pods": "0"}))
     world.pod("app", cpu="3")
@@ -161,6 +168,166 @@ def test_nodes_without_a_provider_id_are_found_by_address_and_outsiders_are_mark
     marks = wait_for("the mark", lambda: world.api.refresh(outsider)["metadata"].get("annotations"))
     assert marks == {"oci.oraclecloud.com/instancepool-id": "non_pool_member"}
     assert "annotations" not in world.nodes("bare")[0]["metadata"]
+
+
+def busy_pool(world, cloud, kind, size=1, **options):
+    """Its oldest instance, which is the one that a lower size takes, runs a pod that may not be evicted."""
+    pool = cloud.add(arm_pool("pool", kind, size=size, **options))
+    world.wait_for_nodes("pool", size)
+    run_precious_pod(world, pool.instances[0])
+    return pool
+
+
+def run_precious_pod(world, instance):
+    world.pod("precious", {SAFE_TO_EVICT: "false"}, cpu="3", nodeName=instance.name)
+    world.wait_until_running("precious")
+
+
+def first_to_go(pool):
+    return wait_for("an instance to go", lambda: pool.removed)[0]
+
+
+def test_a_busy_node_with_an_instance_type_label_is_not_taken_for_an_idle_gpu_node(world, cloud):
+    pool = cloud.add(arm_pool("pool", "nodepool", size=1))
+    world.deploy("app", cpu="3432m")  # 88%
+    (name,) = world.wait_until_running("app")
+    world.api.create(objects.node("spare", {"cpu": "8", "memory": "8Gi", "pods": "110"}))
+    daemon = start(world, cloud, *SHRINK_QUICKLY, "--v=4")
+    assert "88% of its CPU" in daemon.wait_for_log(f"node {name} stays: (.*)")[1]
+    assert pool.sizes == []
+
+
+@pytest.mark.parametrize("replaced", ["before the start", pytest.param("while it runs", marks=pytest.mark.slow)])
+def test_an_instance_with_a_dead_nodes_address_is_not_terminated_for_that_node(world, cloud, replaced):
+    pool = cloud.add(arm_pool("pool", "instancepool", size=1, identity=Identity.ADDRESS))
+    world.wait_for_nodes("pool", 1)
+    flags = (*SHRINK_QUICKLY, "--scale-down-unready-time=0s", "--max-node-startup-time=0s", "--leader-elect=false")
+    if replaced == "while it runs":
+        run_precious_pod(world, pool.instances[0])
+        daemon = start(world, cloud, *flags)
+        wait_for("its address to be read", lambda: any("/vnics/" in request["uri"] for request in cloud.requests))
+        daemon.send(signal.SIGSTOP)
+        world.api.delete(world.pods("precious")[0])
+    (old,) = pool.instances
+    old.dead = True
+    new = wait_for("its replacement", lambda: next((i for i in pool.instances if i is not old and i.stage == 3), None))
+    assert new.host == old.host
+    run_precious_pod(world, new)
+    if replaced == "while it runs":
+        daemon.send(signal.SIGCONT)
+    else:
+        daemon = start(world, cloud, *flags)
+    daemon.never("the pool shrank", lambda: pool.sizes, seconds=3)
+
+    for item in (*world.pods("precious"), objects.make("v1", "Node", old.name)):
+        world.api.delete(item)
+    assert first_to_go(pool).name == new.name
+
+
+@pytest.mark.parametrize(
+    "identity",
+    [
+        Identity.ANNOTATION,
+        *(
+            pytest.param(each, marks=pytest.mark.slow)
+            for each in (Identity.FOREIGN_ID, Identity.IPV6, Identity.SECOND_VNIC)
+        ),
+    ],
+)
+def test_an_instance_has_not_failed_to_join_while_a_node_may_be_its_own(world, cloud, identity):
+    pool = busy_pool(world, cloud, "instancepool", size=2, identity=identity, hold_vnics=True)
+    idle = pool.instances[1]
+    daemon = start(world, cloud, *SHRINK_QUICKLY, "--max-node-provision-time=0s")
+    if identity is Identity.SECOND_VNIC:
+        daemon.never("the pool shrank", lambda: pool.sizes, seconds=4)
+        pool.hold_vnics = False
+    assert first_to_go(pool).name == idle.name
+    world.let_it_plan()
+    assert (pool.sizes, daemon.metric("cluster_autoscaler_scaled_down_nodes_total", "empty")) == ([1], 1)
+
+
+@pytest.mark.parametrize("kind", ["instancepool", pytest.param("nodepool", marks=pytest.mark.slow)])
+def test_a_node_that_joins_just_as_it_is_cancelled_stays(world, cloud, kind):
+    pool = cloud.add(arm_pool("pool", kind, size=1, hold_joins=True))
+    with contextlib.closing(Gateway(world.plane)) as gateway:
+        world.kubeconfig = gateway.kubeconfig()
+        gateway.watches_flow.clear()  # So only a fresh read shows the Node.
+        daemon = start(world, cloud, "--max-node-provision-time=3s", "--leader-elect=false")
+        daemon.send(signal.SIGSTOP)
+        pool.hold_joins = False
+        world.wait_for_nodes("pool", 1)
+        run_precious_pod(world, pool.instances[0])
+        gateway.requests.clear()
+        daemon.send(signal.SIGCONT)
+
+        def has_reread_the_nodes():
+            return any(line.startswith("GET /api/v1/nodes") and "watch" not in line for line in gateway.requests)
+
+        wait_for("the cancellation to be tried", lambda: pool.sizes or has_reread_the_nodes())
+        daemon.never("the pool shrank", lambda: pool.sizes, seconds=1)
+        gateway.watches_flow.set()
+        world.let_it_plan()
+        assert (pool.sizes, daemon.terminate()) == ([], 0)
+
+
+def test_a_cancellation_on_oke_leaves_oracles_own_drain_on(world, cloud):
+    pool = cloud.add(arm_pool("pool", "nodepool", size=1, hold_joins=True))
+    start(world, cloud, "--max-node-provision-time=0s")
+    first_to_go(pool)
+    (deletion,) = (request["uri"] for request in cloud.requests if request["method"] == "DELETE")
+    assert deletion.partition("?")[2] == "isDecrementSize=true"
+
+
+@pytest.mark.parametrize("kind", ["instancepool", pytest.param("nodepool", marks=pytest.mark.slow)])
+def test_the_size_is_not_lowered_while_a_launch_is_in_progress(world, cloud, kind):
+    pool = busy_pool(world, cloud, kind)
+    pool.hold_launches = True
+    world.pod("app", cpu="3")
+    daemon = start(world, cloud, "--max-node-provision-time=1s")
+    wait_for("the order", lambda: pool.sizes)
+    daemon.never("the order was withdrawn", lambda: pool.sizes[1:], seconds=4)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("since", ["the start", "later"])
+@pytest.mark.parametrize(("kind", "omits_nodes"), [("instancepool", False), ("nodepool", False), ("nodepool", True)])
+def test_the_size_is_not_lowered_on_the_word_of_a_short_listing(world, cloud, kind, omits_nodes, since):
+    pool = busy_pool(world, cloud, kind, size=2)
+    flags = ("--max-node-provision-time=1s", "--leader-elect=false")
+    if since == "later":
+        daemon = start(world, cloud, *flags)
+        world.let_it_plan()
+    pool.unlisted, pool.omits_nodes = {pool.instances[1].name}, omits_nodes
+    if since == "later":
+        daemon.never("the pool shrank", lambda: pool.sizes, seconds=5)
+        daemon.terminate()
+    start(world, cloud, *flags).never("the pool shrank", lambda: pool.sizes, seconds=5)
+
+
+@pytest.mark.parametrize("kind", ["instancepool", pytest.param("nodepool", marks=pytest.mark.slow)])
+def test_a_node_of_the_old_shape_is_not_the_template_after_a_restart(world, cloud, kind):
+    pool = busy_pool(world, cloud, kind)
+    daemon = start(world, cloud)
+    world.let_it_plan()
+    pool.reshape({"ocpus": 8.0, "memoryInGBs": 8.0}, Hardware(cpus=8, arch="arm64"))
+    wait_for("the change to be recorded", lambda: "outdatedThrough" in json.dumps(world.api.get(STATUS)))
+    daemon.terminate()
+    start(world, cloud)
+    pod = world.pod("big", cpu="6")
+    wait_for("an answer", lambda: pool.sizes or world.events(pod, "NotTriggerScaleUp"))
+    assert pool.sizes == [2]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("sign_in", [config_file, instance_principal])
+def test_a_host_clock_that_is_ahead_neither_spoils_signatures_nor_cancels_instances(world, cloud, sign_in):
+    pool = cloud.add(arm_pool("pool", "instancepool", hold_joins=True))
+    daemon = start(world, cloud, sign_in=sign_in, **clock_ahead(20))
+    world.pod("app")
+    wait_for("the order", lambda: pool.sizes)
+    daemon.never("the order was cancelled", lambda: pool.sizes[1:], seconds=3)
+    pool.hold_joins = False
+    world.wait_until_running("app")
 
 
 def ask_sdk(cloud, **job):

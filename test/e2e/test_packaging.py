@@ -40,7 +40,7 @@ def test_the_images_root_serves_a_user_who_is_not_root_and_cannot_write(world, p
     dockerfile = (ROOT / "Dockerfile").read_text()
     environment = dict(pair.split("=") for pair in re.findall(r"^ENV (.*)", dockerfile, re.M)[0].split())
     enter = [shutil.which("chroot"), "--userspec=" + re.findall(r"^USER (.*)", dockerfile, re.M)[0], str(root)]
-    for program in ("/cluster-autoscaler", "./cluster-autoscaler", "cluster-autoscaler"):
+    for program in ("/cluster-autoscaler", "./cluster-autoscaler", "cluster-autoscaler", "/usr/bin/cluster-autoscaler"):
         assert "--scale-down-enabled" in output(*enter, program, "--help", env=environment)
     assert "--poll-period-seconds" in output(*enter, "/cluster-proportional-autoscaler", "--help", env=environment)
     assert "BEGIN CERTIFICATE" in (root / "etc/ssl/certs/ca-certificates.crt").read_text()

@@ -114,6 +114,17 @@ def test_edits_and_manual_scaling_are_followed_and_an_invalid_config_map_scales_
     assert world.replicas(dns) == 7
 
 
+def test_a_ladder_with_a_misspelt_key_scales_nothing(world):
+    dns = target(world)
+    add_nodes(world, 2)
+    config = parameters(world, ladder={"nodeToReplicas": [[1, 3]]})
+    daemon = start(world)
+    wait_for_polls(daemon, 1)
+    assert (world.replicas(dns), "nodeToReplicas" in last_poll(daemon)) == (1, True)
+    world.api.patch(config, {"data": {"ladder": '{"nodesToReplicas": [[1, 3]]}'}})
+    world.wait_for_replicas(dns, 3)
+
+
 def test_one_failing_target_stops_no_other_and_failures_can_end_it(world):
     dns = target(world)
     parameters(world, ladder={"nodesToReplicas": [[0, 2]]})

@@ -2,8 +2,11 @@
 
 import os
 import re
+import subprocess
 import tempfile
+import time
 import urllib.request
+from collections.abc import Callable
 from pathlib import Path
 
 from harness.api import wait_for
@@ -17,6 +20,19 @@ def http_get(address: str, path: str) -> str:
     direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
     with direct.open(f"http://{address}{path}", timeout=30) as reply:
         return str(reply.read().decode())
+
+
+def clock_ahead(minutes: int) -> dict[str, str]:
+    """The variables that put a program's wall clock ahead, and leave its monotonic one alone."""
+    patterns = ("lib*/faketime", "lib/*/faketime", "local/lib/faketime")
+    found = [path for pattern in patterns for path in Path("/usr").glob(f"{pattern}/libfaketimeMT.so.1")]
+    if not found:
+        raise FileNotFoundError("libfaketime is not installed; hack/test installs it")
+    variables = {"LD_PRELOAD": str(found[0]), "FAKETIME": f"+{minutes}m", "FAKETIME_DONT_FAKE_MONOTONIC": "1"}
+    # The loader only warns of a library that it cannot use.
+    if int(subprocess.check_output(["date", "+%s"], env=variables)) < time.time() + 60 * minutes - 30:
+        raise RuntimeError(f"{found[0]} does not move the clock")
+    return variables
 
 
 class Daemon(Process):
@@ -44,6 +60,19 @@ class Daemon(Process):
 
     def wait_until_leading(self) -> None:
         self.wait_for_log("caches have synced")
+
+    def never(self, what: str, probe: Callable[[], object], seconds: float) -> None:
+        """For what a timer would set off, where no pass can be waited for. The daemon must run throughout."""
+        end = time.monotonic() + seconds
+        while time.monotonic() < end:
+            self.require_running()
+            if found := probe():
+                raise AssertionError(f"{what}: {found}")
+            time.sleep(0.1)
+
+    def peak_memory_mib(self) -> float:
+        status = Path(f"/proc/{self.pid}/status").read_text()
+        return int(re.findall(r"VmHWM:\s+(\d+) kB", status)[0]) / 1024
 
     def address(self) -> str:
         return "127.0.0.1:" + self.wait_for_log(r"serving on port (\d+)")[1]

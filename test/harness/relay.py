@@ -3,6 +3,7 @@
 import contextlib
 import socket
 import threading
+from collections.abc import Iterator
 
 
 class Relay:
@@ -16,11 +17,24 @@ class Relay:
         self.port = int(self._listener.getsockname()[1])
         self._sockets: list[socket.socket] = []
         self._silenced: set[socket.socket] = set()
+        self._down = False
         threading.Thread(target=self._accept, daemon=True).start()
 
     def silence(self) -> None:
         """The connections that are open now stay open and carry nothing more."""
         self._silenced.update(self._sockets)
+
+    @contextlib.contextmanager
+    def outage(self) -> Iterator[None]:
+        """Cuts the connections that are open, and each new one."""
+        self._down = True
+        for each in list(self._sockets):
+            with contextlib.suppress(OSError):
+                each.shutdown(socket.SHUT_RDWR)
+        try:
+            yield
+        finally:
+            self._down = False
 
     def close(self) -> None:
         for each in (self._listener, *self._sockets):
@@ -32,6 +46,9 @@ class Relay:
         with contextlib.suppress(OSError):
             while True:
                 client, _ = self._listener.accept()
+                if self._down:
+                    client.close()
+                    continue
                 if self._proxy:
                     self.connect_lines.append(client.recv(4096).decode().splitlines()[0])
                     client.sendall(b"HTTP/1.1 200 OK\r\n\r\n")

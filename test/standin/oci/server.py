@@ -1,6 +1,7 @@
 """Serves compute, OKE, federation and instance metadata on one loopback port, and workload identity on another."""
 
 import contextlib
+import copy
 import json
 import ssl
 import threading
@@ -12,6 +13,7 @@ from urllib.parse import parse_qsl, urlsplit
 from harness.api import ApiError, Object
 from harness.control_plane import ControlPlane
 from standin.oci.auth import Authority, NotAuthenticatedError
+from standin.oci.instances import Subnet
 from standin.oci.pools import Pool
 from standin.oci.routes import ServiceError, serve_other, serve_pool
 
@@ -36,7 +38,7 @@ class _Handler(BaseHTTPRequestHandler):
             return
         content = b"" if value is None else value if isinstance(value, bytes) else json.dumps(value).encode()
         with contextlib.suppress(OSError):
-            self.send_response(status)
+            self.send_response(status)  # With a Date, which is all that tells a client how far its clock is off.
             for name, text in (
                 reply_headers | {"content-length": str(len(content)), "content-type": "application/json"}
             ).items():
@@ -57,7 +59,8 @@ class Cloud:
         self.write_faults: list[int] = []  # HTTP statuses, or LOSE_REPLY, for the next writes.
         self.requests: list[Object] = []  # Those with a good signature.
         self._api = plane.api
-        self._by_retry_token: dict[str, Any] = {}
+        self._subnet = Subnet()
+        self._by_retry_token: dict[str, tuple[dict[str, str], Any]] = {}
         self._lock = threading.Lock()
         self._stopping = threading.Event()
         handler = type("Handler", (_Handler,), {"cloud": self})
@@ -98,7 +101,7 @@ class Cloud:
         while not self._stopping.wait(0.15):
             with self._lock, contextlib.suppress(ApiError):
                 for pool in self.pools.values():
-                    pool.step(self._api)
+                    pool.step(self._api, self._subnet)
 
     def handle(self, method: str, target: str, headers: dict[str, str], body: bytes) -> tuple[int, dict[str, str], Any]:
         with self._lock:
@@ -135,15 +138,18 @@ class Cloud:
         path, query = url.path.split("/")[1:], dict(parse_qsl(url.query))
         token = headers.get("opc-retry-token", "")
         if token in self._by_retry_token:
-            return {}, self._by_retry_token[token]
+            return self._by_retry_token[token]
         pool = self.pools.get(path[2]) if len(path) > 2 else None
         if pool and headers.get("if-match", pool.etag) != pool.etag:
             raise ServiceError(412, _CODES[412])
         value = serve_pool(pool, method, path[3:], query, body) if pool else serve_other(self.pools, path, query)
-        if token:
-            self._by_retry_token[token] = value
         if not isinstance(value, list):
-            return {"etag": pool.etag} if pool else {}, value
+            reply_headers = {"etag": pool.etag} if pool else {}
+            if pool and value is None:
+                reply_headers["opc-work-request-id"] = pool.work_requests[-1]["id"]
+            if token:
+                self._by_retry_token[token] = reply_headers, value
+            return reply_headers, copy.deepcopy(value)
         start = int(query.get("page", "at/0").partition("/")[2])
         more = {"opc-next-page": f"at/{start + PAGE_SIZE}"} if start + PAGE_SIZE < len(value) else {}
-        return more, value[start : start + PAGE_SIZE]
+        return more, copy.deepcopy(value[start : start + PAGE_SIZE])
