@@ -7,11 +7,10 @@ import pytest
 
 from harness import objects
 from harness.api import name_of, wait_for
+from harness.shrinking import PROVISION_TIME, marked
 from harness.world import SHRINK_QUICKLY
 from standin.boot import set_ready
 from standin.hardware import GPU, Fate, Hardware
-
-PROVISION_TIME = "cluster.x-k8s.io/autoscaling-options-maxnodeprovisiontime"
 
 
 def test_g2_a_node_smaller_than_promised_is_bought_once_even_across_a_restart(world):
@@ -40,7 +39,7 @@ def test_a_machine_that_fails_for_good_is_cancelled_and_the_next_group_grows(wor
     world.pod("app", cpu="3")
     assert world.wait_until_running("app")[0].startswith("spare")
     world.wait_for_replicas(failing, 0)
-    assert [removed.marked for removed in world.standin.removed] == [True]
+    assert [removed.marked for removed in wait_for("the deletion", lambda: world.standin.removed)] == [True]
     daemon.wait_for_log("failing backs off for 5m: .* CreateError: out of capacity")
 
     daemon.stop(signal.SIGKILL)
@@ -95,9 +94,7 @@ def test_g12_a_group_whose_machine_never_joins_and_whose_resizes_fail_stops_no_o
     world.pod("app", nodeSelector={objects.ARCH: "arm64"})
     assert world.wait_until_running("app")
     assert world.replicas(broken) == 1
-    assert not any(
-        "delete-machine" in json.dumps(machine["metadata"].get("annotations")) for machine in world.machines()
-    )
+    wait_for("no mark to be left", lambda: not marked(world))
 
 
 def test_a_refused_resize_moves_the_pods_to_the_next_group(world):
@@ -109,6 +106,7 @@ def test_a_refused_resize_moves_the_pods_to_the_next_group(world):
     assert daemon.metric("cluster_autoscaler_failed_scale_ups_total") == 1
 
 
+@pytest.mark.played("the real controllers always make the Machines")
 def test_a_target_that_is_never_filled_is_withdrawn(world):
     idle = world.group("idle", annotations={PROVISION_TIME: "1s"})
     world.standin.frozen.add("idle")

@@ -6,7 +6,7 @@ import pytest
 import yaml
 
 from harness import objects
-from harness.api import name_of
+from harness.api import name_of, wait_for
 from harness.control_plane import ROOT
 from harness.daemon import BINARY
 from harness.objects import ARCH
@@ -109,6 +109,22 @@ def test_a_failed_machine_is_cancelled_and_a_set_without_replicas_grows_instead(
     daemon.wait_for_log("failing backs off .*out of capacity")
     world.wait_for_replicas(failing, 0)
     assert ("nil spec.replicas" in daemon.log()) != defaulted
+
+
+@pytest.mark.slow
+def test_a_machine_that_is_stuck_in_deletion_holds_no_replica(world, tmp_path):
+    group = machine_set(world, "workers", Hardware(), replicas=1)
+    world.wait_for_nodes("workers", 1)
+    world.standin.hold_finalizers = True
+    start(world, tmp_path)
+    wait_for("the deletion", lambda: world.standin.removed)
+    world.pod("app", cpu="3")
+    world.wait_until_running("app")
+    world.pod("more", cpu="3")
+    # Longer than Plimsoll waits before it grows past such a Machine on Cluster API.
+    world.keep_planning(25, unless=lambda: world.replicas(group) > 2)
+    world.wait_until_running("more")
+    assert (world.replicas(group), len(world.standin.created)) == (2, 3)
 
 
 def test_a_migrated_set_is_scaled_through_its_twin(world, plane, tmp_path):

@@ -8,13 +8,12 @@ import pytest
 from harness import objects
 from harness.api import name_of, wait_for
 from harness.objects import HOSTNAME
+from harness.shrinking import HARD_TAINT, SAFE_TO_EVICT, cordoned, tainted, wait_for_budget, wrongly_removed
 from harness.world import SHRINK_QUICKLY
-from standin.hardware import Hardware
+from standin.hardware import Fate, Hardware
 from standin.kubelet import SLOW_TO_STOP
 
-HARD_TAINT = "ToBeDeletedByClusterAutoscaler"
 SOFT_TAINT = "DeletionCandidateOfClusterAutoscaler"
-SAFE_TO_EVICT = "cluster-autoscaler.kubernetes.io/safe-to-evict"
 DELETE_MACHINE = "cluster.x-k8s.io/delete-machine"
 DELAY_DELETION = "delay-deletion.cluster-autoscaler.kubernetes.io/backup"
 SHORT_LEASE = (
@@ -28,15 +27,7 @@ LEASE = "/apis/coordination.k8s.io/v1/namespaces/kube-system/leases/cluster-auto
 @pytest.fixture(autouse=True)
 def only_drained_machines_go(world):
     yield
-    assert [removed for removed in world.standin.removed if removed.pods or not removed.marked] == []
-
-
-def tainted(world, key):
-    return [name_of(node) for node in world.nodes() if any(t["key"] == key for t in node["spec"].get("taints", []))]
-
-
-def cordoned(world):
-    return [name_of(node) for node in world.nodes() if node["spec"].get("unschedulable")]
+    assert wrongly_removed(world) == []
 
 
 def one_light_pod_on_each(world, count, name="app", **spec):
@@ -51,10 +42,6 @@ def one_light_pod_on_each(world, count, name="app", **spec):
     for node in nodes:
         world.api.patch(node, {"spec": {"unschedulable": None}})
     return app
-
-
-def wait_for_budget(world, budget, allowed):
-    wait_for("the budget's status", lambda: world.api.refresh(budget)["status"]["disruptionsAllowed"] == allowed)
 
 
 @pytest.mark.parametrize("kind", ["MachineDeployment", "MachineSet", "MachinePool"])
@@ -161,16 +148,16 @@ def test_s3_a_pod_that_binds_just_before_the_taint_cancels_the_removal(world):
 
 def test_s4_nothing_goes_during_a_rollout(world):
     group = world.group("workers", replicas=2)
-    world.standin.hold_rollouts = True
-    world.template("newer", Hardware())
+    newer = Hardware(fate=Fate.NEVER_AVAILABLE)
+    world.template("newer", newer)
     world.management.patch(group, {"spec": {"template": {"spec": {"infrastructureRef": {"name": "newer"}}}}})
     world.wait_for_nodes("workers", 3)
-    daemon = world.start(*SHRINK_QUICKLY, "--scale-down-unneeded-time=0s")
+    daemon = world.start(*SHRINK_QUICKLY, "--scale-down-unneeded-time=0s", "--leader-elect=false")
     wait_for("three reasons", lambda: daemon.log().count("stays: its group is rolling out") == 3)
     assert (world.replicas(group), tainted(world, HARD_TAINT)) == (2, [])
 
     daemon.send(signal.SIGSTOP)
-    world.standin.hold_rollouts = False
+    newer.fate = Fate.BOOTS
     wait_for("the rollout", lambda: len(world.standin.removed) == 2 and len(world.machines()) == 2)
     world.standin.removed.clear()  # Those were the rollout's.
     daemon.send(signal.SIGCONT)
@@ -205,21 +192,33 @@ def test_a_machine_that_someone_else_has_marked_goes_first_or_nothing_does(world
     assert world.standin.removed[0].name == node
 
 
-@pytest.mark.parametrize("how", ["spec", "annotation", "cluster"])
+@pytest.mark.parametrize("how", ["annotation", "cluster"])
 def test_s6_a_paused_group_is_left_alone(world, how):
     group = world.group("workers", replicas=1)
     if how == "cluster":
-        world.management.create(
-            objects.make(group["apiVersion"], "Cluster", "test", world.namespace, spec={"paused": True})
-        )
-    elif how == "spec":
-        world.management.patch(group, {"spec": {"paused": True}})
+        world.pause_cluster()
     else:
         world.management.annotate(group, {"cluster.x-k8s.io/paused": ""})
     daemon = world.start(*SHRINK_QUICKLY, "--scale-down-unneeded-time=0s")
     daemon.wait_for_log("stays: .* is set aside: .* paused")
     world.wait_for_event(world.pod("app", cpu="3950m"), "NotTriggerScaleUp", "paused")
     assert (world.replicas(group), world.nodes()[0]["spec"].get("taints")) == (1, None)
+
+
+def test_s6_a_deployment_whose_rollouts_are_paused_grows_and_does_not_shrink(world):
+    group = world.group("workers", replicas=1)
+    world.management.patch(group, {"spec": {"paused": True}})
+    daemon = world.start(*SHRINK_QUICKLY, "--scale-down-unneeded-time=0s")
+    daemon.wait_for_log("stays: .*paused")
+    assert (world.replicas(group), tainted(world)) == (1, [])
+    app = world.deploy("app", 2, cpu="3")
+    world.wait_until_running("app", 2)
+    world.scale(app, 0)
+    world.wait_until_gone("app")
+    world.let_it_plan()
+    assert (world.replicas(group), tainted(world)) == (2, [])
+    world.management.patch(group, {"spec": {"paused": None}})
+    world.wait_for_nodes("workers", 0)
 
 
 def test_s7_a_standby_takes_over_from_a_leader_killed_in_mid_drain(world):

@@ -114,6 +114,7 @@ def test_a_bad_annotation_or_a_missing_template_sets_aside_that_group_only(world
         assert daemon.log().count(complaint) == 1
 
 
+@pytest.mark.played("the real webhook fills the replicas in")
 @pytest.mark.parametrize("kind", ["MachineSet", "MachineDeployment"])
 def test_it_keeps_scaling_while_another_tool_strips_the_replicas(world, kind):
     world.standin.strip_replicas = True

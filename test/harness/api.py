@@ -62,8 +62,10 @@ class Api:
     def _connect(self) -> http.client.HTTPSConnection:
         return http.client.HTTPSConnection("127.0.0.1", self.port, context=self._context, timeout=120)
 
-    def request(self, method: str, path: str, body: Object | None = None) -> Object:
-        content_type = "application/merge-patch+json" if method == "PATCH" else "application/json"
+    def request(
+        self, method: str, path: str, body: Object | None = None, patch_type: str = "merge-patch+json"
+    ) -> Object:
+        content_type = f"application/{patch_type if method == 'PATCH' else 'json'}"
         headers = self._headers | {"Content-Type": content_type}
         # The server closes a connection that has been idle, and all of them when it restarts.
         for reused in (getattr(self._local, "connection", None), None):
@@ -105,6 +107,9 @@ class Api:
 
     def patch(self, item: Object, change: Object) -> Object:
         return self.request("PATCH", path_of(item), change)
+
+    def apply(self, item: Object, manager: str) -> Object:
+        return self.request("PATCH", f"{path_of(item)}?fieldManager={manager}&force=true", item, "apply-patch+yaml")
 
     def annotate(self, item: Object, annotations: dict[str, str | None]) -> Object:
         return self.patch(item, {"metadata": {"annotations": annotations}})

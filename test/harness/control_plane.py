@@ -1,5 +1,6 @@
 """Starts a real etcd, kube-apiserver, kube-scheduler and kube-controller-manager on loopback."""
 
+import base64
 import http.client
 import json
 import os
@@ -26,6 +27,7 @@ class ControlPlane:
         self.directory = Path(tempfile.mkdtemp(prefix="plimsoll-", dir=in_memory))
         self.authority = self.directory / "server.crt"
         self.port = free_port()
+        self.has_real_controllers = False  # Cluster API's.
         self._processes: dict[str, Process] = {}
         self._api_flags = api_flags
         self.etcd = f"http://127.0.0.1:{free_port()}"
@@ -80,6 +82,11 @@ class ControlPlane:
         address = {"KUBERNETES_SERVICE_HOST": "127.0.0.1", "KUBERNETES_SERVICE_PORT": str(self.port)}
         return address | {"PLIMSOLL_SERVICE_ACCOUNT_DIR": str(directory)}
 
+    def webhook_address(self, port: int, path: str) -> Object:
+        """For a webhook that serves with the API server's own certificate."""
+        bundle = base64.b64encode(self.authority.read_bytes()).decode()
+        return {"url": f"https://127.0.0.1:{port}{path}", "caBundle": bundle}
+
     def openssl(self, arguments: str) -> None:
         subprocess.run(["openssl", *arguments.split()], cwd=self.directory, check=True, capture_output=True)
 
@@ -93,7 +100,7 @@ class ControlPlane:
         self.openssl("ecparam -name prime256v1 -genkey -noout -out accounts.key")
         (self.directory / "tokens.csv").write_text(f"{token},admin,admin,system:masters\n")
 
-    def _start(self, name: str, command: list[str]) -> Process:
+    def start(self, name: str, command: list[str]) -> Process:
         self._processes[name] = Process(command, self.directory / f"{name}.log")
         return self._processes[name]
 
@@ -105,7 +112,7 @@ class ControlPlane:
         flags = f"""--data-dir={self.directory}/etcd --listen-client-urls={self.etcd}
             --advertise-client-urls={self.etcd} --listen-peer-urls={peer} --initial-advertise-peer-urls={peer}
             --initial-cluster=default={peer}"""
-        self._start("etcd", ["etcd", *flags.split(), *extra_flags])
+        self.start("etcd", ["etcd", *flags.split(), *extra_flags])
 
     def start_api_server(self) -> None:
         home = self.directory
@@ -116,7 +123,7 @@ class ControlPlane:
             --service-account-key-file={home}/accounts.key --service-account-signing-key-file={home}/accounts.key
             --service-account-issuer=https://api.example.test
             --disable-admission-plugins=ServiceAccount,TaintNodesByCondition,StorageObjectInUseProtection"""
-        server = self._start("kube-apiserver", ["kube-apiserver", *flags.split(), *self._api_flags])
+        server = self.start("kube-apiserver", ["kube-apiserver", *flags.split(), *self._api_flags])
 
         def ready() -> bool:
             server.require_running()
@@ -138,12 +145,12 @@ class ControlPlane:
         }
         path = self.directory / f"{name}.json"
         path.write_text(json.dumps(config | settings))
-        self._start(name, ["kube-scheduler", f"--config={path}", "--secure-port=0"])
+        self.start(name, ["kube-scheduler", f"--config={path}", "--secure-port=0"])
 
     def _start_controllers(self) -> None:
         flags = f"""--kubeconfig={self.admin_kubeconfig} --controllers={CONTROLLERS} --secure-port=0
             --leader-elect=false --kube-api-qps=500 --kube-api-burst=500"""
-        self._start("kube-controller-manager", ["kube-controller-manager", *flags.split()])
+        self.start("kube-controller-manager", ["kube-controller-manager", *flags.split()])
 
 
 def shipped_role() -> list[Object]:

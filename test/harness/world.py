@@ -3,16 +3,19 @@
 import itertools
 import signal
 import time
+from collections.abc import Callable
 from typing import Any
 
-from harness import objects
-from harness.api import ApiError, Object, name_of, wait_for
+from harness import controllers, objects
+from harness.api import ApiError, Object, name_of, path_of, wait_for
 from harness.control_plane import ControlPlane
 from harness.daemon import BINARY, Daemon
+from standin.boot import UNINITIALIZED
 from standin.crds import TEMPLATE_KIND, Dialect
 from standin.hardware import Hardware
 from standin.kubelet import is_ready
-from standin.machines import StandIn
+from standin.played import Played
+from standin.provider import POOL_KIND, Provider
 
 CAPACITY = "capacity.cluster-autoscaler.kubernetes.io/"
 PRICE = "plimsoll.io/hourly-price"
@@ -28,6 +31,7 @@ _NAMESPACED = [("apps/v1", kind) for kind in ("Deployment", "ReplicaSet", "Daemo
 _NAMESPACED += [("policy/v1", "PodDisruptionBudget"), ("v1", "PersistentVolumeClaim"), ("v1", "Pod")]
 _CLUSTER_WIDE = [("v1", "Node"), ("v1", "PersistentVolume"), ("storage.k8s.io/v1", "CSINode")]
 _CLUSTER_WIDE += [("storage.k8s.io/v1", "StorageClass")]
+_REFUSAL = "frozen by policy"
 _serial = itertools.count(1)
 
 
@@ -47,10 +51,17 @@ class World:
         self.namespace = f"world-{next(_serial)}"
         for api in {self.api, self.management}:
             api.create(objects.make("v1", "Namespace", self.namespace))
-        self.standin = StandIn(self.management, self.api, self.dialect)
+        self.has_real_controllers = (management or plane).has_real_controllers and self.dialect == Dialect()
+        self.standin: Played | Provider
+        if self.has_real_controllers:
+            controllers.create_cluster(self.management, self.namespace, plane)
+            self.standin = Provider(self.management, self.api)
+        else:
+            self.standin = Played(self.management, self.api, self.dialect)
         self.daemons: list[Daemon] = []
         self.kubeconfig = plane.kubeconfig("plimsoll", {"token": plane.token_for()} if signed_in else {})
         self._extras: list[Object] = []
+        self._stalls: list[Callable[[], None]] = []
 
     def close(self) -> None:
         """Leaves the control plane empty. Raises if a daemon crashed, or does not exit cleanly."""
@@ -69,14 +80,19 @@ class World:
                 daemon.require_running()
 
     def _clear(self) -> None:
+        # Policies go first, since they may refuse the rest.
+        for go_on in self._stalls:
+            go_on()
+        for item in self._extras:
+            self.api.delete(item)
+        if self.has_real_controllers:
+            controllers.clear(self.management)
         for kind in (*self.dialect.scalable_kinds, "Machine"):
             for item in self.management.list(self.dialect.api_version, kind):
                 if item["metadata"].get("finalizers"):
                     self.management.patch(item, {"metadata": {"finalizers": None}})
                 self.management.delete(item)
         self.forget_autoscaler()
-        for item in self._extras:
-            self.api.delete(item)
 
         def nothing_left() -> bool:
             found = [item for kind in _NAMESPACED + _CLUSTER_WIDE for item in self.api.list(*kind)]
@@ -100,21 +116,42 @@ class World:
 
     def deny(self, rule: Object, allowed: str, method: str, path: str, body: Object) -> None:
         """Adds an admission policy, and waits until it refuses a dry run of the given request."""
+        self._deny("frozen", "Invalid", rule, allowed, method, path, body)
+
+    def stall(self, item: Object, change: Object | None, allowed: str = "false") -> Callable[[], None]:
+        """Keeps the controllers from making such a change to this kind, or with none from deleting it.
+
+        To anyone who watches, they are only slow. Returns what lets them go on.
+        """
+        path = path_of(item)
+        operation, method = ("UPDATE", "PATCH") if change else ("DELETE", "DELETE")
+        rule = {"apiGroups": [self.dialect.group], "operations": [operation], "resources": [path.split("/")[-2]]}
+        request = (method, path, change or {"dryRun": ["All"]})
+        binding = self._deny(f"stall-{next(_serial)}", "Forbidden", rule, allowed, *request)
+
+        def go_on() -> None:
+            self.api.delete(binding)
+            wait_for("the policy to lapse", lambda: not self._refuses(*request))
+
+        self._stalls.append(go_on)
+        return go_on
+
+    def _refuses(self, method: str, path: str, body: Object) -> bool:
+        try:
+            self.api.request(method, path + "?dryRun=All", body)
+        except ApiError as error:
+            return _REFUSAL in str(error)
+        return False
+
+    def _deny(self, name: str, reason: str, rule: Object, allowed: str, method: str, path: str, body: Object) -> Object:
         version = "admissionregistration.k8s.io/v1"
-        check = {"expression": allowed, "message": "frozen by policy"}
+        check = {"expression": allowed, "message": _REFUSAL, "reason": reason}
         spec = {"matchConstraints": {"resourceRules": [rule | {"apiVersions": ["*"]}]}, "validations": [check]}
-        self.create(objects.make(version, "ValidatingAdmissionPolicy", "frozen", spec=spec))
-        binding = {"policyName": "frozen", "validationActions": ["Deny"]}
-        self.create(objects.make(version, "ValidatingAdmissionPolicyBinding", "frozen", spec=binding))
-
-        def refused() -> bool:
-            try:
-                self.api.request(method, path + "?dryRun=All", body)
-            except ApiError as error:
-                return check["message"] in str(error)
-            return False
-
-        wait_for("the policy to apply", refused)
+        self.create(objects.make(version, "ValidatingAdmissionPolicy", name, spec=spec))
+        terms = {"policyName": name, "validationActions": ["Deny"]}
+        binding = self.create(objects.make(version, "ValidatingAdmissionPolicyBinding", name, spec=terms))
+        wait_for("the policy to apply", lambda: self._refuses(method, path, body))
+        return binding
 
     def grant(self, account: str, rules: list[Object], namespace: str | None = None) -> None:
         version = "rbac.authorization.k8s.io/v1"
@@ -140,10 +177,11 @@ class World:
         daemon.wait_until_leading()
         return daemon
 
-    def template(self, name: str, hardware: Hardware, status: Object | None = None) -> None:
+    def template(self, name: str, hardware: Hardware, status: Object | None = None, kind: str = TEMPLATE_KIND) -> None:
         self.standin.hardware[name] = hardware
-        item = objects.make(self.dialect.template_version, TEMPLATE_KIND, name, self.namespace)
-        item["spec"] = {"template": {"spec": {"backend": {"inMemory": {}}}}}
+        item = objects.make(self.dialect.template_version, kind, name, self.namespace)
+        machine: Object = {"hardware": name} if self.has_real_controllers else {"backend": {"inMemory": {}}}
+        item["spec"] = {"template": {"spec": machine}}
         status = hardware.template_status() if status is None else status
         self.management.create(item | ({"status": status} if status else {}))
 
@@ -161,12 +199,11 @@ class World:
         **machine_spec: Any,
     ) -> Object:
         """Its template tells the truth about the hardware, unless given another status."""
-        self.template(name, hardware or Hardware(), template_status)
-        annotations = dict(annotations or {})
-        for end, bound in zip(("min", "max"), bounds or (), strict=False):
-            annotations[f"{self.dialect.group}/cluster-api-autoscaler-node-group-{end}-size"] = str(bound)
+        template_kind = POOL_KIND if kind == "MachinePool" and self.has_real_controllers else TEMPLATE_KIND
+        self.template(name, hardware or Hardware(), template_status, template_kind)
+        annotations = (annotations or {}) | self.size_annotations(bounds)
         machine_spec |= {"clusterName": "test", "bootstrap": {"dataSecretName": "none"}}
-        machine_spec["infrastructureRef"] = self.dialect.template_reference(name)
+        machine_spec["infrastructureRef"] = self.dialect.template_reference(name) | {"kind": template_kind}
         template = {"metadata": {"labels": {"group": name} | (labels or {})}, "spec": machine_spec}
         spec: Object = {"clusterName": "test", "template": template} | (
             {} if replicas is None else {"replicas": replicas}
@@ -179,7 +216,42 @@ class World:
         )
         if replicas:
             self.wait_for_nodes(name, replicas)
+            wait_for(
+                f"the status of {name}",
+                lambda: bool(self.management.refresh(group).get("status", {}).get("replicas") == replicas),
+            )
         return group
+
+    def size_annotations(self, bounds: tuple[int, int] | None) -> dict[str, str]:
+        ends = zip(("min", "max"), bounds or (), strict=False)
+        return {f"{self.dialect.group}/cluster-api-autoscaler-node-group-{end}-size": str(size) for end, size in ends}
+
+    def topology_group(self, name: str, replicas: int) -> Object:
+        """A managed MachineDeployment whose replicas its Cluster's topology states."""
+        if isinstance(self.standin, Played):
+            group = self.group(name, replicas=replicas)
+            self.standin.state_replicas(group, replicas)
+            return group
+        self.template(name, Hardware())
+        self.standin.serve_copies = True
+        group = controllers.create_topology(self.management, self.namespace, self.plane, name, replicas)
+        self.wait_for_nodes(name, replicas)
+        return self.management.annotate(group, {**self.size_annotations((0, 10))})
+
+    def health_check(self, group: Object) -> int:
+        """Has Machines replaced that do not join, as soon as the controllers allow. Returns that time in seconds."""
+        if isinstance(self.standin, Played):
+            self.standin.health_checks[name_of(group)] = 3
+            return 3
+        selector = {"matchLabels": {"group": name_of(group)}}
+        spec = {"clusterName": "test", "selector": selector, "checks": {"nodeStartupTimeoutSeconds": 30}}
+        check = objects.make(group["apiVersion"], "MachineHealthCheck", name_of(group), self.namespace, spec=spec)
+        self.management.create(check)
+        return 30
+
+    def pause_cluster(self) -> None:
+        cluster = objects.make(self.dialect.api_version, "Cluster", "test", self.namespace, spec={"paused": True})
+        self.management.apply(cluster, "test")
 
     def group_id(self, group: Object) -> str:
         return f"{group['kind']}/{self.namespace}/{name_of(group)}"
@@ -194,13 +266,21 @@ class World:
     def machines(self) -> list[Object]:
         return self.management.list(self.dialect.api_version, "Machine", self.namespace)
 
+    def machine(self, name: str) -> Object:
+        """It has its Node's name."""
+        return self.management.refresh(objects.make(self.dialect.api_version, "Machine", name, self.namespace))
+
     def nodes(self, group: str = "") -> list[Object]:
         return [node for node in self.api.list("v1", "Node") if name_of(node).startswith(f"{group}-" if group else "")]
 
     def wait_for_nodes(self, group: str, count: int) -> list[str]:
-        wait_for(
-            f"{count} ready nodes of {group}", lambda: [is_ready(node) for node in self.nodes(group)] == [True] * count
-        )
+        def usable() -> list[bool]:
+            if self.standin.failure:
+                raise self.standin.failure
+            nodes = self.nodes(group)
+            return [is_ready(node) and UNINITIALIZED not in node["spec"].get("taints", []) for node in nodes]
+
+        wait_for(f"{count} ready nodes of {group}", lambda: usable() == [True] * count)
         return [name_of(node) for node in self.nodes(group)]
 
     def deploy(self, name: str, replicas: int = 1, annotations: Object | None = None, **spec: Any) -> Object:
@@ -232,7 +312,7 @@ class World:
     def pods(self, app: str) -> list[Object]:
         return self.api.list("v1", "Pod", self.namespace, labelSelector=f"app={app}")
 
-    def wait_until_running(self, app: str, count: int = 1) -> list[str]:
+    def wait_until_running(self, app: str, count: int = 1, timeout: float = 60) -> list[str]:
         """Returns the pods' nodes."""
 
         def running() -> list[str] | None:
@@ -245,7 +325,7 @@ class World:
             ]
             return [pod["spec"]["nodeName"] for pod in up] if len(up) == len(pods) == count else None
 
-        return wait_for(f"{count} running pods of {app}", running)
+        return wait_for(f"{count} running pods of {app}", running, timeout)
 
     def wait_until_unschedulable(self, count: int) -> None:
         def counted() -> bool:
@@ -271,6 +351,12 @@ class World:
             return next((message for message in self.events(item, reason) if containing in message), None)
 
         return wait_for(f"a {reason} event on {name_of(item)} containing {containing!r}", search)
+
+    def keep_planning(self, seconds: float, *, unless: Callable[[], object]) -> None:
+        """For a test that must outlast a timer of the daemon's. It ends early when the harm is done."""
+        deadline = time.monotonic() + seconds
+        while time.monotonic() < deadline and not unless():
+            self.let_it_plan()
 
     def let_it_plan(self) -> None:
         """Returns once a pass that began after this call has ended, so that a test can say that nothing happened."""

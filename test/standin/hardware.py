@@ -19,6 +19,13 @@ class Fate(Enum):
     NEVER_JOINS = "gets an instance that never joins"
     NEVER_READY = "joins and stays NotReady"
     NO_GPUS = "becomes Ready and never offers its GPUs"
+    NEVER_AVAILABLE = "becomes Ready and reports no pressure conditions, which stalls a rollout"
+
+    def failure(self) -> Object:
+        """What a provider on Cluster API's old contract reports. A newer one only stays unready."""
+        if self is Fate.FAILS:
+            return {"failureReason": "CreateError", "failureMessage": "out of capacity"}
+        return {"failureMessage": "the cloud is slow; retrying"} if self is Fate.COMPLAINS else {}
 
 
 @dataclass
@@ -34,6 +41,7 @@ class Hardware:
     taints: list[Object] = field(default_factory=list)
     has_disk_driver: bool = False
     attach_limit: int | None = None
+    joins_uninitialized: bool = True  # Whether its bootstrap provider adds Cluster API's start-up taint.
     # Tests change these while machines boot.
     fate: Fate = Fate.BOOTS
     seconds_per_stage: float = 0.1
