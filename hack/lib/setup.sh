@@ -133,7 +133,7 @@ need_helm() {
 # All that the end-to-end tests run.
 need_test_tools() {
   need_control_plane
-  need_packages python3-pytest libfaketime
+  need_packages python3-pytest datefudge
   need_server prometheus prometheus
   need_helm
   need_oracle_sdk

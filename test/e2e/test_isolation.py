@@ -185,7 +185,7 @@ def test_quiet_watches_neither_fill_the_log_nor_call_off_a_drain(world):
 def test_a_drain_waits_out_a_blip(world, plane):
     with contextlib.closing(Relay(plane.port)) as relay:
         config = plane.kubeconfig("relayed", {"token": plane.token_for()}, server=f"https://127.0.0.1:{relay.port}")
-        daemon, pod = begin_a_long_drain(world, f"--kubeconfig={config}")
+        daemon, pod = begin_a_long_drain(world, f"--kubeconfig={config}", "--leader-elect=false")
         with relay.outage():
             daemon.wait_for_log("cannot list and watch pods")
             world.api.delete(pod)

@@ -193,7 +193,7 @@ def test_a_busy_node_with_an_instance_type_label_is_not_taken_for_an_idle_gpu_no
     (name,) = world.wait_until_running("app")
     world.api.create(objects.node("spare", {"cpu": "8", "memory": "8Gi", "pods": "110"}))
     daemon = start(world, cloud, *SHRINK_QUICKLY, "--v=4")
-    assert "88% of its CPU" in daemon.wait_for_log(f"node {name} stays: (.*)")[1]
+    wait_for("a verdict", lambda: pool.sizes or f"node {name} stays: 88% of its CPU" in daemon.log())
     assert pool.sizes == []
 
 

@@ -1,6 +1,7 @@
 """plan, explain and --dry-run, with an account that cannot write."""
 
 import json
+import re
 import subprocess
 
 import pytest
@@ -114,5 +115,6 @@ def test_a_dry_run_says_what_it_would_do_and_needs_no_write(world, read_only):
     wait_for("the purchase to lapse", lambda: daemon.metric("plimsoll_dry_run_nodes_to_add") == 0)
 
     assert (world.replicas(idle), world.replicas(arm)) == (1, 0)
-    assert daemon.metric("plimsoll_api_requests_total") == daemon.metric("plimsoll_api_requests_total", "GET") > 0
+    # Its access reviews are POSTs that store nothing. Any other would be refused to this account.
+    assert set(re.findall(r'plimsoll_api_requests_total{.*method="(\w+)"', daemon.fetch("/metrics"))) == {"GET", "POST"}
     assert daemon.metric("plimsoll_api_requests_total", '"403"') == 0

@@ -23,15 +23,13 @@ def http_get(address: str, path: str) -> str:
 
 
 def clock_ahead(minutes: int) -> dict[str, str]:
-    """The variables that put a program's wall clock ahead, and leave its monotonic one alone."""
-    patterns = ("lib*/faketime", "lib/*/faketime", "local/lib/faketime")
-    found = [path for pattern in patterns for path in Path("/usr").glob(f"{pattern}/libfaketimeMT.so.1")]
-    if not found:
-        raise FileNotFoundError("libfaketime is not installed; hack/test installs it")
-    variables = {"LD_PRELOAD": str(found[0]), "FAKETIME": f"+{minutes}m", "FAKETIME_DONT_FAKE_MONOTONIC": "1"}
+    """The variables that put a program's wall clock ahead. libfaketime would also stop Asio's timers."""
+    names = ("LD_LIBRARY_PATH", "LD_PRELOAD", "DATEFUDGE")
+    values = subprocess.check_output(["datefudge", f"+{minutes} minutes", "printenv", *names], text=True)
+    variables = dict(zip(names, values.splitlines(), strict=True))
     # The loader only warns of a library that it cannot use.
     if int(subprocess.check_output(["date", "+%s"], env=variables)) < time.time() + 60 * minutes - 30:
-        raise RuntimeError(f"{found[0]} does not move the clock")
+        raise RuntimeError("datefudge does not move the clock")
     return variables
 
 
