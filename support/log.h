@@ -19,7 +19,8 @@ struct Settings {
   Severity threshold = Severity::Info;  // Lesser messages are dropped.
 };
 
-// Call it before any thread starts.
+// Call it before any thread starts. Unless it is for a terminal, the log is written in the background from then on, and
+// loses lines rather than wait for its reader.
 void configure(const Settings& settings);
 int verbosity();
 
