@@ -162,6 +162,13 @@ class Exchange {
   // A quiet watch sends its head and then nothing, so the head cannot wait for the body.
   static size_t receive_header(char* line, size_t /*one*/, size_t size, void* context) {
     auto& self = *static_cast<Exchange*>(context);
+    // libcurl keeps every header and trailer, and not every release of it sets a limit.
+    constexpr size_t kMaxHeaderBytes = size_t{256} << 10U;
+    self.header_bytes_ += size;
+    if (self.header_bytes_ > kMaxHeaderBytes) {
+      self.accepted_ = fail(ErrorKind::Unknown, "the reply's headers are over the limit of {} bytes", kMaxHeaderBytes);
+      return 0;
+    }
     if (trim({line, size}).empty() && self.info<long>(CURLINFO_RESPONSE_CODE) >= 200) self.announce_head();
     return size;
   }
@@ -183,6 +190,7 @@ class Exchange {
   std::unique_ptr<CURL, void (*)(CURL*)> easy_{curl_easy_init(), curl_easy_cleanup};
   std::atomic<bool> abandoned_ = false;
   bool head_announced_ = false;
+  size_t header_bytes_ = 0;
   Result<> accepted_;
   SteadyClock::time_point last_heard_ = SteadyClock::now();
 };

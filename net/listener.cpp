@@ -32,8 +32,9 @@ class Connection : public std::enable_shared_from_this<Connection> {
     deadline_.async_wait([weak = weak_from_this()](error_code /*cancelled*/) {
       if (const auto self = weak.lock()) self->close();
     });
-    http::async_read(socket_, buffer_, request_, [self = shared_from_this()](error_code error, size_t /*size*/) {
-      if (!error) self->answer();
+    // No route takes a body, so none is read.
+    http::async_read_header(socket_, buffer_, parser_, [self = shared_from_this()](error_code error, size_t /*size*/) {
+      if (!error) self->answer(self->parser_.get());
     });
   }
 
@@ -43,22 +44,24 @@ class Connection : public std::enable_shared_from_this<Connection> {
   }
 
  private:
-  void answer() {
-    const auto route = routes_.find(cut({request_.target().data(), request_.target().size()}, '?').before);
+  static constexpr size_t kMaxBuffered = 16384;
+
+  void answer(const http::request<http::empty_body>& request) {
+    const auto route = routes_.find(cut({request.target().data(), request.target().size()}, '?').before);
     Page page = route != routes_.end() ? route->second() : Page{.status = 404, .body = "404 page not found\n"};
     response_.result(page.status);
     response_.keep_alive(false);
     response_.set(http::field::content_type, page.content_type);
     response_.content_length(page.body.size());
-    if (request_.method() != http::verb::head) response_.body() = std::move(page.body);
+    if (request.method() != http::verb::head) response_.body() = std::move(page.body);
     http::async_write(socket_, response_, [self = shared_from_this()](error_code /*error*/, size_t /*size*/) {});
   }
 
   tcp::socket socket_;
   const Routes& routes_;
   asio::steady_timer deadline_{socket_.get_executor()};
-  boost::beast::flat_buffer buffer_;
-  http::request<http::empty_body> request_;
+  boost::beast::flat_buffer buffer_{kMaxBuffered};
+  http::request_parser<http::empty_body> parser_;
   http::response<http::string_body> response_;
 };
 
