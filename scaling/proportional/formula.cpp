@@ -34,13 +34,15 @@ Result<> read(std::string_view field, const Json& value, int& target) {
   return {};
 }
 
-// A short pair is padded with zeros, and a long one is cut.
+// A short pair is padded with zeros, and a long one is cut. But some pair must give its replicas.
 Result<> read(std::string_view field, const Json& value, std::vector<Ladder::Step>& steps) {
   constexpr std::string_view kForm = "a list of [threshold, replicas] pairs";
   if (!value.is_array()) return wrong(field, value, kForm);
   steps.clear();
+  bool is_usable = value.items().empty();
   for (const Json& pair : value.items()) {
     if (!pair.is_array() && !pair.is_null()) return wrong(field, value, kForm);
+    is_usable = is_usable || (pair.items().size() >= 2 && !pair.items()[1].is_null());
     Ladder::Step& step = steps.emplace_back();
     for (size_t i = 0; i < std::min<size_t>(pair.items().size(), 2); ++i) {
       if (pair.items()[i].is_null()) continue;
@@ -49,6 +51,7 @@ Result<> read(std::string_view field, const Json& value, std::vector<Ladder::Ste
       if (!number) return number;
     }
   }
+  if (!is_usable) return wrong(field, value, kForm);
   std::ranges::stable_sort(steps, {}, &Ladder::Step::threshold);
   return {};
 }
@@ -81,6 +84,13 @@ Result<> complete(Linear& linear) {
   return {};
 }
 
+// With no step at all the answer would be zero, whatever the cluster.
+Result<> complete(const Ladder& ladder) {
+  if (ladder.cores.empty() && ladder.nodes.empty())
+    return invalid("coresToReplicas and nodesToReplicas are both empty; set at least one");
+  return {};
+}
+
 Result<Formula> parse_mode(Formula formula, std::string_view text) {
   remove_prefix(text, "\xEF\xBB\xBF");
   const Result<Json> fields = Json::parse(text);
@@ -92,10 +102,10 @@ Result<Formula> parse_mode(Formula formula, std::string_view text) {
   for (const auto& [field, value] : fields->members()) {
     if (const Result<> taken = read_field(formula, field, value); !taken) return failure_of(taken);
   }
-  auto* linear = std::get_if<Linear>(&formula.mode);
-  if (const Result<> completed = linear != nullptr ? complete(*linear) : Result<>(); !completed)
-    return failure_of(completed);
-  return formula;
+  const Result<> completed = std::visit([](auto& mode) { return complete(mode); }, formula.mode);
+  if (completed) return formula;
+  if (formula.unknown_fields.empty()) return failure_of(completed);
+  return invalid("{} (unknown fields: {})", completed.error().message, quote(join(formula.unknown_fields, ", ")));
 }
 
 int linear_term(const Linear& linear, int64_t count, double per_replica) {
