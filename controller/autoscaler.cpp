@@ -27,9 +27,10 @@ Autoscaler::Autoscaler(Wiring wiring, AutoscalerSettings settings)
       reporter_(events_, wiring_.metrics),
       gauges_(wiring_.metrics, settings_.growth.limits, settings_.survey.taints, settings_.per_group_metrics),
       pending_clock_(wiring_.metrics),
-      resizer_({executor_, wiring_.provider, reporter_, store_.record(), [this] { wake(); }},
+      permissions_({wiring_.workload, wiring_.provider, store_.record(), [this] { wake(); }}),
+      resizer_({wiring_.workload, wiring_.provider, permissions_, reporter_, store_.record(), [this] { wake(); }},
                settings_.growth.back_off),
-      remover_({wiring_.workload, cluster_, wiring_.provider, reporter_, store_.record(),
+      remover_({wiring_.workload, cluster_, wiring_.provider, permissions_, reporter_, store_.record(),
                 [this] { return caches_live(); }, [this] { wake(); }},
                settings_.drain, settings_.shrink.eviction),
       soft_tainter_(wiring_.workload, settings_.soft_taints, [this] { wake(); }),
@@ -43,7 +44,11 @@ Autoscaler::Autoscaler(Wiring wiring, AutoscalerSettings settings)
   if (std::ranges::count(settings_.growth.expanders, Expander::Priority) > 0) {
     priority_watch_.emplace(wiring_.workload, settings_.ns, [this] { wake(); });
   }
-  wiring_.provider.start({[this] { wake(); }, wiring_.on_fatal});
+  const auto on_change = [this] {
+    remover_.note_provider_change();
+    wake();
+  };
+  wiring_.provider.start({on_change, wiring_.on_fatal});
   scope_.spawn(stand_by());
 }
 
@@ -63,6 +68,7 @@ void Autoscaler::lead() {
 
 Task<> Autoscaler::stop() {
   scope_.stop();
+  permissions_.stop();
   resizer_.stop();
   remover_.stop();
   soft_tainter_.stop();
@@ -79,6 +85,12 @@ void Autoscaler::wake() {
   rules_.note_change();
 }
 
+std::vector<kube::Permission> Autoscaler::reporting_permissions() const {
+  std::vector<kube::Permission> needed{{"create", kube::kEvents}};
+  if (settings_.write_status) needed.push_back({"update", kube::kConfigMaps, "", settings_.ns, settings_.status_name});
+  return needed;
+}
+
 bool Autoscaler::caches_settled() {
   return wiring_.provider.health().settled && cluster_watch_.health().settled &&
          (!priority_watch_ || priority_watch_->settled());
@@ -87,9 +99,12 @@ bool Autoscaler::caches_settled() {
 bool Autoscaler::caches_live() { return wiring_.provider.health().live && cluster_watch_.health().live; }
 
 Task<> Autoscaler::run() {
-  co_await store_.load();
+  wiring_.health.note_turn(executor_.now(), false);
+  store_.start_loading();
   if (!caches_settled()) store_.save_soon();
   while (!caches_settled()) co_await woken_.wait();
+  co_await store_.wait_for_record();
+  permissions_.start(reporting_permissions(), settings_.shrink.enabled);
   reporter_.began_leading();
   if (!dry_run_) rules_.lead();
   warn_of_stray_prices(settings_.survey.prices, wiring_.provider.groups());
@@ -117,20 +132,27 @@ Task<> Autoscaler::run() {
 }
 
 void Autoscaler::pass() {
-  Deadline deadline(executor_.now());
+  // Plans are made on the API server's clock, which stamps what they read. Timers run on this host's.
+  const Time began = executor_.now();
+  const Duration lead = wiring_.workload.clock_lead();
+  Deadline deadline(began + lead);
   Record& record = store_.record();
   if (priority_watch_) priority_watch_->refresh(settings_.growth.priorities, events_);
   const bool live = caches_live();
   const std::vector<Group> groups = resizer_.groups();
+  correct_impossible_times(record, groups, settings_.longest_waits(), deadline.now());
   Survey survey = take_survey(cluster_, groups, remover_.under_way(), settings_.survey, record, deadline);
   const Time surveyed = executor_.now();
-  const std::vector<Leftover> leftovers = live ? find_leftovers(survey) : std::vector<Leftover>();
+  const std::vector<Leftover> leftovers =
+      live ? find_leftovers(cluster_, survey, settings_.drain.owner, settings_.shrink.enabled)
+           : std::vector<Leftover>();
   const Recovery recovery = plan_recovery(survey, settings_.growth.back_off, live, deadline);
   const auto seed = static_cast<uint64_t>(executor_.random() * 0x1p53);
   const Growth growth = plan_growth(cluster_, survey, settings_.growth, record, deadline, seed);
   const Time planned = executor_.now();
-  pending_clock_.follow(cluster_, growth, std::min(wakeup_.first_pending_pod(), deadline.now()), planned);
-  wakeup_.note_pass(deadline.now());
+  pending_clock_.follow(cluster_, growth, std::min(wakeup_.first_pending_pod(), began), planned);
+  wakeup_.note_pass(began);
+  for (const std::string& warning : recovery.warnings) reporter_.warn(warning);
 
   for (const Setback& setback : recovery.setbacks)
     reporter_.set_back(setback, *survey.find(setback.group), wiring_.provider.gpu_label());
@@ -151,21 +173,18 @@ void Autoscaler::pass() {
   shrink(survey, deadline);
 
   store_.save_soon();
-  wakeup_.set_deadline(deadline.earliest());
-  gauges_.timed("updateClusterState", surveyed - deadline.now());
+  wakeup_.set_deadline(deadline.earliest() == kNever ? kNever : deadline.earliest() - lead);
+  gauges_.timed("updateClusterState", surveyed - began);
   gauges_.timed("scaleUp", planned - surveyed);
-  gauges_.timed("main", executor_.now() - deadline.now());
-  wiring_.metrics.observe(series::kPassDuration, to_seconds(executor_.now() - deadline.now()));
+  gauges_.timed("main", executor_.now() - began);
+  wiring_.metrics.observe(series::kPassDuration, to_seconds(executor_.now() - began));
 }
 
 void Autoscaler::carry_out(const Recovery& recovery, const Growth& growth, std::span<const Leftover> leftovers) {
   for (const Cancellation& cancellation : recovery.cancellations) remover_.cancel(cancellation);
   for (const Withdrawal& withdrawal : recovery.withdrawals) resizer_.withdraw(withdrawal);
   for (const Resize& resize : growth.resizes) resizer_.grow(resize);
-  for (Leftover leftover : leftovers) {
-    leftover.finish = leftover.finish && settings_.shrink.enabled;
-    remover_.settle(leftover);
-  }
+  for (const Leftover& leftover : leftovers) remover_.settle(leftover);
 }
 
 void Autoscaler::shrink(const Survey& survey, Deadline& deadline) {
@@ -174,7 +193,8 @@ void Autoscaler::shrink(const Survey& survey, Deadline& deadline) {
     return;
   }
   // Simulating moves costs more than the rest of a pass, so a large, busy cluster gets it less often.
-  if (!deadline.passed(next_shrink_)) return;
+  // A time further ahead than that is from before the server's clock was set back.
+  if (next_shrink_ <= deadline.now() + settings_.wakeup.scan_interval && !deadline.passed(next_shrink_)) return;
   next_shrink_ = deadline.now() + std::min<Duration>(2ms * cluster_.hosts().size(), settings_.wakeup.scan_interval);
 
   settings_.shrink.eviction.budgets_known = cluster_watch_.knows_budgets();

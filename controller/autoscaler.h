@@ -38,6 +38,7 @@ class Autoscaler {
   void wake();
   Task<> stand_by();
   Task<> run();
+  std::vector<kube::Permission> reporting_permissions() const;
   bool caches_settled();
   bool caches_live();
   void pass();
@@ -60,6 +61,7 @@ class Autoscaler {
   Gauges gauges_;
   PendingClock pending_clock_;
   std::optional<DryRun> dry_run_;
+  Permissions permissions_;
   Resizer resizer_;
   Remover remover_;
   SoftTainter soft_tainter_;

@@ -10,22 +10,69 @@ namespace plimsoll {
 namespace {
 
 constexpr Duration kLongestPoll = 5s;
+constexpr Duration kLongestBlip = 2min;
+
+Pod decode_any_pod(const kube::Value& object) {
+  const Result<Pod> pod = kube::decode_safely([&] { return decode_pod(object); });
+  return pod ? *pod : unreadable_pod(object, pod.error().message);
+}
 
 }  // namespace
 
 Task<Result<>> Drain::run() {
   // The scheduler may bind a pod that it chose this node for before it saw the taint.
   co_await sleep_for(wiring_.client.executor(), settings_.delay_after_taint);
+  if (!removal_.pod_uids.empty()) {
+    const std::function<Task<Result<>>()> step = [this] { return rehearse(); };
+    const Result<> evictable = co_await patiently(step);
+    if (!evictable) co_return evictable;
+  }
   for (int band = 0; band == 0 || band < std::ssize(settings_.bands); ++band) {
     const Result<> evicted = co_await evict_movers(band);
     if (!evicted) co_return evicted;
     co_await evict_daemons(band);
   }
   stop_delaying_ = wiring_.client.executor().now() + settings_.deletion_delay_timeout;
-  co_return co_await confirm();
+  const std::function<Task<Result<>>()> step = [this] { return honour_deletion_delay(); };
+  co_return co_await patiently(step);
+}
+
+// A server that restarts, or a watch that is renewed, is no reason to waste a drain.
+Task<Result<>> Drain::patiently(std::function<Task<Result<>>()> step) {
+  Executor& executor = wiring_.client.executor();
+  const Time give_up = executor.now() + kLongestBlip;
+  for (Duration pause = 500ms;; pause = std::min(pause * 2, kLongestPoll)) {
+    Result<> outcome = co_await step();
+    if (outcome || !outcome.error().is_passing()) co_return outcome;
+    if (executor.now() >= give_up) co_return fail(ErrorKind::Busy, "{}", outcome.error().message);
+    co_await sleep_for(executor, pause);
+  }
+}
+
+Task<Result<>> Drain::rehearse() {
+  const Result<Residents> residents = co_await read_residents();
+  if (!residents) co_return failure_of(residents);
+  for (const Pod& pod : residents->movers) {
+    if (pod.terminating()) continue;
+    const Result<> evictable = co_await evict(pod, true);
+    if (evictable) continue;
+    if (failed_with(evictable, ErrorKind::Throttled)) {
+      slow_to_agree_.insert(pod.uid);
+      continue;
+    }
+    wiring_.on_eviction(pod, evictable);
+    const bool is_blip = failed_with(evictable, ErrorKind::Unreachable);
+    co_return fail(is_blip ? ErrorKind::Unreachable : ErrorKind::Busy, "cannot evict pod {}: {}", pod.str(),
+                   evictable.error().message);
+  }
+  co_return Result<>();
 }
 
 Task<Result<>> Drain::confirm() {
+  return patiently([this] { return look_last(); });
+}
+
+Task<Result<>> Drain::look_last() {
   const Result<> step = co_await honour_deletion_delay();
   if (!step) co_return step;
   const Result<Residents> last_look = co_await read_residents();
@@ -38,12 +85,12 @@ Task<Result<>> Drain::confirm() {
 Task<Result<Drain::Residents>> Drain::read_residents() {
   const Collection on_node{
       .resource = kube::kPods, .field_selector = "spec.nodeName=" + removal_.node.name.str(), .protobuf = true};
-  const std::function decode = decode_pod;
+  const std::function decode = decode_any_pod;
   const Result<std::vector<Pod>> pods = co_await list_now(wiring_.client, on_node, decode);
   if (!pods) co_return failure_of(pods, "cannot read its pods");
 
   Residents residents;
-  Deadline deadline(wiring_.client.executor().now());
+  Deadline deadline(wiring_.client.server_time());
   for (const Pod& pod : *pods) {
     const PodRuling ruling = rule_on(pod, wiring_.cluster, rules_, deadline);
     if (ruling.fate == PodFate::Ignored) {
@@ -51,7 +98,7 @@ Task<Result<Drain::Residents>> Drain::read_residents() {
       continue;
     }
     // Once we have begun, a spent budget may be our own doing, and is worth waiting for.
-    if (ruling.fate != PodFate::Moves && (ruling.fate != PodFate::OverBudget || !evicted_any_)) {
+    if (ruling.fate != PodFate::Moves && (ruling.fate != PodFate::OverBudget || !has_asked_)) {
       co_return fail(ErrorKind::Busy, "{}", ruling.reason);
     }
     if (!removal_.pod_uids.contains(pod.uid))
@@ -77,21 +124,33 @@ Task<Result<Node>> Drain::read_node() {
 Task<Result<>> Drain::evict_movers(int band) {
   Executor& executor = wiring_.client.executor();
   const Time stop_retrying = executor.now() + settings_.max_eviction_time;
+  bool none_left = false;
+  const std::function<Task<Result<>>()> round = [&] { return press_movers(band, stop_retrying, none_left); };
   for (Duration pause = 250ms;; pause = std::min(pause * 2, kLongestPoll)) {
-    const Result<Node> node = co_await read_node();
-    if (!node) co_return failure_of(node);
-    Result<Residents> residents = co_await read_residents();
-    if (!residents) co_return failure_of(residents);
-    daemons_ = std::move(residents->daemons);
-    std::erase_if(residents->movers, [&](const Pod& pod) { return band_of(pod) > band; });
-    if (residents->movers.empty()) co_return wiring_.may_go_on();
-
-    for (const Pod& pod : residents->movers) {
-      const Result<> pressed = co_await press(pod, stop_retrying);
-      if (!pressed) co_return pressed;
-    }
+    const Result<> pressed = co_await patiently(round);
+    if (!pressed || none_left) co_return pressed;
     co_await sleep_for(executor, pause);
   }
+}
+
+Task<Result<>> Drain::press_movers(int band, Time stop_retrying, bool& none_left) {
+  const Result<Node> node = co_await read_node();
+  if (!node) co_return failure_of(node);
+  Result<Residents> residents = co_await read_residents();
+  if (!residents) co_return failure_of(residents);
+  daemons_ = std::move(residents->daemons);
+  std::vector<Pod>& movers = residents->movers;
+  std::erase_if(movers, [&](const Pod& pod) { return band_of(pod) > band; });
+  none_left = movers.empty();
+  if (none_left) co_return wiring_.may_go_on();
+  // Such a webhook may agree once it has been asked in earnest, or never. The other pods wait for its answer.
+  const auto is_in_doubt = [&](const Pod& pod) { return slow_to_agree_.contains(pod.uid) && !pod.terminating(); };
+  if (std::ranges::any_of(movers, is_in_doubt)) std::erase_if(movers, std::not_fn(is_in_doubt));
+  for (const Pod& pod : movers) {
+    const Result<> pressed = co_await press(pod, stop_retrying);
+    if (!pressed) co_return pressed;
+  }
+  co_return Result<>();
 }
 
 // Evicts the pod, or goes on waiting for it. Fails when it is time to give up.
@@ -106,8 +165,11 @@ Task<Result<>> Drain::press(const Pod& pod, Time stop_retrying) {
   }
   const Result<> allowed = wiring_.may_go_on();
   if (!allowed) co_return allowed;
-  const Result<> evicted = co_await evict(pod);
-  evicted_any_ = true;
+  const Result<> evicted = co_await evict(pod, false);
+  has_asked_ = true;
+  // A webhook that says "not now" may have begun to move the pod all the same.
+  has_evicted_ =
+      has_evicted_ || evicted || failed_with(evicted, ErrorKind::Unknown) || slow_to_agree_.contains(pod.uid);
   const bool gives_up = !evicted && (executor.now() >= stop_retrying || failed_with(evicted, ErrorKind::Forbidden));
   if (evicted || gives_up) wiring_.on_eviction(pod, evicted);
   if (gives_up) co_return fail(ErrorKind::Busy, "cannot evict pod {}: {}", pod.str(), evicted.error().message);
@@ -130,7 +192,7 @@ Duration Drain::grace_for(const Pod& pod) const {
   return std::min(pod.shape->grace_period, grace_cap(pod).value_or(Duration::max()));
 }
 
-Task<Result<>> Drain::evict(Pod pod) {
+Task<Result<>> Drain::evict(Pod pod, bool is_trial) {
   const std::string_view ns = pod.shape->ns.view();
   // The precondition protects a new pod that has taken the same name.
   const Json options =
@@ -140,8 +202,8 @@ Task<Result<>> Drain::evict(Pod pod) {
                                       {"kind", "Eviction"},
                                       {"metadata", Json::object({{"name", pod.name}, {"namespace", ns}})},
                                       {"deleteOptions", options}});
-  const Result<Json> reply =
-      co_await wiring_.client.send(kube::Request::post(kube::kPods.object(ns, pod.name) + "/eviction", eviction));
+  const Result<Json> reply = co_await wiring_.client.send(
+      kube::Request::post(kube::kPods.object(ns, pod.name) + "/eviction", eviction).dry_run(is_trial));
   if (!reply && !failed_with(reply, ErrorKind::NotFound)) co_return failure_of(reply);
   co_return Result<>();
 }
@@ -154,7 +216,7 @@ Task<> Drain::evict_daemons(int band) {
   Duration longest{};
   for (const Pod& pod : daemons_) {
     if (band_of(pod) != band || pod.terminating() || !pod.shape->evict_daemon.value_or(by_default)) continue;
-    const Result<> evicted = co_await evict(pod);
+    const Result<> evicted = co_await evict(pod, false);
     wiring_.on_eviction(pod, evicted);
     if (evicted) stopping.insert(pod.uid);
     longest = std::max(longest, grace_for(pod));

@@ -3,12 +3,15 @@
 // Each step reads the node and its pods afresh. Budgets and controllers come from the cache.
 #pragma once
 
+#include <set>
+
 #include "kube/client.h"
 #include "scaling/down/shrink.h"
 
 namespace plimsoll {
 
 struct DrainSettings {
+  Symbol owner;  // Tells this autoscaler's removals from another's in the same cluster.
   bool cordon = true;
   Duration delay_after_taint = 5s;
   Duration max_eviction_time = 2min;
@@ -26,7 +29,7 @@ class Drain {
   struct Wiring {
     kube::Client& client;
     const Cluster& cluster;
-    // Asked before each step that cannot be undone.
+    // Asked before each step that cannot be undone. A passing failure is waited out.
     std::function<Result<>()> may_go_on;
     std::function<void(const Pod&, const Result<>&)> on_eviction;
   };
@@ -34,10 +37,11 @@ class Drain {
   Drain(Wiring wiring, const Removal& removal, const DrainSettings& settings, const EvictionSettings& rules)
       : wiring_(std::move(wiring)), removal_(removal), settings_(settings), rules_(rules) {}
 
-  // Succeeds only if, at its very end, the node is still tainted and holds no pod that would be missed.
+  // No pod is evicted unless a dry run shows that all of them can be.
   Task<Result<>> run();
-  // The end of run(), for a caller that has had to wait since.
+  // Succeeds only if the node is still tainted and holds no pod that would be missed. Ask just before it goes.
   Task<Result<>> confirm();
+  bool has_evicted() const { return has_evicted_; }
 
  private:
   struct Residents {
@@ -47,9 +51,13 @@ class Drain {
 
   Task<Result<Residents>> read_residents();
   Task<Result<Node>> read_node();
+  Task<Result<>> patiently(std::function<Task<Result<>>()> step);
+  Task<Result<>> look_last();
+  Task<Result<>> rehearse();
   Task<Result<>> evict_movers(int band);
+  Task<Result<>> press_movers(int band, Time stop_retrying, bool& none_left);
   Task<Result<>> press(const Pod& pod, Time stop_retrying);
-  Task<Result<>> evict(Pod pod);
+  Task<Result<>> evict(Pod pod, bool is_trial);
   Task<> evict_daemons(int band);
   Task<> wait_for_daemons(std::set<std::string> uids, Time limit);
   Task<Result<>> honour_deletion_delay();
@@ -64,7 +72,9 @@ class Drain {
   std::vector<Pod> daemons_;
   std::map<std::string, Time> stop_waiting_;  // By UID.
   Time stop_delaying_;
-  bool evicted_any_ = false;
+  std::set<std::string> slow_to_agree_;  // By UID: a webhook has answered "not now" for them.
+  bool has_asked_ = false;
+  bool has_evicted_ = false;
 };
 
 }  // namespace plimsoll

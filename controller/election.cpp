@@ -38,6 +38,10 @@ Task<> Election::campaign() {
   while (holds()) {
     co_await sleep_until(executor, std::min(executor.now() + settings_.retry_period, safe_until_.load()));
     if (!holds()) break;
+    if (listener_.is_stuck && listener_.is_stuck()) {
+      log::error("the loop is stuck, so Lease {}/{} is left to expire", settings_.ns, settings_.name);
+      break;
+    }
     const Result<> renewed = co_await acquire_or_renew();
     if (!renewed) log::warning("cannot renew Lease {}/{}: {}", settings_.ns, settings_.name, renewed.error().message);
     if (!is_ours()) safe_until_ = Time();
@@ -90,6 +94,9 @@ Task<Result<>> Election::claim() {
   if (!written) co_return failure_of(written);
   lease_ = std::move(*written);
   changed_ = sent;
+  // Rivals count from when the record last changed.
+  if (!is_ours() || lease_["spec"]["renewTime"].text() != lease["spec"]["renewTime"].text())
+    co_return invalid("the server changed the Lease; look for a mutating webhook or policy that does so");
   // Counted from before the request left, which is before any rival can have seen it.
   safe_until_ = sent + settings_.renew_deadline;
   co_return Result<>();

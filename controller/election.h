@@ -22,10 +22,11 @@ struct ElectionSettings {
 
 class Election {
  public:
-  // Both are called on the election's executor, each at most once.
+  // All are called on the election's executor, the first two at most once.
   struct Listener {
     std::function<void()> on_elected;
     std::function<void()> on_lost;
+    std::function<bool()> is_stuck;  // The Lease is not renewed for a leader that does no work.
   };
 
   Election(kube::Client& client, ElectionSettings settings, Listener listener);

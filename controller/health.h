@@ -24,6 +24,11 @@ class Health {
     last_turn_ = now;
   }
 
+  // A leader in this state gives up its Lease, in case no probe restarts it.
+  bool is_stuck(Time now) const {
+    return has_succeeded_ && now - last_turn_.load() > std::max<Duration>(settings_.max_inactivity, 10min);
+  }
+
   // Null when it is healthy, as is a standby, or a process that is still filling its caches.
   const char* problem(Time now) const {
     if (last_turn_.load() == kNever) return nullptr;

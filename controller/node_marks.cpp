@@ -7,9 +7,6 @@
 namespace plimsoll {
 namespace {
 
-// Present while the cordon is ours. Its value is the version of this format.
-constexpr std::string_view kCordonAnnotation = "plimsoll.io/cordoned";
-
 auto has_key(const Symbol& key) {
   return [&key](const Json& taint) { return taint["key"].text() == key.view(); };
 }
@@ -48,8 +45,12 @@ bool give_back(Json& node) {
   const bool ours = annotated && (author.empty() || author == "plimsoll");
   const bool upstreams = was_tainted && author == "cluster-autoscaler";
   if (ours || upstreams) node.edit("spec").erase("unschedulable");
+  const bool noted = !node["metadata"]["annotations"][kNodeRemovalAnnotation].is_null();
   if (annotated) node.edit("metadata").edit("annotations").erase(kCordonAnnotation);
-  return remove_taint(node, kDeletionCandidateTaint) || was_tainted || annotated;
+  if (noted) node.edit("metadata").edit("annotations").erase(kNodeRemovalAnnotation);
+  // The soft taint alone is not worth a write here, which a node that refused the hard one would refuse too.
+  remove_taint(node, kDeletionCandidateTaint);
+  return was_tainted || annotated || noted;
 }
 
 }  // namespace
@@ -71,7 +72,8 @@ bool apply_mark(Json& node, NodeMark mark, Time now) {
   return give_back(node);
 }
 
-Task<Result<>> mark_node(kube::Client& client, Symbol name, std::string uid, NodeMark mark) {
+Task<Result<>> mark_node(kube::Client& client, Symbol name, std::string uid, NodeMark mark,
+                         std::optional<NodeRemoval> removal) {
   constexpr int kAttempts = 6;
   const std::string path = kube::kNodes.object("", name.view());
   Result<Json> node;
@@ -80,8 +82,11 @@ Task<Result<>> mark_node(kube::Client& client, Symbol name, std::string uid, Nod
     if (!node) break;
     if ((*node)["metadata"]["uid"].text() != uid)
       co_return fail(ErrorKind::NotFound, "node {} has been replaced", name);
-    if (!apply_mark(*node, mark, client.executor().now())) break;
+    if (!apply_mark(*node, mark, client.server_time())) break;
+    if (removal) node->edit("metadata").edit("annotations").edit(kNodeRemovalAnnotation) = removal->str();
     node = co_await client.send(kube::Request::put(path, *node));
+    if (node && apply_mark(*node, mark, client.server_time()))
+      node = invalid("the server did not store the change; look for a mutating webhook or policy that undoes it");
     if (!failed_with(node, ErrorKind::Conflict) && !failed_with(node, ErrorKind::Unknown)) break;
   }
   if (!node) co_return failure_of(node, fmt::format("cannot update node {}", name));

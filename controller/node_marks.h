@@ -16,8 +16,9 @@ enum class NodeMark {
   Staying,
 };
 
-// NotFound if that very node is gone.
-Task<Result<>> mark_node(kube::Client& client, Symbol name, std::string uid, NodeMark mark);
+// NotFound if that very node is gone. `removal` is noted on the node beside the hard taint.
+Task<Result<>> mark_node(kube::Client& client, Symbol name, std::string uid, NodeMark mark,
+                         std::optional<NodeRemoval> removal);
 
 // Returns whether the object changed.
 bool apply_mark(Json& node, NodeMark mark, Time now);

@@ -42,6 +42,24 @@ void fields(BackOff& back_off, auto&& field) {
   field("length", back_off.length);
   field("code", back_off.code);
   field("message", back_off.message);
+  field("lacksPermission", back_off.lacks_permission);
+}
+
+void fields(ShrinkStop& stop, auto&& field) {
+  field("since", stop.since);
+  field("reason", stop.reason);
+}
+
+void fields(OpenOrder& order, auto&& field) {
+  field("since", order.since);
+  field("machines", order.machines);
+  field("target", order.target);
+  field("arrived", order.arrived);
+}
+
+void fields(LostMachine& lost, auto&& field) {
+  field("since", lost.since);
+  field("sawNode", lost.saw_node);
 }
 
 void fields(GroupRecord& group, auto&& field) {
@@ -60,6 +78,12 @@ void fields(GroupRecord& group, auto&& field) {
   field("lastShrunk", group.last_shrunk);
   field("lastFailedRemoval", group.last_failed_removal);
   field("failedRemovals", group.failed_removals);
+  field("removalFailure", group.removal_failure);
+  field("removalLacksPermission", group.removal_lacks_permission);
+  field("shrinkStop", group.shrink_stop);
+  field("openOrder", group.open_order);
+  field("lost", group.lost);
+  field("unlistedNodes", group.unlisted_nodes);
   field("missingSince", group.missing_since);
 }
 
@@ -72,6 +96,7 @@ void fields(NodeRecord& node, auto&& field) {
   field("unneededSince", node.unneeded_since);
   field("retryAfter", node.retry_after);
   field("failure", node.failure);
+  field("wastedDrains", node.wasted_drains);
 }
 
 void fields(Replacement::Order& order, auto&& field) {
@@ -116,6 +141,7 @@ concept List = !Map<T> && requires { typename T::allocator_type; } && !std::same
 struct Codec {
   static Json write(int64_t value) { return value; }
   static Json write(int value) { return value; }
+  static Json write(bool value) { return value; }
   static Json write(uint64_t hash) { return fmt::format("{:x}", hash); }
   static Json write(const std::string& text) { return text; }
   static Json write(const Symbol& symbol) { return symbol.view(); }
@@ -157,6 +183,7 @@ struct Codec {
   static void read(const Json& json, uint64_t& hash) {
     std::from_chars(json.text().begin(), json.text().end(), hash, 16);
   }
+  static void read(const Json& json, bool& value) { value = json.is_true(); }
   static void read(const Json& json, std::string& text) { text = json.str(); }
   static void read(const Json& json, Symbol& symbol) { symbol = json.text(); }
   static void read(const Json& json, ObjectKey& key) {
@@ -214,7 +241,10 @@ std::string encode_record(const Record& record, size_t limit) {
   if (std::string text = dump(kept); text.size() <= limit) return text;
   kept.nodes.clear();
   if (std::string text = dump(kept); text.size() <= limit) return text;
-  for (auto& [id, group] : kept.groups) group.sample.reset();
+  for (auto& [id, group] : kept.groups) {
+    group.sample.reset();
+    group.lost.clear();
+  }
   return dump(kept);
 }
 

@@ -2,6 +2,7 @@
 
 #include "controller/record_codec.h"
 #include "kube/resource.h"
+#include "scaling/model/record_merge.h"
 #include "support/log.h"
 
 namespace plimsoll {
@@ -23,29 +24,52 @@ RecordStore::RecordStore(kube::Client& client, std::string ns, std::string name,
       name_(std::move(name)),
       enabled_(enabled),
       wanted_signal_(client.executor()),
+      read_again_(client.executor()),
+      was_read_(client.executor()),
       writes_(client.executor()) {
   scope_.spawn(keep_saved());
 }
 
+void RecordStore::start_loading() {
+  if (enabled_) {
+    scope_.spawn(load());
+  } else {
+    log::info("--write-status-configmap is false, so {}", kConsequence);
+  }
+}
+
+Task<> RecordStore::wait_for_record() {
+  const Time limit = client_.executor().now() + 5s;
+  refused_ = false;
+  read_again_.notify();
+  while (enabled_ && !loaded_ && !refused_ && client_.executor().now() < limit) co_await was_read_.wait(limit);
+  in_use_ = true;
+}
+
 Task<> RecordStore::load() {
-  if (!enabled_) log::info("--write-status-configmap is false, so {}", kConsequence);
-  RetryPause pause(client_.executor());
-  while (enabled_ && !loaded_) {
+  std::string problem;
+  for (Duration pause = 1s; !loaded_; pause = std::min<Duration>(2 * pause, 10s)) {
     const Result<Json> stored = co_await client_.send(kube::Request::get(kube::kConfigMaps.object(ns_, name_)));
     loaded_ = stored || failed_with(stored, ErrorKind::NotFound);
+    refused_ = !loaded_ && !stored.error().is_passing();
     if (stored) take_stored(*stored);
+    was_read_.notify();
     if (loaded_) break;
-    enabled_ = !failed_with(stored, ErrorKind::Forbidden) && !failed_with(stored, ErrorKind::Invalid);
-    log::warning("cannot read ConfigMap {}/{}: {}; {}", ns_, name_, stored.error().message,
-                 enabled_ ? "trying again" : kConsequence);
-    if (enabled_) co_await pause.wait();
+    if (std::exchange(problem, stored.error().message) != stored.error().message)
+      log::warning("cannot read ConfigMap {}/{}: {}; until it can be read, {}", ns_, name_, problem, kConsequence);
+    co_await read_again_.wait(client_.executor().now() + pause);
   }
+  if (!problem.empty()) log::info("ConfigMap {}/{} can be read now", ns_, name_);
 }
 
 void RecordStore::take_stored(const Json& config_map) {
   saved_ = config_map["data"][kKey].str();
   if (saved_.empty()) return;
   Result<Record> decoded = decode_record(saved_);
+  if (decoded && in_use_) {
+    merge_earlier_record(record_, std::move(*decoded));
+    return;
+  }
   if (decoded) {
     record_ = std::move(*decoded);
     return;
@@ -61,7 +85,8 @@ void RecordStore::save_soon() {
 }
 
 Task<> RecordStore::keep_saved() {
-  RetryPause pause(client_.executor());
+  while (!loaded_) co_await was_read_.wait();
+  RetryPause pause(client_.executor(), 10s);
   while (true) {
     while (!wanted_ && client_.executor().now() < heartbeat_) co_await wanted_signal_.wait(heartbeat_);
     co_await save();
@@ -109,7 +134,7 @@ Task<Result<>> RecordStore::write_once(const std::string& text) {
   if (absent) object = Json::object({{"metadata", Json::object({{"name", name_}, {"namespace", ns_}})}});
   if (!object) co_return failure_of(object);
 
-  const Time now = client_.executor().now();
+  const Time now = client_.server_time();
   object->edit("metadata").edit("annotations").edit("cluster-autoscaler.kubernetes.io/last-updated") =
       Status::timestamp(now);
   object->edit("data").edit("status") = status_.render(now, kMaxStatusBytes);
@@ -119,6 +144,8 @@ Task<Result<>> RecordStore::write_once(const std::string& text) {
   object = co_await client_.send(std::move(request));
   if (!object) co_return failure_of(object);
   object_ = std::move(*object);
+  if (object_["data"][kKey].text() != text)
+    co_return invalid("the server changed key {}; look for a mutating webhook or policy that does so", kKey);
   co_return Result<>();
 }
 

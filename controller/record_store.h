@@ -16,8 +16,10 @@ class RecordStore {
   Record& record() { return record_; }
   Status& status() { return status_; }
 
-  // Waits for the API server, since a pass without the record could repeat a known mistake.
-  Task<> load();
+  // Reads in the background, until it succeeds. Nothing is written before that.
+  void start_loading();
+  // A pass without the record could repeat a known mistake, so this waits for it, but only for a few seconds.
+  Task<> wait_for_record();
   // It still loads.
   void stop_writing() { read_only_ = true; }
 
@@ -26,6 +28,7 @@ class RecordStore {
   Task<> save();
 
  private:
+  Task<> load();
   Task<> keep_saved();
   Task<Result<>> write(std::string text);
   Task<Result<>> write_once(const std::string& text);
@@ -37,6 +40,8 @@ class RecordStore {
   bool enabled_;
   bool read_only_ = false;
   bool loaded_ = false;
+  bool refused_ = false;
+  bool in_use_ = false;
   bool wanted_ = false;
   Record record_;
   Status status_;
@@ -46,6 +51,8 @@ class RecordStore {
   Json object_;  // As last written; null when it must be read first.
   std::string problem_;
   Signal wanted_signal_;
+  Signal read_again_;
+  Signal was_read_;
   Turns writes_;
   Scope scope_;
 };

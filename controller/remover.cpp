@@ -1,15 +1,25 @@
 #include "controller/remover.h"
 
+#include <algorithm>
+
 #include "controller/node_marks.h"
+#include "informers/listing.h"
+#include "informers/node_decoder.h"
+#include "scaling/down/failures.h"
+#include "scaling/groups/node_index.h"
 #include "support/log.h"
-#include "support/text.h"
 
 namespace plimsoll {
 namespace {
 
-constexpr Duration kTimeToSettle = 1min;
+Provider::Victim victim_of(const Removal& removal) {
+  return {.group = removal.group, .instance = removal.instance, .node = removal.node.name, .drained = true};
+}
 
-Provider::Victim victim_of(const Removal& removal) { return {removal.group, removal.instance, removal.node.name}; }
+Node decode_any_node(const kube::Value& object) {
+  const Result<Node> node = kube::decode_safely([&] { return decode_node(object); });
+  return node ? *node : unreadable_node(object, node.error().message);
+}
 
 }  // namespace
 
@@ -22,126 +32,142 @@ void Remover::call_off(const Symbol& instance, const std::string& reason) {
   if (under_way_.contains(instance)) called_off_.emplace(instance, reason);
 }
 
-void Remover::start(const Symbol& instance, Task<> work) {
-  if (under_way_.insert(instance).second) scope_.spawn(track(instance, std::move(work)));
+void Remover::start(const Symbol& instance, Work work) {
+  if (!resting_.contains(instance) && under_way_.insert(instance).second)
+    scope_.spawn(track(instance, std::move(work)));
 }
 
-Task<> Remover::track(Symbol instance, Task<> work) {
-  co_await work;
+Task<> Remover::track(Symbol instance, Work work) {
+  const Duration rest = co_await work;
   under_way_.erase(instance);
   called_off_.erase(instance);
   wiring_.on_done();
+  if (rest == Duration()) co_return;
+  resting_.insert(instance);
+  co_await sleep_for(executor(), rest);
+  resting_.erase(instance);
+  wiring_.on_done();
 }
 
-Result<> Remover::may_go_on(const Symbol& instance) const {
+Result<> Remover::may_go_on(const GroupId& group, const Symbol& instance) const {
   if (const auto found = called_off_.find(instance); found != called_off_.end())
     return fail(ErrorKind::Busy, "{}", found->second);
-  if (!wiring_.caches_live()) return fail(ErrorKind::Busy, "a watch is down, so the cache may be stale");
+  if (!wiring_.caches_live()) return fail(ErrorKind::Unsettled, "a watch is down, so the cache may be stale");
+  const std::vector<Group>& groups = wiring_.provider.groups();
+  const auto found = std::ranges::find(groups, group, &Group::id);
+  if (found == groups.end()) return fail(ErrorKind::Busy, "{} is no longer a node group", group);
+  if (!found->set_aside.empty()) return fail(ErrorKind::Busy, "{} is set aside: {}", group, found->set_aside);
   return {};
 }
 
-Task<> Remover::run(Removal removal, Origin origin) {
-  wiring_.reporter.began_removal(removal);
+Remover::Work Remover::run(Removal removal, Origin origin) {
+  FailedRemoval failure{.began = wiring_.client.server_time()};
   Provider::Victim victim = victim_of(removal);
   victim.resumed = origin == Origin::Leftover;
-  Drain drain({wiring_.client, wiring_.cluster, [this, &removal] { return may_go_on(removal.instance); },
+  Drain drain({wiring_.client, wiring_.cluster, [this, &removal] { return may_go_on(removal.group, removal.instance); },
                [this](const Pod& pod, const Result<>& outcome) { wiring_.reporter.evicted(pod, outcome); }},
               removal, settings_, rules_);
-  Result<> outcome = co_await taint_and_drain(removal.node, drain);
-  const bool evicted_pods = outcome && !removal.pod_uids.empty();
+  Result<> outcome;
+  if (origin == Origin::Plan) outcome = co_await rehearse(removal, failure.lacks_permission);
+  if (outcome) outcome = co_await taint_and_drain(removal, drain);
   if (outcome) {
-    outcome = co_await remove_once_settled(victim, drain);
-  } else {
-    // A predecessor may have left a mark.
-    const Provider::Fate fate = co_await release(victim);
-    if (fate == Provider::Fate::Going) co_return;
+    const MachineRemover::Check still_empty = [&drain] { return drain.confirm(); };
+    outcome = co_await machines_.remove(victim, still_empty);
+  } else if (origin == Origin::Leftover) {
+    const Provider::Fate fate = co_await machines_.release(victim);
+    if (fate == Provider::Fate::Going) co_return Duration();
   }
-
-  GroupRecord& group = wiring_.record.groups[removal.group];
   if (outcome) {
-    group.last_shrunk = executor().now();
+    GroupRecord& group = wiring_.record.groups[removal.group];
+    group.last_shrunk = wiring_.client.server_time();
     group.failed_removals = 0;
     wiring_.reporter.removed(removal, wiring_.provider.gpu_label());
-    co_return;
+    co_return Duration();
   }
-  // A refusal for safety's sake concerns this node alone.
-  if (!outcome.error().is_refusal()) {
-    group.last_failed_removal = executor().now();
-    if (evicted_pods) ++group.failed_removals;
-  }
-  wiring_.record.nodes[removal.node.uid] = {.retry_after = executor().now() + settings_.recheck_after_failure,
-                                            .failure = shorten(outcome.error().message, 300)};
+  failure.error = outcome.error();
+  failure.evicted_pods = drain.has_evicted();
+  note_failed_removal(wiring_.record, removal, failure, settings_.recheck_after_failure, wiring_.client.server_time());
   wiring_.reporter.gave_back(removal, outcome.error());
-  co_await give_back(removal.node);
+  co_return co_await give_back(removal.node);
 }
 
-Task<Result<>> Remover::taint_and_drain(const Node& node, Drain& drain) {
+// Finds out, while it still costs nothing, whether the last step would be refused.
+Task<Result<>> Remover::rehearse(const Removal& removal, bool& lacks_permission) {
+  std::set<Symbol> namespaces;
+  if (const Host* host = wiring_.cluster.host(removal.node.name)) {
+    for (const Pod* pod : host->pods) {
+      if (removal.pod_uids.contains(pod->uid)) namespaces.insert(pod->shape->ns);
+    }
+  }
+  const Result<> permitted = co_await wiring_.permissions.check_removal(removal.group, std::move(namespaces));
+  lacks_permission = !permitted;
+  if (!permitted || removal.pod_uids.empty()) co_return permitted;
+  co_return co_await wiring_.provider.rehearse(victim_of(removal));
+}
+
+Task<Result<>> Remover::taint_and_drain(const Removal& removal, Drain& drain) {
+  wiring_.reporter.began_removal(removal);
   const NodeMark mark = settings_.cordon ? NodeMark::LeavingAndCordoned : NodeMark::Leaving;
-  const Result<> tainted = co_await mark_node(wiring_.client, node.name, node.uid, mark);
+  const std::optional note = NodeRemoval{settings_.owner, removal.group, removal.instance};
+  const Result<> tainted = co_await mark_node(wiring_.client, removal.node.name, removal.node.uid, mark, note);
   if (!tainted) co_return tainted;
   co_return co_await drain.run();
 }
 
-// Another removal or a scale-up leaves a group unsettled for a moment, which is no reason to waste a drain.
-Task<Result<>> Remover::remove_once_settled(Provider::Victim victim, Drain& drain) {
-  const Time give_up = executor().now() + kTimeToSettle;
-  for (Duration pause = 500ms;; pause = std::min<Duration>(2 * pause, 5s)) {
-    const Result<> removed = co_await remove_machine(victim);
-    if (!failed_with(removed, ErrorKind::Unsettled) || executor().now() >= give_up) co_return removed;
-    log::info("waiting to remove node {}: {}", victim.node, removed.error().message);
-    co_await sleep_for(executor(), pause);
-    const Result<> still_empty = co_await drain.confirm();
-    if (!still_empty) co_return still_empty;
-  }
+// One try. A node that keeps its taint is found again as a leftover, and meanwhile keeps no other drain waiting.
+Remover::Work Remover::give_back(Node node) {
+  if (node.name.empty()) co_return Duration();
+  const Result<> marked = co_await mark_node(wiring_.client, node.name, node.uid, NodeMark::Staying, std::nullopt);
+  if (marked || failed_with(marked, ErrorKind::NotFound)) co_return Duration();
+  log::warning("{}; trying again", marked.error().message);
+  co_return marked.error().is_passing() ? 2s : 30s;
 }
 
-// A failure means that the machine is staying, with no mark of ours.
-Task<Result<>> Remover::remove_machine(Provider::Victim victim) {
-  const Result<> removed = co_await wiring_.provider.remove(victim);
-  if (removed) co_return removed;
-  const Provider::Fate fate = co_await release(victim);
-  if (fate == Provider::Fate::Going) co_return Result<>();
-  co_return removed;
-}
-
-Task<Provider::Fate> Remover::release(Provider::Victim victim) {
-  RetryPause pause(executor());
-  for (std::string problem;;) {
-    const Result<Provider::Fate> fate = co_await wiring_.provider.release(victim);
-    if (fate) co_return *fate;
-    if (std::exchange(problem, fate.error().message) != fate.error().message) {
-      log::warning("cannot call off the removal of machine {} yet: {}", victim.instance, problem);
-    }
-    co_await pause.wait();
-  }
-}
-
-Task<> Remover::give_back(Node node) {
-  RetryPause pause(executor());
-  while (!node.name.empty()) {
-    const Result<> marked = co_await mark_node(wiring_.client, node.name, node.uid, NodeMark::Staying);
-    if (marked || failed_with(marked, ErrorKind::NotFound)) co_return;
-    log::warning("{}; trying again", marked.error().message);
-    co_await pause.wait();
-  }
-}
-
-Task<> Remover::undo(Removal removal) {
-  const Provider::Victim victim = victim_of(removal);
-  const Provider::Fate fate = co_await release(victim);
-  if (fate == Provider::Fate::Staying) {
-    co_await give_back(removal.node);
-    wiring_.reporter.cleaned_up(removal);
-  }
+Remover::Work Remover::undo(Removal removal) {
+  const Provider::Fate fate = co_await machines_.release(victim_of(removal));
+  if (fate == Provider::Fate::Going) co_return 30s;
+  const Duration rest = co_await give_back(removal.node);
+  if (rest > Duration()) co_return rest;
+  wiring_.reporter.cleaned_up(removal);
   // Time for the cache to show it, so that it is not taken for a leftover again.
   co_await sleep_for(executor(), 1s);
+  co_return Duration();
 }
 
-Task<> Remover::run(Cancellation cancellation) {
+// A machine is cancelled without a drain, so the cache's word that it runs nothing is not enough.
+Task<Result<>> Remover::check_still_hopeless(const Cancellation& cancellation) {
+  if (cancellation.provider_id.empty() && cancellation.node.empty()) co_return Result<>();
+  const Collection all{.resource = kube::kNodes, .protobuf = true};
+  const std::function decode = [id = cancellation.provider_id, name = cancellation.node](const kube::Value& object) {
+    const Node node = decode_any_node(object);
+    const bool is_its_own =
+        provider_ids_resemble(node.provider_id, id) || (node.name == name && node.provider_id.empty());
+    return std::pair(is_its_own ? node.name : Symbol(), node.kubelet_ready);
+  };
+  const Result<std::vector<std::pair<Symbol, bool>>> nodes = co_await list_now(wiring_.client, all, decode);
+  if (!nodes) co_return failure_of(nodes, "cannot read the Nodes");
+  for (const auto& [name, is_ready] : *nodes) {
+    if (!name.empty() && (is_ready || !cancellation.has_node || name != cancellation.node))
+      co_return fail(ErrorKind::Busy, "it has joined as node {}", name);
+  }
+  const Host* host = cancellation.has_node ? wiring_.cluster.host(cancellation.node) : nullptr;
+  if (host != nullptr && (host->node.kubelet_ready || host->runs_workload()))
+    co_return fail(ErrorKind::Busy, "its node {} has come into use", cancellation.node);
+  co_return may_go_on(cancellation.group, cancellation.instance);
+}
+
+Remover::Work Remover::run(Cancellation cancellation) {
   const Provider::Victim victim{cancellation.group, cancellation.instance, cancellation.node};
-  const Result<> outcome = co_await remove_machine(victim);
+  const MachineRemover::Check still_hopeless = [this, &cancellation] { return check_still_hopeless(cancellation); };
+  const Result<> outcome = co_await machines_.remove(victim, still_hopeless);
   wiring_.reporter.cancelled(cancellation, outcome);
-  if (!outcome) co_await sleep_for(executor(), outcome.error().is_refusal() ? 2s : 30s);
+  int& failures = failed_cancellations_[cancellation.group];
+  failures = outcome ? 0 : failures + 1;
+  if (outcome) co_return Duration();
+  // Still under way, so that no plan counts on it meanwhile.
+  const Duration first = outcome.error().is_refusal() ? 2s : 30s;
+  co_await sleep_for(executor(), first * (1 << std::min(failures - 1, outcome.error().is_refusal() ? 4 : 6)));
+  co_return Duration();
 }
 
 }  // namespace plimsoll

@@ -1,12 +1,15 @@
 // Takes machines out of their groups, each in a task of its own, so that no drain holds up a scale-up.
 //
-// A node goes in this order: taint, wait, evict, mark its machine, lower the target. Any failure gives it back, but
-// only once the provider is sure that the machine is staying.
+// A node goes in this order: rehearse, taint, wait, evict, mark its machine, lower the target, see it go. Any failure
+// gives it back, but only once the provider is sure that the machine is staying.
 #pragma once
 
 #include "cloud/provider.h"
 #include "controller/drain.h"
+#include "controller/machine_remover.h"
+#include "controller/permissions.h"
 #include "controller/report/reporter.h"
+#include "scaling/down/leftovers.h"
 
 namespace plimsoll {
 
@@ -16,6 +19,7 @@ class Remover {
     kube::Client& client;
     const Cluster& cluster;
     Provider& provider;
+    Permissions& permissions;
     Reporter& reporter;
     Record& record;
     std::function<bool()> caches_live;
@@ -23,7 +27,10 @@ class Remover {
   };
 
   Remover(Wiring wiring, const DrainSettings& settings, const EvictionSettings& rules)
-      : wiring_(std::move(wiring)), settings_(settings), rules_(rules) {}
+      : wiring_(std::move(wiring)),
+        settings_(settings),
+        rules_(rules),
+        machines_(wiring_.client, wiring_.provider, wiring_.record) {}
 
   // By instance.
   const std::set<Symbol>& under_way() const { return under_way_; }
@@ -32,28 +39,34 @@ class Remover {
   void cancel(const Cancellation& cancellation) { start(cancellation.instance, run(cancellation)); }
   void settle(const Leftover& leftover);
   void call_off(const Symbol& instance, const std::string& reason);
+  void note_provider_change() { machines_.note_change(); }
   void stop() { scope_.stop(); }
 
  private:
   enum class Origin { Plan, Leftover };
 
-  void start(const Symbol& instance, Task<> work);
-  Task<> track(Symbol instance, Task<> work);
-  Task<> run(Removal removal, Origin origin);
-  Task<> run(Cancellation cancellation);
-  Task<> undo(Removal removal);
-  Task<Result<>> taint_and_drain(const Node& node, Drain& drain);
-  Task<Result<>> remove_once_settled(Provider::Victim victim, Drain& drain);
-  Task<Result<>> remove_machine(Provider::Victim victim);
-  Task<Provider::Fate> release(Provider::Victim victim);
-  Task<> give_back(Node node);
-  Result<> may_go_on(const Symbol& instance) const;
+  // Its value is for how long the instance is then left alone, without counting as under way.
+  using Work = Task<Duration>;
+
+  void start(const Symbol& instance, Work work);
+  Task<> track(Symbol instance, Work work);
+  Work run(Removal removal, Origin origin);
+  Work run(Cancellation cancellation);
+  Work undo(Removal removal);
+  Work give_back(Node node);
+  Task<Result<>> rehearse(const Removal& removal, bool& lacks_permission);
+  Task<Result<>> taint_and_drain(const Removal& removal, Drain& drain);
+  Task<Result<>> check_still_hopeless(const Cancellation& cancellation);
+  Result<> may_go_on(const GroupId& group, const Symbol& instance) const;
   Executor& executor() const { return wiring_.client.executor(); }
 
   Wiring wiring_;
   const DrainSettings& settings_;
   const EvictionSettings& rules_;
+  MachineRemover machines_;
   std::set<Symbol> under_way_;
+  std::set<Symbol> resting_;
+  std::map<GroupId, int> failed_cancellations_;  // In a row.
   std::map<Symbol, std::string> called_off_;
   Scope scope_;
 };

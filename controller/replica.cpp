@@ -10,6 +10,11 @@ Task<> resign(Election& election, std::function<void(bool)> report) {
   report(true);
 }
 
+AutoscalerSettings with_owner(AutoscalerSettings settings, const ElectionSettings& election) {
+  settings.drain.owner = fmt::format("{}/{}/{}", settings.ns, election.name, settings.status_name);
+  return settings;
+}
+
 }  // namespace
 
 Replica::Replica(Wiring wiring, const AutoscalerSettings& settings, const ElectionSettings& election,
@@ -19,13 +24,14 @@ Replica::Replica(Wiring wiring, const AutoscalerSettings& settings, const Electi
       on_end_(std::move(on_end)),
       autoscaler_({wiring.workload, wiring.provider, wiring.metrics, wiring.health,
                    [this](const Error& error) { end(Failure(error)); }},
-                  settings) {
+                  with_owner(settings, election)) {
   if (!election.enabled) {
     autoscaler_.lead();
     return;
   }
   Election::Listener listener;
   scope_.spawn(follow_election(listener, election));
+  listener.is_stuck = [&health = wiring.health, &clock = lease_executor_] { return health.is_stuck(clock.now()); };
   const auto holds = [&elected = election_.emplace(wiring.lease, election, std::move(listener))] {
     return elected.holds();
   };

@@ -5,7 +5,7 @@
 namespace plimsoll {
 
 std::vector<Group> Resizer::groups() const {
-  std::vector<Group> groups = wiring_.provider.groups();
+  std::vector<Group> groups = wiring_.provider.groups_for(wiring_.workload);
   for (const auto& [id, target] : under_way_) {
     if (const auto group = std::ranges::find(groups, id, &Group::id); group != groups.end()) group->target = target;
   }
@@ -17,21 +17,30 @@ Task<> Resizer::run(Order order) {
   const auto entry = under_way_.emplace(under_way_.end(), resize.group, resize.to);
   const Result<> outcome = co_await wiring_.provider.resize(resize.group, resize.from, resize.to);
   if (outcome) {
+    wiring_.record.groups[resize.group].recent_growth = {resize.from, wiring_.workload.server_time()};
     wiring_.reporter.grew(order);
+  } else if (const ErrorKind kind = outcome.error().kind;
+             kind == ErrorKind::Invalid || kind == ErrorKind::Forbidden || kind == ErrorKind::NotFound) {
+    co_await back_off_after(order, outcome.error());
   } else {
     // A stale plan or an API server that is down is no reason to shun the group.
-    const ErrorKind kind = outcome.error().kind;
-    const bool groups_fault = kind == ErrorKind::Invalid || kind == ErrorKind::Forbidden || kind == ErrorKind::NotFound;
-    wiring_.reporter.failed_to_grow(order, outcome.error(), groups_fault);
-    if (groups_fault) {
-      back_off(wiring_.record.groups[resize.group], back_off_, wiring_.executor.now(), "cloudProviderError",
-               "it could not be resized: " + outcome.error().message);
-    } else if (kind != ErrorKind::Conflict) {
-      co_await sleep_for(wiring_.executor, 2s);
-    }
+    wiring_.reporter.failed_to_grow(order, outcome.error(), false);
+    if (kind != ErrorKind::Conflict) co_await sleep_for(wiring_.workload.executor(), 2s);
   }
   under_way_.erase(entry);
   wiring_.on_done();
+}
+
+Task<> Resizer::back_off_after(const Order& order, Error error) {
+  // An admission policy answers 403 too, and no grant mends that.
+  Result<> permitted;
+  if (error.kind == ErrorKind::Forbidden) permitted = co_await wiring_.permissions.check_growth(order.resize.group);
+  if (!permitted) error.message = fmt::format("{}: {}", permitted.error().message, error.message);
+  wiring_.reporter.failed_to_grow(order, error, true);
+  GroupRecord& record = wiring_.record.groups[order.resize.group];
+  back_off(record, back_off_, wiring_.workload.server_time(), "cloudProviderError",
+           "it could not be resized: " + error.message);
+  if (record.back_off) record.back_off->lacks_permission = !permitted;
 }
 
 void Resizer::withdraw(const Withdrawal& withdrawal) {
@@ -41,7 +50,7 @@ void Resizer::withdraw(const Withdrawal& withdrawal) {
 Task<> Resizer::run(Withdrawal withdrawal) {
   const Result<> outcome = co_await wiring_.provider.resize(withdrawal.group, withdrawal.from, withdrawal.to);
   wiring_.reporter.withdrew(withdrawal, outcome);
-  if (!outcome) co_await sleep_for(wiring_.executor, 30s);
+  if (!outcome) co_await sleep_for(wiring_.workload.executor(), 30s);
   withdrawing_.erase(withdrawal.group);
   wiring_.on_done();
 }

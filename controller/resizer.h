@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cloud/provider.h"
+#include "controller/permissions.h"
 #include "controller/report/reporter.h"
 
 namespace plimsoll {
@@ -9,8 +10,9 @@ namespace plimsoll {
 class Resizer {
  public:
   struct Wiring {
-    Executor& executor;
+    kube::Client& workload;
     Provider& provider;
+    Permissions& permissions;
     Reporter& reporter;
     Record& record;
     std::function<void()> on_done;
@@ -29,6 +31,7 @@ class Resizer {
  private:
   Task<> run(Order order);
   Task<> run(Withdrawal withdrawal);
+  Task<> back_off_after(const Order& order, Error error);
 
   Wiring wiring_;
   const BackOffSettings& back_off_;

@@ -7,6 +7,7 @@
 #include "controller/wakeup.h"
 #include "scaling/consolidation/swaps.h"
 #include "scaling/down/shrink.h"
+#include "scaling/groups/record_times.h"
 #include "scaling/up/growth.h"
 
 namespace plimsoll {
@@ -27,6 +28,10 @@ struct AutoscalerSettings {
   ConsolidationSettings consolidation;
   DrainSettings drain;
   RuleSetSettings rules;
+
+  LongestWaits longest_waits() const {
+    return {std::max(growth.back_off.initial, growth.back_off.longest), drain.recheck_after_failure};
+  }
 };
 
 }  // namespace plimsoll

@@ -8,6 +8,7 @@ namespace plimsoll {
 
 void SoftTainter::follow(const Survey& survey, std::span<const Node* const> unneeded) {
   if (running_) return;
+  std::erase_if(refused_until_, [&](const auto& entry) { return entry.second <= client_.executor().now(); });
   const absl::flat_hash_set<const Node*> wanted(unneeded.begin(), unneeded.end());
   std::vector<Change> changes;
   for (const GroupView& view : survey.groups) {
@@ -15,6 +16,7 @@ void SoftTainter::follow(const Survey& survey, std::span<const Node* const> unne
       if (member.host == nullptr || member.state == MemberState::Leaving || member.removing) continue;
       const Node& node = member.host->node;
       if (wanted.contains(&node) == (find_taint(node.taints, kDeletionCandidateTaint) != nullptr)) continue;
+      if (refused_until_.contains(node.uid)) continue;
       changes.push_back({node.name, node.uid, wanted.contains(&node) ? NodeMark::Unneeded : NodeMark::Needed});
     }
   }
@@ -30,10 +32,14 @@ Task<> SoftTainter::apply(std::vector<Change> changes) {
   const Time limit = client_.executor().now() + settings_.batch_time;
   for (const Change& change : changes) {
     if (client_.executor().now() >= limit) break;
-    const Result<> marked = co_await mark_node(client_, change.name, change.uid, change.mark);
+    const Result<> marked = co_await mark_node(client_, change.name, change.uid, change.mark, std::nullopt);
     if (marked || failed_with(marked, ErrorKind::NotFound)) continue;
     log::warning("soft taint: {}", marked.error().message);
-    rest = 1min;
+    if (marked.error().is_passing()) {
+      rest = 1min;
+    } else {
+      refused_until_[change.uid] = client_.executor().now() + 10min;
+    }
   }
   co_await sleep_for(client_.executor(), rest);
   running_ = false;

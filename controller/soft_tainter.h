@@ -1,6 +1,8 @@
 // Keeps the soft taint on exactly the unneeded nodes, so that the scheduler prefers the others.
 #pragma once
 
+#include <map>
+
 #include "controller/node_marks.h"
 #include "scaling/groups/survey.h"
 
@@ -33,6 +35,7 @@ class SoftTainter {
   SoftTaintSettings settings_;
   std::function<void()> on_done_;
   bool running_ = false;
+  std::map<std::string, Time> refused_until_;  // By UID, so that such nodes do not fill every batch.
   Scope scope_;
 };
 

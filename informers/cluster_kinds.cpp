@@ -32,7 +32,10 @@ Store pod_store(Cluster& cluster) {
             return [&, pod = std::move(pod)]() mutable { return cluster.put_pod(std::move(pod)); };
           },
           [&](const ObjectKey& key) { return cluster.erase_pod(key); },
-          [&](const StillListed& listed) { return cluster.unlisted_pods(listed); }};
+          [&](const StillListed& listed) { return cluster.unlisted_pods(listed); },
+          [&](const Value& object, std::string_view fault) -> Store::Put {
+            return [&, pod = unreadable_pod(object, fault)] { return cluster.put_pod(pod); };
+          }};
 }
 
 Store node_store(Cluster& cluster) {
@@ -40,7 +43,19 @@ Store node_store(Cluster& cluster) {
             return [&, node = decode_node(object)]() mutable { return cluster.put_node(std::move(node)); };
           },
           [&](const ObjectKey& key) { return cluster.erase_node(key.name); },
-          unlisted_hosts(cluster, [](const Host& host) { return host.present; })};
+          unlisted_hosts(cluster, [](const Host& host) { return host.present; }),
+          [&](const Value& object, std::string_view fault) -> Store::Put {
+            return [&, node = unreadable_node(object, fault)] { return cluster.put_node(node); };
+          }};
+}
+
+Store budget_store(Table<Budget>& budgets) {
+  Store store = table_store(budgets, decode_budget);
+  // It might cover any pod of its namespace.
+  store.decode_unreadable = [&](const Value& object, std::string_view /*fault*/) -> Store::Put {
+    return [&, key = key_of(object)] { return budgets.put(key, {.selector = Selector(), .allowed = 0}); };
+  };
+  return store;
 }
 
 Store csi_node_store(Cluster& cluster) {
@@ -103,10 +118,7 @@ std::vector<ClusterKind> cluster_kinds(Cluster& cluster) {
        {"batch", "v1", "jobs"},
        ForDraining,
        table_store(workloads.jobs, [](const Value& /*job*/) { return Workload(); })},
-      {"PodDisruptionBudget",
-       {"policy", "v1", "poddisruptionbudgets"},
-       ForDraining,
-       table_store(cluster.budgets, decode_budget)},
+      {"PodDisruptionBudget", {"policy", "v1", "poddisruptionbudgets"}, ForDraining, budget_store(cluster.budgets)},
   };
 }
 

@@ -48,7 +48,7 @@ class Informer::Feed final : public kube::BodyReader {
   void add_listed(const kube::Value& object) {
     constexpr size_t kBatchSize = 128;
     if (tracks_keys_) listed_.insert(identity_of(object).hash());
-    batch_.puts.push_back(store_.decode(object));
+    add_object(object);
     if (batch_.puts.size() == kBatchSize) hand_over();
   }
 
@@ -80,6 +80,7 @@ class Informer::Feed final : public kube::BodyReader {
  private:
   struct Batch {
     std::vector<Store::Put> puts;
+    std::vector<std::string> set_aside;
     std::string resource_version;
     bool watch_opened = false;
 
@@ -91,6 +92,7 @@ class Informer::Feed final : public kube::BodyReader {
       }
       if (!resource_version.empty()) informer.resource_version_ = resource_version;
       informer.has_items_ = informer.has_items_ || !puts.empty();
+      for (const std::string& what : set_aside) informer.set_aside(what);
       bool changed = false;
       for (const Store::Put& put : puts) changed = put() || changed;
       if (changed) informer.on_change_();
@@ -108,11 +110,26 @@ class Informer::Feed final : public kube::BodyReader {
     if (type == "DELETED") {
       add_deletion(key_of(object));
     } else if (type == "ADDED" || type == "MODIFIED") {
-      batch_.puts.push_back(store_.decode(object));
+      add_object(object);
     } else if (type != "BOOKMARK") {
       throw kube::DecodeError(fmt::format("unknown watch event {}", quote(type)));
     }
     batch_.resource_version = identity_of(object).resource_version;
+  }
+
+  void add_object(const kube::Value& object) {
+    Result<Store::Put> put = kube::decode_safely([&] { return store_.decode(object); });
+    if (!put) {
+      const ObjectKey key = key_of(object);
+      const std::string fault = put.error().message;
+      batch_.set_aside.push_back(fmt::format("{}{}{}: {}", key.ns, key.ns.empty() ? "" : "/", key.name, fault));
+      if (store_.decode_unreadable) put = kube::decode_safely([&] { return store_.decode_unreadable(object, fault); });
+    }
+    if (put) {
+      batch_.puts.push_back(std::move(*put));
+    } else {
+      add_deletion(key_of(object));
+    }
   }
 
   void add_deletion(ObjectKey key) {
@@ -155,11 +172,18 @@ Task<> Informer::run() {
     const bool pages_expired = failed_with(outcome, ErrorKind::Expired);
     if (outcome || has_items_ || pages_expired)
       freshness = pages_expired ? Freshness::CurrentUnpaged : Freshness::Current;
+    if (!outcome) judge_failed_list(outcome.error().kind);
     for (bool resumable = outcome.has_value(); resumable;) {
+      const Time started = client_.executor().now();
       outcome = co_await watch();
-      resumable = outcome || failed_with(outcome, ErrorKind::Unreachable) || failed_with(outcome, ErrorKind::Unknown) ||
-                  failed_with(outcome, ErrorKind::Throttled);
+      resumable = outcome || outcome.error().is_passing();
       if (outcome || !resumable) continue;
+      // Proxies cut connections that are idle. That is worth a warning only if the next one fails too.
+      if (live_ && client_.executor().now() - started > 10s) {
+        log::detail("renewing the watch of {}: {}", collection_.resource.str(), outcome.error().message);
+        live_ = false;
+        continue;
+      }
       report(outcome.error());
       co_await pause.wait();
     }
@@ -175,13 +199,16 @@ Task<Result<>> Informer::relist(Freshness freshness) {
   if (!version) co_return failure_of(version);
   feed->finish_list(*this);
   resource_version_ = *version;
+  list_failing_.reset();
   if (!std::exchange(synced_, true)) on_change_();
   co_return Result<>();
 }
 
 Task<Result<>> Informer::watch() {
   Executor& executor = client_.executor();
-  const std::chrono::seconds lifetime(300 + static_cast<int>(300 * executor.random()));
+  // On etcd's default settings a quiet watch gets no bookmarks. So the server is asked to end it before the transport's
+  // silence limit, and only a dead connection reaches that.
+  const std::chrono::seconds lifetime(65 + static_cast<int>(15 * executor.random()));
   const std::string first_version = resource_version_;
   const std::string query = fmt::format("watch=true&allowWatchBookmarks=true&resourceVersion={}&timeoutSeconds={}",
                                         url_escape(first_version), lifetime.count());
@@ -194,16 +221,42 @@ Task<Result<>> Informer::watch() {
   co_return outcome;
 }
 
+void Informer::judge_failed_list(ErrorKind kind) {
+  const Time now = client_.executor().now();
+  if (!list_failing_ || list_failing_->first != kind) list_failing_.emplace(kind, now);
+  // A server that has just started refuses much for a moment.
+  const bool lasting = now - list_failing_->second >= 30s;
+  const auto before = std::tuple(synced_, settled(), unavailable());
+  refused_ = kind == ErrorKind::Forbidden || kind == ErrorKind::NotFound || (refused_ && !synced_);
+  failing_for_long_ =
+      failing_for_long_ || (lasting && kind != ErrorKind::Unreachable && kind != ErrorKind::Unauthorized);
+  if (refused_ && synced_ && need_ == Need::Optional) {
+    // The kind has been deleted or the permission withdrawn, so it is as if neither had ever been there.
+    const std::vector<ObjectKey> held = store_.unlisted([&](std::string_view ns, std::string_view /*name*/) {
+      return !collection_.ns.empty() && ns != collection_.ns;
+    });
+    if (lasting || held.empty()) {
+      for (const ObjectKey& key : held) store_.erase(key);
+      synced_ = false;
+    }
+  }
+  if (before != std::tuple(synced_, settled(), unavailable())) on_change_();
+}
+
+void Informer::set_aside(const std::string& what) {
+  constexpr size_t kMaxRemembered = 1000;
+  if (set_aside_.size() == kMaxRemembered) set_aside_.clear();
+  if (set_aside_.insert(what).second) log::warning("setting aside {} {}", collection_.resource.str(), what);
+}
+
 void Informer::report(const Error& error) {
-  const bool was_settled = settled();
-  refused_ = refused_ || error.kind == ErrorKind::Forbidden || error.kind == ErrorKind::NotFound;
   // A lasting refusal is logged once. An expired version is routine.
   if (error.kind != ErrorKind::Expired && std::exchange(problem_, error.message) != error.message) {
     log::warning("cannot list and watch {}{}{}: {}; {}", collection_.resource.str(),
                  collection_.ns.empty() ? "" : " in ", collection_.ns, error.message,
                  settled() && !synced_ ? "going on without them" : "trying again");
   }
-  if (std::exchange(live_, false) || settled() != was_settled) on_change_();
+  if (std::exchange(live_, false)) on_change_();
 }
 
 void Informer::set_live() {
@@ -215,7 +268,7 @@ CacheHealth health_of(const std::list<Informer>& informers) {
   CacheHealth health;
   for (const Informer& informer : informers) {
     health.settled = health.settled && informer.settled();
-    health.live = health.live && informer.settled() && (informer.live() || !informer.synced());
+    health.live = health.live && (informer.live() || informer.unavailable());
   }
   return health;
 }

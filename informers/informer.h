@@ -1,9 +1,11 @@
 // Keeps a store equal to a collection on the server: lists it, then watches, and lists again when it must.
 //
-// Objects are decoded on the transport's thread and stored on the executor's. It never gives up.
+// Objects are decoded on the transport's thread and stored on the executor's. It never gives up, and no object can fail
+// a list or a watch: one that cannot be read is set aside by name.
 #pragma once
 
 #include <list>
+#include <set>
 
 #include "informers/listing.h"
 #include "scaling/model/table.h"
@@ -18,6 +20,9 @@ struct Store {
   std::function<Put(const kube::Value& object)> decode;
   std::function<bool(const ObjectKey&)> erase;
   std::function<std::vector<ObjectKey>(const StillListed&)> unlisted;
+  // What stands for an object that cannot be decoded, where its absence would mislead. Without this it counts as
+  // absent.
+  std::function<Put(const kube::Value& object, std::string_view fault)> decode_unreadable;
 };
 
 ObjectKey key_of(const kube::Value& object);
@@ -37,7 +42,7 @@ class Informer {
  public:
   enum class Need {
     Required,
-    Optional,  // Decisions go ahead if the server refuses it or does not have it.
+    Optional,  // Decisions go ahead if the server refuses it or does not have it, from the start or later.
   };
 
   // on_change also hears of changes in synced(), settled() and live().
@@ -47,10 +52,12 @@ class Informer {
   ~Informer();
 
   const Collection& collection() const { return collection_; }
-  // The store has held a whole list.
+  // The store holds a whole list.
   bool synced() const { return synced_; }
   // There is nothing to wait for.
-  bool settled() const { return synced_ || (need_ == Need::Optional && refused_); }
+  bool settled() const { return synced_ || (need_ == Need::Optional && (refused_ || failing_for_long_)); }
+  // It is known that there is nothing to read, so the empty store is not stale.
+  bool unavailable() const { return !synced_ && need_ == Need::Optional && refused_; }
   // The watch is up, so the store is as fresh as a cache can be.
   bool live() const { return live_; }
   // The last failure; empty once it has recovered.
@@ -62,7 +69,9 @@ class Informer {
   Task<> run();
   Task<Result<>> relist(Freshness freshness);
   Task<Result<>> watch();
+  void judge_failed_list(ErrorKind kind);
   void report(const Error& error);
+  void set_aside(const std::string& what);
   void set_live();
 
   kube::Client& client_;
@@ -74,6 +83,9 @@ class Informer {
   std::string problem_;
   bool synced_ = false;
   bool refused_ = false;
+  bool failing_for_long_ = false;
+  std::optional<std::pair<ErrorKind, Time>> list_failing_;  // How, and since when.
+  std::set<std::string> set_aside_;                         // What has been said, so that it is said once.
   bool live_ = false;
   bool has_items_ = false;
   // Deliveries that are still queued find the informer through this.

@@ -56,9 +56,22 @@ Node decode_node(const Value& object) {
   for (const auto& [key, value] : metadata.annotations) {
     if (key.starts_with("delay-deletion.cluster-autoscaler.kubernetes.io/")) node.deletion_delayed = true;
   }
+  if (const auto removal = metadata.annotation(kNodeRemovalAnnotation)) node.removal = NodeRemoval::parse(*removal);
+  if (!node.removal && metadata.annotation(kCordonAnnotation)) node.removal.emplace();
   node.labels = std::move(metadata.labels);
   node.ready = node.kubelet_ready && !draft.impaired;
   return std::move(node);
+}
+
+Node unreadable_node(const Value& object, std::string_view fault) {
+  const Metadata metadata = read_metadata(object);
+  Node node = read_spec(object, kSpec);
+  node.name = metadata.name;
+  node.uid = metadata.uid;
+  node.created = metadata.created;
+  node.labels = metadata.labels;
+  node.unreadable = fault;
+  return node;
 }
 
 AttachLimits decode_csi_node(const Value& object) {

@@ -221,8 +221,7 @@ void add_automatic_tolerations(std::vector<Toleration>& tolerations, bool host_n
   if (host_network) add("network-unavailable", Effect::NoSchedule);
 }
 
-Pod read_pod(const Value& object, PodSource source) {
-  Draft draft = read_draft(object, read_metadata(object));
+Pod read_pod(const Value& object, Draft& draft, PodSource source) {
   Pod pod{.name = std::string(draft.metadata.name),
           .uid = std::string(draft.metadata.uid),
           .node = draft.node,
@@ -232,18 +231,35 @@ Pod read_pod(const Value& object, PodSource source) {
   object.for_field("status", 3, [&](const Value& value) {
     Status status{pod};
     value.read_into(status, kPodStatus);
-    if (!pod.node.empty()) draft.requests.apply_status(value, status.resize_is_infeasible);
+    if (!pod.node.empty() && draft.shape.unreadable.empty())
+      draft.requests.apply_status(value, status.resize_is_infeasible);
   });
   // It only names the pod's own node, and would give every pod of a DaemonSet a shape of its own.
   if (draft.shape.is_daemon && !pod.node.empty()) draft.shape.nodes.affinity.reset();
-  pod.shape = std::make_shared<PodShape>(finish(draft, source));
+  pod.shape = std::make_shared<PodShape>(draft.shape.unreadable.empty() ? finish(draft, source) : draft.shape);
   return pod;
+}
+
+Pod read_pod(const Value& object, PodSource source) {
+  Draft draft = read_draft(object, read_metadata(object));
+  return read_pod(object, draft, source);
 }
 
 }  // namespace
 
 Pod decode_pod(const Value& object) { return read_pod(object, PodSource::Pod); }
 Pod decode_unsent_pod(const Value& object) { return read_pod(object, PodSource::Template); }
+
+Pod unreadable_pod(const Value& object, std::string_view fault) {
+  constexpr int64_t kEverySlot = 1'000'000;
+  Draft draft{read_metadata(object)};
+  draft.shape = {.ns = draft.metadata.ns,
+                 .labels = draft.metadata.labels,
+                 .requests = {{kPodSlots, kEverySlot}},
+                 .unreadable = fault};
+  object.for_field("spec", 2, [&](const Value& spec) { draft.node = spec.text_of("nodeName", 10); });
+  return read_pod(object, draft, PodSource::Pod);
+}
 
 DaemonSet decode_daemon_set(const Value& object) {
   const Metadata own = read_metadata(object);

@@ -13,6 +13,8 @@ constexpr const char* kUnfinishedPods = "status.phase!=Succeeded,status.phase!=F
 Pod decode_pod(const kube::Value& object);
 // For one that no server has completed yet, or a workload's template.
 Pod decode_unsent_pod(const kube::Value& object);
+// Stands for a pod that decode_pod() has refused. It fits nowhere, fills the node that it is on, and keeps that node.
+Pod unreadable_pod(const kube::Value& object, std::string_view fault);
 DaemonSet decode_daemon_set(const kube::Value& object);
 
 }  // namespace plimsoll

@@ -8,6 +8,7 @@ Forecast::Forecast(Snapshot& snapshot) : snapshot(snapshot) {
   AutoscalerSettings& settings = snapshot.settings;
   settings.growth.max_wave_wait = {};  // So that the whole of a mix shows.
   Deadline deadline(snapshot.now);
+  correct_impossible_times(snapshot.record, snapshot.groups, settings.longest_waits(), snapshot.now);
   survey = take_survey(snapshot.cluster, snapshot.groups, {}, settings.survey, snapshot.record, deadline);
   for (const GroupView& view : survey.groups) changes.push_back({&view, view.target, view.target});
   note(plan_recovery(survey, settings.growth.back_off, true, deadline));

@@ -6,7 +6,8 @@ namespace plimsoll {
 
 LiveReader::LiveReader(kube::Client& workload, Provider& provider, Snapshot& snapshot, Duration timeout,
                        std::function<void(Result<>)> on_end)
-    : executor_(workload.executor()),
+    : workload_(workload),
+      executor_(workload.executor()),
       provider_(provider),
       snapshot_(snapshot),
       on_end_(std::move(on_end)),
@@ -18,18 +19,12 @@ LiveReader::LiveReader(kube::Client& workload, Provider& provider, Snapshot& sna
   if (std::ranges::count(snapshot.settings.growth.expanders, Expander::Priority) > 0)
     priorities_.emplace(workload, snapshot.settings.ns, [] {});
   provider.start({[] {}, [this](const Error& error) { end(Failure(error)); }});
-  scope_.spawn(load_record());
+  store_.start_loading();
   scope_.spawn(run(executor_.now() + timeout));
 }
 
-Task<> LiveReader::load_record() {
-  co_await store_.load();
-  has_record_ = true;
-}
-
 Task<> LiveReader::run(Time limit) {
-  while (!provider_.health().settled || !watch_.health().settled || !has_record_ ||
-         (priorities_ && !priorities_->settled())) {
+  while (!provider_.health().settled || !watch_.health().settled || (priorities_ && !priorities_->settled())) {
     if (!watch_.problem().empty() || executor_.now() >= limit) {
       end(invalid("{}",
                   watch_.problem().empty() ? "the cluster could not be read within --timeout" : watch_.problem()));
@@ -37,13 +32,14 @@ Task<> LiveReader::run(Time limit) {
     }
     co_await sleep_for(executor_, 20ms);
   }
+  co_await store_.wait_for_record();
   AutoscalerSettings& settings = snapshot_.settings;
   if (priorities_) priorities_->refresh(settings.growth.priorities, events_);
   settings.growth.limits.gpu_label = provider_.gpu_label();
   settings.shrink.eviction.budgets_known = watch_.knows_budgets();
-  snapshot_.groups = provider_.groups();
+  snapshot_.groups = provider_.groups_for(workload_);
   snapshot_.record = store_.record();
-  snapshot_.now = executor_.now();
+  snapshot_.now = workload_.server_time();
   end({});
 }
 

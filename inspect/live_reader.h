@@ -16,10 +16,10 @@ class LiveReader {
              std::function<void(Result<>)> on_end);
 
  private:
-  Task<> load_record();
   Task<> run(Time limit);
   void end(Result<> outcome);
 
+  kube::Client& workload_;
   Executor& executor_;
   Provider& provider_;
   Snapshot& snapshot_;
@@ -28,7 +28,6 @@ class LiveReader {
   std::optional<PriorityWatch> priorities_;
   RecordStore store_;
   Events events_;
-  bool has_record_ = false;
   Scope scope_;
 };
 

@@ -30,7 +30,8 @@ class WholeBody final : public BodyReader {
 }  // namespace
 
 Request::Request(std::string method, std::string path, std::string body, std::string_view content_type)
-    : http_{.method = std::move(method), .url = std::move(path), .body = std::move(body)} {
+    : http_{.method = std::move(method), .url = std::move(path), .body = std::move(body)},
+      is_read_(http_.method == "GET") {
   if (!content_type.empty()) http_.headers.emplace_back("Content-Type", content_type);
 }
 
@@ -66,6 +67,16 @@ Request&& Request::at_most_once() && {
   return std::move(*this);
 }
 
+Request&& Request::dry_run(bool is_trial) && {
+  if (is_trial) http_.url += "?dryRun=All";
+  return std::move(*this);
+}
+
+Request&& Request::as_review() && {
+  is_read_ = true;
+  return std::move(*this);
+}
+
 // Passes a successful body to its reader, and makes an error of any other.
 class Client::Receiver final : public net::Receiver {
  public:
@@ -85,13 +96,13 @@ class Client::Receiver final : public net::Receiver {
 
   void on_end(Result<> outcome) override {
     if (!outcome || succeeded()) {
-      finish_({.result = std::move(outcome), .status = head_.status});
+      finish_({.result = std::move(outcome), .status = head_.status, .date = head_.header("date")});
       return;
     }
     const Error error = error_from_reply(head_.status, error_body_);
     // After a 5xx a write may have been stored, and a resend would hide that behind a conflict.
     const bool may_retry = error.kind == ErrorKind::Throttled || (error.kind == ErrorKind::Unknown && is_read_);
-    finish_({Failure(error), may_retry ? head_.retry_after : std::nullopt, head_.status});
+    finish_({Failure(error), may_retry ? head_.retry_after : std::nullopt, head_.status, head_.header("date")});
   }
 
  private:
@@ -115,7 +126,7 @@ Task<Result<Json>> Client::send(Request request) {
   for (int retries = 0;; ++retries) {
     Outcome outcome = co_await attempt(request, wiring_.requests, body);
     if (outcome.result) break;
-    if (request.http_.method == "GET" && failed_with(outcome.result, ErrorKind::Unknown) && retries < kMaxBrokenReads) {
+    if (request.is_read_ && failed_with(outcome.result, ErrorKind::Unknown) && retries < kMaxBrokenReads) {
       outcome.retry_after = outcome.retry_after.value_or(1s);
     }
     if (!outcome.retry_after || retries == kMaxRetries) co_return failure_of(outcome.result);
@@ -146,16 +157,17 @@ Task<Client::Outcome> Client::attempt(const Request& request, net::Transport& tr
   http.headers.emplace_back("User-Agent", "plimsoll");
   Outcome outcome;
   outcome.result = co_await credentials_.sign(http);
-  const bool is_read = http.method == "GET";
-  if (!is_read && !may_write()) {
+  if (!request.is_read_ && !may_write()) {
     outcome.result = fail(ErrorKind::Busy, "not written, because this replica may no longer hold the Lease");
   }
   if (!outcome.result) co_return outcome;
 
   Delivery<Outcome> delivery(executor());
-  const net::Transport::Transfer transfer =
-      transport.start(std::move(http), std::make_shared<Receiver>(std::move(reader), delivery.sender(), is_read));
+  const Time sent = executor().now();
+  const net::Transport::Transfer transfer = transport.start(
+      std::move(http), std::make_shared<Receiver>(std::move(reader), delivery.sender(), request.is_read_));
   outcome = co_await delivery.wait();
+  clock_.note_reply(outcome.date, sent, executor().now());
   traffic().count(request.http_.method, outcome.status);
   if (failed_with(outcome.result, ErrorKind::Unauthorized)) credentials_.distrust();
   co_return outcome;

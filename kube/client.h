@@ -9,6 +9,7 @@
 
 #include "kube/credentials.h"
 #include "kube/traffic.h"
+#include "net/server_clock.h"
 #include "support/json.h"
 
 namespace plimsoll::kube {
@@ -41,6 +42,10 @@ class Request {
   Request&& in_background() &&;
   // Never resent by the HTTP library, whose silent second try would hide that the first had worked.
   Request&& at_most_once() &&;
+  // With `is_trial` the server runs every check, admission included, and stores nothing. The path must have no query.
+  Request&& dry_run(bool is_trial) &&;
+  // A POST that only asks a question, and so counts as a read.
+  Request&& as_review() &&;
 
  private:
   friend class Client;
@@ -51,6 +56,7 @@ class Request {
   net::Request http_;
   std::string accept_ = "application/json";
   Lane lane_ = Lane::Normal;
+  bool is_read_;
 };
 
 class Client {
@@ -68,6 +74,9 @@ class Client {
   Executor& executor() const { return wiring_.executor; }
 
   Traffic& traffic() const { return *wiring_.traffic; }
+  // The server stamps objects by its own clock, which may be far from this host's.
+  Duration clock_lead() const { return clock_.lead(); }
+  Time server_time() const { return executor().now() + clock_lead(); }
 
   Task<Result<Json>> send(Request request);
   Task<Result<>> stream(Request request, std::shared_ptr<BodyReader> reader);
@@ -82,6 +91,7 @@ class Client {
     Result<> result;
     std::optional<Duration> retry_after;
     int status = 0;
+    std::string date;
   };
   class Receiver;
 
@@ -92,6 +102,7 @@ class Client {
   RateLimit limit_;
   Wiring wiring_;
   Credentials credentials_;
+  net::ServerClock clock_;
   std::function<bool()> writes_allowed_;
   Time normal_paid_until_;
   Time background_paid_until_;

@@ -141,6 +141,7 @@ class JsonDepth {
  public:
   // True if the character closed an object or an array.
   bool step(char c) {
+    before_ = depth_;
     if (in_string_) {
       in_string_ = escaped_ || c != '"';
       escaped_ = !escaped_ && c == '\\';
@@ -156,7 +157,19 @@ class JsonDepth {
   }
   int64_t depth() const { return depth_; }
 
+  // Appends the character of the last step. A custom resource may nest deeper than the parser goes, and nothing that
+  // deep is ever read, so it becomes null.
+  void append(std::string& text, char c) const {
+    constexpr int64_t kDeepest = Json::kMaxDepth / 2;
+    if (std::max(before_, depth_) <= kDeepest) {
+      text += c;
+    } else if (before_ == kDeepest) {
+      text += "null";
+    }
+  }
+
  private:
+  int64_t before_ = 0;
   int64_t depth_ = 0;
   bool in_string_ = false;
   bool escaped_ = false;
@@ -175,7 +188,7 @@ class JsonList final : public ListFrames {
       if (!in_items_ || std::min(before, nesting_.depth()) < 2) {
         surround_ += c;
       } else if (std::max(before, nesting_.depth()) > 2) {
-        item_ += c;
+        nesting_.append(item_, c);
         if (closed && nesting_.depth() == 2) emit();
       }
     }
@@ -213,8 +226,9 @@ class JsonWatch final : public WatchFrames {
 
   void feed(std::string_view bytes) override {
     for (const char c : bytes) {
-      frame_ += c;
-      if (!nesting_.step(c) || nesting_.depth() > 0) continue;
+      const bool closed = nesting_.step(c);
+      nesting_.append(frame_, c);
+      if (!closed || nesting_.depth() > 0) continue;
       const Json event = parse_or_throw(frame_);
       frame_.clear();
       on_event_(event["type"].text(), Value(event["object"]));

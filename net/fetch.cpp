@@ -27,13 +27,6 @@ class Collector final : public Receiver {
 
 }  // namespace
 
-std::string Response::header(std::string_view name) const {
-  for (const auto& [key, value] : head.headers) {
-    if (key == name) return value;
-  }
-  return {};
-}
-
 Task<Result<Response>> fetch(Executor& executor, Transport& transport, Request request) {
   Delivery<Result<Response>> delivery(executor);
   const Transport::Transfer transfer =

@@ -11,8 +11,6 @@ struct Response {
   std::string body;
 
   bool ok() const { return head.status / 100 == 2; }
-  // The name is in lower case. Empty if it is absent.
-  std::string header(std::string_view name) const;
 };
 
 // Fails only if no whole reply came; any HTTP status is a reply.

@@ -42,6 +42,14 @@ struct ResponseHead {
   std::string content_type;
   std::optional<Duration> retry_after;
   Headers headers;  // With names in lower case.
+
+  // Empty if it is absent.
+  std::string header(std::string_view name) const {
+    for (const auto& [key, value] : headers) {
+      if (key == name) return value;
+    }
+    return {};
+  }
 };
 
 // Receives one reply, on the transport's thread.

@@ -30,6 +30,11 @@ struct Error {
 
   // Declining for safety's sake is no fault.
   bool is_refusal() const { return kind == ErrorKind::Busy || kind == ErrorKind::Unsettled; }
+  // The same request may well work in a moment.
+  bool is_passing() const {
+    using enum ErrorKind;
+    return kind == Unreachable || kind == Unknown || kind == Throttled || kind == Unsettled;
+  }
 };
 
 template <typename T = void>

@@ -15,6 +15,15 @@ constexpr std::array<std::pair<std::string_view, double>, 8> kMicrosecondsPerUni
     {{"ns", 1e-3}, {"us", 1}, {"µs", 1}, {"μs", 1}, {"ms", 1e3}, {"s", 1e6}, {"m", 6e7}, {"h", 3.6e9}}};
 constexpr double kLongestMicroseconds = 9.2e15;  // Go's limit, about 290 years.
 
+std::optional<Time> parse_as(const char* pattern, std::string_view text) {
+  absl::Time parsed;
+  if (!absl::ParseTime(pattern, std::string(text), &parsed, nullptr)) return std::nullopt;
+  constexpr int64_t kEndOfYear9999 = 253402300799;
+  const int64_t seconds = absl::ToUnixSeconds(parsed);
+  if (seconds < -kEndOfYear9999 || seconds > kEndOfYear9999) return std::nullopt;
+  return Time(Duration(absl::ToUnixMicros(parsed)));
+}
+
 std::string format_utc(const char* pattern, Time time) {
   return absl::FormatTime(pattern, absl::FromUnixMicros(time.time_since_epoch().count()), absl::UTCTimeZone());
 }
@@ -49,14 +58,9 @@ Result<Duration> parse_duration(std::string_view text) {
 
 std::string format_duration(Duration duration) { return absl::FormatDuration(absl::Microseconds(duration.count())); }
 
-std::optional<Time> parse_time(std::string_view rfc3339) {
-  absl::Time parsed;
-  if (!absl::ParseTime(absl::RFC3339_full, std::string(rfc3339), &parsed, nullptr)) return std::nullopt;
-  constexpr int64_t kEndOfYear9999 = 253402300799;
-  const int64_t seconds = absl::ToUnixSeconds(parsed);
-  if (seconds < -kEndOfYear9999 || seconds > kEndOfYear9999) return std::nullopt;
-  return Time(Duration(absl::ToUnixMicros(parsed)));
-}
+std::optional<Time> parse_time(std::string_view rfc3339) { return parse_as(absl::RFC3339_full, rfc3339); }
+
+std::optional<Time> parse_http_date(std::string_view text) { return parse_as("%a, %d %b %Y %H:%M:%S GMT", text); }
 
 std::string format_time(Time time) { return format_utc("%Y-%m-%dT%H:%M:%SZ", time); }
 std::string format_micro_time(Time time) { return format_utc("%Y-%m-%dT%H:%M:%E6SZ", time); }

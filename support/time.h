@@ -23,6 +23,8 @@ Result<Duration> parse_duration(std::string_view text);
 std::string format_duration(Duration duration);
 
 std::optional<Time> parse_time(std::string_view rfc3339);
+// "Sun, 06 Nov 1994 08:49:37 GMT".
+std::optional<Time> parse_http_date(std::string_view text);
 std::string format_time(Time time);
 // With exactly six fractional digits, as a Lease needs.
 std::string format_micro_time(Time time);

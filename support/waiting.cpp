@@ -50,7 +50,7 @@ Signal::Wait RetryPause::wait() {
   if (now - last_used_ > 2min) next_ = kFirst;
   last_used_ = now;
   const auto pause = std::chrono::duration_cast<Duration>(next_ * (1 + executor_.random()));
-  next_ = std::min<Duration>(next_ * 2, 30s);
+  next_ = std::min(next_ * 2, longest_);
   return sleep_for(executor_, pause);
 }
 

@@ -111,16 +111,17 @@ class Delivery {
   std::shared_ptr<Slot> slot_ = std::make_shared<Slot>();
 };
 
-// Pauses between attempts: from 0.8 s, doubling to 30 s, plus up to as much again at random.
+// Pauses between attempts: from 0.8 s, doubling to `longest`, plus up to as much again at random.
 class RetryPause {
  public:
-  explicit RetryPause(Executor& executor) : executor_(executor) {}
+  explicit RetryPause(Executor& executor, Duration longest = 30s) : executor_(executor), longest_(longest) {}
   Signal::Wait wait();
 
  private:
   static constexpr Duration kFirst = 800ms;
 
   Executor& executor_;
+  Duration longest_;
   Duration next_ = kFirst;
   Time last_used_;
 };

@@ -3,9 +3,28 @@
 #include <algorithm>
 
 #include "cloud/clusterapi/annotations.h"
+#include "cloud/clusterapi/victim_rule.h"
 #include "support/log.h"
+#include "support/text.h"
 
 namespace plimsoll::clusterapi {
+
+namespace {
+
+constexpr std::string_view kTopologyAdvice = "remove `replicas` for it from the Cluster's spec.topology";
+
+void add_shrink_limits(Group& group, const Roster& roster, std::vector<std::string>& warnings) {
+  const Scalable& scalable = *roster.scalable;
+  if (scalable.rollout_paused) group.cannot_shrink = fmt::format("{} is paused, so it only grows", group.id);
+  group.shrink_stop = roster.shrink_stop();
+  group.shrink_resumed = roster.shrink_resumed();
+  if (const std::string* text = scalable.annotation(kResumeAnnotation); text != nullptr && !parse_time(trim(*text))) {
+    warnings.push_back(fmt::format("ignoring annotation {}: {} is not a time; give one such as 2030-01-31T12:00:00Z",
+                                   kResumeAnnotation, quote(*text)));
+  }
+}
+
+}  // namespace
 
 void Catalogue::note_newer(const Scalable& scalable) { newer_scalables_.insert_or_assign(scalable.id(), scalable); }
 void Catalogue::note_newer(const Machine& machine) { newer_machines_.insert_or_assign(machine.key, machine); }
@@ -47,10 +66,12 @@ std::string Catalogue::reason_to_leave_alone(const Scalable& scalable) const {
   if (cluster != nullptr && cluster->paused) return fmt::format("its Cluster {} is paused", scalable.cluster);
   if (!scalable.deployment.empty())
     return fmt::format("it belongs to MachineDeployment {}; name that instead", scalable.deployment);
+  if (scalable.topology_owns_replicas)
+    return fmt::format("its Cluster's topology sets its replicas, and would undo every resize; {}", kTopologyAdvice);
   return {};
 }
 
-void Catalogue::rebuild(Time now, const std::function<std::string(const Symbol& ns)>& unreadable) {
+void Catalogue::rebuild(Deadline& deadline, const std::function<std::string(const Symbol& ns)>& unreadable) {
   groups_.clear();
   entries_.clear();
   waiting_ = false;
@@ -64,7 +85,7 @@ void Catalogue::rebuild(Time now, const std::function<std::string(const Symbol& 
       const Scalable* newer = newer_than(cached);
       const Scalable& scalable = newer != nullptr ? *newer : cached;
       const std::optional<Result<Bounds>> found = bounds_of(scalable);
-      if (found) add_group({&scalable, std::move(machines[&cached])}, *found, unreadable(key.ns), now);
+      if (found) add_group({&scalable, std::move(machines[&cached])}, *found, unreadable(key.ns), deadline);
     }
   }
   for (const auto& [id, named] : settings_.named) {
@@ -76,7 +97,8 @@ void Catalogue::rebuild(Time now, const std::function<std::string(const Symbol& 
   warned_ = std::exchange(still_warned_, {});
 }
 
-void Catalogue::add_group(Roster roster, const Result<Bounds>& found, const std::string& unreadable, Time now) {
+void Catalogue::add_group(Roster roster, const Result<Bounds>& found, const std::string& unreadable,
+                          Deadline& deadline) {
   const Scalable& scalable = *roster.scalable;
   const Bounds bounds = found.value_or(Bounds());
 
@@ -87,11 +109,19 @@ void Catalogue::add_group(Roster roster, const Result<Bounds>& found, const std:
   group.set_aside = found ? reason_to_leave_alone(scalable) : found.error().message;
   if (group.set_aside.empty()) group.set_aside = unreadable;
 
+  group.set_aside_if_absurd();
+  group.listing_may_lag = scalable.kind == kMachinePool;
+  if (scalable.from_topology) group.other_scaler = fmt::format("a ClusterClass topology owns it; {}", kTopologyAdvice);
   std::vector<std::string> warnings;
   group.options = read_options(scalable, settings_, warnings);
   group.price = read_price(scalable, warnings);
-  add_instances(group, roster, now);
-  add_hints(group, scalable, warnings);
+  add_shrink_limits(group, roster, warnings);
+  add_instances(group, roster, deadline);
+  if (scalable.rollout_paused) {
+    add_hints(group, with_template_in_use(scalable), warnings);
+  } else {
+    add_hints(group, scalable, warnings);
+  }
   if (!group.set_aside.empty()) warnings.push_back("set aside: " + group.set_aside);
   for (const std::string& warning : warnings) warn(group.id, warning);
   if (!scalable.replicas && warned_of_replicas_.insert(group.id).second) {
@@ -100,36 +130,53 @@ void Catalogue::add_group(Roster roster, const Result<Bounds>& found, const std:
   }
 }
 
-void Catalogue::add_instances(Group& group, const Roster& roster, Time now) {
+// While its rollout is paused, a deployment grows by its newest MachineSet, whatever its own template has become.
+Scalable Catalogue::with_template_in_use(Scalable deployment) const {
+  const std::vector<const Scalable*> sets = inventory.sets_of(deployment);
+  if (sets.empty() || sets.back()->template_name.empty()) return deployment;
+  const Scalable& set = *sets.back();
+  deployment.template_kind = set.template_kind;
+  deployment.template_name = set.template_name;
+  deployment.kubernetes_version = set.kubernetes_version;
+  deployment.failure_domain = set.failure_domain;
+  deployment.template_hash = set.template_hash;
+  return deployment;
+}
+
+void Catalogue::add_instances(Group& group, const Roster& roster, Deadline& deadline) {
   const std::vector<const Scalable*> old_sets = inventory.old_sets(*roster.scalable);
-  const VictimRule victims(roster, group.rolling_out);
+  const VictimRule victims(roster, group.rolling_out, deadline);
+  group.keeps_target = victims.keeps_target();
   int surplus = roster.surplus();
   for (const Machine* machine : roster.machines) {
     const std::optional<RemovalMark>& mark = machine->mark;
+    const Result<> certain = victims.check(*machine);
     Instance& instance = group.instances.emplace_back(Instance{.id = machine->id(),
                                                                .provider_id = machine->provider_id,
                                                                .node_name = machine->node,
                                                                .created = machine->created,
                                                                .failure = machine->failure,
-                                                               .pinned = victims.pinned(*machine)});
+                                                               .marked = mark && !machine->deleted,
+                                                               .pinned = certain ? "" : certain.error().message,
+                                                               .node_deleted = machine->node_deleted});
     instance.outdated =
         std::ranges::any_of(old_sets, [&](const Scalable* set) { return set->key.name == machine->owner_name; });
     if (machine->deleted) {
       instance.phase = Instance::Phase::Leaving;
+      if (roster.scalable->counts_deleting()) instance.holds_place_since = machine->deleted_at;
     } else if (mark && roster.is_past(*mark) && surplus > 0) {
       instance.phase = Instance::Phase::Leaving;
       --surplus;
-    } else {
-      instance.marked = mark.has_value();
-      if (!machine->failure.empty()) instance.phase = Instance::Phase::Failed;
+    } else if (!machine->failure.empty()) {
+      instance.phase = Instance::Phase::Failed;
     }
   }
   for (const std::string& id : roster.bare_instances()) {
-    const Time seen = still_seen_[id] = first_seen_.try_emplace(id, now).first->second;
+    const Time seen = still_seen_[id] = first_seen_.try_emplace(id, deadline.now()).first->second;
     group.instances.push_back(
         {.id = id,
          .provider_id = id,
-         .created = seen,
+         .first_seen = seen,
          .pinned = "its MachinePool has no Machine for it, so another node might go in its place"});
   }
 }

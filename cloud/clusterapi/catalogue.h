@@ -4,6 +4,7 @@
 #include "cloud/clusterapi/inventory.h"
 #include "cloud/clusterapi/templates.h"
 #include "cloud/clusterapi/writer.h"
+#include "scaling/model/deadline.h"
 
 namespace plimsoll::clusterapi {
 
@@ -22,7 +23,7 @@ class Catalogue {
   void note_newer(const Machine& machine);
 
   // Logs each warning once, for as long as it lasts. `unreadable` says why a namespace's Machines are unknown, if so.
-  void rebuild(Time now, const std::function<std::string(const Symbol& ns)>& unreadable);
+  void rebuild(Deadline& deadline, const std::function<std::string(const Symbol& ns)>& unreadable);
 
   const std::vector<Group>& groups() const { return groups_; }
   bool waiting_for_templates() const { return waiting_; }
@@ -41,8 +42,9 @@ class Catalogue {
   void use_newer(std::vector<const Machine*>& machines) const;
   std::optional<Result<Bounds>> bounds_of(const Scalable& scalable) const;
   std::string reason_to_leave_alone(const Scalable& scalable) const;
-  void add_group(Roster roster, const Result<Bounds>& found, const std::string& unreadable, Time now);
-  void add_instances(Group& group, const Roster& roster, Time now);
+  void add_group(Roster roster, const Result<Bounds>& found, const std::string& unreadable, Deadline& deadline);
+  void add_instances(Group& group, const Roster& roster, Deadline& deadline);
+  Scalable with_template_in_use(Scalable deployment) const;
   void add_hints(Group& group, const Scalable& scalable, std::vector<std::string>& warnings);
   void warn(const GroupId& id, std::string_view message);
 

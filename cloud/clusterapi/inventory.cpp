@@ -55,7 +55,7 @@ std::map<const Scalable*, std::vector<const Machine*>> Inventory::machines_by_gr
   return by_group;
 }
 
-std::vector<const Scalable*> Inventory::old_sets(const Scalable& deployment) const {
+std::vector<const Scalable*> Inventory::sets_of(const Scalable& deployment) const {
   static const Symbol kDeploymentLabel = "cluster.x-k8s.io/deployment-name";
   std::vector<const Scalable*> owned;
   if (deployment.kind != kMachineDeployment) return owned;
@@ -63,12 +63,17 @@ std::vector<const Scalable*> Inventory::old_sets(const Scalable& deployment) con
     const Symbol owner = set.deployment.empty() ? set.labels.get(kDeploymentLabel) : set.deployment;
     if (key.ns == deployment.key.ns && owner == deployment.key.name) owned.push_back(&set);
   }
-  const auto newest = std::ranges::max_element(owned, {}, [](const Scalable* set) { return revision_of(*set); });
+  std::ranges::stable_sort(owned, {}, [](const Scalable* set) { return revision_of(*set); });
+  return owned;
+}
+
+std::vector<const Scalable*> Inventory::old_sets(const Scalable& deployment) const {
+  std::vector<const Scalable*> owned = sets_of(deployment);
+  if (owned.empty()) return owned;
   // Right after an edit the new MachineSet does not exist yet, and even the newest one is old.
-  if (newest != owned.end() && !differ((*newest)->template_name, deployment.template_name) &&
-      !differ((*newest)->kubernetes_version, deployment.kubernetes_version)) {
-    owned.erase(newest);
-  }
+  const bool edited = differ(owned.back()->template_name, deployment.template_name) ||
+                      differ(owned.back()->kubernetes_version, deployment.kubernetes_version);
+  if (!edited || deployment.rollout_paused) owned.pop_back();
   return owned;
 }
 
@@ -95,37 +100,37 @@ int Roster::size() const {
   return scalable->replicas ? *scalable->replicas : std::max(scalable->status_replicas, live());
 }
 
-VictimRule::VictimRule(const Roster& roster, bool rolling_out) {
-  int spoken_for = 0;
-  for (const Machine* machine : roster.machines) {
-    if (machine->has_error && !machine->deleted && !machine->goes_first) broken_.push_back(machine);
-    if (machine->deleted || !machine->goes_first) continue;
-    if (machine->mark && roster.is_past(*machine->mark)) {
-      ++spoken_for;
-    } else {
-      rivals_.push_back(machine);
-    }
-  }
-  if (rolling_out) {
-    for_all_ = "its group is rolling out";
-  } else if (roster.surplus() != spoken_for) {
-    for_all_ = "its group's Machines do not match its replicas yet";
-    unsettled_ = true;
-  }
+RemovalMark Roster::mark_for(const Machine& victim) const {
+  RemovalMark mark{size(), scalable->generation, victim.goes_first};
+  if (scalable->kind != kMachinePool || live() < 2) return mark;
+  mark.peers = live() - 1;
+  for (const Machine* machine : machines) mark.newest_peer = std::max(mark.newest_peer, machine->created);
+  return mark;
 }
 
-Symbol VictimRule::pinned(const Machine& machine) const {
-  if (!for_all_.empty()) return for_all_;
-  for (const Machine* other : broken_) {
-    // Among broken Machines it does not matter which goes first, unless the other has a node.
-    if (other != &machine && (!machine.has_error || !other->node.empty()))
-      return fmt::format("Machine {} has an error, and might go in its place", other->id());
-  }
-  for (const Machine* rival : rivals_) {
-    if (rival != &machine)
-      return fmt::format("Machine {} has the delete-machine annotation, and might go in its place", rival->id());
-  }
-  return {};
+bool Roster::has_passed_over(const Machine& victim) const {
+  if (!victim.mark || victim.deleted || !is_past(*victim.mark) || surplus() > 0) return false;
+  const auto is_newcomer = [newest = victim.mark->newest_peer](const Machine* machine) {
+    return !machine->deleted && machine->created > newest;
+  };
+  return victim.mark->peers > 0 && live() - 1 - std::ranges::count_if(machines, is_newcomer) < victim.mark->peers;
+}
+
+Time Roster::shrink_resumed() const {
+  const std::string* text = scalable->annotation(kResumeAnnotation);
+  return text != nullptr ? parse_time(trim(*text)).value_or(Time()) : Time();
+}
+
+std::optional<ShrinkStop> Roster::shrink_stop() const {
+  const auto latest = std::ranges::max_element(machines, {}, &Machine::passed_over);
+  const Time since = latest != machines.end() ? (*latest)->passed_over.value_or(Time()) : Time();
+  if (since <= shrink_resumed()) return std::nullopt;
+  return ShrinkStop{
+      since, fmt::format("{} no longer shrinks, because its provider removed another machine than the marked {}; "
+                         "once that provider honours the delete-machine annotation, run: kubectl annotate "
+                         "--overwrite -n {} machinepool {} {}={}",
+                         scalable->id(), (*latest)->id(), scalable->key.ns, scalable->key.name, kResumeAnnotation,
+                         format_time(since))};
 }
 
 }  // namespace plimsoll::clusterapi

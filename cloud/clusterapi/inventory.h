@@ -17,6 +17,8 @@ struct Inventory {
   // By the top of each Machine's chain of owners.
   std::map<const Scalable*, std::vector<const Machine*>> machines_by_group(const Settings& settings) const;
 
+  // Oldest revision first. Empty for a group of another kind.
+  std::vector<const Scalable*> sets_of(const Scalable& deployment) const;
   // The MachineSets of a deployment that are being replaced, or are about to be.
   std::vector<const Scalable*> old_sets(const Scalable& deployment) const;
   bool is_rolling_out(const Scalable& group) const;
@@ -37,26 +39,13 @@ struct Roster {
   int surplus() const { return live() - size(); }
   // The group's spec has changed since the mark was made, so no write made for that mark can land any more.
   bool is_past(const RemovalMark& mark) const { return scalable->generation > mark.generation; }
-};
 
-// Whether lowering the target by one is certain to remove a given Machine once it is marked.
-//
-// The machine controller removes its surplus: Machines that are being deleted first, then marked ones, then any.
-// So the decrement must add exactly one to a surplus that is all spoken for, with no other mark in the way.
-class VictimRule {
- public:
-  VictimRule(const Roster& roster, bool rolling_out);
-
-  // Why it is not certain. Empty if it is.
-  Symbol pinned(const Machine& machine) const;
-  // The reason is only that the Machines have yet to catch up with the replicas.
-  bool is_unsettled() const { return unsettled_; }
-
- private:
-  Symbol for_all_;
-  bool unsettled_ = false;
-  std::vector<const Machine*> rivals_;
-  std::vector<const Machine*> broken_;
+  RemovalMark mark_for(const Machine& victim) const;
+  // The pool has shrunk since this Machine was marked, and it was another that went.
+  bool has_passed_over(const Machine& victim) const;
+  // Up to when the pool's owner has forgiven that.
+  Time shrink_resumed() const;
+  std::optional<ShrinkStop> shrink_stop() const;
 };
 
 }  // namespace plimsoll::clusterapi

@@ -23,8 +23,49 @@ Symbol cluster_of(const Json& object, const Settings& settings) {
   return name.text().empty() ? object["metadata"]["labels"][settings.key("cluster-name")].text() : name.text();
 }
 
-bool is_paused(const Json& object) {
-  return object["spec"]["paused"].is_true() || !object["metadata"]["annotations"]["cluster.x-k8s.io/paused"].is_null();
+bool is_annotated_paused(const Json& object) {
+  return !object["metadata"]["annotations"]["cluster.x-k8s.io/paused"].is_null();
+}
+
+// Each API version keeps the other's conditions in a place of its own.
+template <typename Test>
+bool has_condition(const Json& status, const Test& test) {
+  const auto holds = [&](const Json* holder) { return std::ranges::any_of((*holder)["conditions"].items(), test); };
+  return std::ranges::any_of(std::array{&status, &status["deprecated"]["v1beta1"], &status["v1beta2"]}, holds);
+}
+
+bool is_false(const Json& status, std::string_view type) {
+  return has_condition(status, [&](const Json& condition) {
+    return condition["type"].text() == type && condition["status"].text() == "False";
+  });
+}
+
+bool topology_owns_replicas(const Json& metadata) {
+  return std::ranges::any_of(metadata["managedFields"].items(), [](const Json& entry) {
+    return entry["manager"].text() == "capi-topology" && !entry["fieldsV1"]["f:spec"]["f:replicas"].is_null();
+  });
+}
+
+bool is_infrastructure_unready(const Json& status) {
+  return status["infrastructureReady"].boolean() == false ||
+         status["initialization"]["infrastructureProvisioned"].boolean() == false ||
+         is_false(status, "InfrastructureReady");
+}
+
+void read_health(Machine& machine, const Json& object, bool is_machine_api) {
+  const Json& status = object["status"];
+  if (is_machine_api) {
+    machine.unhealthy = !status["errorReason"].is_null() || !status["errorMessage"].is_null();
+    machine.mark_can_tie = true;
+    return;
+  }
+  machine.unhealthy = machine.node.empty() || !machine.failure.empty() || !status["failureMessage"].is_null() ||
+                      is_false(status, "NodeHealthy") || is_false(status, "HealthCheckSucceeded");
+  // The release that ended the ties also began to write status.v1beta2.
+  machine.mark_can_tie = !object["apiVersion"].text().ends_with("/v1beta2") && status["v1beta2"].is_null();
+  machine.node_deleted = !machine.node.empty() && has_condition(status, [](const Json& condition) {
+    return condition["reason"].text() == "NodeDeleted" || condition["reason"].text() == "NodeNotFound";
+  });
 }
 
 // The controller if there is one, since a Machine may also list its Cluster as an owner.
@@ -98,7 +139,8 @@ std::optional<RemovalMark> parse_mark(const Json& annotation) {
   // A mark that cannot be read gets generation 0, so it is never followed by a decrement.
   if (mark["version"].integer() != kMarkVersion) return RemovalMark{};
   return RemovalMark{parse_size(mark["replicas"].text()).value_or(0), mark["generation"].integer().value_or(0),
-                     mark["wasMarked"].is_true()};
+                     mark["wasMarked"].is_true(), parse_size(mark["peers"].text()).value_or(0),
+                     parse_time(mark["newestPeer"].text()).value_or(Time())};
 }
 
 }  // namespace
@@ -111,9 +153,13 @@ const std::string* Scalable::annotation(std::string_view name) const {
 }
 
 std::string RemovalMark::str() const {
-  return Json::object(
-             {{"version", kMarkVersion}, {"replicas", replicas}, {"generation", generation}, {"wasMarked", was_marked}})
-      .dump();
+  Json mark = Json::object(
+      {{"version", kMarkVersion}, {"replicas", replicas}, {"generation", generation}, {"wasMarked", was_marked}});
+  if (peers > 0) {
+    mark.edit("peers") = peers;
+    mark.edit("newestPeer") = format_time(newest_peer);
+  }
+  return mark.dump();
 }
 
 Scalable decode_scalable(const Json& object, const Symbol& kind, const Settings& settings) {
@@ -127,13 +173,21 @@ Scalable decode_scalable(const Json& object, const Symbol& kind, const Settings&
                     labels_of(metadata)};
   for (const auto& [name, value] : metadata["annotations"].members()) {
     if (name.find("autoscal") != std::string::npos || name.ends_with("/revision") ||
-        name.starts_with(kMachineApiGroup) || name == kPriceAnnotation)
+        name.starts_with(kMachineApiGroup) || name.starts_with("plimsoll.io/"))
       scalable.annotations[name] = value.str();
   }
   scalable.cluster = cluster_of(object, settings);
   if (const Json& owner = owner_of(metadata); owner["kind"].text() == kMachineDeployment.view())
     scalable.deployment = owner["name"].text();
-  scalable.paused = is_paused(object);
+  scalable.observed_generation = object["status"]["observedGeneration"].integer();
+  scalable.rollout_paused = kind == kMachineDeployment && spec["paused"].is_true();
+  scalable.paused = is_annotated_paused(object) || (kind != kMachineDeployment && spec["paused"].is_true());
+  scalable.is_machine_api = settings.is_machine_api();
+  scalable.deletes_oldest = spec["deletePolicy"].text() == "Oldest" || spec["deletion"]["order"].text() == "Oldest" ||
+                            spec["strategy"]["rollingUpdate"]["deletePolicy"].text() == "Oldest";
+  scalable.from_topology = !metadata["labels"]["topology.cluster.x-k8s.io/owned"].is_null();
+  scalable.topology_owns_replicas = topology_owns_replicas(metadata);
+  scalable.list_frozen = kind == kMachinePool && is_infrastructure_unready(object["status"]);
   scalable.deleted = !metadata["deletionTimestamp"].is_null();
   scalable.replicas = parse_size(spec["replicas"].text());
   scalable.status_replicas = parse_size(object["status"]["replicas"].text()).value_or(0);
@@ -157,21 +211,23 @@ Machine decode_machine(const Json& object, const Settings& settings) {
     const Json& value = metadata["annotations"][key];
     return settings.is_machine_api() ? !value.text().empty() : !value.is_null();
   };
-  return {.key = key_in(metadata),
-          .uid = metadata["uid"].str(),
-          .created = parse_time(metadata["creationTimestamp"].text()).value_or(Time()),
-          .labels = labels_of(metadata),
-          .cluster = cluster_of(object, settings),
-          .owner_kind = owner["kind"].text(),
-          .owner_name = owner["name"].text(),
-          .provider_id = object["spec"]["providerID"].str(),
-          .node = node["kind"].text().empty() || node["kind"].text() == "Node" ? node["name"].text() : "",
-          .failure = failure_in(object["status"]),
-          .deleted = !metadata["deletionTimestamp"].is_null(),
-          .goes_first = std::ranges::any_of(settings.delete_annotations(), is_set),
-          .has_error = settings.is_machine_api() &&
-                       (!object["status"]["errorReason"].is_null() || !object["status"]["errorMessage"].is_null()),
-          .mark = parse_mark(metadata["annotations"][kRemovalAnnotation])};
+  Machine machine{.key = key_in(metadata),
+                  .uid = metadata["uid"].str(),
+                  .created = parse_time(metadata["creationTimestamp"].text()).value_or(Time()),
+                  .labels = labels_of(metadata),
+                  .cluster = cluster_of(object, settings),
+                  .owner_kind = owner["kind"].text(),
+                  .owner_name = owner["name"].text(),
+                  .provider_id = object["spec"]["providerID"].str(),
+                  .node = node["kind"].text().empty() || node["kind"].text() == "Node" ? node["name"].text() : "",
+                  .failure = failure_in(object["status"]),
+                  .deleted = !metadata["deletionTimestamp"].is_null(),
+                  .deleted_at = parse_time(metadata["deletionTimestamp"].text()).value_or(Time()),
+                  .goes_first = std::ranges::any_of(settings.delete_annotations(), is_set),
+                  .mark = parse_mark(metadata["annotations"][kRemovalAnnotation]),
+                  .passed_over = parse_time(metadata["annotations"][kPassedOverAnnotation].text())};
+  read_health(machine, object, settings.is_machine_api());
+  return machine;
 }
 
 MachineTemplate decode_machine_template(const Json& object) {
@@ -186,6 +242,8 @@ MachineTemplate decode_machine_template(const Json& object) {
   return result;
 }
 
-ClusterState decode_cluster(const Json& object) { return {is_paused(object)}; }
+ClusterState decode_cluster(const Json& object) {
+  return {is_annotated_paused(object) || object["spec"]["paused"].is_true()};
+}
 
 }  // namespace plimsoll::clusterapi

@@ -16,6 +16,10 @@ inline const Symbol kMachinePool = "MachinePool";
 
 // The annotation that records a removal of ours on its Machine.
 constexpr std::string_view kRemovalAnnotation = "plimsoll.io/removal";
+// On a Machine: when its pool's provider removed another in its place.
+constexpr std::string_view kPassedOverAnnotation = "plimsoll.io/passed-over";
+// On a pool: the time up to which that is forgiven.
+constexpr std::string_view kResumeAnnotation = "plimsoll.io/resume-scale-down";
 constexpr std::string_view kPriceAnnotation = "plimsoll.io/hourly-price";
 
 GroupId group_id(const Symbol& kind, const ObjectKey& key);
@@ -42,11 +46,18 @@ struct Scalable {
   ResourceVersion resource_version;
   int64_t generation = 0;
   Labels labels;
+  std::optional<int64_t> observed_generation;
   std::map<std::string, std::string, std::less<>> annotations;  // Only those that are read.
   Symbol cluster;
   Symbol deployment;  // The MachineDeployment that owns a MachineSet.
   bool paused = false;
+  bool rollout_paused = false;  // A MachineDeployment's spec.paused. It still follows its replicas.
   bool deleted = false;
+  bool is_machine_api = false;
+  bool deletes_oldest = false;
+  bool from_topology = false;
+  bool topology_owns_replicas = false;
+  bool list_frozen = false;   // A pool's provider ids are not kept up to date while its infrastructure is not ready.
   bool authoritative = true;  // False for an OpenShift MachineSet whose Cluster API twin has taken over.
   std::optional<int> replicas;
   int status_replicas = 0;
@@ -62,6 +73,8 @@ struct Scalable {
   uint64_t template_hash = 0;
 
   GroupId id() const { return group_id(kind, key); }
+  // A Machine that is being deleted is not replaced until it has gone.
+  bool counts_deleting() const { return !is_machine_api && kind != kMachinePool; }
   const std::string* annotation(std::string_view name) const;
   bool operator==(const Scalable&) const = default;
 };
@@ -72,6 +85,9 @@ struct RemovalMark {
   int replicas = 0;
   int64_t generation = 0;
   bool was_marked = false;  // Someone else had already asked for this Machine to go first.
+  // The other instances of a pool, by which it can be told whether one of them has gone instead.
+  int peers = 0;
+  Time newest_peer;
 
   std::string str() const;
   bool operator==(const RemovalMark&) const = default;
@@ -89,9 +105,14 @@ struct Machine {
   Symbol node;
   std::string failure;  // Empty unless it has failed for good.
   bool deleted = false;
+  Time deleted_at;
   bool goes_first = false;  // It has the delete-machine annotation, whoever set it.
-  bool has_error = false;   // OpenShift's controller ranks such a Machine with the marked ones.
+  bool unhealthy = false;   // As its controller judges it when it picks victims.
+  // OpenShift, and Cluster API before 1.9, rank a marked Machine no higher than an unhealthy or a very old one.
+  bool mark_can_tie = false;
+  bool node_deleted = false;
   std::optional<RemovalMark> mark;
+  std::optional<Time> passed_over;
 
   Symbol id() const { return fmt::format("{}/{}", key.ns, key.name); }
   bool operator==(const Machine&) const = default;

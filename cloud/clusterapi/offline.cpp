@@ -53,7 +53,8 @@ bool OfflineGroups::put(const Json& object) {
 std::vector<Group> OfflineGroups::groups(Time now) {
   std::vector<Group> groups;
   for (Catalogue& catalogue : catalogues_) {
-    catalogue.rebuild(now, [](const Symbol& /*ns*/) { return std::string(); });
+    Deadline deadline(now);
+    catalogue.rebuild(deadline, [](const Symbol& /*ns*/) { return std::string(); });
     groups.insert(groups.end(), catalogue.groups().begin(), catalogue.groups().end());
   }
   return groups;

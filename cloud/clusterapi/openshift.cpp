@@ -46,7 +46,12 @@ class OpenShift final : public Provider {
     return groups_;
   }
 
+  Duration clock_lead() const override { return machine_api_->clock_lead(); }
   Symbol gpu_label() const override { return machine_api_->gpu_label(); }
+  Task<Result<>> check_permissions(GroupId group, Change change) override {
+    return owner_of(group).check_permissions(group, change);
+  }
+  Task<Result<>> rehearse(Victim victim) override { return owner_of(victim.group).rehearse(victim); }
   Task<Result<>> resize(GroupId group, int from, int to) override { return owner_of(group).resize(group, from, to); }
   Task<Result<>> remove(Victim victim) override { return owner_of(victim.group).remove(victim); }
   Task<Result<Fate>> release(Victim victim) override { return owner_of(victim.group).release(victim); }

@@ -15,11 +15,13 @@ class ClusterApi final : public Provider {
       : client_(client),
         settings_(std::make_shared<Settings>(std::move(settings))),
         templates_(client, settings_->namespaces().contains(""), [this] { changed(); }),
-        catalogue_(*settings_, [this](const Scalable& scalable) { return templates_.look_up(scalable); }) {}
+        catalogue_(*settings_, [this](const Scalable& scalable) { return templates_.look_up(scalable); }),
+        rebuilt_(client.executor()) {}
 
   void start(Listener listener) override {
     listener_ = std::move(listener);
     scope_.spawn(discover());
+    scope_.spawn(follow_time());
   }
 
   CacheHealth health() override {
@@ -35,7 +37,23 @@ class ClusterApi final : public Provider {
     return catalogue_.groups();
   }
 
+  Duration clock_lead() const override { return client_.clock_lead(); }
   Symbol gpu_label() const override { return kGpuLabel; }
+
+  Task<Result<>> check_permissions(GroupId group, Change change) override {
+    refresh();
+    const std::optional<Target> target = catalogue_.target(group);
+    if (!target) co_return Result<>();
+    Result<> allowed = co_await management_->check_may_resize(target->scalable);
+    if (allowed && change == Change::Shrink) allowed = co_await management_->check_may_mark(target->scalable.key.ns);
+    co_return allowed;
+  }
+
+  Task<Result<>> rehearse(Victim victim) override {
+    const Result<Target> target = in_service(victim.group);
+    if (!target) co_return failure_of(target);
+    co_return co_await writer_->rehearse(*target, victim);
+  }
 
   Task<Result<>> resize(GroupId group, int from, int to) override {
     const Turns::Turn turn = co_await writer_->take_turn(group);
@@ -55,11 +73,14 @@ class ClusterApi final : public Provider {
   }
 
   Task<Result<Fate>> release(Victim victim) override {
+    if (!writer_) co_return fail(ErrorKind::Busy, "Cluster API has not been discovered");
+    if (victim.group.empty()) victim = victim_on(victim.node);
+    const std::vector<std::string_view> parts = split(victim.group.view(), '/');
+    // Nothing tells that it is safe to take that node back.
+    if (parts.size() != 3) co_return Fate::Going;
+    const Scalable group{parts[0], {parts[1], parts[2]}};
     const Turns::Turn turn = co_await writer_->take_turn(victim.group);
-    refresh();
-    const std::optional<Target> target = catalogue_.target(victim.group);
-    if (!target) co_return Fate::Staying;
-    co_return co_await writer_->release(*target, victim);
+    co_return co_await writer_->release(group, victim.instance);
   }
 
  private:
@@ -68,9 +89,29 @@ class ClusterApi final : public Provider {
     listener_.on_change();
   }
 
+  // Without a group if no Machine of one has that node.
+  Victim victim_on(const Symbol& node) const {
+    for (const auto& [scalable, machines] : catalogue_.inventory.machines_by_group(*settings_)) {
+      const auto machine = std::ranges::find(machines, node, &Machine::node);
+      if (scalable != nullptr && machine != machines.end()) return {scalable->id(), (*machine)->id(), node};
+    }
+    return {};
+  }
+
+  // What is said of the groups can change with time alone.
+  Task<> follow_time() {
+    while (true) {
+      co_await rebuilt_.wait(outdated_at_);
+      if (client_.executor().now() < outdated_at_) continue;
+      outdated_at_ = kNever;
+      changed();
+    }
+  }
+
   void refresh() {
     if (!std::exchange(stale_, false)) return;
-    catalogue_.rebuild(client_.executor().now(), [this](const Symbol& ns) -> std::string {
+    Deadline deadline(client_.server_time());
+    catalogue_.rebuild(deadline, [this](const Symbol& ns) -> std::string {
       for (const Informer* informer : machine_informers_) {
         const std::string& watched = informer->collection().ns;
         if (!informer->synced() && (watched.empty() || watched == ns.view())) return informer->problem();
@@ -78,6 +119,8 @@ class ClusterApi final : public Provider {
       return {};
     });
     templates_.drop_unused();
+    const Time next = deadline.earliest() == kNever ? kNever : deadline.earliest() - client_.clock_lead();
+    if (std::exchange(outdated_at_, next) != next) rebuilt_.notify();
   }
 
   Result<Target> in_service(const GroupId& id) {
@@ -136,7 +179,8 @@ class ClusterApi final : public Provider {
       catalogue_.note_newer(object);
       changed();
     };
-    writer_ = std::make_unique<Writer>(client_, settings_, resources, Writer::Echo{echo, echo});
+    management_ = std::make_unique<Management>(client_, settings_, resources, Management::Echo{echo, echo});
+    writer_ = std::make_unique<Writer>(*management_);
     Inventory& inventory = catalogue_.inventory;
     for (const std::string& ns : settings_->namespaces()) {
       const auto machine = [settings = settings_](const kube::Value& object) {
@@ -162,8 +206,11 @@ class ClusterApi final : public Provider {
   Listener listener_;
   Templates templates_;
   Catalogue catalogue_;
+  std::unique_ptr<Management> management_;
   std::unique_ptr<Writer> writer_;
   bool stale_ = true;
+  Time outdated_at_ = kNever;
+  Signal rebuilt_;
   std::list<Informer> informers_;
   std::vector<const Informer*> machine_informers_;  // Without these, no group's Machines are known.
   Scope scope_;

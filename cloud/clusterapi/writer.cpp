@@ -2,14 +2,20 @@
 
 #include <algorithm>
 
-#include "informers/listing.h"
+#include "cloud/clusterapi/victim_rule.h"
+#include "support/text.h"
 
 namespace plimsoll::clusterapi {
 namespace {
 
-constexpr int kAttempts = 6;
+// Each write to a group's status is a conflict, and a busy controller makes several a second.
+constexpr int kAttempts = 10;
 // The API server gives up on a request after a minute.
 constexpr Duration kLongestFlight = 90s;
+// The controller has one cache for Machines and another for replicas, and must see the mark first.
+constexpr Duration kMarkHeadStart = 300ms;
+// How long a controller that does not report its progress is given to see new replicas.
+constexpr Duration kUsualLag = 15s;
 
 bool needs_fresh_read(const Result<>& written) {
   return failed_with(written, ErrorKind::Conflict) || failed_with(written, ErrorKind::Unknown);
@@ -17,94 +23,53 @@ bool needs_fresh_read(const Result<>& written) {
 
 Failure busy(std::string_view why) { return fail(ErrorKind::Busy, "{}", why); }
 
-// A delete annotation that someone else has set is neither replaced nor removed.
-void set_mark(Json& annotations, const Machine& current, const std::optional<RemovalMark>& mark,
-              const Settings& settings, Time now) {
-  annotations.erase(kRemovalAnnotation);
-  if (mark) annotations.edit(kRemovalAnnotation) = mark->str();
-  for (const std::string& key : settings.delete_annotations()) {
-    if (mark && !current.goes_first) annotations.edit(key) = format_time(now);
-    if (!mark && current.mark && !current.mark->was_marked) annotations.erase(key);
+// What a deployment's MachineSets have been told, less what the deployment itself says now.
+int64_t replicas_astray(const FreshGroup& fresh) {
+  const std::vector<const Scalable*> sets = fresh.inventory.sets_of(*fresh.roster.scalable);
+  if (sets.empty()) return 0;
+  int64_t total = 0;
+  for (const Scalable* set : sets) total += set->replicas.value_or(set->status_replicas);
+  return total - fresh.roster.size();
+}
+
+bool is_surplus_in_its_set(const FreshGroup& fresh, const Machine& machine) {
+  const Scalable* set = fresh.inventory.sets.find({machine.key.ns, machine.owner_name});
+  const auto is_sibling = [&](const Machine* other) {
+    return !other->deleted && other->owner_name == machine.owner_name;
+  };
+  return set != nullptr && set->replicas && std::ranges::count_if(fresh.roster.machines, is_sibling) > *set->replicas;
+}
+
+// For how long a controller may go on acting on replicas that have since been replaced.
+Duration longest_lag(const FreshGroup& fresh) {
+  // The infrastructure provider reads a pool's replicas for itself, and reports nothing.
+  if (fresh.roster.scalable->kind == kMachinePool) return kLongestFlight;
+  std::vector<const Scalable*> chain = fresh.inventory.sets_of(*fresh.roster.scalable);
+  chain.push_back(fresh.roster.scalable);
+  Duration lag{};
+  for (const Scalable* link : chain) {
+    if (!link->observed_generation) {
+      lag = kUsualLag;
+    } else if (*link->observed_generation < link->generation) {
+      return kLongestFlight;
+    }
   }
+  return lag;
 }
 
 }  // namespace
 
-const Machine* Writer::Fresh::machine(const Symbol& id) const {
-  const auto found = std::ranges::find(roster.machines, id, &Machine::id);
-  return found != roster.machines.end() ? *found : nullptr;
-}
-
-Result<> Writer::Fresh::may_remove(const Machine& victim, const Symbol& empty_node, const Bounds& bounds) const {
-  if (!victim.node.empty() && victim.node != empty_node)
-    return fail(ErrorKind::Busy, "it has joined as node {}", victim.node);
-  if (roster.scalable->paused) return busy("the group is paused");
-  if (roster.size() <= bounds.min) return busy("the group is at its minimum size");
-  const VictimRule rule(roster, inventory.is_rolling_out(*roster.scalable));
-  const Symbol why = rule.pinned(victim);
-  if (!why.empty()) return fail(rule.is_unsettled() ? ErrorKind::Unsettled : ErrorKind::Busy, "{}", why);
-  return {};
-}
-
 Task<Turns::Turn> Writer::take_turn(const GroupId& group) {
-  return turns_.try_emplace(group, client_.executor()).first->second.take();
+  return turns_.try_emplace(group, executor_).first->second.take();
 }
 
-// A list, because that needs no permission beyond the watch's, and because the server answers 500 for the scale of an
-// object without replicas.
-Task<Result<Scalable>> Writer::read_group(Scalable stale) {
-  const Collection one{resources_.at(stale.kind.str()), stale.key.ns.str(), "metadata.name=" + stale.key.name.str()};
-  const std::function decode = [settings = settings_, kind = stale.kind](const kube::Value& object) {
-    return decode_scalable(object.json(), kind, *settings);
-  };
-  const Result<std::vector<Scalable>> found = co_await list_now(client_, one, decode);
-  if (!found) co_return failure_of(found);
-  if (found->empty() || found->front().uid != stale.uid)
-    co_return fail(ErrorKind::Conflict, "{} has been deleted", stale.id());
-  echo_.scalable(found->front());
-  co_return found->front();
-}
-
-Task<Result<>> Writer::read_all(Scalable stale, Fresh& fresh) {
-  const Result<Scalable> group = co_await read_group(stale);
-  if (!group) co_return failure_of(group);
-  Inventory& inventory = fresh.inventory;
-  const std::string ns = group->key.ns.str();
-  if (group->kind == kMachineDeployment) {
-    const Collection all_sets{resources_.at("MachineSet"), ns};
-    const std::function decode = [settings = settings_](const kube::Value& object) {
-      return decode_scalable(object.json(), kMachineSet, *settings);
-    };
-    const Result<std::vector<Scalable>> sets = co_await list_now(client_, all_sets, decode);
-    if (!sets) co_return failure_of(sets);
-    for (const Scalable& set : *sets) inventory.sets.put(set.key, set);
-  }
-  const Collection selected{.resource = resources_.at("Machine"), .ns = ns, .label_selector = group->selector.str()};
-  const std::function decode = [settings = settings_](const kube::Value& object) {
-    return decode_machine(object.json(), *settings);
-  };
-  const Result<std::vector<Machine>> machines = co_await list_now(client_, selected, decode);
-  if (!machines) co_return failure_of(machines);
-  for (const Machine& machine : *machines) inventory.machines.put(machine.key, machine);
-
-  inventory.of_kind(group->kind).put(group->key, *group);
-  fresh.roster.scalable = inventory.of_kind(group->kind).find(group->key);
-  fresh.roster.machines = inventory.machines_by_group(*settings_)[fresh.roster.scalable];
-  co_return Result<>();
-}
-
-Task<Result<>> Writer::write_size(Scalable scalable, int size) {
-  const std::string path =
-      resources_.at(scalable.kind.str()).object(scalable.key.ns.view(), scalable.key.name.view()) + "/scale";
-  const Json patch = Json::object({{"metadata", Json::object({{"resourceVersion", scalable.resource_version.text}})},
-                                   {"spec", Json::object({{"replicas", size}})}});
-  const Result<Json> reply = co_await client_.send(kube::Request::merge_patch(path, patch).at_most_once());
-  if (!reply) co_return failure_of(reply);
-  scalable.replicas = size;
-  scalable.resource_version.text = (*reply)["metadata"]["resourceVersion"].str();
-  ++scalable.generation;
-  echo_.scalable(scalable);
-  co_return Result<>();
+Result<> Writer::may_lower(const FreshGroup& fresh, int to) const {
+  if (fresh.roster.live() > to) return fail(ErrorKind::Conflict, "it has {} machines now", fresh.roster.live());
+  Deadline deadline(management_.client().server_time());
+  const VictimRule rule(fresh.roster, false, deadline);
+  if (!rule.keeps_target().empty()) return busy(rule.keeps_target().view());
+  if (fresh.inventory.is_rolling_out(*fresh.roster.scalable)) return busy("it is rolling out");
+  return {};
 }
 
 Task<Result<>> Writer::resize(Target target, int from, int to) {
@@ -112,14 +77,14 @@ Task<Result<>> Writer::resize(Target target, int from, int to) {
   for (int attempt = 0; attempt < kAttempts; ++attempt) {
     // Lowering needs the live Machines, and so does an object without replicas.
     if (to < from || (attempt > 0 && !target.scalable.replicas)) {
-      Fresh fresh;
-      const Result<> read = co_await read_all(target.scalable, fresh);
-      if (!read) co_return read;
-      if (fresh.roster.live() > to) co_return fail(ErrorKind::Conflict, "it has {} machines now", fresh.roster.live());
+      FreshGroup fresh;
+      Result<> allowed = co_await management_.read_all(target.scalable, fresh);
+      if (allowed) allowed = to < from || fresh.roster.live() > to ? may_lower(fresh, to) : Result<>();
+      if (!allowed) co_return allowed;
       target.scalable = *fresh.roster.scalable;
       target.size = fresh.roster.size();
     } else if (attempt > 0) {
-      const Result<Scalable> group = co_await read_group(target.scalable);
+      const Result<Scalable> group = co_await management_.read_group(target.scalable);
       if (!group) co_return failure_of(group);
       target.scalable = *group;
       target.size = group->replicas.value_or(target.size);
@@ -127,40 +92,56 @@ Task<Result<>> Writer::resize(Target target, int from, int to) {
     if (target.size == to && attempt > 0) co_return Result<>();
     if (target.size != from || target.scalable.paused)
       co_return fail(ErrorKind::Conflict, "it has changed since the plan was made");
-    written = co_await write_size(target.scalable, to);
+    written = co_await management_.write_size(target.scalable, to);
     if (!needs_fresh_read(written)) co_return written;
-    if (failed_with(written, ErrorKind::Unknown)) co_await sleep_for(client_.executor(), 100ms * (attempt + 1));
+    if (failed_with(written, ErrorKind::Unknown)) co_await sleep_for(executor_, 100ms * (attempt + 1));
   }
   // Reads work and this write keeps failing, so the fault is the group's and not the connection's.
   if (failed_with(written, ErrorKind::Unknown)) written.error().kind = ErrorKind::Invalid;
   co_return written;
 }
 
-// The role may not patch Machines, so this edits the server's own JSON and puts it back.
-Task<Result<>> Writer::write_mark(Machine machine, std::optional<RemovalMark> mark) {
-  const std::string path = resources_.at("Machine").object(machine.key.ns.view(), machine.key.name.view());
-  Result<Json> object;
+Result<> Writer::may_remove(const FreshGroup& fresh, const Machine& victim, const Symbol& empty_node,
+                            Bounds bounds) const {
+  const Roster& roster = fresh.roster;
+  if (!victim.node.empty() && victim.node != empty_node)
+    return fail(ErrorKind::Busy, "it has joined as node {}", victim.node);
+  if (roster.scalable->paused || roster.scalable->rollout_paused) return busy("the group is paused");
+  if (const std::optional<ShrinkStop> stop = roster.shrink_stop()) return busy(stop->reason);
+  if (roster.size() <= bounds.min) return busy("the group is at its minimum size");
+  Deadline deadline(management_.client().server_time());
+  const VictimRule rule(roster, fresh.inventory.is_rolling_out(*roster.scalable), deadline);
+  if (Result<> certain = rule.check(victim); !certain) return certain;
+  if (roster.live() <= bounds.min) return busy("the group is at its minimum size");
+  if (replicas_astray(fresh) != 0) return fail(ErrorKind::Unsettled, "its MachineSet does not have its replicas yet");
+  return {};
+}
+
+Task<Result<>> Writer::rehearse(Target target, Provider::Victim victim) {
+  Result<> outcome;
   for (int attempt = 0; attempt < kAttempts; ++attempt) {
-    object = co_await client_.send(kube::Request::get(path));
-    if (!object) break;
-    const Machine current = decode_machine(*object, *settings_);
-    if (current.uid != machine.uid || current.deleted || (mark && current.node != machine.node)) {
-      co_return busy("the Machine changed while it was being marked");
+    FreshGroup fresh;
+    outcome = co_await management_.read_all(target.scalable, fresh);
+    if (!outcome) break;
+    const Machine* machine = fresh.machine(victim.instance);
+    if (machine == nullptr || machine->deleted) co_return busy("its Machine is not among the group's");
+    outcome = may_remove(fresh, *machine, victim.node, target.bounds);
+    if (!outcome && !failed_with(outcome, ErrorKind::Unsettled)) break;
+    outcome = co_await management_.mark(*machine, fresh.roster.mark_for(*machine), Management::Write::Trial);
+    if (outcome) {
+      outcome =
+          co_await management_.write_size(*fresh.roster.scalable, fresh.roster.size() - 1, Management::Write::Trial);
     }
-    set_mark(object->edit("metadata").edit("annotations"), current, mark, *settings_, client_.executor().now());
-    object = co_await client_.send(kube::Request::put(path, *object));
-    if (!failed_with(object, ErrorKind::Conflict)) break;
+    if (!needs_fresh_read(outcome)) break;
   }
-  if (!object) co_return failure_of(object);
-  echo_.machine(decode_machine(*object, *settings_));
-  co_return Result<>();
+  co_return outcome;
 }
 
 Task<Result<>> Writer::remove(Target target, Provider::Victim victim) {
   Result<> outcome;
   for (int attempt = 0; attempt < kAttempts; ++attempt) {
-    Fresh fresh;
-    const Result<> read = co_await read_all(target.scalable, fresh);
+    FreshGroup fresh;
+    const Result<> read = co_await management_.read_all(target.scalable, fresh);
     if (!read) co_return read;
     const Machine* machine = fresh.machine(victim.instance);
     if (machine == nullptr && attempt == 0) co_return busy("its Machine is not among the group's");
@@ -171,7 +152,7 @@ Task<Result<>> Writer::remove(Target target, Provider::Victim victim) {
       // Not worth another try: the decrement may have landed, and been undone by a scale-up.
       co_return busy("the group has changed since the Machine was marked, and has no surplus");
     }
-    const Result<> allowed = fresh.may_remove(*machine, victim.node, target.bounds);
+    const Result<> allowed = may_remove(fresh, *machine, victim.node, target.bounds);
     // Waiting would remove the mark, and with it the only trace of a decrement that may still land.
     if (!allowed && machine->mark) co_return busy(allowed.error().message);
     if (!allowed) co_return allowed;
@@ -183,39 +164,75 @@ Task<Result<>> Writer::remove(Target target, Provider::Victim victim) {
 
 // The decrement is conditional on a resource version of the generation in the mark, so at most one can ever land.
 Task<Result<>> Writer::mark_and_decrement(const Roster& roster, const Machine& machine) {
-  if (!machine.mark) in_doubt_until_[machine.uid] = Time();
+  if (!machine.mark) decrements_[machine.uid] = {.may_have_landed = false};
   if (!machine.mark || !machine.goes_first) {
-    const std::optional mark = RemovalMark{roster.size(), roster.scalable->generation, machine.goes_first};
-    const Result<> marked = co_await write_mark(machine, mark);
+    const Result<> marked = co_await management_.mark(machine, roster.mark_for(machine));
     if (!marked) co_return marked;
+    co_await sleep_for(executor_, kMarkHeadStart);
   }
-  const Result<> written = co_await write_size(*roster.scalable, roster.size() - 1);
-  if (written) in_doubt_until_.erase(machine.uid);
-  if (failed_with(written, ErrorKind::Unknown))
-    in_doubt_until_[machine.uid] = client_.executor().now() + kLongestFlight;
+  const Result<> written = co_await management_.write_size(*roster.scalable, roster.live() - 1);
+  if (written) {
+    decrements_.erase(machine.uid);
+  } else if (failed_with(written, ErrorKind::Unknown)) {
+    decrements_[machine.uid] = {.in_flight_until = executor_.now() + kLongestFlight};
+  }
   co_return written;
 }
 
-Task<Result<Provider::Fate>> Writer::release(Target target, Provider::Victim victim) {
+// The mark stays for as long as anything can act on the lower number: the request, or a controller that has read it.
+Result<> Writer::may_unmark(const FreshGroup& fresh, const Machine& machine, Time asked) {
+  // A mark that is not known here may be a predecessor's, whose last write may also be on its way.
+  Decrement& decrement = decrements_.try_emplace(machine.uid, Decrement{true, asked + kLongestFlight}).first->second;
+  if (!fresh.roster.is_past(machine.mark.value_or(RemovalMark()))) {
+    if (asked < decrement.in_flight_until) return busy("a write that lowers the target may still arrive");
+    return {};
+  }
+  if (is_surplus_in_its_set(fresh, machine)) return busy("its MachineSet still has the lower replicas");
+  if (!decrement.undone) decrement.undone = executor_.now();
+  const Duration lag = decrement.may_have_landed ? longest_lag(fresh) : Duration();
+  if (lag > Duration() && asked < *decrement.undone + lag)
+    return busy("a controller may still act on the lower replicas");
+  return {};
+}
+
+Task<Result<Provider::Fate>> Writer::release(Scalable group, Symbol instance) {
   using enum Provider::Fate;
-  const Time asked = client_.executor().now();
-  Fresh fresh;
-  const Result<> read = co_await read_all(target.scalable, fresh);
-  if (!read) co_return failure_of(read);
-  const Machine* machine = fresh.machine(victim.instance);
-  if (machine == nullptr) co_return Staying;
+  const Time asked = executor_.now();
+  FreshGroup fresh;
+  const Result<> read = co_await management_.read_all(group, fresh);
+  if (!read && !failed_with(read, ErrorKind::Conflict)) co_return failure_of(read);
+  const Machine* machine = fresh.machine(instance);
+  if (machine == nullptr) {
+    if (read && std::ranges::count(fresh.roster.bare_instances(), instance.view()) > 0) co_return Staying;
+    co_return co_await release_stray(instance);
+  }
   if (machine->mark && !machine->deleted) {
     // While some Machine must go, this drained one is the best choice, whoever lowered the target.
-    if (fresh.roster.surplus() > 0) co_return Going;
-    // A mark that is not known here is a predecessor's, whose last write may also be on its way.
-    const Time doubt = in_doubt_until_.try_emplace(machine->uid, asked + kLongestFlight).first->second;
-    if (!fresh.roster.is_past(*machine->mark) && asked < doubt)
-      co_return busy("a write that lowers the target may still arrive");
-    const Result<> unmarked = co_await write_mark(*machine, std::nullopt);
+    if (fresh.roster.surplus() > 0) {
+      decrements_.erase(machine->uid);
+      co_return Going;
+    }
+    const bool passed_over = fresh.roster.has_passed_over(*machine);
+    Result<> unmarked = passed_over ? Result<>() : may_unmark(fresh, *machine, asked);
+    if (unmarked) unmarked = co_await management_.unmark(*machine, passed_over);
     if (!unmarked) co_return failure_of(unmarked);
   }
-  in_doubt_until_.erase(machine->uid);
+  decrements_.erase(machine->uid);
   co_return machine->deleted ? Going : Staying;
+}
+
+// A Machine that is in the group no more, so that the group's replicas cannot cost it anything.
+Task<Result<Provider::Fate>> Writer::release_stray(Symbol instance) {
+  const Cut name = cut(instance.view(), '/');
+  const ObjectKey key{name.before, name.after};
+  const Result<Machine> machine = co_await management_.read_machine(key);
+  if (!machine && !failed_with(machine, ErrorKind::NotFound)) co_return failure_of(machine);
+  if (!machine || machine->deleted) co_return Provider::Fate::Going;
+  if (machine->mark) {
+    const Result<> unmarked = co_await management_.unmark(*machine, false);
+    if (!unmarked) co_return failure_of(unmarked);
+  }
+  co_return Provider::Fate::Staying;
 }
 
 }  // namespace plimsoll::clusterapi

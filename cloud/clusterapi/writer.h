@@ -1,12 +1,13 @@
-// Makes the writes to Cluster API: resizes through the scale subresource, and the marks that choose a victim.
+// Resizes groups, and removes chosen Machines: mark, lower the replicas, and lift the mark again if the Machine stays.
 //
-// Every write is absolute and conditional on what was read. After an unknown outcome it reads before it writes again.
-// One write at a time goes to a group.
+// After an unknown outcome it reads before it writes again. One operation at a time goes to a group.
 #pragma once
 
-#include "cloud/clusterapi/inventory.h"
+#include <map>
+
+#include "cloud/clusterapi/management.h"
 #include "cloud/provider.h"
-#include "kube/discovery.h"
+#include "support/waiting.h"
 
 namespace plimsoll::clusterapi {
 
@@ -19,43 +20,34 @@ struct Target {
 
 class Writer {
  public:
-  // Told what a write or a fresh read has shown, since the cache will only show it later.
-  struct Echo {
-    std::function<void(const Scalable&)> scalable;
-    std::function<void(const Machine&)> machine;
-  };
-
-  Writer(kube::Client& client, std::shared_ptr<const Settings> settings, kube::ResourcesByKind resources, Echo echo)
-      : client_(client), settings_(std::move(settings)), resources_(std::move(resources)), echo_(std::move(echo)) {}
+  explicit Writer(Management& management) : management_(management), executor_(management.client().executor()) {}
 
   // The caller holds the turn for the whole of each operation below.
   Task<Turns::Turn> take_turn(const GroupId& group);
 
   Task<Result<>> resize(Target target, int from, int to);
+  Task<Result<>> rehearse(Target target, Provider::Victim victim);
   Task<Result<>> remove(Target target, Provider::Victim victim);
-  Task<Result<Provider::Fate>> release(Target target, Provider::Victim victim);
+  Task<Result<Provider::Fate>> release(Scalable group, Symbol instance);
 
  private:
-  struct Fresh {
-    Inventory inventory;
-    Roster roster;
-    const Machine* machine(const Symbol& id) const;
-    Result<> may_remove(const Machine& victim, const Symbol& empty_node, const Bounds& bounds) const;
+  // What is known here of the decrement for one mark.
+  struct Decrement {
+    bool may_have_landed = true;
+    Time in_flight_until;
+    std::optional<Time> undone;  // When the replicas were first seen to be back.
   };
 
-  Task<Result<Scalable>> read_group(Scalable stale);
-  Task<Result<>> read_all(Scalable stale, Fresh& fresh);
-  Task<Result<>> write_size(Scalable scalable, int size);
-  Task<Result<>> write_mark(Machine machine, std::optional<RemovalMark> mark);
+  Result<> may_lower(const FreshGroup& fresh, int to) const;
+  Result<> may_remove(const FreshGroup& fresh, const Machine& victim, const Symbol& empty_node, Bounds bounds) const;
   Task<Result<>> mark_and_decrement(const Roster& roster, const Machine& machine);
+  Result<> may_unmark(const FreshGroup& fresh, const Machine& machine, Time asked);
+  Task<Result<Provider::Fate>> release_stray(Symbol instance);
 
-  kube::Client& client_;
-  std::shared_ptr<const Settings> settings_;
-  kube::ResourcesByKind resources_;
-  Echo echo_;
+  Management& management_;
+  Executor& executor_;
   std::map<GroupId, Turns> turns_;
-  // By Machine UID: until when a decrement for its mark may still be on its way to the server.
-  std::map<std::string, Time> in_doubt_until_;
+  std::map<std::string, Decrement> decrements_;  // By Machine UID.
 };
 
 }  // namespace plimsoll::clusterapi

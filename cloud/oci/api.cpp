@@ -23,7 +23,7 @@ Verdict judge(const Result<net::Response>& reply) {
   const auto verdict = [&](ErrorKind kind, bool worth_retrying = false) {
     return Verdict{{kind, fmt::format("{} {} (HTTP {}, opc-request-id {})", shorten(body["code"].text(), 100),
                                       shorten(body["message"].text(), 500), status,
-                                      shorten(reply->header("opc-request-id"), 100))},
+                                      shorten(reply->head.header("opc-request-id"), 100))},
                    worth_retrying};
   };
   if (status == 401) return verdict(Unauthorized);
@@ -46,8 +46,8 @@ Task<Result<Answer>> Api::send(Call call) {
   for (int attempts = 1;; ++attempts) {
     const Result<net::Response> reply = co_await attempt(call, retry_token);
     if (reply && reply->ok()) {
-      co_return Answer{Json::parse(reply->body).value_or(Json()), reply->header("etag"),
-                       reply->header("opc-next-page")};
+      co_return Answer{Json::parse(reply->body).value_or(Json()), reply->head.header("etag"),
+                       reply->head.header("opc-next-page"), reply->body.size()};
     }
     Verdict verdict = judge(reply);
     if (reply && verdict.error.kind == ErrorKind::Unauthorized && !std::exchange(renewed, true)) continue;
@@ -72,7 +72,7 @@ Task<Result<net::Response>> Api::attempt(const Call& call, const std::string& re
   request.repeatable = call.method == "GET";
   if (!call.etag.empty()) request.headers.emplace_back("if-match", call.etag);
   if (!retry_token.empty()) request.headers.emplace_back("opc-retry-token", retry_token);
-  const Result<> is_signed = signer->sign(request, endpoints_.executor().now());
+  const Result<> is_signed = signer->sign(request, endpoints_.server_time());
   if (!is_signed) co_return failure_of(is_signed);
   Result<net::Response> reply = co_await endpoints_.fetch(std::move(request));
   if (reply && reply->head.status == 401) identity_.distrust(*signer);
@@ -81,6 +81,8 @@ Task<Result<net::Response>> Api::attempt(const Call& call, const std::string& re
 
 Task<Result<Json::Array>> Api::list(Service service, std::string path) {
   constexpr int kMaxPages = 1000;
+  constexpr size_t kMaxBytes = size_t{64} << 20U;
+  size_t bytes = 0;
   Json::Array items;
   std::string page;
   for (int count = 0; count < kMaxPages; ++count) {
@@ -88,6 +90,9 @@ Task<Result<Json::Array>> Api::list(Service service, std::string path) {
     if (!answer) co_return failure_of(answer);
     // Anything else taken for an empty list would make every instance look gone.
     if (!answer->body.is_array()) co_return invalid("GET {}: the reply is not a list", cut(path, '?').before);
+    bytes += answer->bytes;
+    if (bytes > kMaxBytes)
+      co_return invalid("GET {}: the list is over the limit of {} bytes", cut(path, '?').before, kMaxBytes);
     items.insert(items.end(), answer->body.items().begin(), answer->body.items().end());
     if (answer->next_page.empty()) co_return items;
     page = "&page=" + url_escape(answer->next_page);

@@ -24,6 +24,7 @@ struct Answer {
   Json body;
   std::string etag;
   std::string next_page;
+  size_t bytes = 0;
 };
 
 class Api {
@@ -35,6 +36,8 @@ class Api {
   Task<Result<Answer>> get(Service service, std::string path) { return send(Call(service, "GET", std::move(path))); }
   // The path must have a query.
   Task<Result<Json::Array>> list(Service service, std::string path);
+
+  Duration clock_lead() const { return endpoints_.clock_lead(); }
 
   // Asked just before each write leaves.
   std::function<bool()> may_write;

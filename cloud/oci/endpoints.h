@@ -5,6 +5,7 @@
 
 #include "cloud/oci/regions.h"
 #include "net/fetch.h"
+#include "net/server_clock.h"
 #include "support/file.h"
 
 namespace plimsoll::oci {
@@ -25,8 +26,14 @@ class Endpoints {
   // The path follows the service's version prefix.
   net::Request request(Service service, std::string method, std::string_view path, std::string body) const;
   Task<Result<net::Response>> fetch(net::Request request) {
-    return net::fetch(executor_, transport_, std::move(request));
+    const Time sent = executor_.now();
+    Result<net::Response> reply = co_await net::fetch(executor_, transport_, std::move(request));
+    if (reply) clock_.note_reply(reply->head.header("date"), sent, executor_.now());
+    co_return reply;
   }
+  // OCI refuses a signature whose date is five minutes off its own clock.
+  Duration clock_lead() const { return clock_.lead(); }
+  Time server_time() const { return executor_.now() + clock_lead(); }
   // Every request to the instance metadata service goes through here.
   Task<Result<std::string>> read_metadata(std::string path);
 
@@ -40,6 +47,7 @@ class Endpoints {
   std::array<std::string, 3> overrides_;  // By Service.
   std::shared_ptr<const net::Tls> tls_;
   Region region_;
+  net::ServerClock clock_;
 };
 
 // The account's, or else $HOME.

@@ -65,7 +65,7 @@ Result<> Identity::configure() {
 Task<Result<Signer>> Identity::signer() {
   const Turns::Turn turn = co_await turns_.take();
   Result<> ready = co_await locate();
-  if (ready && settings_.sign_in != SignIn::ConfigFile && endpoints_.executor().now() >= renew_at_)
+  if (ready && settings_.sign_in != SignIn::ConfigFile && endpoints_.server_time() >= renew_at_)
     ready = co_await renew();
   if (ready && !profile_.token_file.empty()) {
     ready = kube::read_token(profile_.token_file).map([&](const std::string& token) {
@@ -101,7 +101,7 @@ Task<Result<>> Identity::renew() {
   if (!expiry) co_return failure_of(expiry);
   profile_.signer = {fmt::format("{}{}", kTokenPrefix, *token), *session};
   // A token that lives less than that would otherwise be renewed for every request.
-  const Time now = endpoints_.executor().now();
+  const Time now = endpoints_.server_time();
   renew_at_ = *expiry - now > 5min ? *expiry - 5min : now + ((*expiry - now) / 2);
   co_return Result<>();
 }
@@ -123,7 +123,7 @@ Task<Result<std::string>> Identity::token_for_instance(RsaKey session) {
                                   {"intermediateCertificates", Json::Array(1, pem_body(*intermediate))}});
   net::Request request = endpoints_.request(Service::Federation, "POST", "/x509", body.dump());
   const Signer signer{fmt::format("{}/fed-x509/{}", tenancy_, certificate->fingerprint), *key, false};
-  const Result<> is_signed = signer.sign(request, endpoints_.executor().now());
+  const Result<> is_signed = signer.sign(request, endpoints_.server_time());
   if (!is_signed) co_return failure_of(is_signed);
   const Result<net::Response> reply = co_await endpoints_.fetch(std::move(request));
   co_return body_of(reply, "the federation service").map(token_in);

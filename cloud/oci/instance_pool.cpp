@@ -36,28 +36,33 @@ class InstancePool final : public PoolApi {
     for (const Json& instance : *instances) {
       const auto member_state = state_of(to_lower(instance["state"].text()));
       if (member_state && !instance["id"].text().empty())
-        state.members.push_back({instance["id"].str(), *member_state});
+        state.members.push_back({.id = instance["id"].str(),
+                                 .state = *member_state,
+                                 .created = parse_time(instance["timeCreated"].text()).value_or(Time())});
     }
     const Result<> launch = co_await read_launch(pool, state.launch);
     if (!launch) state.launch.problem = launch.error().message;
-    if (state.live() < state.size) co_await read_launch_failure(state);
+    if (state.live() < state.size) co_await read_progress(state);
     co_return state;
   }
 
   Task<Result<Answer>> write_size(const PoolState& state, int size) override {
     if (size > state.size) {
       // Until OCI lists the new launch, the latest is an old one, whose errors are not this launch's.
-      const Json latest = co_await latest_launch(state);
-      earlier_launch_ = latest["id"].str();
+      const Result<Json::Array> requests = co_await work_requests(state);
+      earlier_launch_ = latest_launch(requests)["id"].str();
     }
     Call call(Compute, "PUT", path_);
     call.body.edit("size") = size;
     call.etag = state.etag;
     call.takes_retry_token = true;
-    co_return co_await api_.send(std::move(call));
+    Result<Answer> answer = co_await api_.send(std::move(call));
+    if (const auto stored = answer ? answer->body["size"].integer() : std::nullopt; stored && *stored != size)
+      co_return invalid("OCI made the size of the pool {}, not {}; check the pool's limits", *stored, size);
+    co_return answer;
   }
 
-  Task<Result<Answer>> remove(const PoolState& /*state*/, std::string instance) override {
+  Task<Result<Answer>> remove(const PoolState& /*state*/, std::string instance, bool /*drained*/) override {
     Call call(Compute, "POST", path_ + "/actions/detachInstance");
     call.body = Json::object({{"instanceId", instance}, {"isDecrementSize", true}, {"isAutoTerminate", true}});
     call.takes_retry_token = true;
@@ -88,12 +93,14 @@ class InstancePool final : public PoolApi {
     co_return Result<>();
   }
 
-  // Null unless the pool's latest work request is a launch. Without the permission, a failed launch runs to its
-  // deadline.
-  Task<Json> latest_launch(const PoolState& state) {
-    const Result<Json::Array> requests =
-        co_await api_.list(Compute, fmt::format("/workRequests?compartmentId={}&limit=100&resourceId={}",
-                                                url_escape(state.compartment), url_escape(id_)));
+  // Without the permission, a failed launch runs to its deadline.
+  Task<Result<Json::Array>> work_requests(const PoolState& state) {
+    return api_.list(Compute, fmt::format("/workRequests?compartmentId={}&limit=100&resourceId={}",
+                                          url_escape(state.compartment), url_escape(id_)));
+  }
+
+  // Null unless the pool's latest work request is a launch.
+  static Json latest_launch(const Result<Json::Array>& requests) {
     const auto began = [](const Json& request) {
       return parse_time(request["timeStarted"].text())
           .value_or(parse_time(request["timeAccepted"].text()).value_or(Time()));
@@ -102,11 +109,13 @@ class InstancePool final : public PoolApi {
     for (const Json& request : requests.value_or(Json::Array())) {
       if (latest.is_null() || began(request) > began(latest)) latest = request;
     }
-    co_return latest["operationType"].text() == "LaunchInstancesInPool" ? latest : Json();
+    return latest["operationType"].text() == "LaunchInstancesInPool" ? latest : Json();
   }
 
-  Task<> read_launch_failure(PoolState& state) {
-    const Json launch = co_await latest_launch(state);
+  Task<> read_progress(PoolState& state) {
+    const Result<Json::Array> requests = co_await work_requests(state);
+    state.is_launching = may_have_open_work(requests);
+    const Json launch = latest_launch(requests);
     if (launch.is_null() || launch["id"].text() == earlier_launch_ || launch["status"].text() == "SUCCEEDED") co_return;
     const Result<Json::Array> errors = co_await api_.list(
         Compute, fmt::format("/workRequests/{}/errors?sortOrder=DESC", url_escape(launch["id"].text())));

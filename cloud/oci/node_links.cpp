@@ -1,5 +1,6 @@
 #include "cloud/oci/node_links.h"
 
+#include <arpa/inet.h>
 #include <algorithm>
 
 #include "informers/common_fields.h"
@@ -19,6 +20,18 @@ std::string ocid_in(const Metadata& metadata, std::string_view name) {
   return std::string(metadata.annotation(fmt::format("oci.oraclecloud.com/{}", name)).value_or(""));
 }
 
+// An IPv6 address has many spellings.
+std::string canonical_address(std::string_view text) {
+  in6_addr address{};
+  std::array<char, INET6_ADDRSTRLEN> spelling{};
+  if (inet_pton(AF_INET6, std::string(text).c_str(), &address) != 1) return std::string(text);
+  return inet_ntop(AF_INET6, &address, spelling.data(), spelling.size());
+}
+
+Symbol twins(const Symbol& one, const Symbol& other) {
+  return fmt::format("nodes {} and {} may be the same machine; delete the stale Node", one, other);
+}
+
 }  // namespace
 
 NodeLinks::NodeLinks(kube::Client& workload, Api& api, const Settings& settings, const Pools& pools,
@@ -36,93 +49,200 @@ NodeLinks::NodeLinks(kube::Client& workload, Api& api, const Settings& settings,
 
 NodeLinks::Facts NodeLinks::decode(const kube::Value& object) {
   const Metadata metadata = read_metadata(object);
-  Facts facts{ocid_in(metadata, "instance-id"), ocid_in(metadata, "instancepool-id")};
+  Facts facts{.name = metadata.name,
+              .instance = ocid_in(metadata, "instance-id"),
+              .pool = ocid_in(metadata, "instancepool-id"),
+              .created = metadata.created};
   if (const auto node_pool = metadata.annotation("oci.oraclecloud.com/node-pool-id")) facts.pool = *node_pool;
   object.for_field("spec", 2, [&](const kube::Value& spec) {
     std::string_view id = spec.text_of("providerID", 3);
     remove_prefix(id, "oci://");
-    if (!id.empty()) facts.instance = id;
+    if (!id.empty() && id.find("://") == std::string_view::npos) facts.instance = id;
   });
   object.for_field("status", 3, [&](const kube::Value& status) {
     status.for_field("addresses", 5, [&](const kube::Value& address) {
       if (facts.instance.empty() && address.text_of("type", 1).ends_with("IP"))
-        facts.addresses.emplace_back(address.text_of("address", 2));
+        facts.addresses.push_back(canonical_address(address.text_of("address", 2)));
+    });
+    status.for_field("conditions", 4, [&](const kube::Value& condition) {
+      if (condition.text_of("type", 1) == "Ready") facts.ready = condition.text_of("status", 2) == "True";
     });
   });
   return facts;
 }
 
-Symbol NodeLinks::node_at(const std::string& instance) const {
-  const auto known = addresses_.find(instance);
-  if (known == addresses_.end()) return {};
-  for (const auto& [key, facts] : nodes_) {
-    if (std::ranges::find_first_of(facts.addresses, known->second) != facts.addresses.end()) return key.name;
+struct NodeLinks::Index {
+  explicit Index(const Table<Facts>& nodes) {
+    for (const auto& [key, node] : nodes) {
+      if (node.instance.empty()) {
+        nameless.push_back(&node);
+      } else {
+        by_instance[node.instance].push_back(&node);
+      }
+      for (const std::string& address : node.addresses) by_address.emplace(address, &node);
+    }
   }
-  return {};
+
+  std::map<std::string_view, std::vector<const Facts*>> by_instance;
+  std::multimap<std::string_view, const Facts*> by_address;
+  std::vector<const Facts*> nameless;
+  std::map<const Facts*, int> claims;
+};
+
+// On OCI's clock.
+Time NodeLinks::creation_of(const Facts& node) const {
+  return node.created - workload_.clock_lead() + api_.clock_lead();
+}
+
+const NodeLinks::Facts* NodeLinks::link_by_name(Instance& instance, const Index& index) const {
+  const auto named = index.by_instance.find(instance.provider_id);
+  if (named == index.by_instance.end()) return nullptr;
+  const std::vector<const Facts*>& nodes = named->second;
+  if (nodes.size() > 1) instance.doubt = twins(nodes[0]->name, nodes[1]->name);
+  return *std::ranges::max_element(nodes, {}, &Facts::ready);
+}
+
+const NodeLinks::Facts* NodeLinks::link_by_address(Instance& instance, const Index& index) const {
+  const auto addresses = addresses_.find(instance.provider_id);
+  if (addresses == addresses_.end()) return nullptr;
+  const auto earlier = linked_.find(instance.provider_id);
+  const Facts* found = nullptr;
+  const Facts* dead = nullptr;
+  for (const std::string& address : addresses->second.known) {
+    for (auto [entry, end] = index.by_address.equal_range(address); entry != end; ++entry) {
+      const Facts* node = entry->second;
+      const bool was_its_own = earlier != linked_.end() && earlier->second == node->name;
+      const bool is_younger = instance.created != Time() && creation_of(*node) + 1s > instance.created;
+      if (!node->ready && !is_younger && !was_its_own) {
+        dead = node;
+      } else if (found == nullptr || node == found) {
+        found = node;
+      } else {
+        instance.doubt = twins(found->name, node->name);
+        if (node->ready) found = node;
+      }
+    }
+  }
+  if (found == nullptr && dead != nullptr)
+    instance.doubt = fmt::format("it has the address of node {}, which may be an earlier machine's", dead->name);
+  return found;
+}
+
+// For an instance that no Node names, and that has no ready Node of its own.
+void NodeLinks::weigh_strangers(Instance& instance, const Pool& pool, const Index& index) {
+  if (index.nameless.empty()) return;
+  if (pool.ref.kind == PoolKind::InstancePool) {
+    unidentified_[instance.provider_id] = pool.state().compartment;
+    const auto addresses = addresses_.find(instance.provider_id);
+    if (instance.doubt.empty() && (addresses == addresses_.end() || !addresses->second.complete))
+      instance.doubt = "its addresses are not known, so it may be one of the nodes without a provider id";
+  }
+  const Time born = instance.created != Time() ? instance.created : instance.first_seen;
+  for (const Facts* node : index.nameless) {
+    const bool may_be_its_own = node->pool == pool.ref.id || creation_of(*node) + 1s > born;
+    if (instance.doubt.empty() && may_be_its_own && !index.claims.contains(node))
+      instance.doubt = fmt::format("node {} names no instance, and may be its own", node->name);
+  }
 }
 
 void NodeLinks::link(std::vector<Group>& groups) {
-  std::map<std::string_view, Symbol> by_instance;
-  bool some_have_no_id = false;
-  for (const auto& [key, facts] : nodes_) {
-    if (!facts.instance.empty()) by_instance[facts.instance] = key.name;
-    some_have_no_id = some_have_no_id || facts.instance.empty();
+  struct Link {
+    Instance* instance;
+    const Pool* pool;
+    const Facts* node;
+  };
+  Index index(nodes_);
+  std::vector<Link> links;
+  for (Group& group : groups) {
+    for (Instance& instance : group.instances) {
+      if (instance.provider_id.empty()) continue;
+      const Facts* node = link_by_name(instance, index);
+      if (node == nullptr) node = link_by_address(instance, index);
+      if (node != nullptr && instance.phase != Instance::Phase::Leaving) ++index.claims[node];
+      links.push_back({&instance, &pools_.at(group.id), node});
+    }
   }
   std::map<std::string, Symbol> linked;
   unidentified_.clear();
-  for (Group& group : groups) {
-    const Pool& pool = pools_.at(group.id);
-    for (Instance& instance : group.instances) {
-      const std::string& id = instance.provider_id;
-      if (id.empty()) continue;
-      instance.node_name = by_instance.contains(id) ? by_instance.at(id) : node_at(id);
-      if (instance.node_name.empty() && linked_.contains(id)) instance.node_name = linked_.at(id);
-      linked[id] = instance.node_name;
-      if (!instance.node_name.empty() || !some_have_no_id || addresses_.contains(id) ||
-          pool.ref.kind == PoolKind::NodePool)
-        continue;
-      instance.pinned = "its addresses are not known, so it may be one of the nodes without a provider id";
-      unidentified_[id] = pool.state().compartment;
+  for (const auto& [instance, pool, node] : links) {
+    const std::string& id = instance->provider_id;
+    const bool is_leaving = instance->phase == Instance::Phase::Leaving;
+    // The address of an instance that is leaving may already be another's.
+    if (node != nullptr && (!is_leaving || !index.claims.contains(node))) {
+      instance->node_name = node->name;
+      instance->node_is_certain = true;
+    } else if (linked_.contains(id) && nodes_.named(linked_.at(id)) == nullptr) {
+      instance->node_name = linked_.at(id);
     }
+    linked[id] = instance->node_name;
+    if (is_leaving) continue;
+    if (node == nullptr || (node->instance.empty() && (!node->ready || index.claims.at(node) > 1)))
+      weigh_strangers(*instance, *pool, index);
+  }
+  for (const auto& [key, node] : nodes_) {
+    if (!node.ready || node.instance.empty() || linked.contains(node.instance)) continue;
+    if (const auto group = std::ranges::find(groups, Symbol(node.pool), &Group::id); group != groups.end())
+      group->keeps_target = fmt::format("its node {} is ready, and OCI does not list that instance", node.name);
   }
   linked_ = std::move(linked);
   std::erase_if(addresses_, [&](const auto& entry) { return !linked_.contains(entry.first); });
   work_.notify();
 }
 
+Task<Result<>> NodeLinks::check_is_current() {
+  const Collection all{.resource = kube::kNodes, .protobuf = true};
+  const std::function decoder = decode;
+  const Result<std::vector<Facts>> fresh = co_await list_now(workload_, all, decoder);
+  if (!fresh) co_return failure_of(fresh, "cannot read the Nodes");
+  for (const Facts& node : *fresh) {
+    const Facts* cached = nodes_.named(node.name);
+    if (cached == nullptr || cached->instance != node.instance || cached->addresses != node.addresses)
+      co_return fail(ErrorKind::Unsettled, "node {} has only just joined", node.name);
+  }
+  co_return Result<>();
+}
+
+// Addresses are read again for as long as they lead to no ready Node, since a VNIC or an address may be added later.
 Task<> NodeLinks::investigate() {
   Executor& executor = workload_.executor();
   for (std::string problem;;) {
     if (unidentified_.empty()) co_await work_.wait();
     const auto wanted = unidentified_;
     for (const auto& entry : wanted) {
-      const Result<> read = co_await read_addresses(entry.first, entry.second);
-      if (!read && std::exchange(problem, read.error().message).empty())
-        log::warning("cannot read the addresses of instance {}: {}", entry.first, problem);
+      Result<Addresses> read = co_await read_addresses(entry.first, entry.second);
+      if (!read) {
+        if (std::exchange(problem, read.error().message).empty())
+          log::warning("cannot read the addresses of instance {}: {}", entry.first, problem);
+      } else if (std::exchange(addresses_[entry.first], *read) != *read) {
+        on_change_();
+      }
     }
-    if (!wanted.empty()) on_change_();
     if (settings_.marks_non_members) co_await mark_non_members();
     if (!wanted.empty()) co_await sleep_for(executor, std::min<Duration>(settings_.refresh_interval, 10s));
   }
 }
 
-Task<Result<>> NodeLinks::read_addresses(std::string instance, std::string compartment) {
+Task<Result<NodeLinks::Addresses>> NodeLinks::read_addresses(std::string instance, std::string compartment) {
   const Result<Json::Array> attachments = co_await api_.list(
       Service::Compute,
       fmt::format("/vnicAttachments?compartmentId={}&instanceId={}", url_escape(compartment), url_escape(instance)));
   if (!attachments) co_return failure_of(attachments);
   std::vector<std::string> found;
+  bool is_attaching = false;
   for (const Json& attachment : *attachments) {
+    is_attaching = is_attaching || attachment["lifecycleState"].text() == "ATTACHING";
     if (attachment["lifecycleState"].text() != "ATTACHED") continue;
     const Result<Answer> vnic =
         co_await api_.get(Service::Compute, "/vnics/" + url_escape(attachment["vnicId"].text()));
     if (!vnic) co_return failure_of(vnic);
     found.push_back(vnic->body["privateIp"].str());
     found.push_back(vnic->body["publicIp"].str());
+    for (const Json& address : vnic->body["ipv6Addresses"].items()) found.push_back(canonical_address(address.text()));
   }
+  std::erase(found, "");
   // An instance that is still starting has none yet.
-  if (!found.empty()) addresses_[instance] = std::move(found);
-  co_return Result<>();
+  const bool complete = !found.empty() && !is_attaching;
+  co_return Addresses{std::move(found), complete};
 }
 
 // The mark is for other tools. It is never trusted here, since a node may turn out to be a member later.

@@ -24,6 +24,8 @@ void add_node(PoolState& state, const Json& node) {
   } else if (member.state == Failed) {
     ++state.failed_launches;
     state.launch_failure = member.failure;
+  } else if (member.state == Starting) {
+    state.is_launching = true;
   }
 }
 
@@ -43,6 +45,13 @@ class NodePool final : public PoolApi {
     PoolState state{answer->etag, pool["compartmentId"].str(), pool["clusterId"].str(), pool["lifecycleState"].str(),
                     *size};
     for (const Json& node : pool["nodes"].items()) add_node(state, node);
+    state.lists_members = pool["nodes"].is_array() || state.size == 0;
+    if (state.live() < state.size && !state.is_launching) {
+      const Result<Json::Array> requests =
+          co_await api_.list(Service::Oke, fmt::format("/workRequests?compartmentId={}&limit=100&resourceId={}",
+                                                       url_escape(state.compartment), url_escape(id_)));
+      state.is_launching = may_have_open_work(requests);
+    }
     // A failed node may stay in the list after the size has been lowered for it.
     state.failed_launches = std::clamp(state.size - state.live(), 0, state.failed_launches);
     pool.erase("nodes");
@@ -65,12 +74,12 @@ class NodePool final : public PoolApi {
     return api_.send(std::move(call));
   }
 
-  // The node has been drained, so OKE's own hour-long drain is skipped.
-  Task<Result<Answer>> remove(const PoolState& state, std::string instance) override {
+  // OKE's own drain, which may take an hour, is skipped only for a node that has been drained.
+  Task<Result<Answer>> remove(const PoolState& state, std::string instance, bool drained) override {
+    constexpr std::string_view kSkipDrain =
+        "&isForceDeletionAfterOverrideGraceDuration=true&overrideEvictionGraceDuration=PT0M";
     Call call(Service::Oke, "DELETE",
-              fmt::format("{}/node/{}?isDecrementSize=true&isForceDeletionAfterOverrideGraceDuration=true&"
-                          "overrideEvictionGraceDuration=PT0M",
-                          path_, url_escape(instance)));
+              fmt::format("{}/node/{}?isDecrementSize=true{}", path_, url_escape(instance), drained ? kSkipDrain : ""));
     call.etag = state.etag;
     return api_.send(std::move(call));
   }

@@ -58,13 +58,7 @@ Task<Result<>> Pool::refresh() {
   const Group before = group();
   Result<PoolState> fresh = co_await pool_api_->read();
   if (fresh) {
-    state_ = std::move(*fresh);
-    has_state_ = true;
-    problem_.clear();
-    allow_for_accepted_removals();
-    std::map<Symbol, Time> seen;
-    for (const Instance& instance : instances()) seen.emplace(instance.id, instance.created);
-    first_seen_ = std::move(seen);
+    take_reading(std::move(*fresh));
     refresh_price();
     co_await refresh_hints();
   } else if (std::exchange(problem_, fresh.error().message).empty()) {
@@ -73,6 +67,27 @@ Task<Result<>> Pool::refresh() {
   if (!std::exchange(tried_, true) || group() != before) on_change_();
   if (!fresh) co_return failure_of(fresh);
   co_return Result<>();
+}
+
+void Pool::take_reading(PoolState fresh) {
+  if (!fresh.lists_members) fresh.members = std::move(state_.members);
+  if (!fresh.etag.empty() && fresh.etag == last_written_.old_etag && executor_.now() < last_written_.until) {
+    fresh.size = last_written_.size;
+    fresh.failed_launches = 0;
+  }
+  // Such a pool is set aside, and its missing instances must not be counted out.
+  if (fresh.size > Group::kLargest) fresh.failed_launches = 0;
+  state_ = std::move(fresh);
+  has_state_ = true;
+  problem_.clear();
+  for (auto& [id, accepted] : accepted_) {
+    const PoolMember* member = state_.member(id);
+    if (state_.lists_members && member != nullptr) accepted.shown = member->state == PoolMember::State::Leaving;
+  }
+  allow_for_accepted_removals();
+  std::map<Symbol, Time> seen;
+  for (const Instance& instance : instances()) seen.emplace(instance.id, instance.first_seen - api_.clock_lead());
+  first_seen_ = std::move(seen);
 }
 
 void Pool::allow_for_accepted_removals() {
@@ -129,21 +144,25 @@ std::vector<Instance> Pool::instances() const {
   using enum PoolMember::State;
   std::vector<Instance> found;
   for (const PoolMember& member : state_.members) {
-    Instance& instance =
-        found.emplace_back(Instance{.id = member.id, .provider_id = member.id, .failure = member.failure});
+    Instance& instance = found.emplace_back(
+        Instance{.id = member.id, .provider_id = member.id, .created = member.created, .failure = member.failure});
+    if (const auto accepted = accepted_.find(member.id); accepted != accepted_.end())
+      instance.marked = !accepted->second.shown;
     if (member.state == Failed || member.state == Leaving)
       instance.phase = member.state == Failed ? Instance::Phase::Failed : Instance::Phase::Leaving;
     if (member.state == Stopped) instance.pinned = "its instance has been stopped";
   }
   // Named by the place in the pool that each would have had, so that the rest keep their names when the size falls.
-  for (int place = state_.size; place > state_.size - state_.failed_launches; --place) {
+  for (int place = state_.size - state_.failed_launches + 1; state_.failed_launches > 0 && place <= state_.size;
+       ++place) {
     found.push_back({.id = fmt::format("{}{}/{}", kUnlaunched, place, ref.id),
                      .phase = Instance::Phase::Failed,
                      .failure = state_.launch_failure});
   }
   for (Instance& instance : found) {
     const auto seen = first_seen_.find(instance.id);
-    instance.created = seen != first_seen_.end() ? seen->second : executor_.now();
+    instance.first_seen = (seen != first_seen_.end() ? seen->second : executor_.now()) + api_.clock_lead();
+    if (!state_.lists_members) instance.pinned = "OCI does not list its pool's nodes";
     if (!problem_.empty()) instance.pinned = "its pool cannot be read";
   }
   return found;
@@ -161,6 +180,9 @@ Group Pool::group() const {
               stable_hash(ref.id),
               hints_version_};
   group.price = price_;
+  group.listing_may_lag = true;
+  group.keeps_target = problem_.empty() ? state_.why_listing_may_be_short() : "it cannot be read";
+  group.set_aside_if_absurd();
   for (const char* lifecycle :
        {"STOPPING", "STOPPED", "TERMINATING", "TERMINATED", "INACTIVE", "DELETING", "DELETED"}) {
     if (state_.lifecycle == lifecycle) group.set_aside = fmt::format("the pool is {}", lifecycle);
@@ -185,15 +207,14 @@ Task<Result<>> Pool::change_size(int from, int to) {
     if (state_.size != from) co_return fail(ErrorKind::Conflict, "its size is {} now", state_.size);
     // A size that is written now could be lowered once more by that removal.
     if (!accepted_.empty() && state_.is_changing()) co_return fail(ErrorKind::Busy, "a removal is still under way");
-    Result<int> real = 0;
-    if (to < from) real = co_await pool_api_->count_real(state_);
-    if (!real) co_return failure_of(real);
-    if (*real > to) co_return fail(ErrorKind::Busy, "it has {} instances, and a lower size would cost one", *real);
-
+    Result<> allowed;
+    if (to < from) allowed = co_await may_lower(to);
+    if (!allowed) co_return allowed;
     written = co_await pool_api_->write_size(state_, to);
     if (written) {
       state_.failed_launches = to < from ? std::max(0, state_.failed_launches - (from - to)) : 0;
       state_.size = to;
+      last_written_ = {state_.etag, to, executor_.now() + kLongestFlight};
       accepted_.clear();
       written_.notify();
       on_change_();
@@ -208,26 +229,45 @@ Task<Result<>> Pool::change_size(int from, int to) {
                  written.error().message);
 }
 
+Task<Result<>> Pool::may_lower(int to) {
+  const std::string_view doubt = state_.why_listing_may_be_short();
+  if (!doubt.empty()) co_return fail(ErrorKind::Busy, "{}", doubt);
+  const Result<int> real = co_await pool_api_->count_real(state_);
+  if (!real) co_return failure_of(real);
+  if (*real > to) co_return fail(ErrorKind::Busy, "it has {} instances, and a lower size would cost one", *real);
+  co_return Result<>();
+}
+
+// All that failed launches have in common is the size, so one write takes out this one and those after it. It goes no
+// further down than the plan did, which has checked the listing against the Nodes.
+Task<Result<>> Pool::drop_failed_launches(Symbol instance) {
+  const int place = parse_size(cut(instance.view().substr(kUnlaunched.size()), '/').before).value_or(0);
+  if (place > state_.size) co_return Result<>();
+  const int lowered = std::max({state_.size - state_.failed_launches, place - 1, ref.min});
+  if (lowered >= state_.size) co_return fail(ErrorKind::Busy, "the pool has changed since the plan was made");
+  co_return co_await change_size(state_.size, lowered);
+}
+
 bool Pool::is_gone(const Symbol& instance) const {
   const PoolMember* member = state_.member(instance.view());
   return member == nullptr || member->state == PoolMember::State::Leaving;
 }
 
-Task<Result<>> Pool::remove(Symbol instance) {
+Task<Result<>> Pool::remove(Provider::Victim victim, std::function<Task<Result<>>()> last_check) {
+  const Symbol& instance = victim.instance;
   constexpr int kAttempts = 3;
   const Turns::Turn turn = co_await turns_.take();
   Result<Answer> written;
   for (int attempt = 0; attempt < kAttempts; ++attempt) {
     const Result<> read = co_await refresh();
     if (!read) co_return read;
-    const bool unlaunched = instance.view().starts_with(kUnlaunched);
-    if (unlaunched ? state_.failed_launches == 0 : is_gone(instance)) co_return Result<>();
+    if (instance.view().starts_with(kUnlaunched)) co_return co_await drop_failed_launches(instance);
+    if (!state_.lists_members) co_return fail(ErrorKind::Unsettled, "OCI does not list the pool's nodes");
+    if (is_gone(instance)) co_return Result<>();
     if (state_.size <= ref.min) co_return fail(ErrorKind::Busy, "the pool is at its minimum size");
-    // All that the failed launches have in common is the size, so one write takes them all out.
-    if (unlaunched)
-      co_return co_await change_size(state_.size, std::max(state_.size - state_.failed_launches, ref.min));
-
-    written = co_await pool_api_->remove(state_, instance.str());
+    const Result<> allowed = co_await last_check();
+    if (!allowed) co_return allowed;
+    written = co_await pool_api_->remove(state_, instance.str(), victim.drained);
     if (written) {
       accepted_[instance.str()] = {state_.size - 1, executor_.now() + kLongestRemoval};
       allow_for_accepted_removals();
@@ -247,6 +287,7 @@ Task<Result<Provider::Fate>> Pool::release(Symbol instance) {
   const Result<> read = co_await refresh();
   if (!read) co_return failure_of(read);
   std::erase_if(in_doubt_until_, [&](const auto& entry) { return entry.second < executor_.now(); });
+  if (!state_.lists_members) co_return fail(ErrorKind::Busy, "OCI does not list the pool's nodes");
   if (is_gone(instance)) co_return Provider::Fate::Going;
   // Nothing on an instance shows that its removal has been asked for, except that the pool is at work and not short.
   if (in_doubt_until_.contains(instance) || (state_.is_changing() && state_.live() >= state_.size)) {

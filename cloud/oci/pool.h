@@ -21,13 +21,21 @@ class Pool {
   Group group() const;
 
   Task<Result<>> resize(int from, int to);
-  Task<Result<>> remove(Symbol instance);
+  // `last_check` is asked after the pool has been read, just before the instance is named to OCI.
+  Task<Result<>> remove(Provider::Victim victim, std::function<Task<Result<>>()> last_check);
   Task<Result<Provider::Fate>> release(Symbol instance);
 
  private:
   // A removal that OCI has accepted, and that its listings may not show yet.
   struct Accepted {
     int size_after = 0;
+    Time until;
+    bool shown = false;
+  };
+  // A size that OCI has accepted. A reading that still has the etag from before it is stale.
+  struct Written {
+    std::string old_etag;
+    int size = 0;
     Time until;
   };
 
@@ -37,6 +45,9 @@ class Pool {
   void refresh_price();
   void allow_for_accepted_removals();
   Task<Result<>> change_size(int from, int to);
+  Task<Result<>> may_lower(int to);
+  Task<Result<>> drop_failed_launches(Symbol instance);
+  void take_reading(PoolState fresh);
   bool is_gone(const Symbol& instance) const;
   std::vector<Instance> instances() const;
   void warn(const std::string& message);
@@ -56,7 +67,8 @@ class Pool {
   Json listed_shape_;
   std::map<std::string, Accepted> accepted_;
   std::map<Symbol, Time> in_doubt_until_;
-  // OCI gives no usable creation time, so an instance's deadline runs from when it was first seen.
+  Written last_written_;
+  // OCI does not say whether an instance ever joined, so its deadline runs from when it was first seen.
   std::map<Symbol, Time> first_seen_;
   std::set<std::string> warned_;
   Turns turns_;

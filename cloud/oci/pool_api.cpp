@@ -17,6 +17,21 @@ const PoolMember* PoolState::member(std::string_view id) const {
   return found != members.end() ? &*found : nullptr;
 }
 
+std::string_view PoolState::why_listing_may_be_short() const {
+  if (!lists_members) return "OCI does not list its nodes";
+  return is_launching || is_changing() || lifecycle == "PROVISIONING" || lifecycle == "CREATING"
+             ? "a launch may still be in progress"
+             : "";
+}
+
+bool may_have_open_work(const Result<Json::Array>& requests) {
+  if (!requests) return requests.error().is_passing();
+  return std::ranges::any_of(*requests, [](const Json& request) {
+    const std::string_view status = request["status"].text();
+    return status == "ACCEPTED" || status == "IN_PROGRESS" || status == "CANCELING";
+  });
+}
+
 std::string describe_error(const Json& error) {
   return shorten(fmt::format("{}: {}", error["code"].text(), error["message"].text()), 300);
 }

@@ -66,14 +66,44 @@ class Oci final : public Provider {
     return groups_;
   }
 
+  Duration clock_lead() const override { return endpoints_.clock_lead(); }
   Symbol gpu_label() const override { return kInstanceTypeLabel; }
 
   // Pools are never forgotten, since a task may still be at work on one.
   Task<Result<>> resize(GroupId group, int from, int to) override { return pools_.at(group).resize(from, to); }
-  Task<Result<>> remove(Victim victim) override { return pools_.at(victim.group).remove(victim.instance); }
-  Task<Result<Fate>> release(Victim victim) override { return pools_.at(victim.group).release(victim.instance); }
+  Task<Result<>> remove(Victim victim) override {
+    return pools_.at(victim.group).remove(victim, [this, victim] { return check_link(victim); });
+  }
+
+  Task<Result<Fate>> release(Victim victim) override {
+    // Nothing tells that it is safe to take that node back.
+    if (!victim.group.view().starts_with("ocid1.")) co_return Fate::Going;
+    if (!pools_.contains(victim.group)) {
+      PoolRef ref;
+      ref.id = victim.group.str();
+      ref.kind = ref.id.starts_with("ocid1.nodepool") ? PoolKind::NodePool : PoolKind::InstancePool;
+      manage(ref);
+      pools_.at(victim.group).is_managed = false;
+    }
+    co_return co_await pools_.at(victim.group).release(victim.instance);
+  }
 
  private:
+  // An instance pool drains nothing, so the instance must be known to have no node but the one that the caller saw.
+  Task<Result<>> check_link(Victim victim) {
+    const Result<> current = co_await links_->check_is_current();
+    if (!current) co_return current;
+    const std::vector<Group>& all = groups();
+    const auto group = std::ranges::find(all, victim.group, &Group::id);
+    if (group == all.end()) co_return fail(ErrorKind::Busy, "it is no longer a node group");
+    const auto instance = std::ranges::find(group->instances, victim.instance, &Instance::id);
+    if (instance == group->instances.end()) co_return fail(ErrorKind::Busy, "its pool no longer lists it");
+    if (!instance->doubt.empty()) co_return fail(ErrorKind::Busy, "{}", instance->doubt);
+    if (instance->node_is_certain && instance->node_name != victim.node)
+      co_return fail(ErrorKind::Busy, "it has joined as node {}", instance->node_name);
+    co_return Result<>();
+  }
+
   void changed() {
     stale_ = true;
     listener_.on_change();

@@ -8,7 +8,7 @@ namespace plimsoll {
 void DryRun::Intentions::add(std::span<const Resize> resizes) {
   for (const Resize& resize : resizes) {
     lines.insert(Order(resize).str());
-    added[resize.group] += resize.to - resize.from;
+    added[resize.group] += resize.nodes;
   }
 }
 

@@ -28,7 +28,7 @@ Events::Events(kube::Client& client, std::optional<Subject> status, bool record_
 }
 
 bool Events::record(const Subject& subject, Type type, std::string_view reason, std::string_view message) {
-  const Time now = client_.executor().now();
+  const Time now = client_.server_time();
   if (now >= next_sweep_) {
     absl::erase_if(seen_, [&](const auto& entry) { return now - entry.second.last > 3 * kRepeatAfter; });
     next_sweep_ = now + kRepeatAfter;

@@ -78,7 +78,19 @@ void Reporter::count_error(const Error& error, const char* type) {
     metrics_.add(series::kErrors, {{"type", error.kind == ErrorKind::Conflict ? "transientError" : type}});
 }
 
+void Reporter::warn(std::string_view message) {
+  log::warning("{}", message);
+  events_.record_overall(Warning, "NodeGroupNeedsAttention", message);
+}
+
 void Reporter::surveyed(const Survey& survey) {
+  for (const GroupView& view : survey.groups) {
+    if (!view.record->shrink_stop) {
+      stopped_.erase(view.group->id);
+    } else if (stopped_.insert(view.group->id).second) {
+      warn(view.cannot_shrink);
+    }
+  }
   if (std::exchange(mass_unready_, survey.mass_unready) == survey.mass_unready) return;
   if (!survey.mass_unready) {
     log::info("enough managed nodes are ready again; removals resume");
@@ -150,8 +162,7 @@ void Reporter::grew(const Order& order) {
   const std::string to_pods = fmt::format("pod triggered scale-up: [{{{} {}->{} (max: {})}}]", resize.group,
                                           resize.from, resize.to, resize.max_size);
   for (const Subject& pod : order.pods) events_.record(pod, Normal, "TriggeredScaleUp", to_pods);
-  count_nodes(series::kScaledUp, series::kScaledUpGpu, node_tags(resize.node_capacity, resize.gpu_type),
-              resize.to - resize.from);
+  count_nodes(series::kScaledUp, series::kScaledUpGpu, node_tags(resize.node_capacity, resize.gpu_type), resize.nodes);
 }
 
 void Reporter::failed_to_grow(const Order& order, const Error& error, bool backing_off) {
@@ -167,7 +178,7 @@ void Reporter::failed_to_grow(const Order& order, const Error& error, bool backi
   events_.record_overall(Warning, "FailedToScaleUpGroup", message);
   count_nodes(series::kFailedScaleUps, series::kFailedGpuScaleUps,
               node_tags(resize.node_capacity, resize.gpu_type, "cloudProviderError"));
-  metrics_.add(series::kFailedNodes, {{"reason", "cloudProviderError"}}, resize.to - resize.from);
+  metrics_.add(series::kFailedNodes, {{"reason", "cloudProviderError"}}, resize.nodes);
 }
 
 void Reporter::withdrew(const Withdrawal& withdrawal, const Result<>& outcome) {

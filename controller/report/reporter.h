@@ -1,6 +1,8 @@
 // Tells what was decided and done, and why. Logs, events and metrics all print the plan's own reasons.
 #pragma once
 
+#include <set>
+
 #include "controller/report/events.h"
 #include "controller/report/metrics.h"
 #include "scaling/down/shrink.h"
@@ -27,6 +29,7 @@ class Reporter {
 
   void began_leading();
   void surveyed(const Survey& survey);
+  void warn(std::string_view message);
   void set_back(const Setback& setback, const GroupView& view, const Symbol& gpu_label);
   void left_pending(const Unserved& unserved);
   void judged_nodes(const Shrink& shrink);
@@ -50,6 +53,7 @@ class Reporter {
   Events& events_;
   Metrics& metrics_;
   bool mass_unready_ = false;
+  std::set<GroupId> stopped_;                      // From shrinking.
   absl::flat_hash_map<Symbol, size_t> last_said_;  // By node: a hash of why it stays.
 };
 

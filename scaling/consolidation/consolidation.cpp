@@ -10,7 +10,6 @@ namespace {
 constexpr Duration kSearchInterval = 1min;
 constexpr Duration kOrderGrace = 1min;  // For a resize to show in the cache.
 constexpr Duration kLongestHandover = 1h;
-constexpr Duration kMemoryOfMoves = 7 * 24h;
 constexpr Duration kMemoryOfFailures = 24h;
 constexpr size_t kMaxRememberedMoves = 1000;
 
@@ -20,8 +19,7 @@ std::string describe(const Swap& swap) {
   old_nodes.reserve(swap.old_nodes.size());
   new_nodes.reserve(swap.resizes.size());
   for (const Candidate& candidate : swap.old_nodes) old_nodes.push_back(candidate.node().name.str());
-  for (const Resize& resize : swap.resizes)
-    new_nodes.push_back(fmt::format("{} of {}", resize.to - resize.from, resize.group));
+  for (const Resize& resize : swap.resizes) new_nodes.push_back(fmt::format("{} of {}", resize.nodes, resize.group));
   return fmt::format("replacing {} by {}, which saves {} an hour", join(old_nodes, ", "), join(new_nodes, " and "),
                      format_price(swap.saving));
 }
@@ -102,14 +100,14 @@ class Consolidator {
     result_.resizes = swap.resizes;
     for (Resize& resize : result_.resizes) {
       const GroupView& view = *inputs_.survey.find(resize.group);
-      replacement.orders[resize.group] = {resize.to - resize.from, view.newest_instance()};
+      replacement.orders[resize.group] = {resize.nodes, view.newest_instance()};
       view.record->last_grown = deadline_.now();
       resize.cause = describe(swap);
     }
     for (const Candidate& candidate : swap.old_nodes) {
       for (const Pod* pod : candidate.movers) {
         const std::string& key = *replacement.moves.insert(move_key(candidate.view->group->id, *pod)).first;
-        own_.moves.try_emplace(key, PastMove{candidate.view->newest_instance(), deadline_.now() + kMemoryOfMoves});
+        own_.moves.try_emplace(key, PastMove{candidate.view->newest_instance(), deadline_.now() + PastMove::kMemory});
       }
     }
     while (own_.moves.size() > kMaxRememberedMoves) {
@@ -125,7 +123,7 @@ class Consolidator {
       if (view == nullptr) return Arrival::Failed;
       int ready = 0;
       for (const Member& member : view->members) {
-        if (member.host == nullptr || member.instance->created <= order.newest_instance) continue;
+        if (member.host == nullptr || member.created <= order.newest_instance) continue;
         inputs_.handover.bought.insert(member.host);
         if (member.state == MemberState::Ready) ++ready;
       }

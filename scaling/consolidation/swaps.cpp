@@ -63,7 +63,7 @@ void Swaps::add_candidate(const GroupView& view, const Member& member, const Shr
   const auto& moves = inputs_.record.consolidation.moves;
   const auto would_repeat = [&](const Pod* pod) {
     const auto past = moves.empty() ? moves.end() : moves.find(move_key(view.group->id, *pod));
-    return past != moves.end() && member.instance->created > past->second.newest_instance;
+    return past != moves.end() && member.created > past->second.newest_instance;
   };
   if (candidate.movers.empty() || std::ssize(candidate.movers) > inputs_.evictions_left ||
       !candidate.completing.empty() || std::ranges::any_of(candidate.movers, would_repeat))
@@ -130,8 +130,8 @@ std::optional<Swap> Swaps::evaluate(std::vector<Candidate> old_nodes) {
   ClusterTotals totals = totals_;
   for (const Resize& resize : swap.resizes) {
     const Host& prototype = inputs_.shrink.survey.find(resize.group)->node_template->host();
-    for (int size = resize.from; size < resize.to; ++size) bought.push_back(&simulation.add_copy(prototype));
-    totals.add(prototype.node, resize.to - resize.from);
+    for (int node = 0; node < resize.nodes; ++node) bought.push_back(&simulation.add_copy(prototype));
+    totals.add(prototype.node, resize.nodes);
   }
   Moves moves(simulation, std::move(bought));
   for (const Candidate& candidate : swap.old_nodes) {

@@ -18,7 +18,9 @@ std::optional<Objection> examine_standing(const Candidate& candidate, const Shri
   }
   if (!group.set_aside.empty())
     return Objection{GroupUnavailable, fmt::format("{} is set aside: {}", group.id, group.set_aside)};
-  if (member.contested) return Objection{NotUnneededOtherReason, "more than one machine claims it"};
+  if (!candidate.view->cannot_shrink.empty()) return Objection{GroupUnavailable, candidate.view->cannot_shrink};
+  if (!member.doubt.empty()) return Objection{NotUnneededOtherReason, member.doubt.str()};
+  if (!node.unreadable.empty()) return Objection{NotUnneededOtherReason, "it cannot be read: " + node.unreadable.str()};
   if (node.scale_down_disabled) return Objection{ScaleDownDisabledAnnotation, "it is annotated scale-down-disabled"};
   if (member.state == MemberState::Starting) return Objection{NotUnneededOtherReason, "it is still starting"};
   if (member.state == MemberState::Suspended) return Objection{NotUnneededOtherReason, "it is suspended"};
@@ -44,7 +46,9 @@ int size_after_removals(const GroupView& view) {
   const auto promised_away = [](const Member& member) {
     return member.removing && member.state != MemberState::Leaving;
   };
-  return view.target - static_cast<int>(std::ranges::count_if(view.members, promised_away));
+  // A removal also gives up the places that lingering deletions hold.
+  const int vacant = std::clamp(view.target - view.live(), 0, view.held);
+  return view.target - vacant - static_cast<int>(std::ranges::count_if(view.members, promised_away));
 }
 
 std::optional<Objection> examine_pods(Candidate& candidate, const Cluster& cluster, const EvictionSettings& settings,
@@ -71,12 +75,13 @@ std::optional<Objection> examine(Candidate& candidate, const Cluster& cluster, c
   if (inputs.handover.bought.contains(&candidate.host()))
     return Objection{Stay::NotUnneededOtherReason, "it was bought to replace dearer nodes"};
   const GroupOptions& options = candidate.view->group->options;
-  const UtilizationRule rule{options.ignore_daemon_utilization, inputs.settings.ignore_mirror_utilization,
-                             inputs.limits.gpu_label};
+  const UtilizationRule rule{options.ignore_daemon_utilization, inputs.settings.ignore_mirror_utilization};
   const Utilization utilization = utilization_of(candidate.host(), rule, deadline);
   const double threshold = utilization.by_gpu ? options.gpu_utilization_threshold : options.utilization_threshold;
   candidate.utilization = utilization.fraction;
-  // A threshold of zero is how users turn scale-down off for a group.
+  // A pod may request nothing, or nothing of what is measured.
+  if (threshold <= 0 && candidate.host().runs_workload())
+    return Objection{Stay::NotUnderutilized, "it runs pods, and a threshold of 0 lets only empty nodes go"};
   const bool replaced = threshold > 0 && inputs.handover.replaced.contains(&candidate.host());
   if (utilization.fraction > threshold && !replaced) {
     return Objection{Stay::NotUnderutilized,

@@ -59,6 +59,7 @@ PodRuling rule_on(const Pod& pod, const Cluster& cluster, const EvictionSettings
     return PodRuling{fate, fmt::format("pod {} {}", pod.str(), reason)};
   };
   if (shape.belongs_to_node() || pod.finished || is_long_terminating(pod, deadline)) return {Ignored};
+  if (!shape.unreadable.empty()) return because(Blocks, "cannot be read: " + shape.unreadable.str());
   if (shape.evictable == Evictable::No) return because(Blocks, "is annotated safe-to-evict: \"false\"");
   if (shape.has_resource_claims) return because(Blocks, "has resource claims, whose placement is not simulated");
   if (shape.evictable == Evictable::OnCompletion) return because(Completes, "is annotated to run to completion");

@@ -46,6 +46,12 @@ const Pod* Moves::drain(const Candidate& candidate) {
   return *homeless;
 }
 
+void Moves::claim_room(const Pod& pod) {
+  const Host* host = simulation_.cluster().host(pod.node);
+  if (host != nullptr && std::ranges::count(host->pods, &pod) > 0) simulation_.unplace(pod, *host);
+  place(pod);
+}
+
 bool Moves::place(const Pod& pod) {
   const PodShape& shape = *pod.shape;
   // Where no other pod has the shape, as in a StatefulSet, keeping the search would only take memory.

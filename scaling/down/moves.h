@@ -19,6 +19,8 @@ class Moves {
   // Finds room for a pod that is on no node.
   bool place(const Pod& pod);
 
+  // Moves a pod that is leaving its node in any case, if there is room for it.
+  void claim_room(const Pod& pod);
   // Whether it holds a pod that is only simulated to be there.
   static bool has_newcomers(const Host& host);
 

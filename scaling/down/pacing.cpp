@@ -3,15 +3,6 @@
 #include <algorithm>
 
 namespace plimsoll {
-namespace {
-
-// A provider that keeps refusing after the drain would otherwise cost evictions every few minutes.
-Duration drain_pause(const GroupRecord& record, Duration after_failure) {
-  if (record.failed_removals < 2) return {};
-  return std::min<Duration>(std::max<Duration>(after_failure, 1min) * (1 << std::min(record.failed_removals, 10)), 3h);
-}
-
-}  // namespace
 
 Pacing::Pacing(const Survey& survey, const ShrinkSettings& settings, Deadline& deadline)
     : settings_(settings), deadline_(deadline) {
@@ -22,16 +13,29 @@ Pacing::Pacing(const Survey& survey, const ShrinkSettings& settings, Deadline& d
 
 std::optional<Objection> Pacing::cooldown_of(const GroupView& view) const {
   const GroupRecord& record = *view.record;
-  for (const auto& [until, cause] :
-       {std::pair(record.last_grown + settings_.delay_after_add, "grew"),
-        std::pair(record.last_shrunk + settings_.delay_after_delete, "shrank"),
-        std::pair(record.last_failed_removal + settings_.delay_after_failure, "failed to shrink")}) {
+  for (const auto& [until, cause] : {std::pair(record.last_grown + settings_.delay_after_add, "grew"),
+                                     std::pair(record.last_shrunk + settings_.delay_after_delete, "shrank")}) {
     if (!deadline_.passed(until)) {
       return Objection{Stay::InCooldown,
                        fmt::format("cooling down until {}, because {} {}", format_time(until), view.group->id, cause)};
     }
   }
   return std::nullopt;
+}
+
+// It concerns that group alone. It grows, since a fault that lasts would otherwise cost evictions every few minutes.
+std::optional<Objection> Pacing::pause_after_failure(const GroupView& view) const {
+  const GroupRecord& record = *view.record;
+  Duration pause = settings_.delay_after_failure;
+  if (record.failed_removals >= 2) {
+    const Duration doubled = std::clamp<Duration>(pause, 1min, 3h) * (1 << std::min(record.failed_removals, 10));
+    pause = std::max(pause, std::min<Duration>(doubled, 3h));
+  }
+  const Time until = record.last_failed_removal + pause;
+  if (deadline_.passed(until)) return std::nullopt;
+  return Objection{Stay::InCooldown,
+                   fmt::format("cooling down until {}, because {} failed to shrink{}{}", format_time(until),
+                               view.group->id, record.removal_failure.empty() ? "" : ": ", record.removal_failure)};
 }
 
 std::optional<Objection> Pacing::objection(const Candidate& candidate, Time unneeded_since) const {
@@ -45,15 +49,11 @@ std::optional<Objection> Pacing::objection(const Candidate& candidate, Time unne
   }
   if (!candidate.completing.empty()) return Objection{BlockedByOnCompletionPod, candidate.completing};
   if (auto cooldown = settings_.delays_are_local ? cooldown_of(view) : global_cooldown_) return cooldown;
+  if (auto pause = pause_after_failure(view)) return pause;
   if (removals_ >= settings_.max_removals)
     return Objection{AwaitingTurn, "--max-scale-down-parallelism removals are under way"};
   if (candidate.movers.empty()) return std::nullopt;
 
-  const Time paused_until = view.record->last_failed_removal + drain_pause(*view.record, settings_.delay_after_failure);
-  if (!deadline_.passed(paused_until)) {
-    return Objection{InCooldown, fmt::format("removals from its group keep failing, so drains wait until {}",
-                                             format_time(paused_until))};
-  }
   if (drains_ >= settings_.max_drains) return Objection{AwaitingTurn, "--max-drain-parallelism drains are under way"};
   for (const Budget* budget : candidate.budgets) {
     const auto used = disruptions_.find(budget);

@@ -16,6 +16,7 @@ class Pacing {
 
  private:
   std::optional<Objection> cooldown_of(const GroupView& view) const;
+  std::optional<Objection> pause_after_failure(const GroupView& view) const;
 
   const ShrinkSettings& settings_;
   Deadline& deadline_;

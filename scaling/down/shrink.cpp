@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "scaling/down/departures.h"
 #include "scaling/down/moves.h"
 #include "scaling/down/pacing.h"
 #include "scaling/groups/outlook.h"
@@ -10,9 +11,7 @@
 namespace plimsoll {
 namespace {
 
-Removal removal_of(const GroupView& view, const Member& member) {
-  return {view.group->id, member.instance->id, member.host != nullptr ? member.host->node : Node()};
-}
+bool is_tainted(const Host& host) { return find_taint(host.node.taints, kToBeDeletedTaint) != nullptr; }
 
 class ShrinkPlanner {
  public:
@@ -33,7 +32,9 @@ class ShrinkPlanner {
       if (!timed_.contains(uid)) entry.unneeded_since.reset();
     }
     std::erase_if(record_.nodes, [&](const auto& entry) {
-      return !entry.second.unneeded_since && entry.second.retry_after <= deadline_.now();
+      const NodeRecord& node = entry.second;
+      const Duration memory = node.wasted_drains > 0 ? NodeRecord::kLongestPeace : Duration();
+      return !node.unneeded_since && node.retry_after + memory <= deadline_.now();
     });
     return std::move(shrink_);
   }
@@ -61,6 +62,8 @@ class ShrinkPlanner {
         if (member.host == nullptr) continue;
         managed.insert(member.host);
         if (member.state != MemberState::Leaving && !member.removing) totals_.add(member.host->node);
+        if (member.state == MemberState::Leaving || member.removing || is_tainted(*member.host))
+          emptying_.push_back(member.host);
         Candidate candidate{&view, &member};
         if (member.removing && member.state != MemberState::Leaving) review(candidate);
         if (std::optional<Objection> objection =
@@ -74,6 +77,7 @@ class ShrinkPlanner {
     for (const auto& [name, host] : cluster_.hosts()) {
       if (!host.present || managed.contains(&host)) continue;
       totals_.add(host.node);
+      if (is_tainted(host)) emptying_.push_back(&host);
       keep(host.node, {Stay::NotAutoscaled, "it belongs to no node group"});
     }
     put_in_order(candidates_, inputs_, record_);
@@ -85,9 +89,12 @@ class ShrinkPlanner {
     const Group& group = *candidate.view->group;
     std::string reason = objection && !objection->keeps_timer ? objection->detail : group.set_aside;
     if (group.rolling_out) reason = "its group is rolling out";
+    if (!candidate.view->cannot_shrink.empty()) reason = candidate.view->cannot_shrink;
+    if (!candidate.member->doubt.empty()) reason = candidate.member->doubt.str();
     if (inputs_.survey.mass_unready) reason = "too many nodes are unready";
     if (!reason.empty()) shrink_.called_off[candidate.member->instance->id] = std::move(reason);
-    pacing_.count_removal(candidate);
+    // With its machine marked it only waits for the provider, which must not keep other groups waiting.
+    if (!candidate.member->instance->marked) pacing_.count_removal(candidate);
     std::erase_if(candidate.movers, [](const Pod* pod) { return pod->terminating(); });
     under_way_.push_back(std::move(candidate));
   }
@@ -98,14 +105,13 @@ class ShrinkPlanner {
     for (size_t i = 0; i < candidates_.size(); ++i) turn[&candidates_[i].host()] = candidates_.size() - i;
     std::vector<const Host*> hosts = outlook.existing;
     for (const Candidate& candidate : under_way_) std::erase(hosts, &candidate.host());
-    std::erase_if(hosts, [](const Host* host) {
-      return !host->node.ready || find_taint(host->node.taints, kToBeDeletedTaint) != nullptr;
-    });
+    std::erase_if(hosts, [](const Host* host) { return !host->node.ready || is_tainted(*host); });
     std::ranges::stable_sort(hosts, {}, [&](const Host* host) { return turn.contains(host) ? turn.at(host) : 0; });
     return hosts;
   }
 
   void simulate() {
+    const std::vector<const Pod*> departing = awaiting_replacement(emptying_, cluster_);
     Simulation simulation(cluster_);
     Moves moves(simulation, destinations(look_ahead(simulation, inputs_.survey, deadline_)));
     // Pending pods have the first call on free room, unless the scheduler has long declined to put them there.
@@ -113,11 +119,17 @@ class ShrinkPlanner {
       const auto entry = record_.pods.find(pod->uid);
       if (entry == record_.pods.end() || !entry->second.is_overdue(deadline_)) moves.place(*pod);
     }
+    absl::flat_hash_set<const Pod*> moved;
     for (const Candidate& candidate : under_way_) {
       if (const Pod* homeless = moves.drain(candidate)) {
         shrink_.called_off.emplace(candidate.member->instance->id,
                                    fmt::format("pod {} no longer fits on another node", homeless->str()));
+      } else {
+        moved.insert(candidate.movers.begin(), candidate.movers.end());
       }
+    }
+    for (const Pod* pod : departing) {
+      if (!moved.contains(pod)) moves.claim_room(*pod);
     }
     for (const Candidate& candidate : candidates_) {
       if (std::optional<Objection> objection = try_without(candidate, moves)) {
@@ -168,7 +180,8 @@ class ShrinkPlanner {
       evictions_left_ -= std::ssize(candidate.movers);
     }
     pacing_.count_removal(candidate);
-    Removal& removal = shrink_.removals.emplace_back(removal_of(*candidate.view, *candidate.member));
+    Removal& removal =
+        shrink_.removals.emplace_back(Removal{candidate.view->group->id, candidate.member->instance->id, node});
     for (const Pod* pod : candidate.movers) removal.pod_uids.insert(pod->uid);
     if (!candidate.movers.empty()) removal.kind = Removal::Kind::Underutilized;
     if (candidate.member->state != MemberState::Ready) removal.kind = Removal::Kind::Unready;
@@ -184,6 +197,7 @@ class ShrinkPlanner {
   std::map<const GroupView*, int> sizes_;
   std::vector<Candidate> candidates_;
   std::vector<Candidate> under_way_;
+  std::vector<const Host*> emptying_;  // By us or by anyone else.
   std::vector<const Candidate*> unneeded_;
   absl::flat_hash_set<std::string> timed_;  // UIDs of the nodes whose timers go on.
   Shrink shrink_;
@@ -202,20 +216,6 @@ std::string_view name_of(Stay stay) {
 
 Shrink plan_shrink(Cluster& cluster, const ShrinkInputs& inputs, Record& record, Deadline& deadline) {
   return ShrinkPlanner(cluster, inputs, record, deadline).plan();
-}
-
-std::vector<Leftover> find_leftovers(const Survey& survey) {
-  std::vector<Leftover> leftovers;
-  for (const GroupView& view : survey.groups) {
-    for (const Member& member : view.members) {
-      const bool tainted = member.host != nullptr && find_taint(member.host->node.taints, kToBeDeletedTaint) != nullptr;
-      const bool marked = member.instance->marked;
-      if (member.removing || member.state == MemberState::Leaving || (!tainted && !marked)) continue;
-      leftovers.push_back(
-          {removal_of(view, member), tainted && marked && view.group->set_aside.empty() && !survey.mass_unready});
-    }
-  }
-  return leftovers;
 }
 
 }  // namespace plimsoll

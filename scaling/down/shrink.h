@@ -62,12 +62,6 @@ struct Removal {
   std::set<std::string> pod_uids;  // Those that were shown to fit elsewhere. Any other pod calls the removal off.
 };
 
-// A removal that someone began and nobody is working on.
-struct Leftover {
-  Removal removal;      // Without a node name if the machine has no node.
-  bool finish = false;  // The provider decides whether a decrement is still due. Otherwise it is undone.
-};
-
 // The node pointers last until the cluster next changes.
 struct Shrink {
   std::vector<Removal> removals;
@@ -96,7 +90,5 @@ struct ShrinkInputs {
 
 // Leaves the cluster as it was, and keeps the unneeded timers in the record.
 Shrink plan_shrink(Cluster& cluster, const ShrinkInputs& inputs, Record& record, Deadline& deadline);
-
-std::vector<Leftover> find_leftovers(const Survey& survey);
 
 }  // namespace plimsoll

@@ -18,7 +18,7 @@ Utilization utilization_of(const Host& host, const UtilizationRule& rule, Deadli
     if (whole <= 0) return part > 0 ? 1.0 : 0.0;
     return static_cast<double>(part) / static_cast<double>(whole);
   };
-  if (count_gpus(host.node.allocatable) > 0 || host.node.labels.has(rule.gpu_label)) {
+  if (count_gpus(host.node.allocatable) > 0) {
     return {fraction(count_gpus(used), count_gpus(total)), "GPUs", true};
   }
   const Utilization cpu{fraction(used.cpu(), total.cpu()), "CPU"};

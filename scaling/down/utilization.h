@@ -9,7 +9,6 @@ namespace plimsoll {
 struct UtilizationRule {
   bool ignore_daemons = false;
   bool ignore_mirrors = false;
-  Symbol gpu_label;
 };
 
 struct Utilization {
@@ -18,7 +17,7 @@ struct Utilization {
   bool by_gpu = false;
 };
 
-// The fuller of CPU and memory; on a GPU node, the GPUs alone. Ignored pods leave both sides of the fraction.
+// The fuller of CPU and memory; on a node that offers GPUs, those alone. Ignored pods leave both sides of the fraction.
 Utilization utilization_of(const Host& host, const UtilizationRule& rule, Deadline& deadline);
 
 }  // namespace plimsoll

@@ -17,6 +17,7 @@ Fitter::Fitter(const PodShape& shape, Simulation& simulation)
       pod_affinity_(shape, simulation.topology()) {}
 
 Verdict Fitter::everywhere() const {
+  if (!shape_.unreadable.empty()) return Rejection{Rule::Unreadable, "it cannot be read: {}", &shape_.unreadable};
   if (shape_.has_resource_claims) {
     return Rejection{Rule::DynamicResources, "it has resource claims, whose placement is not simulated"};
   }

@@ -33,7 +33,7 @@ std::string_view name_of(Rule rule) {
   constexpr auto kNames = std::to_array<std::string_view>(
       {"NodeUnschedulable", "TaintToleration", "NodeAffinity", "NodePorts", "NodeResourcesFit", "VolumeRestrictions",
        "NodeVolumeLimits", "VolumeBinding", "VolumeZone", "PodTopologySpread", "InterPodAffinity", "DynamicResources",
-       "NodeDeclaredFeatures"});
+       "NodeDeclaredFeatures", "Unreadable"});
   return kNames.at(static_cast<size_t>(rule));
 }
 

@@ -23,6 +23,7 @@ enum class Rule {
   InterPodAffinity,
   DynamicResources,
   NodeDeclaredFeatures,
+  Unreadable,  // Our own.
 };
 
 std::string_view name_of(Rule rule);

@@ -18,8 +18,7 @@ void update_withdrawn(std::set<Symbol>& withdrawn, const std::set<Symbol>& befor
 }
 
 bool is_current(const Member& member, const GroupRecord& record) {
-  return !member.instance->outdated &&
-         (!record.outdated_through || member.instance->created > *record.outdated_through);
+  return !member.instance->outdated && (!record.outdated_through || member.created > *record.outdated_through);
 }
 
 void add_devices(Resources& resources, const Resources& promised) {
@@ -195,7 +194,13 @@ void follow_spec(const GroupView& view) {
                        (record.hints_version && group.hints_version && record.hints_version != group.hints_version);
   if (changed) {
     record.sample.reset();
-    record.outdated_through = view.newest_instance();
+    Time newest = view.newest_instance();
+    for (const Member& member : view.members) {
+      // After a restart such a machine is as old as its Node, and must still count as outdated.
+      if (member.instance->created == Time() && member.host != nullptr)
+        newest = std::max(newest, member.host->node.created + group.clock_lead);
+    }
+    record.outdated_through = newest;
     update_withdrawn(record.withdrawn.labels, record.promised.labels, promised.labels);
     update_withdrawn(record.withdrawn.taints, record.promised.taints, promised.taints);
   }

@@ -72,7 +72,9 @@ Outlook look_ahead(Simulation& simulation, const Survey& survey, Deadline& deadl
         expect_driver_labels(simulation, *member.host, survey, deadline);
       }
     }
-    for (int i = 0; i < view.upcoming && view.node_template; ++i)
+    // No pod needs more than one, and one that stays empty stands for all the rest.
+    const int64_t useful = std::min<int64_t>(view.upcoming, std::ssize(simulation.cluster().waiting_pods()) + 1);
+    for (int i = 0; i < useful && view.node_template; ++i)
       coming.push_back(&simulation.add_copy(view.node_template->host()));
     if (!coming.empty()) outlook.coming.push_back({&view, std::move(coming)});
   }

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "scaling/groups/learning.h"
+#include "scaling/groups/sightings.h"
 #include "support/text.h"
 
 namespace plimsoll {
@@ -16,9 +17,13 @@ std::string fault_of(const Member& member, const GroupView& view, const BackOffS
   if (instance.phase == Instance::Phase::Failed && member.state != MemberState::Ready) {
     return recent || instance.node_name.empty() ? fmt::format("{} failed: {}", instance.id, instance.failure) : "";
   }
-  const std::string allowed =
-      format_duration(std::chrono::floor<std::chrono::seconds>(member.deadline - instance.created));
+  const GroupOptions& options = view.group->options;
+  const bool by_startup = member.host != nullptr && member.deadline == member.host->node.created + options.startup_time;
+  const std::string allowed = format_duration(by_startup ? options.startup_time : options.provision_time);
   if (member.state == MemberState::Overdue) return fmt::format("{} did not join within {}", instance.id, allowed);
+  if (member.state == MemberState::Lost && member.doubt.empty() && !instance.node_deleted &&
+      was_seen_booting(member, *view.record))
+    return fmt::format("{} did not join this cluster within {}", instance.id, allowed);
   if (member.host == nullptr || !recent) return {};
   const Node& node = member.host->node;
   if (member.state == MemberState::Unready && node.ready_changed <= member.deadline) {
@@ -32,14 +37,16 @@ std::string fault_of(const Member& member, const GroupView& view, const BackOffS
 
 class Recoverer {
  public:
-  Recoverer(const Survey& survey, const BackOffSettings& settings, bool may_remove, Time now)
-      : settings_(settings), may_remove_(may_remove), mass_unready_(survey.mass_unready), now_(now) {}
+  Recoverer(const Survey& survey, const BackOffSettings& settings, bool may_remove, Deadline& deadline)
+      : survey_(survey), settings_(settings), may_remove_(may_remove), deadline_(deadline) {}
 
   void examine(GroupView& view) {
     GroupRecord& record = *view.record;
     if (record.back_off && now_ - record.back_off->failed >= settings_.forget_after) record.back_off.reset();
     if (!view.group->set_aside.empty()) return;
     blame_members(view);
+    notice_undone_growth(view);
+    warn_of_lost_machines(view);
     view.withdrawing = withdraw_unfilled(view);
     if (may_remove_ && !view.withdrawing) cancel_members(view);
   }
@@ -48,8 +55,8 @@ class Recoverer {
 
  private:
   void report(GroupView& view, Setback setback) {
-    back_off(*view.record, settings_, now_, setback.kind == Setback::Kind::TimedOut ? "timeout" : "ProvisioningFailed",
-             setback.message);
+    constexpr std::array<const char*, 3> kCodes{"ProvisioningFailed", "timeout", "cloudProviderError"};
+    back_off(*view.record, settings_, now_, kCodes.at(static_cast<size_t>(setback.kind)), setback.message);
     recovery_.setbacks.push_back(std::move(setback));
   }
 
@@ -62,10 +69,10 @@ class Recoverer {
       // The machines of one order share a creation time, and one may time out long after another has failed.
       const bool newly_late = member.instance->phase != Instance::Phase::Failed && member.deadline <= now_ &&
                               view.record->back_off && view.record->back_off->failed < member.deadline;
-      if (!suspect || (counted && member.instance->created <= *counted && !newly_late)) continue;
+      if (!suspect || (counted && member.created <= *counted && !newly_late)) continue;
       std::string fault = fault_of(member, view, settings_, now_);
       if (fault.empty()) continue;
-      view.record->blamed_through = std::max(view.record->blamed_through.value_or(Time()), member.instance->created);
+      view.record->blamed_through = std::max(view.record->blamed_through.value_or(Time()), member.created);
       setback.kind =
           member.instance->phase == Instance::Phase::Failed ? Setback::Kind::MachineFailed : Setback::Kind::TimedOut;
       setback.message = std::move(fault);
@@ -74,53 +81,109 @@ class Recoverer {
     if (setback.machines > 0) report(view, std::move(setback));
   }
 
-  bool withdraw_unfilled(GroupView& view) {
+  // Once may be a person's change of mind. Twice is a tool that owns the number, and would win every time.
+  void notice_undone_growth(GroupView& view) {
+    GroupRecord& record = *view.record;
+    if (!record.recent_growth || std::ranges::any_of(view.members, &Member::removing)) return;
+    const bool undone = view.target <= record.recent_growth->from;
+    if (!undone && now_ < record.recent_growth->made + view.group->options.provision_time) return;
+    record.recent_growth.reset();
+    record.undone_growths = undone ? record.undone_growths + 1 : 0;
+    if (record.undone_growths < 2) return;
+    const Symbol& other = view.group->other_scaler;
+    report(view,
+           {view.group->id, Setback::Kind::Undone, 0,
+            fmt::format("its size was put back to {} after {} increases in a row; {}", view.target,
+                        record.undone_growths, other.empty() ? "stop whatever else is setting it" : other.view())});
+  }
+
+  void warn_of_lost_machines(const GroupView& view) {
+    std::vector<Symbol> unexplained;
+    for (const Member& member : view.members) {
+      if (member.state != MemberState::Lost || !member.doubt.empty() || has_lost_its_node(member, *view.record))
+        continue;
+      if (!std::exchange(view.record->lost.at(member.instance->id).warned, true))
+        unexplained.push_back(member.instance->id);
+    }
+    if (unexplained.empty()) return;
+    recovery_.warnings.push_back(
+        fmt::format("{} machines of {}, such as {}, have joined and have no Node here. They may belong to another "
+                    "cluster, so they are left alone; delete them, or stop managing that group",
+                    unexplained.size(), view.group->id, unexplained.front()));
+  }
+
+  // With no machine named, the provider picks one if it has more than we know of.
+  bool may_lower_blindly(const GroupView& view) const {
+    const Group& group = *view.group;
     const GroupRecord& record = *view.record;
+    if (!group.keeps_target.empty() || !view.cannot_shrink.empty()) return false;
+    const Time ordered =
+        std::min(record.unfilled_since.value_or(now_), record.open_order ? record.open_order->since : now_);
+    // A Node's time has whole seconds.
+    return !group.listing_may_lag || (record.unlisted_nodes.empty() && survey_.newest_stranger + 1s <= ordered);
+  }
+
+  bool withdraw_unfilled(GroupView& view) {
+    GroupRecord& record = *view.record;
     if (!record.unfilled_since) return false;
     const Duration allowed = view.group->options.provision_time;
     const Time due = *record.unfilled_since + allowed;
     if (now_ < due) return false;
-    const int lowered = std::max(view.live(), view.group->min_size);
-    const bool possible = may_remove_ && !view.group->rolling_out && lowered < view.target;
+    const int lowered = std::max(view.filled(), view.group->min_size);
+    const bool possible = may_remove_ && !view.group->rolling_out && lowered < view.target && may_lower_blindly(view);
     // A withdrawal that comes after its back-off has ended starts another.
     if (!record.back_off || record.back_off->failed < due || (possible && now_ >= record.back_off->until())) {
-      const int missing = view.target - view.live();
+      const int missing = view.target - view.filled();
       report(view, {view.group->id, Setback::Kind::TimedOut, missing,
                     fmt::format("{} of its machines were not created within {}", missing, format_duration(allowed))});
     }
     if (!possible) return false;
     recovery_.withdrawals.push_back({view.group->id, view.target, lowered});
     view.target = lowered;
+    record.recent_growth.reset();
     return true;
   }
 
+  // Empty for a machine that may yet be of use.
+  std::string why_hopeless(const Member& member, const GroupView& view) {
+    if (member.state == MemberState::Failed) return "it failed: " + member.instance->failure;
+    if (member.state == MemberState::Overdue) return "it never joined";
+    if (member.state != MemberState::Lost || !has_lost_its_node(member, *view.record)) return {};
+    const Time since = view.record->lost.at(member.instance->id).since;
+    return deadline_.passed(since + view.group->options.provision_time) ? "its Node has been deleted" : "";
+  }
+
   void cancel_members(GroupView& view) {
+    if (!view.cannot_shrink.empty()) return;
     for (Member& member : view.members) {
       const Instance& instance = *member.instance;
-      const bool hopeless = member.state == MemberState::Failed || member.state == MemberState::Overdue;
-      // In a partition, a machine that seems never to have joined may be running.
-      const bool in_doubt = member.contested || (mass_unready_ && !instance.provider_id.empty());
-      if (!hopeless || in_doubt || member.removing || !instance.pinned.empty() || view.target <= view.group->min_size)
+      std::string reason = why_hopeless(member, view);
+      if (reason.empty() || member.removing || !instance.pinned.empty() || view.target <= view.group->min_size)
         continue;
-      recovery_.cancellations.push_back(
-          {view.group->id, instance.id, member.host != nullptr ? member.host->node.name : instance.node_name,
-           member.state == MemberState::Failed ? "it failed: " + instance.failure : "it never joined"});
+      // In a partition, a machine that seems never to have joined may be running.
+      if (!member.doubt.empty() || (survey_.mass_unready && !instance.provider_id.empty())) continue;
+      if (view.group->listing_may_lag && instance.provider_id.empty() && !may_lower_blindly(view)) continue;
+      const bool has_node = member.host != nullptr;
+      recovery_.cancellations.push_back({view.group->id, instance.id,
+                                         has_node ? member.host->node.name : instance.node_name, std::move(reason),
+                                         instance.provider_id, has_node});
       member.state = MemberState::Leaving;
       --view.target;
     }
   }
 
+  const Survey& survey_;
   const BackOffSettings& settings_;
   bool may_remove_;
-  bool mass_unready_;
-  Time now_;
+  Deadline& deadline_;
+  Time now_ = deadline_.now();
   Recovery recovery_;
 };
 
 }  // namespace
 
 Recovery plan_recovery(Survey& survey, const BackOffSettings& settings, bool may_remove, Deadline& deadline) {
-  Recoverer recoverer(survey, settings, may_remove, deadline.now());
+  Recoverer recoverer(survey, settings, may_remove, deadline);
   for (GroupView& view : survey.groups) {
     recoverer.examine(view);
     if (const std::optional<BackOff>& running = view.record->back_off) deadline.passed(running->until());

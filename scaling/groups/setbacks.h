@@ -12,7 +12,7 @@ struct BackOffSettings {
 };
 
 struct Setback {
-  enum class Kind { MachineFailed, TimedOut };
+  enum class Kind { MachineFailed, TimedOut, Undone };
 
   GroupId group;
   Kind kind = Kind::MachineFailed;
@@ -23,8 +23,10 @@ struct Setback {
 struct Cancellation {
   GroupId group;
   Symbol instance;
-  Symbol node;
+  Symbol node;  // As far as it is known. It need not exist.
   std::string reason;
+  std::string provider_id;
+  bool has_node = false;  // One that is not ready, and runs no workload.
 };
 
 // Lowers a target that the provider never filled.
@@ -38,6 +40,7 @@ struct Recovery {
   std::vector<Setback> setbacks;
   std::vector<Cancellation> cancellations;
   std::vector<Withdrawal> withdrawals;
+  std::vector<std::string> warnings;
 };
 
 // `may_remove` is false while a cache may be stale. Each failure is reported once, however long its machine stays.

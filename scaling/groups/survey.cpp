@@ -4,6 +4,8 @@
 
 #include "scaling/groups/learning.h"
 #include "scaling/groups/node_index.h"
+#include "scaling/groups/orders.h"
+#include "scaling/groups/sightings.h"
 
 namespace plimsoll {
 namespace {
@@ -11,9 +13,8 @@ namespace {
 // How long a taint that the template lacks is taken for one that start-up will remove.
 constexpr Duration kUnexpectedTaintGrace = 30s;
 
-bool runs_workload(const Host& host) {
-  return std::ranges::any_of(host.pods, [](const Pod* pod) { return !pod->shape->belongs_to_node(); });
-}
+// How long a Node may take to reach the cache after its provider has named it.
+constexpr Duration kCacheGrace = 10s;
 
 bool is_still_settling(const Member& member, const GroupView& view, const TaintSettings& taints, Deadline& deadline) {
   const Node& node = member.host->node;
@@ -29,45 +30,69 @@ bool is_still_settling(const Member& member, const GroupView& view, const TaintS
          !deadline.passed(std::max(node.created, node.ready_changed) + kUnexpectedTaintGrace);
 }
 
+MemberState state_without_node(const Member& member, const GroupRecord& record, Deadline& deadline) {
+  using enum MemberState;
+  const bool failed = member.instance->phase == Instance::Phase::Failed;
+  if (!member.doubt.empty()) return failed || deadline.passed(member.deadline) ? Lost : Booting;
+  const auto lost = record.lost.find(member.instance->id);
+  if (lost == record.lost.end()) {
+    if (failed) return Failed;
+    return deadline.passed(member.deadline) ? Overdue : Booting;
+  }
+  if (has_lost_its_node(member, record)) return failed ? Failed : Lost;
+  // Its Node may merely be late in reaching the cache, by any amount while the watch is down.
+  const Time due =
+      was_seen_booting(member, record) ? member.deadline : std::min(member.deadline, lost->second.since + kCacheGrace);
+  return failed || deadline.passed(due) ? Lost : Booting;
+}
+
 MemberState state_of(const Member& member, const GroupView& view, const TaintSettings& taints, Deadline& deadline) {
   using enum MemberState;
   const Instance& instance = *member.instance;
   const bool failed = instance.phase == Instance::Phase::Failed;
   if (instance.phase == Instance::Phase::Leaving) return Leaving;
-  if (member.host == nullptr) {
-    if (member.contested) return Lost;
-    if (failed) return Failed;
-    // One that has joined also waits out the deadline, since its Node may merely be late in reaching the cache.
-    if (!deadline.passed(member.deadline)) return Booting;
-    return instance.node_name.empty() ? Overdue : Lost;
-  }
-  if (member.host->node.suspended) return Suspended;
+  if (member.host == nullptr) return state_without_node(member, *view.record, deadline);
+  if (member.host->node.suspended || !member.host->node.unreadable.empty()) return Suspended;
   if (is_ready(member.host->node, taints)) {
     const bool young = deadline.now() < member.deadline;
     return young && is_still_settling(member, view, taints, deadline) && !deadline.passed(member.deadline) ? Starting
                                                                                                            : Ready;
   }
-  if (failed) return runs_workload(*member.host) ? Unready : Failed;
+  if (failed) return member.host->runs_workload() ? Unready : Failed;
   return deadline.passed(member.deadline) ? Unready : Starting;
 }
 
-// Machines that the target asks for and the provider has not created count as upcoming only for the provision time.
-int count_upcoming(const GroupView& view, Deadline& deadline) {
-  GroupRecord& record = *view.record;
-  const int booting = view.count(MemberState::Booting);
-  const int unfilled = view.target - view.live();
-  // While nobody was looking, the target may have been filled and a machine lost again.
-  if (!std::exchange(record.surveyed, true) && record.unfilled_since) {
-    record.unfilled_since = std::max(*record.unfilled_since, std::min(view.newest_instance(), deadline.now()));
+void set_times(Member& member, const Group& group) {
+  const Instance& instance = *member.instance;
+  member.created = instance.created;
+  member.deadline = std::max(instance.created, instance.first_seen) - group.clock_lead + group.options.provision_time;
+  if (member.created == Time()) {
+    // The Node's age is the one that outlasts this process.
+    member.created = member.host != nullptr
+                         ? std::min(instance.first_seen, member.host->node.created + group.clock_lead)
+                         : instance.first_seen;
   }
-  if (unfilled <= 0 || !view.group->set_aside.empty()) {
-    record.unfilled_since.reset();
-    record.unfilled_target = 0;
-    return std::max(0, booting + std::min(unfilled, 0));
-  }
-  if (!record.unfilled_since || view.target > record.unfilled_target) record.unfilled_since = deadline.now();
-  record.unfilled_target = view.target;
-  return booting + (deadline.passed(*record.unfilled_since + view.group->options.provision_time) ? 0 : unfilled);
+  if (member.host != nullptr)
+    member.deadline = std::min(member.deadline, member.host->node.created + group.options.startup_time);
+}
+
+void judge_members(GroupView& view, const Cluster& cluster, const TaintSettings& taints, Deadline& deadline) {
+  for (Member& member : view.members) set_times(member, *view.group);
+  follow_spec(view);
+  note_sightings(view, cluster, deadline.now());
+  for (Member& member : view.members) member.state = state_of(member, view, taints, deadline);
+  for (Member* member : apply_order_deadline(view, deadline)) member->state = state_of(*member, view, taints, deadline);
+  view.held = count_held_places(view, deadline);
+  view.upcoming = count_upcoming(view, deadline);
+}
+
+// The provider's sign of a stop goes with the machine that bears it, so the record keeps it too.
+void follow_shrink_stop(GroupView& view) {
+  const Group& group = *view.group;
+  std::optional<ShrinkStop>& stop = view.record->shrink_stop;
+  if (group.shrink_stop) stop = group.shrink_stop;
+  if (stop && stop->since <= group.shrink_resumed) stop.reset();
+  view.cannot_shrink = stop ? stop->reason : group.cannot_shrink;
 }
 
 // Not at once, since a group also goes missing when a permission briefly does.
@@ -82,7 +107,8 @@ struct Health {
   int nodes = 0;
 
   void add(const GroupView& view) {
-    const int broken = view.count(MemberState::Unready) + view.count(MemberState::Lost);
+    // A network fault leaves Nodes unready. It does not delete them, so lost machines are no sign of one.
+    const int broken = view.count(MemberState::Unready);
     unready += broken;
     nodes += broken + view.count(MemberState::Ready) + view.count(MemberState::Starting) +
              view.count(MemberState::Suspended);
@@ -100,7 +126,7 @@ int GroupView::count(MemberState state) const {
 
 Time GroupView::newest_instance() const {
   Time newest;
-  for (const Member& member : members) newest = std::max(newest, member.instance->created);
+  for (const Member& member : members) newest = std::max(newest, member.created);
   return newest;
 }
 
@@ -127,19 +153,13 @@ Survey take_survey(const Cluster& cluster, std::span<const Group> groups,
       view.members.push_back({.instance = &instance, .removing = instances_being_removed.contains(instance.id)});
     }
   }
-  find_nodes(cluster, survey.groups);
+  for (const Host* stranger : find_nodes(cluster, survey.groups))
+    survey.newest_stranger = std::max(survey.newest_stranger, stranger->node.created);
 
   Health overall;
   for (GroupView& view : survey.groups) {
-    follow_spec(view);
-    const GroupOptions& options = view.group->options;
-    for (Member& member : view.members) {
-      member.deadline = member.instance->created + options.provision_time;
-      if (member.host != nullptr)
-        member.deadline = std::min(member.deadline, member.host->node.created + options.startup_time);
-      member.state = state_of(member, view, settings.taints, deadline);
-    }
-    view.upcoming = count_upcoming(view, deadline);
+    judge_members(view, cluster, settings.taints, deadline);
+    follow_shrink_stop(view);
     if (const auto sample = learn_from_nodes(view, cluster, settings.taints)) {
       view.node_template = std::make_unique<NodeTemplate>(view.group->id, *sample, cluster, survey.zone_aliases);
     }

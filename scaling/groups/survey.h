@@ -17,7 +17,7 @@ enum class MemberState {
   Booting,   // No node yet.
   Overdue,   // No node, and the provision time has passed.
   Failed,    // For good, and it runs no workload.
-  Lost,      // It joined once, and its node is not in this cluster now.
+  Lost,      // It joined once, or may have, and no node of this cluster is known to be its own.
   Leaving,   // No longer part of the target.
   Starting,  // Its node is not yet all that the template promised.
   Ready,
@@ -29,9 +29,10 @@ struct Member {
   const Instance* instance = nullptr;
   const Host* host = nullptr;
   MemberState state = MemberState::Booting;
-  Time deadline;           // By which it should be ready.
-  bool contested = false;  // Another instance claims the same node.
-  bool removing = false;   // This process is at work on removing it, or on undoing that.
+  Time created;           // On the provider's clock. A guess where the provider does not know.
+  Time deadline;          // By which it should be ready.
+  Symbol doubt;           // Why it is not certain which node is its own. Such a machine is never removed.
+  bool removing = false;  // This process is at work on removing it, or on undoing that.
 };
 
 // What a group's template was made from.
@@ -47,6 +48,8 @@ struct GroupView {
   std::unique_ptr<NodeTemplate> node_template;  // Null when nothing tells the size of a node.
   int target = 0;                               // With this pass's cancellations taken off.
   int upcoming = 0;                             // Ordered, and with no node yet.
+  int held = 0;                                 // Places in the target that lingering deletions take up.
+  std::string cannot_shrink;                    // Why no machine of it may be removed. Empty if one may.
   bool healthy = true;
   bool withdrawing = false;  // This pass lowers its unfilled target.
   TemplateBasis basis;
@@ -54,6 +57,8 @@ struct GroupView {
 
   int count(MemberState state) const;
   int live() const { return static_cast<int>(members.size()) - count(MemberState::Leaving); }
+  // The target at which the provider would create nothing.
+  int filled() const { return live() + held + static_cast<int>(record->unlisted_nodes.size()); }
   Time newest_instance() const;
 };
 
@@ -71,6 +76,7 @@ struct Survey {
   // So many managed nodes are unready that the network is the likelier fault.
   bool mass_unready = false;
   Rates rates;
+  Time newest_stranger;  // When the latest node of no group joined.
 
   // Null if there is no such group.
   const GroupView* find(const GroupId& id) const;

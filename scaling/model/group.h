@@ -18,12 +18,20 @@ struct Instance {
   Symbol id;                // The provider's own name for it.
   std::string provider_id;  // Empty until the cloud has made it.
   Symbol node_name;         // Set once the provider has seen it join.
-  Time created;
+  // All its times are on the provider's clock.
+  Time created;  // Zero if the provider does not know.
+  // Set by a provider that cannot tell whether it had joined before then. Its provision time runs from this.
+  Time first_seen;
+  // Since when it is being deleted, if it takes up a place in the target until it has gone.
+  Time holds_place_since = kNever;
   Phase phase = Phase::Live;
   std::string failure;
-  bool outdated = false;  // Made from an earlier spec of the group.
-  bool marked = false;    // A removal of ours has begun, and is neither carried through nor undone.
-  Symbol pinned;          // Why the provider cannot be told to remove this very machine now. Empty if it can.
+  bool outdated = false;         // Made from an earlier spec of the group.
+  bool marked = false;           // A removal of ours has begun, and is neither carried through nor undone.
+  Symbol pinned;                 // Why the provider cannot be told to remove this very machine now. Empty if it can.
+  bool node_is_certain = false;  // The provider has matched the named Node itself, whatever its provider id says.
+  bool node_deleted = false;     // The provider says that its Node has been deleted.
+  Symbol doubt;                  // Why the provider cannot tell which Node is its own, or whether it has one.
 
   bool operator==(const Instance&) const = default;
 };
@@ -64,6 +72,16 @@ struct GroupOptions {
   bool operator==(const GroupOptions&) const = default;
 };
 
+// A deletion that has lasted this long may well be stuck, and is no longer waited for.
+constexpr Duration kLingeringDeletion = 20s;
+
+// The provider removed another machine than the one that was chosen, and would do so again.
+struct ShrinkStop {
+  Time since;
+  std::string reason;  // With the way to lift it.
+  bool operator==(const ShrinkStop&) const = default;
+};
+
 struct Group {
   GroupId id;
   int min_size = 0;
@@ -83,6 +101,23 @@ struct Group {
   bool rolling_out = false;
   std::optional<double> price;  // Of one node, for an hour.
 
+  // How far the provider's clock is ahead of the workload cluster's, on which plans are made.
+  Duration clock_lead{};
+  // It may have instances that it does not list, since the list is not what its target is held against.
+  bool listing_may_lag = false;
+  Symbol keeps_target;        // Why lowering the target without naming a machine might cost one. Empty if it cannot.
+  Symbol other_scaler;        // Who else may be setting the target, and what to do about it. Empty if nothing is known.
+  std::string cannot_shrink;  // Why it may grow and not shrink. Empty if it may do both.
+  std::optional<ShrinkStop> shrink_stop;
+  Time shrink_resumed;  // Stops up to this time have been lifted.
+
+  // No cluster is larger, so a larger number is a slip. Counting those machines as on their way would stop all growth.
+  static constexpr int kLargest = 100'000;
+  void set_aside_if_absurd() {
+    if (std::max(target, min_size) <= kLargest) return;
+    set_aside = fmt::format("its {} is {}, above the limit of {}; correct it",
+                            target > kLargest ? "size" : "minimum size", std::max(target, min_size), kLargest);
+  }
   bool operator==(const Group&) const = default;
 };
 

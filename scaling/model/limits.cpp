@@ -8,10 +8,12 @@ constexpr double kGibibyte = 1U << 30U;
 double cores(int64_t millicores) { return static_cast<double>(millicores) / 1000; }
 double gibibytes(int64_t bytes) { return static_cast<double>(bytes) / kGibibyte; }
 
-// A virtual kubelet reports a capacity that no machine has.
+// A virtual kubelet reports a capacity that no machine has, and so may any node by mistake.
 bool has_real_capacity(const Node& node) {
   static const Symbol kType = "type";
-  return node.labels.get(kType).view() != "virtual-kubelet";
+  constexpr double kMostCores = 100'000;
+  return node.labels.get(kType).view() != "virtual-kubelet" && cores(node.capacity.cpu()) < kMostCores &&
+         node.capacity.memory() < Quantity::kLargest;
 }
 
 }  // namespace

@@ -1,8 +1,20 @@
 #include "scaling/model/node.h"
+#include "support/json.h"
 
 #include <algorithm>
 
 namespace plimsoll {
+
+std::optional<NodeRemoval> NodeRemoval::parse(std::string_view annotation) {
+  const Json json = Json::parse(annotation).value_or(Json());
+  if (json["version"].integer() != 1) return std::nullopt;
+  return NodeRemoval{json["owner"].text(), json["group"].text(), json["instance"].text()};
+}
+
+std::string NodeRemoval::str() const {
+  return Json::object({{"version", 1}, {"owner", owner.view()}, {"group", group.view()}, {"instance", instance.view()}})
+      .dump();
+}
 
 bool matches(const NodeTerms& terms, const Labels& labels, const Symbol* name) {
   const auto accepts_name = [&](const Requirement& requirement) { return requirement.accepts(name); };

@@ -10,6 +10,22 @@
 
 namespace plimsoll {
 
+// Present while the cordon is ours. Its value is the version of this format.
+constexpr std::string_view kCordonAnnotation = "plimsoll.io/cordoned";
+constexpr std::string_view kNodeRemovalAnnotation = "plimsoll.io/removal";
+
+// Whose removal has tainted a node, which tells us apart from another autoscaler once the node is in no group of ours.
+// All is empty on a node that has only the cordon annotation, as the first release left them.
+struct NodeRemoval {
+  Symbol owner;  // The remover's namespace, Lease and status ConfigMap.
+  Symbol group;
+  Symbol instance;
+
+  static std::optional<NodeRemoval> parse(std::string_view annotation);
+  std::string str() const;
+  bool operator==(const NodeRemoval&) const = default;
+};
+
 struct Node {
   Symbol name;
   std::string uid;
@@ -20,6 +36,8 @@ struct Node {
   Resources capacity;
   Resources allocatable;
   std::vector<Symbol> features;
+  std::optional<NodeRemoval> removal;
+  Symbol unreadable;  // What is wrong with it. Such a node has no room.
   bool cordoned = false;
   bool deleted = false;
   bool suspended = false;

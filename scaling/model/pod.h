@@ -99,6 +99,7 @@ struct PodShape {
   std::optional<bool> evict_daemon;
   Symbol local_volume;  // One whose data would be lost with the node, and that no annotation exempts.
   Duration grace_period = 30s;
+  Symbol unreadable;  // What is wrong with the pod, of which little else is then known.
 
   // It lives and dies with its node, and never needs another.
   bool belongs_to_node() const { return is_daemon || is_mirror; }

@@ -1,6 +1,9 @@
 // What one pass leaves for the next, and one leader for its successor: whatever cannot be read from the cluster.
+//
+// Its times are on the clock of the workload cluster's API server, which all leaders share, unless they say otherwise.
 #pragma once
 
+#include <absl/container/flat_hash_map.h>
 #include <map>
 #include <set>
 
@@ -45,8 +48,35 @@ struct BackOff {
   std::string code;
   std::string message;
 
+  bool lacks_permission = false;  // It ends as soon as that is granted.
+
   Time until() const { return failed + length; }
   bool operator==(const BackOff&) const = default;
+};
+
+// Machines that have been awaited since before anything last arrived. Their replacements are due when they were.
+struct OpenOrder {
+  Time since;
+  int machines = 0;
+  // The group as the last pass saw it.
+  int target = 0;
+  int arrived = 0;
+  bool operator==(const OpenOrder&) const = default;
+};
+
+// A machine that has joined, and has no Node in this cluster.
+struct LostMachine {
+  Time since;
+  bool saw_node = false;
+  bool warned = false;  // By this process, so it is not stored.
+  bool operator==(const LostMachine&) const = default;
+};
+
+// An increase that someone might yet undo.
+struct RecentGrowth {
+  int from = 0;
+  Time made;
+  bool operator==(const RecentGrowth&) const = default;
 };
 
 struct GroupRecord {
@@ -70,8 +100,19 @@ struct GroupRecord {
   int purchase_rank = 0;  // Its place among the groups grown in that pass.
   Time last_shrunk;
   Time last_failed_removal;
-  int failed_removals = 0;  // In a row, and each after a drain.
+  int failed_removals = 0;  // In a row.
+  std::string removal_failure;
+  bool removal_lacks_permission = false;
+  std::optional<ShrinkStop> shrink_stop;
+  std::optional<OpenOrder> open_order;
+  std::map<Symbol, LostMachine> lost;  // By instance.
+  std::set<Symbol> unlisted_nodes;     // They are ready, and their instances have dropped out of the provider's list.
   std::optional<Time> missing_since;
+
+  // The rest is not stored.
+  absl::flat_hash_map<Symbol, Symbol> nodes_seen;  // By instance. Empty for one that was seen before it joined.
+  std::optional<RecentGrowth> recent_growth;
+  int undone_growths = 0;  // In a row.
 
   bool operator==(const GroupRecord&) const = default;
 };
@@ -97,7 +138,10 @@ struct NodeRecord {
   std::optional<Time> unneeded_since;
   Time retry_after;  // After a removal that failed.
   std::string failure;
+  int wasted_drains = 0;    // Those that evicted pods, after which the node stayed.
+  int failed_removals = 0;  // Of any kind. It is not stored.
 
+  static constexpr Duration kLongestPeace = 24h;  // That wasted drains earn it.
   bool operator==(const NodeRecord&) const = default;
 };
 
@@ -121,6 +165,7 @@ struct Replacement {
 
 // That a workload was to leave a group. It is not moved off that group's later machines.
 struct PastMove {
+  static constexpr Duration kMemory = 7 * 24h;
   Time newest_instance;
   Time forget;
 

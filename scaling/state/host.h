@@ -1,6 +1,7 @@
 // A node with the pods on it and their totals.
 #pragma once
 
+#include <algorithm>
 #include "scaling/model/pod.h"
 
 namespace plimsoll {
@@ -16,6 +17,10 @@ struct Host {
   Resources used;
   AttachLimits attach_limits;
   std::vector<const Attachment*> attachments;
+
+  bool runs_workload() const {
+    return std::ranges::any_of(pods, [](const Pod* pod) { return !pod->shape->belongs_to_node(); });
+  }
 };
 
 }  // namespace plimsoll

@@ -188,14 +188,9 @@ class GrowthPlanner {
 Resize Resize::of(const GroupView& view, const Headroom& headroom, const Symbol& gpu_label) {
   const Node& node = view.node_template->node();
   // A number below the live machines would tell the provider to remove some.
-  return {view.group->id,
-          view.target,
-          std::max(headroom.size(view), view.live()),
-          view.group->max_size,
-          {},
-          summarise(node),
-          node.capacity,
-          node.labels.get(gpu_label)};
+  return {view.group->id,       view.target,          std::max(headroom.size(view), view.live()),
+          headroom.taken(view), view.group->max_size, {},
+          summarise(node),      node.capacity,        node.labels.get(gpu_label)};
 }
 
 std::string Unserved::str() const {

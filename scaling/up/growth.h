@@ -29,6 +29,7 @@ struct Resize {
   GroupId group;
   int from = 0;
   int to = 0;
+  int nodes = 0;  // Fewer than the difference, where some of that only goes past machines that are being deleted.
   int max_size = 0;
   std::vector<const Pod*> pods;
   std::string node;  // What the new nodes are, for people.

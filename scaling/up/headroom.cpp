@@ -45,6 +45,8 @@ std::string Headroom::describe(Obstacle obstacle, const GroupView& view) const {
       return fmt::format("in back-off until {} because {}", format_time(back_off.until()), back_off.message);
     }
     case Obstacle::AtMaximum:
+      if (view.held > 0)
+        return fmt::format("at its maximum size of {}, with {} machines stuck in deletion", group.max_size, view.held);
       return fmt::format("at its maximum size of {}", group.max_size);
     case Obstacle::ClusterLimit:
       return fmt::format("one more node would exceed {}", totals_.exceeded_by(view.node_template->node()));

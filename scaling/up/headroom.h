@@ -1,6 +1,7 @@
 // How much more each group and the cluster may grow in this pass. A copy serves for a trial.
 #pragma once
 
+#include <algorithm>
 #include "scaling/groups/survey.h"
 #include "scaling/model/limits.h"
 
@@ -32,7 +33,10 @@ class Headroom {
 
   void take(const GroupView& view);
   int taken(const GroupView& view) const { return taken_[index_of(view)]; }
-  int size(const GroupView& view) const { return view.target + taken(view); }
+  // Lingering deletions must be grown past, or no machine is made.
+  int size(const GroupView& view) const {
+    return (view.held > 0 ? std::max(view.target, view.filled()) : view.target) + taken(view);
+  }
 
  private:
   size_t index_of(const GroupView& view) const { return static_cast<size_t>(&view - first_); }

@@ -26,8 +26,7 @@ Landings::Landings(Record& record, const Cluster& cluster, const Survey& survey,
     Known& known = groups_[view.group->id] = {&view, view.newest_instance(), Time()};
     wave_is_filling_ = wave_is_filling_ || view.upcoming + view.count(MemberState::Starting) > 0;
     for (const Member& member : view.members) {
-      if (member.state == MemberState::Ready)
-        known.newest_ready = std::max(known.newest_ready, member.instance->created);
+      if (member.state == MemberState::Ready) known.newest_ready = std::max(known.newest_ready, member.created);
     }
   }
   std::map<std::string, PodRecord> waiting;
@@ -99,8 +98,7 @@ bool Landings::missed(const Pod& pod, const PodRecord& entry, const Fitter& fitt
   // The node differed from its template, which has been corrected. That reason is visible.
   if (!view.node_template || fitter.check_alone(view.node_template->host())) return false;
   return std::ranges::none_of(view.members, [&](const Member& member) {
-    return member.host != nullptr && member.instance->created > entry.newest_instance &&
-           went_to_others(*member.host, pod);
+    return member.host != nullptr && member.created > entry.newest_instance && went_to_others(*member.host, pod);
   });
 }
 

@@ -1,0 +1,62 @@
+#include "scaling/groups/record_times.h"
+
+#include <algorithm>
+
+namespace plimsoll {
+namespace {
+
+// Two leaders' readings of the server's clock differ a little.
+constexpr Duration kSlack = 10s;
+
+void not_after(Time& time, Time now) {
+  if (time > now + kSlack) time = now;
+}
+
+void not_after(std::optional<Time>& time, Time now) {
+  if (time) not_after(*time, now);
+}
+
+void end_if_beyond(Time& end, Duration longest, Time now) {
+  if (end > now + longest + kSlack) end = now;
+}
+
+void correct(GroupRecord& group, const LongestWaits& longest, Time now) {
+  if (group.back_off && group.back_off->failed > now + kSlack) group.back_off.reset();
+  if (group.back_off) group.back_off->length = std::min(group.back_off->length, longest.back_off);
+  // That failure is not worth a pause of hours that starts now.
+  if (group.last_failed_removal > now + kSlack) group.failed_removals = 0;
+  for (Time* time : {&group.last_grown, &group.last_shrunk, &group.last_failed_removal}) not_after(*time, now);
+  not_after(group.unfilled_since, now);
+  not_after(group.missing_since, now);
+  if (group.open_order) not_after(group.open_order->since, now);
+  for (auto& [instance, lost] : group.lost) not_after(lost.since, now);
+}
+
+void correct(ConsolidationRecord& consolidation, Time now) {
+  std::erase_if(consolidation.evictions, [&](const auto& entry) { return entry.first > now + kSlack; });
+  for (auto& [key, move] : consolidation.moves) end_if_beyond(move.forget, PastMove::kMemory, now);
+  end_if_beyond(consolidation.next_search, 1h, now);
+  if (!consolidation.current) return;
+  not_after(consolidation.current->proposed, now);
+  not_after(consolidation.current->ordered, now);
+}
+
+}  // namespace
+
+void correct_impossible_times(Record& record, std::span<const Group> groups, const LongestWaits& longest, Time now) {
+  for (auto& [id, group] : record.groups) correct(group, longest, now);
+  for (const Group& group : groups) {
+    GroupRecord& entry = record.groups[group.id];
+    not_after(entry.outdated_through, now + group.clock_lead);
+    not_after(entry.blamed_through, now + group.clock_lead);
+  }
+  for (auto& [uid, pod] : record.pods) end_if_beyond(pod.held_until, longest.back_off, now);
+  for (auto& [uid, node] : record.nodes) {
+    not_after(node.unneeded_since, now);
+    end_if_beyond(node.retry_after,
+                  std::max<Duration>(longest.node_retry, node.wasted_drains > 1 ? NodeRecord::kLongestPeace : 1h), now);
+  }
+  correct(record.consolidation, now);
+}
+
+}  // namespace plimsoll
