@@ -12,7 +12,12 @@ from harness.world import SHRINK_QUICKLY
 from standin.kubelet import SLOW_TO_STOP
 from standin.machines import is_deleting
 
+IN_TWO_BANDS = "--drain-priority-config=1000:60,0:60"
 RETRY_AT_ONCE = ("--unremovable-node-recheck-timeout=1s", "--scale-down-delay-after-failure=0s")
+
+
+def evicted_later(world):
+    return name_of(world.create(objects.make("scheduling.k8s.io/v1", "PriorityClass", "later", value=1000)))
 
 
 def add_room(world):
@@ -28,14 +33,13 @@ def untouched(world, pod):
 @pytest.mark.parametrize("restart", [False, True], ids=["running", "restarted"])
 def test_a_group_that_stops_being_managed_in_mid_drain_gets_its_node_back(world, restart):
     group = world.group("workers", replicas=1)
-    world.create(objects.make("scheduling.k8s.io/v1", "PriorityClass", "later", value=1000))
     world.deploy("first", annotations={SLOW_TO_STOP: ""}, cpu="100m")
-    world.deploy("second", cpu="100m", priorityClassName="later")
+    world.deploy("second", cpu="100m", priorityClassName=evicted_later(world))
     world.wait_until_running("first")
     world.wait_until_running("second")
     (second,) = world.pods("second")
     add_room(world)
-    flags = (*SHRINK_QUICKLY, "--leader-elect=false", "--drain-priority-config=1000:60,0:60")
+    flags = (*SHRINK_QUICKLY, "--leader-elect=false", IN_TWO_BANDS)
     daemon = world.start(*flags)
     (stopping,) = wait_for("an eviction", lambda: [pod for pod in world.pods("first") if is_deleting(pod)])
 
@@ -55,13 +59,16 @@ def test_a_drain_that_would_meet_a_pod_in_a_terminating_namespace_evicts_nothing
     world.group("workers", replicas=1)
     world.deploy("app", cpu="100m")
     ending = world.api.create(objects.make("v1", "Namespace", f"{world.namespace}-ending"))
-    world.api.create(objects.workload("Deployment", "stuck", name_of(ending), objects.pod_spec(cpu="100m")))
+    spec = objects.pod_spec(cpu="100m", priorityClassName=evicted_later(world))
+    world.api.create(objects.workload("Deployment", "stuck", name_of(ending), spec))
     running = {"fieldSelector": "status.phase=Running"}
     wait_for("both pods", lambda: len(world.api.list("v1", "Pod", **running)) == 2)
     (pod,) = world.pods("app")
     world.api.delete(ending)  # No namespace controller runs, so it stays as it is.
     add_room(world)
-    says_and_removes_nothing(world, world.start(*SHRINK_QUICKLY, "--max-pod-eviction-time=1s"), "cannot evict")
+    says_and_removes_nothing(
+        world, world.start(*SHRINK_QUICKLY, IN_TWO_BANDS, "--max-pod-eviction-time=1s"), "cannot evict"
+    )
     wait_for("the node to be given back", lambda: not tainted(world) and not cordoned(world))
     assert untouched(world, pod)
 

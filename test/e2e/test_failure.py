@@ -40,7 +40,7 @@ def test_a_machine_that_fails_for_good_is_cancelled_and_the_next_group_grows(wor
     assert world.wait_until_running("app")[0].startswith("spare")
     world.wait_for_replicas(failing, 0)
     assert [removed.marked for removed in wait_for("the deletion", lambda: world.standin.removed)] == [True]
-    daemon.wait_for_log("failing backs off for 5m: .* CreateError: out of capacity")
+    daemon.wait_for_log("failing backs off for 5m: .* CreateError: .*out of capacity")
 
     daemon.stop(signal.SIGKILL)
     world.start("--leader-elect=false")

@@ -65,7 +65,9 @@ def test_the_mark_is_lifted_once_the_number_that_was_put_back_has_reached_the_ma
     assert (world.replicas(machine_set), world.standin.removed) == (2, [])
 
 
-@pytest.mark.parametrize("flags", [(), pytest.param(("--write-status-configmap=false",), marks=slow)], ids=len)
+@pytest.mark.parametrize(
+    "flags", [(), pytest.param(("--write-status-configmap=false",), marks=slow)], ids=["record", "no-record"]
+)
 def test_a_pool_that_ignores_the_mark_is_not_shrunk_again_until_someone_says_so(world, flags):
     flags = (*SHRINK_QUICKLY, *flags, "--leader-elect=false", "--unremovable-node-recheck-timeout=1s")
     flags += ("--scale-down-delay-after-failure=0s", "--scale-down-delay-after-delete=0s")
