@@ -97,11 +97,11 @@ def test_a_node_that_may_not_be_updated_holds_back_only_its_own_group(world):
     rule = {"apiGroups": [""], "operations": ["UPDATE"], "resources": ["nodes"]}
     world.deny(rule, f"request.name != '{name_of(stuck)}'", "PATCH", path_of(stuck), {"spec": {"unschedulable": True}})
     world.api.annotate(fine, {SCALE_DOWN_DISABLED: "true"})  # So that the stuck one is tried first.
-    world.start(*SHRINK_QUICKLY, "--max-drain-parallelism=1", "--max-scale-down-parallelism=1")
+    daemon = world.start(*SHRINK_QUICKLY, "--max-drain-parallelism=1", "--max-scale-down-parallelism=1")
     world.wait_for_event(stuck, "ScaleDownFailed", "frozen by policy")
     world.api.annotate(fine, {SCALE_DOWN_DISABLED: None})
     world.wait_for_nodes("fine", 0)
-    world.wait_for_event(stuck, "NoScaleDown", "frozen by policy")
+    daemon.wait_for_log(f"node {name_of(stuck)} stays: .* frozen by policy")
     assert world.pods("stuck") == before
 
 

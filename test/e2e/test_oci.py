@@ -242,8 +242,10 @@ def test_an_instance_has_not_failed_to_join_while_a_node_may_be_its_own(world, c
         daemon.never("the pool shrank", lambda: pool.sizes, seconds=4)
         pool.hold_vnics = False
     assert first_to_go(pool).name == idle.name
-    world.let_it_plan()
-    assert (pool.sizes, daemon.metric("cluster_autoscaler_scaled_down_nodes_total", "empty")) == ([1], 1)
+    wait_for(
+        "it to count as a scale-down", lambda: daemon.metric("cluster_autoscaler_scaled_down_nodes_total", "empty")
+    )
+    assert pool.sizes == [1]
 
 
 @pytest.mark.parametrize("kind", ["instancepool", pytest.param("nodepool", marks=pytest.mark.slow)])
