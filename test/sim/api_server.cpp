@@ -5,63 +5,74 @@
 namespace plimsoll::sim {
 namespace {
 
-constexpr std::string_view kGroupPath = "/apis/cluster.x-k8s.io";
-
-std::string after_equals(std::string_view escaped) { return std::string(escaped.substr(escaped.find("%3D") + 3)); }
+// A Scale leaves out a zero.
+Reply scale_of(const Json& object) {
+  Json scale = Json::object({{"apiVersion", "autoscaling/v1"}, {"kind", "Scale"}});
+  for (const char* field : {"name", "namespace", "uid", "resourceVersion"})
+    scale.edit("metadata").edit(field) = object["metadata"][field];
+  scale.edit("spec") = Json::object();
+  if (object["spec"]["replicas"].integer() != 0) scale.edit("spec").edit("replicas") = object["spec"]["replicas"];
+  scale.edit("status").edit("replicas") = object["status"]["replicas"].integer().value_or(0);
+  return {200, scale.dump()};
+}
 
 }  // namespace
 
-Call::Call(const net::Request& request) : method(request.method), body(Json::parse(request.body).value_or(Json())) {
-  const Cut url = cut(std::string_view(request.url).substr(std::string_view("http://api").size()), '?');
-  path = url.before;
-  for (const std::string_view pair : split(url.after, '&')) query.emplace(cut(pair, '=').before, cut(pair, '=').after);
-  const std::vector<std::string_view> parts = split(path, '/');
-  size_t next = parts[1] == "api" ? 3 : 4;
-  if (next + 2 < parts.size() && parts[next] == "namespaces") next += 2;
-  for (std::string* field : {&resource, &name, &subresource}) {
-    if (next < parts.size()) *field = parts[next++];
-  }
-}
-
-bool Call::selects(const Json& object) const {
-  const std::string fields = parameter("fieldSelector");
-  const std::string labels = parameter("labelSelector");
-  if (fields.starts_with("metadata.name")) return name_of(object) == after_equals(fields);
-  if (fields.starts_with("spec.nodeName")) return object["spec"]["nodeName"].text() == after_equals(fields);
-  return labels.empty() || object["metadata"]["labels"][cut(labels, '%').before].text() == after_equals(labels);
-}
-
-Reply refusal(int status, const char* cause) {
-  const Json details = Json::object({{"causes", Json::Array{Json::object({{"reason", cause}})}}});
-  return {status, Json::object({{"kind", "Status"}, {"code", status}, {"details", details}}).dump()};
-}
-
 Reply ApiServer::handle(const Call& call) {
-  if (call.path == kGroupPath)
-    return {200, R"({"preferredVersion":{"version":"v1beta2"},"versions":[{"version":"v1beta2"}]})"};
-  if (call.resource.empty()) {
-    return {200, R"({"resources":[{"name":"machines","kind":"Machine"},{"name":"machinesets","kind":"MachineSet"}]})"};
-  }
+  if (call.resource.empty()) return discover(call);
   if (call.resource == "events") return {200, "{}"};
+  if (call.resource == "selfsubjectaccessreviews") return review(call);
   if (call.name.empty() && call.method == "GET") return list(call);
-  if (call.name.empty())
-    return get(call.resource, name_of(call.body)).is_null() ? write(call, {}, call.body) : refusal(409);
+  if (call.name.empty()) {
+    if (!get(call.resource, name_of(call.body)).is_null()) return refusal(409);
+    return {201, write(call, {}, call.body).dump()};
+  }
+  if (call.method == "PATCH" && (call.subresource != "scale" || !may_patch_scale)) return refusal(403);
 
   const Json& current = get(call.resource, call.name);
   if (current.is_null()) return refusal(404);
-  if (call.method == "GET") return {200, current.dump()};
+  if (call.method == "GET") return call.subresource == "scale" ? scale_of(current) : Reply{200, current.dump()};
   if (call.subresource == "eviction") return evict(call, current);
   const Json& expected = call.body["metadata"]["resourceVersion"];
   if (!expected.is_null() && expected.text() != current["metadata"]["resourceVersion"].text()) return refusal(409);
-  if (call.subresource != "scale") return call.method == "PUT" ? write(call, current, call.body) : refusal(403);
-  Json scaled = current;
-  scaled.edit("spec").edit("replicas") = call.body["spec"]["replicas"];
-  return write(call, current, std::move(scaled));
+  if (call.subresource == "scale") return scale(call, current);
+  return call.method == "PUT" ? Reply{200, write(call, current, call.body).dump()} : refusal(403);
 }
 
-Reply ApiServer::write(const Call& call, const Json& before, Json after) {
-  if (on_write) on_write(call, before, after);
-  return {200, store(call.resource, std::move(after)).dump()};
+Reply ApiServer::discover(const Call& call) const {
+  const std::vector<std::string_view> parts = split(call.path, '/');
+  if (parts.size() < 3 || parts[2] != machine_group) return refusal(404);
+  const Json version = Json::object({{"version", machine_version}});
+  if (parts.size() == 3)
+    return {200, Json::object({{"preferredVersion", version}, {"versions", Json::Array(1, version)}}).dump()};
+  Json::Array resources;
+  for (const std::string& kind : machine_kinds)
+    resources.push_back(Json::object({{"name", to_lower(kind) + "s"}, {"kind", kind}}));
+  return {200, Json::object({{"resources", resources}}).dump()};
+}
+
+Reply ApiServer::review(const Call& call) const {
+  const Json& wanted = call.body["spec"]["resourceAttributes"];
+  const bool allowed = wanted["verb"].text() != "patch" || (wanted["subresource"].text() == "scale" && may_patch_scale);
+  Json reply = call.body;
+  reply.edit("status").edit("allowed") = allowed;
+  return {201, reply.dump()};
+}
+
+Reply ApiServer::scale(const Call& call, const Json& current) {
+  const Json& replicas = call.body["spec"]["replicas"];
+  Json scaled = current;
+  if (!replicas.is_null() || call.method == "PUT")
+    scaled.edit("spec").edit("replicas") = replicas.integer().value_or(0);
+  return scale_of(write(call, current, std::move(scaled)));
+}
+
+Json ApiServer::write(const Call& call, const Json& before, Json after) {
+  const bool altered = admit(call, before, after);
+  // A write that changes nothing makes no new version.
+  if (call.dry_run || ((altered || call.subresource == "scale") && after.dump() == before.dump())) return after;
+  on_write(call, before, after);
+  return store(call.resource, std::move(after));
 }
 
 Reply ApiServer::evict(const Call& call, const Json& pod) {
@@ -69,6 +80,7 @@ Reply ApiServer::evict(const Call& call, const Json& pod) {
   if (!uid.is_null() && uid.text() != pod["metadata"]["uid"].text()) return refusal(409);
   if (is_deleting(pod)) return {201, "{}"};
   if (!budget_allows(pod)) return refusal(429, "DisruptionBudget");
+  if (call.dry_run) return {201, "{}"};
   on_write(call, pod, pod);
   begin_deleting("pods", call.name,
                  std::chrono::seconds(call.body["deleteOptions"]["gracePeriodSeconds"].integer().value_or(30)));
@@ -118,13 +130,13 @@ const Json& ApiServer::get(const std::string& resource, const std::string& name)
 const Json& ApiServer::store(const std::string& resource, Json object) {
   Json& stored = resources_[resource].objects[name_of(object)];
   const bool is_new = stored.is_null();
-  const bool respecified = resource == "machinesets" && stored["spec"].dump() != object["spec"].dump();
+  const bool respecified = resource.starts_with("machine") && stored["spec"].dump() != object["spec"].dump();
   Json& metadata = object.edit("metadata");
   metadata.edit("resourceVersion") = std::to_string(++version_);
   if (respecified) metadata.edit("generation") = stored["metadata"]["generation"].integer().value_or(0) + 1;
   if (is_new) {
     metadata.edit("uid") = fmt::format("uid-{}", version_);
-    metadata.edit("creationTimestamp") = format_time(timeline_.now());
+    if (metadata["creationTimestamp"].is_null()) metadata.edit("creationTimestamp") = format_time(timeline_.now());
   }
   stored = std::move(object);
   announce(resources_[resource], is_new ? "ADDED" : "MODIFIED", stored);

@@ -1,4 +1,5 @@
-// An API server in memory: versions, conflicts, paged lists, watches, the scale subresource and evictions.
+// An API server in memory: versions, conflicts, paged lists, watches, dry runs, admission, access reviews,
+// the scale subresource and evictions.
 //
 // It serves only the simulation. The end-to-end tests use the real one.
 #pragma once
@@ -6,34 +7,10 @@
 #include <deque>
 #include <list>
 
-#include "net/transport.h"
-#include "support/json.h"
+#include "test/sim/call.h"
 #include "test/sim/virtual_time.h"
 
 namespace plimsoll::sim {
-
-// A request, taken apart. Names are unique within a resource, so the namespace is ignored.
-struct Call {
-  explicit Call(const net::Request& request);
-
-  std::string method;
-  std::string path;
-  std::string resource;
-  std::string name;
-  std::string subresource;
-  std::map<std::string, std::string> query;
-  Json body;
-
-  std::string parameter(const std::string& key) const { return query.contains(key) ? query.at(key) : ""; }
-  bool selects(const Json& object) const;
-};
-
-struct Reply {
-  int status = 200;
-  std::string body;
-};
-
-Reply refusal(int status, const char* cause = "");
 
 inline std::string name_of(const Json& object) { return object["metadata"]["name"].str(); }
 inline bool is_deleting(const Json& object) { return !object["metadata"]["deletionTimestamp"].is_null(); }
@@ -46,6 +23,13 @@ class ApiServer {
 
   explicit ApiServer(Timeline& timeline) : timeline_(timeline) {}
 
+  std::string machine_group;  // The API group that it serves beside Kubernetes' own, if any.
+  std::string machine_version;
+  std::vector<std::string> machine_kinds;  // In that group.
+  bool may_patch_scale = true;             // Older roles have only `update`.
+
+  // Sees each client's write first, dry runs too, and may alter it as a mutating webhook does. Says whether it did.
+  std::function<bool(const Call&, const Json& before, Json& after)> admit;
   // Hears of each client's write that is about to be stored, with the object as it was and as it will be.
   std::function<void(const Call&, const Json& before, const Json& after)> on_write;
   std::function<bool(const Json& pod)> budget_allows;
@@ -72,8 +56,11 @@ class ApiServer {
   };
 
   void announce(Resource& resource, const char* type, const Json& object);
+  Reply discover(const Call& call) const;
+  Reply review(const Call& call) const;
   Reply list(const Call& call);
-  Reply write(const Call& call, const Json& before, Json after);
+  Json write(const Call& call, const Json& before, Json after);
+  Reply scale(const Call& call, const Json& current);
   Reply evict(const Call& call, const Json& pod);
 
   Timeline& timeline_;

@@ -1,17 +1,9 @@
-// One process's transport to the simulated API server, with the faults of a real network.
+// One process's transport to the simulated API server and cloud, with the faults of a real network.
 #pragma once
 
-#include "test/sim/api_server.h"
+#include "test/sim/stage.h"
 
 namespace plimsoll::sim {
-
-// Shared by all processes.
-struct Weather {
-  // The longest that a cache can be stale without its informer knowing.
-  static constexpr Duration kLongestLag = 20s;
-
-  double fault_rate = 0;  // For each request. Writes of the target get several times as many.
-};
 
 class Network final : public net::Transport {
  public:
@@ -20,11 +12,8 @@ class Network final : public net::Transport {
     std::function<void(const Call&)> on_applied;
   };
 
-  Network(Timeline& timeline, ApiServer& server, const Weather& weather, Observer observer)
-      : timeline_(timeline),
-        server_(server),
-        weather_(weather),
-        observer_(std::make_shared<Observer>(std::move(observer))) {}
+  Network(Stage& stage, Observer observer)
+      : stage_(stage), observer_(std::make_shared<Observer>(std::move(observer))) {}
 
   Transfer start(net::Request request, std::shared_ptr<net::Receiver> receiver) override;
 
@@ -35,9 +24,9 @@ class Network final : public net::Transport {
   void start_watch(const Shared& exchange);
   void start_request(const Shared& exchange, bool repeatable);
 
-  Timeline& timeline_;
-  ApiServer& server_;
-  const Weather& weather_;
+  Stage& stage_;
+  Timeline& timeline_ = stage_.timeline;
+  const Weather& weather_ = stage_.weather;
   // A request on its way outlives the process that sent it.
   std::shared_ptr<Observer> observer_;
 };

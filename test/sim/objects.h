@@ -8,10 +8,10 @@
 namespace plimsoll::sim {
 
 constexpr std::string_view kHardTaint = "ToBeDeletedByClusterAutoscaler";
-constexpr std::string_view kDeleteMachine = "cluster.x-k8s.io/delete-machine";
+constexpr std::string_view kSoftTaint = "DeletionCandidateOfClusterAutoscaler";
+constexpr std::string_view kOwnMark = "plimsoll.io/removal";
+constexpr std::string_view kWorkerLabel = "node-role.kubernetes.io/worker";
 constexpr std::string_view kSafeToEvict = "cluster-autoscaler.kubernetes.io/safe-to-evict";
-constexpr std::string_view kMinSize = "cluster.x-k8s.io/cluster-api-autoscaler-node-group-min-size";
-constexpr std::string_view kMaxSize = "cluster.x-k8s.io/cluster-api-autoscaler-node-group-max-size";
 constexpr Duration kProvisionTime = 60s;
 
 inline const Json& annotation(const Json& object, std::string_view key) {
@@ -21,7 +21,12 @@ inline std::string label(const Json& object, std::string_view key) { return obje
 inline int number(const Json& text_or_number) { return std::stoi(text_or_number.str()); }
 inline int replicas_of(const Json& object) { return number(object["spec"]["replicas"]); }
 inline std::string node_of(const Json& pod) { return pod["spec"]["nodeName"].str(); }
-inline bool is_marked(const Json& machine) { return !annotation(machine, kDeleteMachine).is_null(); }
+inline int generation_of(const Json& object) { return number(object["metadata"]["generation"]); }
+inline bool tolerates_all(const Json& pod) { return !pod["spec"]["tolerations"].is_null(); }
+inline bool is_delete_annotation(const Json::Member& entry) { return entry.first.ends_with("delete-machine"); }
+inline bool is_marked(const Json& machine) {
+  return std::ranges::any_of(machine["metadata"]["annotations"].members(), is_delete_annotation);
+}
 inline bool is_cordoned(const Json& node) { return node["spec"]["unschedulable"].is_true(); }
 inline Time time_of(const Json& object, std::string_view field) {
   return parse_time(object["metadata"][field].text()).value_or(kNever);
@@ -37,6 +42,16 @@ inline bool has_taint(const Json& node, std::string_view key) {
                              [&](const Json& taint) { return taint["key"].text() == key; });
 }
 
+inline void remove_taint(Json& node, std::string_view key) {
+  std::erase_if(node.edit("spec").edit("taints").edit_items(),
+                [&](const Json& taint) { return taint["key"].text() == key; });
+}
+
+inline void add_taint(Json& node, std::string_view key, std::string_view effect = "NoSchedule") {
+  remove_taint(node, key);
+  node.edit("spec").edit("taints").edit_items().push_back(Json::object({{"key", key}, {"effect", effect}}));
+}
+
 // Copies of the names, so that the caller may change the objects.
 template <typename Wanted>
 std::vector<std::string> names_where(const ApiServer::Objects& objects, const Wanted& wanted) {
@@ -45,6 +60,10 @@ std::vector<std::string> names_where(const ApiServer::Objects& objects, const Wa
     if (wanted(object)) names.push_back(name);
   }
   return names;
+}
+
+inline std::vector<std::string> pods_on(ApiServer& server, std::string_view node) {
+  return names_where(server.all("pods"), [&](const Json& pod) { return pod["spec"]["nodeName"].text() == node; });
 }
 
 inline Json json_of(std::string_view text) { return Json::parse(text).value(); }

@@ -1,19 +1,26 @@
 #include "test/sim/process.h"
 
+#include "cloud/clusterapi/openshift.h"
 #include "cloud/clusterapi/provider.h"
+#include "cloud/oci/provider.h"
 #include "controller/replica.h"
 #include "test/sim/objects.h"
+#include "test/sim/oci_account.h"
 
 namespace plimsoll::sim {
 namespace {
 
 // The defaults, with the long waits shortened so that a few virtual minutes hold many removals.
-AutoscalerSettings settings_for(Timeline& timeline, Spending spending) {
+AutoscalerSettings settings_for(Stage& stage, Spending spending) {
+  Timeline& timeline = stage.timeline;
   AutoscalerSettings settings;
-  if (spending != Spending::Unpriced) settings.survey.prices.given = hourly_prices();
+  if (spending != Spending::Unpriced) {
+    for (const auto& [group, price] : hourly_prices())
+      settings.survey.prices.given[is_oci(stage.world) ? Symbol(pool_ocid(stage.world, group.str())) : group] = price;
+  }
   settings.consolidation.enabled = spending == Spending::Consolidating;
   settings.survey.ok_unready_count = 1;
-  settings.growth.back_off = {20s, 1min, 5min};
+  settings.growth.back_off = {20s, 10min, 30min};
   settings.shrink.delay_after_add = 10s;
   settings.shrink.delay_after_failure = 10s;
   settings.shrink.max_drains = timeline.between(1, 3);
@@ -24,18 +31,32 @@ AutoscalerSettings settings_for(Timeline& timeline, Spending spending) {
   return settings;
 }
 
-clusterapi::Settings provider_settings() {
-  return {.discovery = {{}}, .defaults = {.unneeded_time = 10s, .unready_time = 40s, .provision_time = kProvisionTime}};
+std::unique_ptr<Provider> provider_for(World world, const Process::Options& options, kube::Client& workload,
+                                       kube::Client& management, net::Transport& transport) {
+  const GroupOptions defaults{.unneeded_time = 10s, .unready_time = 40s, .provision_time = kProvisionTime};
+  if (!is_oci(world)) {
+    const clusterapi::Settings settings{.discovery = {{}}, .defaults = defaults};
+    return (world == World::OpenShift ? clusterapi::make_openshift_provider : clusterapi::make_provider)(management,
+                                                                                                         settings);
+  }
+  oci::Settings settings{
+      .region = "us-phoenix-1", .refresh_interval = 30s, .defaults = defaults, .environment = oci_variable};
+  const oci::PoolKind kind = world == World::NodePools ? oci::PoolKind::NodePool : oci::PoolKind::InstancePool;
+  for (const auto& [name, group] : options.groups)
+    settings.named.push_back({kind, pool_ocid(world, name), group.min, group.max});
+  Result<std::unique_ptr<Provider>> provider = oci::make_provider(workload, transport, std::move(settings));
+  if (!provider) throw std::runtime_error(provider.error().message);
+  return std::move(*provider);
 }
 
 class RealProcess final : public Process {
  public:
-  RealProcess(Timeline& timeline, ApiServer& server, const Weather& weather, Spending spending,
-              const std::string& identity, Network::Observer observer, std::function<void()> on_end)
-      : executor_(timeline),
-        network_(timeline, server, weather, std::move(observer)),
-        replica_({workload_, management_, lease_, *provider_, metrics_, health_}, settings_for(timeline, spending),
-                 {.ns = "sim", .identity = identity, .retry_period = 3s},
+  RealProcess(Stage& stage, const Options& options, Network::Observer observer, std::function<void()> on_end)
+      : executor_(stage.timeline, options.skew),
+        network_(stage, std::move(observer)),
+        provider_(provider_for(stage.world, options, workload_, management_, network_)),
+        replica_({workload_, management_, lease_, *provider_, metrics_, health_}, settings_for(stage, options.spending),
+                 {.ns = "sim", .identity = options.identity, .retry_period = 3s},
                  [on_end = std::move(on_end)](const Result<>& /*outcome*/) { on_end(); }) {}
 
   void kill() override { executor_.kill(); }
@@ -49,7 +70,7 @@ class RealProcess final : public Process {
   kube::Client workload_ = client();
   kube::Client management_ = client();
   kube::Client lease_ = client();
-  std::unique_ptr<Provider> provider_ = clusterapi::make_provider(management_, provider_settings());
+  std::unique_ptr<Provider> provider_;
   Metrics metrics_;
   Health health_;
   Replica replica_;
@@ -57,11 +78,9 @@ class RealProcess final : public Process {
 
 }  // namespace
 
-std::unique_ptr<Process> Process::start(Timeline& timeline, ApiServer& server, const Weather& weather,
-                                        Spending spending, const std::string& identity, Network::Observer observer,
+std::unique_ptr<Process> Process::start(Stage& stage, const Options& options, Network::Observer observer,
                                         std::function<void()> on_end) {
-  return std::make_unique<RealProcess>(timeline, server, weather, spending, identity, std::move(observer),
-                                       std::move(on_end));
+  return std::make_unique<RealProcess>(stage, options, std::move(observer), std::move(on_end));
 }
 
 }  // namespace plimsoll::sim

@@ -8,9 +8,15 @@ namespace plimsoll::sim {
 
 class Process {
  public:
+  struct Options {
+    std::string identity;
+    Spending spending = Spending::Unpriced;
+    std::map<std::string, GroupSpec> groups;  // OCI's are named by flags.
+    Duration skew{};                          // How far its host's clock is ahead of the servers'.
+  };
+
   // `on_end` hears that it has exited by itself.
-  static std::unique_ptr<Process> start(Timeline& timeline, ApiServer& server, const Weather& weather,
-                                        Spending spending, const std::string& identity, Network::Observer observer,
+  static std::unique_ptr<Process> start(Stage& stage, const Options& options, Network::Observer observer,
                                         std::function<void()> on_end);
 
   virtual ~Process() = default;

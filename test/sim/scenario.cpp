@@ -1,34 +1,43 @@
 #include "test/sim/scenario.h"
 
-#include <array>
-
 #include "support/log.h"
-#include "test/sim/machines.h"
 #include "test/sim/process.h"
-#include "test/sim/workloads.h"
+#include "test/sim/progress.h"
+#include "test/sim/storm.h"
 
 namespace plimsoll::sim {
 namespace {
 
 constexpr Duration kStorm = 6min;
-constexpr Duration kLongestSettling = 60min;
+constexpr Duration kLongestSiege = 45min;
+// Longer than a purchase takes to fail, so only a back-off can make it.
+constexpr Duration kSilence = 150s;
+// A node may be left alone for over an hour.
+constexpr Duration kLongestSettling = 150min;
 constexpr Duration kSteady = 2min;
 constexpr Duration kSteadyDespiteSearches = 5min;
-constexpr std::array<const char*, 4> kApps{"small", "medium", "budgeted", "unevictable"};
+
+std::unique_ptr<Fleet> make_fleet(Stage& stage) {
+  if (is_oci(stage.world)) return make_oci(stage);
+  if (stage.world == World::MachineDeployments) return make_machine_deployments(stage);
+  return stage.world == World::MachinePools ? make_machine_pools(stage) : make_machine_sets(stage);
+}
 
 class Scenario {
  public:
   Scenario(uint64_t seed, Spending spending, bool verbose)
-      : timeline_(seed), load_dice_(~seed), spending_(spending), verbose_(verbose) {
+      : stage_(seed, world_of(seed), verbose),
+        spending_(spending),
+        storm_(seed, {stage_, *fleet_, workloads_, obstacles_, referee_, [this] {
+                        if (!identities_[0].empty()) processes_[0]->terminate();
+                      }}) {
     log::set_sink([this](log::Severity /*severity*/, std::string_view message) {
-      say("  {}", message);
+      stage_.say("  {}", message);
       if (message.ends_with("the replacement is complete")) ++referee_.tally.replacements;
+      if (message.find("another cluster") != std::string_view::npos) warned_of_lost_machines_ = true;
     });
-    server_.on_write = [this](const Call& call, const Json& before, const Json& after) {
-      if (call.resource != "leases" && call.resource != "configmaps") say("write {} {}", call.path, after.dump());
-      referee_.on_write(call, before, after);
-    };
-    machines_.on_surplus = [this](const Json& machine) { referee_.on_surplus(machine); };
+    listen_to_server();
+    listen_to_fleet();
   }
   Scenario(const Scenario&) = delete;
   Scenario& operator=(const Scenario&) = delete;
@@ -36,53 +45,107 @@ class Scenario {
 
   Outcome run() {
     set_up();
-    timeline_.run_for(kStorm);
-    say("the faults stop");
-    stormy_ = false;
-    weather_.fault_rate = machines_.failure_rate = 0;
+    run_for(kStorm);
+    stage_.say("the faults stop");
+    stage_.weather = {.stormy = false};
+    fleet_->failure_rate = 0;
+    if (besieged_) endure();
     settle();
-    return {referee_.violations, referee_.tally, hourly_cost(), referee_.transcript_hash};
+    return {stage_.violations, referee_.tally, stage_.coverage, hourly_cost(), referee_.transcript_hash};
   }
 
  private:
-  template <typename... Args>
-  void say(fmt::format_string<Args...> format, Args&&... args) const {
-    if (verbose_)
-      fmt::print("{} {}\n", format_micro_time(timeline_.now()), fmt::format(format, std::forward<Args>(args)...));
+  void listen_to_server() {
+    stage_.server.admit = [this](const Call& call, const Json& before, Json& after) {
+      progress_.on_attempt(call, before, after);
+      return obstacles_.admit(call, before, after);
+    };
+    stage_.server.on_write = [this](const Call& call, const Json& before, const Json& after) {
+      if (stage_.verbose && call.resource != "leases" && call.resource != "configmaps")
+        stage_.say("write {} {}", call.path, after.dump());
+      referee_.on_write(call, before, after);
+      if (call.subresource == "eviction") progress_.on_eviction(node_of(before));
+      if (call.subresource == "scale") obstacles_.on_resize(call.name, replicas_of(before), replicas_of(after));
+    };
+  }
+
+  void listen_to_fleet() {
+    fleet_->is_out_of_stock = [this](const std::string& group) {
+      return obstacles_.stands(Obstacle::OutOfStock, group);
+    };
+    Fleet::Observer& observer = fleet_->observer;
+    observer.on_surplus = [this](const Vm& vm) {
+      referee_.on_surplus(vm);
+      progress_.on_removal(vm);
+    };
+    observer.on_join = [this](const Vm& vm) { progress_.on_join(vm); };
+    observer.on_resize = [this](const Call& call, const std::string& group, int from, int to) {
+      stage_.say("write {} {}, sent at {}", call.path, call.body.dump(), format_time(call.sent));
+      referee_.on_cloud_resize(call, group, from, to);
+      progress_.on_resize(group, from, to);
+      obstacles_.on_resize(group, from, to);
+    };
+    observer.on_detach = [this](const Call& call, const Vm& vm, int size_after) {
+      stage_.say("write {} detaches {}, sent at {}", call.path, vm.name, format_time(call.sent));
+      referee_.on_detach(call, vm, size_after);
+      progress_.on_resize(vm.group, size_after + 1, size_after);
+      progress_.on_removal(vm);
+      obstacles_.on_resize(vm.group, size_after + 1, size_after);
+    };
+    observer.on_foreign_decrement = [this](const std::string& group, int by) {
+      referee_.note_foreign_decrement(group, by);
+    };
   }
 
   void set_up() {
-    weather_.fault_rate = 0.08 * timeline_.fraction();
-    machines_.failure_rate = 0.3 * timeline_.fraction();
+    stage_.say("the world is {}", kWorldNames.at(static_cast<size_t>(stage_.world)));
+    stage_.weather.fault_rate = 0.08 * timeline_.fraction();
+    fleet_->failure_rate = 0.3 * timeline_.fraction();
     kill_rate_ = 0.08 * timeline_.fraction();
+    skews_clocks_ = timeline_.chance(0.3);
     // The first is small enough to fill up. The second can hold every pod on a node of its own.
-    machines_.add_group("narrow", 4, timeline_.between(0, 1), 3, timeline_.between(1, 3));
-    machines_.add_group("wide", 6, 0, 24, timeline_.between(0, 3));
-    if (spending_ != Spending::Unpriced) machines_.add_group("tiny", 2, 0, 6, 0);
-    using enum Workloads::Kind;
-    workloads_.add(kApps[0], 1, Plain);
-    workloads_.add(kApps[1], 3, Plain);
-    workloads_.add(kApps[2], 1, Budgeted);
-    workloads_.add(kApps[3], 1, Unevictable);
+    fleet_->add_group({"narrow", 4, timeline_.between(0, 1), 3, timeline_.between(1, 3)});
+    fleet_->add_group({"wide", 6, 0, 24, timeline_.between(0, 3)});
+    if (spending_ != Spending::Unpriced) fleet_->add_group({"tiny", 2, 0, 6, 0});
     for (size_t slot = 0, count = timeline_.chance(0.3) ? 2 : 1; slot < count; ++slot) start_process(slot);
+    besieged_ = timeline_.chance(0.25);
+    if (besieged_) timeline_.after(kStorm / 2 + timeline_.up_to(kStorm / 3), [this] { lay_siege(); });
+    storm_.start();
     tick();
-    disturb();
+  }
+
+  void lay_siege() {
+    stage_.count(Seen::Siege);
+    if (timeline_.chance(0.2)) {
+      stage_.say("pods that tolerate every taint arrive");
+      workloads_.add("tolerant", 1, Workloads::Kind::Tolerant);
+      workloads_.scale("tolerant", 3);
+      return;
+    }
+    using enum Obstacle;
+    const Obstacle obstacle = obstacles_.pick();
+    const bool stops_growth = obstacle == HoldsReplicas || obstacle == PutsBack || obstacle == OutOfStock;
+    can_grow_ = !stops_growth || timeline_.chance(0.5);
+    siege_ = obstacles_.raise(obstacle, stops_growth && can_grow_ ? "narrow" : "");
+  }
+
+  // Stops at the first violation, since a loop may be running at full speed.
+  void run_for(Duration span) {
+    for (const Time end = stage_.now() + span; stage_.now() < end && stage_.violations.empty();) timeline_.run_for(1s);
   }
 
   void tick() {
-    if (timeline_.now() >= controller_back_ && timeline_.chance(0.7)) machines_.reconcile();
+    fleet_->tick();
     workloads_.reconcile();
     referee_.on_tick();
-    const std::chrono::seconds pause = stormy_ ? 1s : 2s;
-    for (const auto& [name, pod] : server_.all("pods")) {
-      if (node_of(pod).empty()) referee_.tally.pending_seconds += static_cast<int>(pause.count());
-    }
+    const std::chrono::seconds pause = stage_.weather.stormy ? 1s : 2s;
+    referee_.tally.pending_seconds += workloads_.pending() * static_cast<int>(pause.count());
     timeline_.after(pause, [this] { tick(); });
   }
 
   double hourly_cost() {
     double cost = 0;
-    for (const auto& [name, set] : server_.all("machinesets")) cost += replicas_of(set) * hourly_prices().at(name);
+    for (const auto& [name, spec] : fleet_->groups()) cost += fleet_->target(name) * hourly_prices().at(name);
     return cost;
   }
 
@@ -91,114 +154,90 @@ class Scenario {
     identities_.at(slot) = identity;
     const auto maybe_kill = [this, slot, identity](const Call& call) {
       const bool telling = call.resource != "leases" && call.resource != "events" && call.resource != "configmaps";
-      if (stormy_ && telling && timeline_.chance(kill_rate_ * (call.resource == "machines" ? 3 : 1)))
+      const bool delicate = call.resource == "machines" || call.is_for_cloud();
+      if (stage_.weather.stormy && telling && timeline_.chance(kill_rate_ * (delicate ? 3 : 1)))
         restart(slot, identity);
     };
+    // Each may start on another host, with another clock.
+    const Duration skew = skews_clocks_ ? timeline_.up_to(1h) - 30min : Duration();
+    if (skews_clocks_) stage_.count(Seen::SkewedClock);
+    stage_.say("{} starts, with its clock {:.0f} s ahead", identity, to_seconds(skew));
     processes_.at(slot) =
-        Process::start(timeline_, server_, weather_, spending_, identity,
+        Process::start(stage_, {identity, spending_, fleet_->groups(), skew},
                        {[this, identity](const Call& call) { referee_.on_send(call, identity); }, maybe_kill},
                        [this, slot, identity] { restart(slot, identity); });
   }
 
   void restart(size_t slot, const std::string& identity) {
     if (identities_.at(slot) != identity) return;
-    say("{} ends", identity);
+    stage_.say("{} ends", identity);
     ++referee_.tally.kills;
     identities_.at(slot).clear();
     processes_.at(slot)->kill();
     timeline_.after(1s + timeline_.up_to(8s), [this, slot] { start_process(slot); });
   }
 
-  std::string any(const std::string& resource) {
-    const auto names = names_where(server_.all(resource), [](const Json& /*any*/) { return true; });
-    return names.empty() ? "" : names.at(static_cast<size_t>(timeline_.between(0, static_cast<int>(names.size()) - 1)));
-  }
-
-  void disturb() {
-    if (!stormy_) return;
-    timeline_.after(load_dice_.up_to(12s), [this] { disturb(); });
-    const int roll = load_dice_.between(0, 99);
-    if (roll < 55) {
-      const auto app = static_cast<size_t>(load_dice_.between(0, kApps.size() - 1));
-      const int replicas = load_dice_.chance(0.35) ? 0 : load_dice_.between(1, app == 3 ? 2 : 5);
-      say("{} scales to {}", kApps.at(app), replicas);
-      workloads_.scale(kApps.at(app), replicas);
-    } else if (roll < 75) {
-      server_.change("machinesets", any("machinesets"), [&](Json& set) { set.edit("status").edit("noise") = roll; });
-      server_.change("nodes", any("nodes"), [&](Json& node) { node.edit("status").edit("noise") = roll; });
-    } else if (roll < 83) {
-      resize_as_someone_else(any("machinesets"));
-    } else if (roll < 86) {
-      const std::string machine = any("machines");
-      say("someone deletes machine {}", machine);
-      server_.begin_deleting("machines", machine);
-    } else if (roll < 89) {
-      cordon_as_administrator(any("nodes"));
-    } else if (roll < 92) {
-      say("the machine controller stalls");
-      controller_back_ = timeline_.now() + timeline_.up_to(100s);
-    } else if (roll < 95) {
-      server_.compact();
-    } else if (roll < 97) {
-      if (!identities_[0].empty()) processes_[0]->terminate();
-    } else {
-      partition();
+  // The autoscaler must back off from the obstacle, and find room for every pod if there is a way round it.
+  void endure() {
+    const Time begun = stage_.now();
+    const auto starves = [&] { return can_grow_ && workloads_.pending() > 0; };
+    while (stage_.violations.empty() &&
+           (stage_.now() < std::max(begun, progress_.last_try()) + kSilence || starves())) {
+      run_for(10s);
+      if (stage_.now() < begun + kLongestSiege) continue;
+      stage_.violation("{}", starves() ? "pods still wait, though a group could grow"
+                                       : "a loop without progress: it never backed off");
     }
+    if (siege_) obstacles_.lift(*siege_);
+    progress_.forget();
   }
 
-  void resize_as_someone_else(const std::string& group) {
-    const int from = replicas_of(server_.get("machinesets", group));
-    const int to = std::clamp(from + (timeline_.chance(0.5) ? 1 : -1), 0, std::max(from, 3));
-    say("someone scales {} from {} to {}", group, from, to);
-    if (to < from) referee_.note_foreign_decrement(group);
-    server_.change("machinesets", group, [&](Json& set) { set.edit("spec").edit("replicas") = to; });
-  }
-
-  void cordon_as_administrator(const std::string& node) {
-    if (node.empty() || is_cordoned(server_.get("nodes", node))) return;
-    say("an administrator cordons {}", node);
-    referee_.note_foreign_cordon(node);
-    server_.change("nodes", node, [](Json& object) { object.edit("spec").edit("unschedulable") = true; });
-  }
-
-  void partition() {
-    const auto cut_off =
-        names_where(server_.all("nodes"), [&](const Json& node) { return is_ready(node) && timeline_.chance(0.9); });
-    say("a partition cuts off {} nodes", cut_off.size());
-    for (const std::string& node : cut_off) machines_.set_ready(node, false);
-    timeline_.after(30s + timeline_.up_to(90s), [this, cut_off] {
-      for (const std::string& node : cut_off) machines_.set_ready(node, true);
-    });
+  void mend() {
+    fleet_->mend();
+    // Nothing on OpenShift's Machine tells a successor that its Node was in this cluster, so it can only warn.
+    if (stage_.world != World::OpenShift || !warned_of_lost_machines_) return;
+    for (const auto& [name, vm] : fleet_->vms()) {
+      if (vm.lost) fleet_->delete_as_someone_else(name);
+    }
   }
 
   // It has settled once nothing is wrong and, for a good while, nothing is evicted or resized.
   void settle() {
     const auto activity = [&tally = referee_.tally] { return tally.evictions + tally.growths + tally.removals; };
     std::string problem;
-    for (const Time limit = timeline_.now() + kLongestSettling; timeline_.now() < limit;) {
-      timeline_.run_for(20s);
+    Time next_mending;
+    for (const Time limit = stage_.now() + kLongestSettling; stage_.now() < limit;) {
+      if (!stage_.violations.empty()) return;
+      if (stage_.now() >= next_mending) {
+        mend();
+        next_mending = stage_.now() + 5min;
+      }
+      run_for(20s);
       problem = referee_.unsettled();
       if (!problem.empty()) continue;
       const int before = activity();
-      timeline_.run_for(spending_ == Spending::Consolidating ? kSteadyDespiteSearches : kSteady);
+      run_for(spending_ == Spending::Consolidating ? kSteadyDespiteSearches : kSteady);
       problem = activity() == before ? referee_.unsettled() : "a steady load still causes evictions or resizes";
       if (problem.empty()) return;
     }
-    referee_.violations.push_back("it never settled: " + problem);
+    stage_.violation("it never settled: {}", problem);
   }
 
-  Timeline timeline_;
-  Timeline load_dice_;  // Apart, so that a seed has the same load whatever the autoscaler does.
+  Stage stage_;
+  Timeline& timeline_ = stage_.timeline;
   Spending spending_;
-  bool verbose_;
-  bool stormy_ = true;
+  std::unique_ptr<Fleet> fleet_ = make_fleet(stage_);
+  Workloads workloads_{timeline_, stage_.server};
+  Obstacles obstacles_{stage_, *fleet_};
+  Referee referee_{stage_, *fleet_};
+  Progress progress_{stage_};
+  Storm storm_;
   double kill_rate_ = 0;
-  Time controller_back_;
-  Weather weather_;
-  ApiServer server_{timeline_};
-  Referee referee_{timeline_, server_};
-  Machines machines_{timeline_, server_};
-  Workloads workloads_{timeline_, server_};
+  bool skews_clocks_ = false;
+  bool besieged_ = false;
+  bool can_grow_ = true;
+  bool warned_of_lost_machines_ = false;
+  std::optional<int> siege_;
   int processes_started_ = 0;
   std::array<std::string, 2> identities_;
   std::array<std::unique_ptr<Process>, 2> processes_;

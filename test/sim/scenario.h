@@ -1,4 +1,5 @@
-// One seeded run: a storm of load changes and faults, then calm, in which the cluster must settle and stay settled.
+// One seeded run: a storm of load changes and faults; for some seeds a siege, in which one obstacle stays; and then
+// calm, in which the cluster must settle and stay settled.
 #pragma once
 
 #include "test/sim/referee.h"
@@ -9,9 +10,13 @@ namespace plimsoll::sim {
 struct Outcome {
   std::vector<std::string> violations;
   Tally tally;
+  Coverage coverage{};
   double settled_cost = 0;  // An hour.
   uint64_t transcript_hash = 0;
 };
+
+// Three seeds in a row share a world, so that each world meets each kind of spending.
+inline World world_of(uint64_t seed) { return static_cast<World>(seed / 3 % kWorldNames.size()); }
 
 // With `verbose`, prints the autoscaler's log, its writes and the faults, on the virtual clock.
 Outcome run_scenario(uint64_t seed, Spending spending, bool verbose);

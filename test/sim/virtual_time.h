@@ -47,17 +47,18 @@ class Timeline {
 // One process's share of the timeline. None of its jobs runs once it has been killed.
 class VirtualExecutor final : public Executor {
  public:
-  explicit VirtualExecutor(Timeline& timeline) : timeline_(timeline) {}
+  // Its clock is `skew` ahead of the timeline's.
+  explicit VirtualExecutor(Timeline& timeline, Duration skew = {}) : timeline_(timeline), skew_(skew) {}
   ~VirtualExecutor() override { kill(); }
 
   void kill() { *alive_ = false; }
   bool alive() const { return *alive_; }
 
-  Time now() const override { return timeline_.now(); }
+  Time now() const override { return timeline_.now() + skew_; }
   void post(Job job) override { run_at(now(), std::move(job)); }
   void hand_over(Job job) override { post(std::move(job)); }
   TimerId run_at(Time deadline, Job job) override {
-    return timeline_.at(deadline, [alive = alive_, job = std::move(job)] {
+    return timeline_.at(deadline == kNever ? kNever : deadline - skew_, [alive = alive_, job = std::move(job)] {
       if (*alive) job();
     });
   }
@@ -66,6 +67,7 @@ class VirtualExecutor final : public Executor {
 
  private:
   Timeline& timeline_;
+  Duration skew_;
   std::shared_ptr<bool> alive_ = std::make_shared<bool>(true);
 };
 

@@ -1,6 +1,18 @@
 #include "test/sim/workloads.h"
 
 namespace plimsoll::sim {
+namespace {
+
+bool admits(const Json& node, const Json& pod) {
+  if (!is_ready(node)) return false;
+  if (tolerates_all(pod)) return true;
+  if (!pod["spec"]["nodeSelector"].is_null() && label(node, kWorkerLabel).empty()) return false;
+  return !is_cordoned(node) && std::ranges::none_of(node["spec"]["taints"].items(), [](const Json& taint) {
+    return taint["effect"].text() == "NoSchedule";
+  });
+}
+
+}  // namespace
 
 Workloads::Workloads(Timeline& timeline, ApiServer& server) : timeline_(timeline), server_(server) {
   server.budget_allows = [this](const Json& pod) {
@@ -30,10 +42,16 @@ int Workloads::disruptions_allowed(const std::string& app) {
   return std::max(0, static_cast<int>(healthy.size()) - (replicas_of(server_.get("replicasets", app)) - 1));
 }
 
+int Workloads::pending() { return static_cast<int>(pods_on(server_, "").size()); }
+
 void Workloads::reconcile() {
+  const int64_t version = server_.version();
+  if (version == idle_at_) return;
   for (const auto& [name, app] : apps_) reconcile(name, app);
-  for (const std::string& name :
-       names_where(server_.all("pods"), [](const Json& pod) { return is_deleting(pod) || node_of(pod).empty(); })) {
+  const auto in_flux =
+      names_where(server_.all("pods"), [](const Json& pod) { return is_deleting(pod) || node_of(pod).empty(); });
+  if (in_flux.empty()) idle_at_ = version;
+  for (const std::string& name : in_flux) {
     const Json& pod = server_.get("pods", name);
     if (!is_deleting(pod)) {
       if (!assumed_.contains(name)) schedule(name);
@@ -49,13 +67,14 @@ void Workloads::reconcile(const std::string& name, const App& app) {
   const auto wanted = static_cast<size_t>(replicas_of(server_.get("replicasets", name)));
   for (size_t i = wanted; i < pods.size(); ++i) server_.begin_deleting("pods", pods[i], 30s);
   for (size_t i = pods.size(); i < wanted; ++i) {
-    server_.store(
-        "pods",
-        json_of(fmt::format(
-            R"({{"metadata":{{"name":"{0}-{1}","namespace":"sim","labels":{{"app":"{0}"}},"annotations":{{"{2}":"{3}"}},
+    Json pod = json_of(fmt::format(
+        R"({{"metadata":{{"name":"{0}-{1}","namespace":"sim","labels":{{"app":"{0}"}},"annotations":{{"{2}":"{3}"}},
             "ownerReferences":[{{"apiVersion":"apps/v1","kind":"ReplicaSet","name":"{0}","controller":true}}]}},
             "spec":{{"containers":[{{"resources":{{"requests":{{"cpu":"{4}"}}}}}}]}}}})",
-            name, ++serial_, kSafeToEvict, app.kind == Kind::Unevictable ? "false" : "", app.cpus)));
+        name, ++serial_, kSafeToEvict, app.kind == Kind::Unevictable ? "false" : "", app.cpus));
+    if (app.kind == Kind::Selective) pod.edit("spec").edit("nodeSelector").edit(kWorkerLabel) = "true";
+    if (app.kind == Kind::Tolerant) pod.edit("spec").edit("tolerations") = json_of(R"([{"operator":"Exists"}])");
+    server_.store("pods", std::move(pod));
   }
   if (app.kind != Kind::Budgeted) return;
   const int allowed = disruptions_allowed(name);
@@ -74,16 +93,19 @@ void Workloads::schedule(const std::string& pod_name) {
   std::optional<std::tuple<bool, int, std::string>> best;
   for (const auto& [name, node] : server_.all("nodes")) {
     const int left = number(node["status"]["allocatable"]["cpu"]) - used[name] - apps_.at(label(pod, "app")).cpus;
-    if (left < 0 || !is_ready(node) || is_cordoned(node) || has_taint(node, kHardTaint)) continue;
-    best =
-        std::max(best, std::optional(std::tuple(!has_taint(node, "DeletionCandidateOfClusterAutoscaler"), left, name)));
+    if (left < 0 || !admits(node, pod)) continue;
+    const bool preferred = tolerates_all(pod) || node["spec"]["taints"].items().empty();
+    best = std::max(best, std::optional(std::tuple(preferred, left, name)));
   }
   if (best) {
     assumed_[pod_name] = std::get<std::string>(*best);
     timeline_.after(timeline_.up_to(3s), [this, pod_name] {
       const std::string node = assumed_.extract(pod_name).mapped();
       if (server_.get("nodes", node).is_null()) return;
-      server_.change("pods", pod_name, [&](Json& object) { object.edit("spec").edit("nodeName") = node; });
+      server_.change("pods", pod_name, [&](Json& object) {
+        object.edit("spec").edit("nodeName") = node;
+        object.edit("status") = Json::object({{"startTime", format_time(timeline_.now())}});
+      });
     });
   } else if (pod["status"].is_null()) {
     server_.change("pods", pod_name, [](Json& object) {

@@ -7,13 +7,20 @@ namespace plimsoll::sim {
 
 class Workloads {
  public:
-  enum class Kind { Plain, Budgeted, Unevictable };
+  enum class Kind {
+    Plain,
+    Budgeted,
+    Unevictable,
+    Selective,  // Needs the label that reaches a node late.
+    Tolerant,   // Of every taint, so that it comes back to a node that is being drained.
+  };
 
   Workloads(Timeline& timeline, ApiServer& server);
 
   void add(const std::string& name, int cpus, Kind kind);
   void scale(const std::string& name, int replicas);
   void reconcile();
+  int pending();
 
  private:
   struct App {
@@ -31,6 +38,7 @@ class Workloads {
   // Pods whose node has been chosen and whose binding is on its way.
   std::map<std::string, std::string> assumed_;
   int serial_ = 0;
+  int64_t idle_at_ = 0;  // The server's version when there was last nothing to do.
 };
 
 }  // namespace plimsoll::sim

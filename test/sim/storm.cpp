@@ -1,0 +1,96 @@
+#include "test/sim/storm.h"
+
+namespace plimsoll::sim {
+namespace {
+
+constexpr std::array<const char*, 4> kApps{"small", "medium", "budgeted", "unevictable"};
+
+}  // namespace
+
+void Storm::start() {
+  using enum Workloads::Kind;
+  wiring_.workloads.add(kApps[0], 1, Plain);
+  wiring_.workloads.add(kApps[1], 3, is_oci(stage_.world) ? Plain : Selective);
+  wiring_.workloads.add(kApps[2], 1, Budgeted);
+  wiring_.workloads.add(kApps[3], 1, Unevictable);
+  disturb();
+}
+
+std::string Storm::any(const std::string& resource) {
+  return stage_.any_of(names_where(server_.all(resource), [](const Json& /*any*/) { return true; }));
+}
+
+void Storm::disturb() {
+  if (!stage_.weather.stormy) return;
+  timeline_.after(load_dice_.up_to(11s), [this] { disturb(); });
+  const int roll = load_dice_.between(0, 99);
+  if (roll < 50) {
+    change_load();
+  } else if (roll < 78) {
+    trouble_the_cluster(roll - 50);
+  } else {
+    std::vector<std::string> groups;
+    for (const auto& [name, spec] : fleet_.groups()) groups.push_back(name);
+    trouble_a_group(roll - 78, stage_.any_of(groups));
+  }
+}
+
+void Storm::change_load() {
+  const auto app = static_cast<size_t>(load_dice_.between(0, kApps.size() - 1));
+  const int replicas = load_dice_.chance(0.35) ? 0 : load_dice_.between(1, app == 3 ? 2 : 5);
+  stage_.say("{} scales to {}", kApps.at(app), replicas);
+  wiring_.workloads.scale(kApps.at(app), replicas);
+}
+
+void Storm::trouble_the_cluster(int roll) {
+  if (roll < 16) {
+    for (const char* resource : {"machinesets", "machinedeployments", "machinepools", "nodes"})
+      server_.change(resource, any(resource), [&](Json& object) { object.edit("status").edit("noise") = roll; });
+  } else if (roll < 19) {
+    cordon_as_administrator(any("nodes"));
+  } else if (roll < 21) {
+    const Duration span = timeline_.up_to(100s);
+    stage_.say("the controllers stall for {}", format_duration(span));
+    fleet_.stall(span);
+  } else if (roll < 24) {
+    server_.compact();
+  } else if (roll < 26) {
+    wiring_.terminate_process();
+  } else {
+    partition();
+  }
+}
+
+void Storm::trouble_a_group(int roll, const std::string& group) {
+  if (roll < 7) {
+    const int from = fleet_.target(group);
+    fleet_.resize_as_someone_else(group, std::clamp(from + (timeline_.chance(0.5) ? 1 : -1), 0, std::max(from, 3)));
+  } else if (roll < 11) {
+    if (const std::string name = stage_.any_of(fleet_.live(group)); !name.empty()) fleet_.delete_as_someone_else(name);
+  } else if (roll < 18) {
+    fleet_.disturb(group);
+  } else {
+    const Obstacle obstacle = wiring_.obstacles.pick();
+    const int id = wiring_.obstacles.raise(obstacle, timeline_.chance(0.5) ? group : "");
+    timeline_.after(10s + timeline_.up_to(60s), [this, id] { wiring_.obstacles.lift(id); });
+  }
+}
+
+void Storm::cordon_as_administrator(const std::string& node) {
+  if (node.empty() || is_cordoned(server_.get("nodes", node))) return;
+  stage_.say("an administrator cordons {}", node);
+  wiring_.referee.note_foreign_cordon(node);
+  server_.change("nodes", node, [](Json& object) { object.edit("spec").edit("unschedulable") = true; });
+}
+
+void Storm::partition() {
+  const auto cut_off =
+      names_where(server_.all("nodes"), [&](const Json& node) { return is_ready(node) && timeline_.chance(0.9); });
+  stage_.say("a partition cuts off {} nodes", cut_off.size());
+  for (const std::string& node : cut_off) fleet_.set_ready(node, false);
+  timeline_.after(30s + timeline_.up_to(90s), [this, cut_off] {
+    for (const std::string& node : cut_off) fleet_.set_ready(node, true);
+  });
+}
+
+}  // namespace plimsoll::sim
