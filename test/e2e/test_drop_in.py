@@ -93,13 +93,14 @@ def test_update_on_scale_is_enough_without_patch(world):
     assert "may not" not in daemon.log()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("resource", "verbs"),
     [
         ("machinedeployments/scale", "update patch"),
-        pytest.param("machines", "update", marks=pytest.mark.slow),
-        pytest.param("nodes", "update", marks=pytest.mark.slow),
-        pytest.param("pods/eviction", "create", marks=pytest.mark.slow),
+        ("machines", "update"),
+        ("nodes", "update"),
+        ("pods/eviction", "create"),
     ],
 )
 def test_a_missing_permission_costs_no_eviction_and_its_back_off_ends_with_the_grant(world, resource, verbs):

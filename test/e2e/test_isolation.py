@@ -84,6 +84,7 @@ def test_a_chunk_header_that_never_ends_takes_no_memory(world):
     assert daemon.peak_memory_mib() - before < 32
 
 
+@pytest.mark.slow
 def test_a_node_that_may_not_be_updated_holds_back_only_its_own_group(world):
     for name in ("stuck", "fine"):
         world.group(name, replicas=1)
@@ -118,6 +119,7 @@ def test_throttling_of_the_status_alone_stops_no_scaling(world):
         assert daemon.terminate() == 0
 
 
+@pytest.mark.slow
 def test_a_standard_error_that_nobody_reads_stops_neither_scaling_nor_the_exit(world, tmp_path):
     world.group("workers")
     os.mkfifo(fifo := tmp_path / "stderr")
@@ -206,6 +208,7 @@ def test_a_host_clock_twenty_minutes_ahead_cancels_no_machine(world):
     world.wait_for_nodes("workers", 0)
 
 
+@pytest.mark.slow
 def test_times_a_year_ahead_in_the_record_freeze_nothing(world):
     group = world.group("workers", replicas=1)
     (node,) = world.nodes()

@@ -248,9 +248,17 @@ def test_an_instance_has_not_failed_to_join_while_a_node_may_be_its_own(world, c
     assert pool.sizes == [1]
 
 
-@pytest.mark.parametrize("kind", ["instancepool", pytest.param("nodepool", marks=pytest.mark.slow)])
-def test_a_node_that_joins_just_as_it_is_cancelled_stays(world, cloud, kind):
-    pool = cloud.add(arm_pool("pool", kind, size=1, hold_joins=True))
+@pytest.mark.parametrize(
+    ("kind", "identity"),
+    [
+        ("instancepool", Identity.PROVIDER_ID),
+        pytest.param("instancepool", Identity.ANNOTATION, marks=pytest.mark.slow),
+        pytest.param("instancepool", Identity.ADDRESS, marks=pytest.mark.slow),
+        pytest.param("nodepool", Identity.PROVIDER_ID, marks=pytest.mark.slow),
+    ],
+)
+def test_a_node_that_joins_just_as_it_is_cancelled_stays(world, cloud, kind, identity):
+    pool = cloud.add(arm_pool("pool", kind, size=1, identity=identity, hold_joins=True))
     with contextlib.closing(Gateway(world.plane)) as gateway:
         world.kubeconfig = gateway.kubeconfig()
         gateway.watches_flow.clear()  # So only a fresh read shows the Node.
@@ -280,7 +288,8 @@ def test_a_cancellation_on_oke_leaves_oracles_own_drain_on(world, cloud):
     assert deletion.partition("?")[2] == "isDecrementSize=true"
 
 
-@pytest.mark.parametrize("kind", ["instancepool", pytest.param("nodepool", marks=pytest.mark.slow)])
+@pytest.mark.slow
+@pytest.mark.parametrize("kind", KINDS)
 def test_the_size_is_not_lowered_while_a_launch_is_in_progress(world, cloud, kind):
     pool = busy_pool(world, cloud, kind)
     pool.hold_launches = True
@@ -306,7 +315,8 @@ def test_the_size_is_not_lowered_on_the_word_of_a_short_listing(world, cloud, ki
     start(world, cloud, *flags).never("the pool shrank", lambda: pool.sizes, seconds=5)
 
 
-@pytest.mark.parametrize("kind", ["instancepool", pytest.param("nodepool", marks=pytest.mark.slow)])
+@pytest.mark.slow
+@pytest.mark.parametrize("kind", KINDS)
 def test_a_node_of_the_old_shape_is_not_the_template_after_a_restart(world, cloud, kind):
     pool = busy_pool(world, cloud, kind)
     daemon = start(world, cloud)
