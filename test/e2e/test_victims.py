@@ -19,6 +19,7 @@ from harness.shrinking import (
 )
 from harness.webhook import Webhook
 from harness.world import SHRINK_QUICKLY
+from standin import crds
 from standin.boot import node_for, provider_id, set_ready
 from standin.hardware import Hardware
 from standin.machines import NO_MACHINES, Removed
@@ -180,7 +181,7 @@ def test_overlapping_removals_in_one_group_take_only_their_own_machines(world, k
 def test_a_pool_whose_list_is_frozen_keeps_the_machines_that_it_does_not_list(world, annotations):
     pool = world.group("workers", kind="MachinePool", replicas=1, annotations=annotations)
     occupy(world, world.wait_for_nodes("workers", 1))
-    world.standin.hold_provider_ids = True
+    world.standin.pools_unready = True
     wait_for(
         "the pool to be unready",
         lambda: not world.api.refresh(pool)["status"]["initialization"]["infrastructureProvisioned"],
@@ -196,12 +197,17 @@ def test_a_pool_whose_list_is_frozen_keeps_the_machines_that_it_does_not_list(wo
 
 @slow
 @pytest.mark.played("only older releases rank so")
-def test_an_unhealthy_machine_that_ranks_level_with_a_marked_one_is_not_lost(world):
+def test_an_unhealthy_machine_that_ranks_level_with_a_marked_one_is_not_lost(make_world, plane):
+    older = crds.Dialect("older.example.com", "v1beta1")
+    crds.install(plane.api, older)
+    world = make_world(dialect=older)
+    world.grant(
+        "plimsoll", [{"apiGroups": [older.group, f"infrastructure.{older.group}"], "resources": ["*"], "verbs": ["*"]}]
+    )
     _, busy, idle = busy_and_idle(world)
-    world.standin.unhealthy_ranks_level = True
     set_ready(world.api, busy, ready=False)
     wait_for("its Machine to be unhealthy", lambda: world.machine(busy)["status"]["conditions"][0]["status"] == "False")
-    world.start(*SHRINK_QUICKLY)
+    world.start(*SHRINK_QUICKLY, environment={"CAPI_GROUP": older.group})
     world.keep_planning(5, unless=lambda: world.standin.removed)
     assert wrongly_removed(world) == []
     set_ready(world.api, busy, ready=True)

@@ -20,10 +20,12 @@ def is_healthy(machine: Object) -> bool:
     return "nodeRef" in status and not failing
 
 
-def victims(group: Object, machines: list[Object], dialect: Dialect, *, unhealthy_ranks_level: bool) -> list[Object]:
+def victims(group: Object, machines: list[Object], dialect: Dialect) -> list[Object]:
     """All of them, the first to go first."""
     policy = group["spec"].get("deletePolicy") or group["spec"].get("deletion", {}).get("order")
     openshift = dialect == MACHINE_API
+    # Version v1beta1 stands for the releases before Cluster API put a mark above ill health.
+    unhealthy_ranks_level = dialect.version == "v1beta1" and not openshift
 
     def rank(machine: Object) -> float:
         if is_deleting(machine):

@@ -72,7 +72,8 @@ class StandIn(abc.ABC):
         self.created: list[str] = []
         self.hold_finalizers = False  # Deletions drain, and then get no further.
         self.hold_starts = False
-        self.hold_provider_ids = False  # A MachinePool's infrastructure is not ready, which freezes its list.
+        self.hold_provider_ids = False  # A MachinePool goes on listing instances that have gone.
+        self.pools_unready = False  # Their infrastructure is not ready, which freezes their lists.
         self.pools_ignore_marks = False
         self.pace = 0.25  # The least time between a played controller's turns at one group. The real ones' is 1.
         self.failure: BaseException | None = None

@@ -41,7 +41,6 @@ class Played(StandIn):
         self.frozen: set[str] = set()  # Names of groups whose replicas are not acted on.
         self.strip_replicas = False  # As a GitOps tool does when its manifest leaves them out, and no webhook objects.
         self.hold_labels = False  # Nodes are not linked to their Machines, nor given their labels.
-        self.unhealthy_ranks_level = False  # With a marked Machine, as in older releases.
         self.topologies: dict[str, int] = {}  # The replicas that a Cluster states for these groups.
         self.health_checks: dict[str, float] = {}  # How long these groups' Machines may take to join.
         self._turns: dict[str, tuple[float, list[str]]] = {}
@@ -181,7 +180,7 @@ class Played(StandIn):
         surplus = len(machines) - group["spec"].get("replicas", len(machines))
         for _ in range(-surplus):
             self._add_machine(group)
-        ranked = victims(group, machines, self._dialect, unhealthy_ranks_level=self.unhealthy_ranks_level)
+        ranked = victims(group, machines, self._dialect)
         for machine in ranked[: max(surplus, 0)]:
             if not is_deleting(machine):
                 self._management.delete(machine)
@@ -205,13 +204,16 @@ class Played(StandIn):
                 self._add_machine(pool)
             self._shrink_pool(pool, live)
             ids = sorted(machine["spec"]["providerID"] for machine in machines if "providerID" in machine["spec"])
-        ready = not self.hold_provider_ids
+        ready = not self.pools_unready
         status: Object = {"initialization": {"infrastructureProvisioned": ready}}
         if self._dialect.version == "v1beta1":
             status = {"infrastructureReady": ready}
-        if ready and ids != pool["spec"].get("providerIDList", []):
+        listed = pool["spec"].get("providerIDList", [])
+        if self.hold_provider_ids or not ready:
+            ids = listed
+        if ids != listed:
             self._management.patch(pool, {"spec": {"providerIDList": ids or None}})
-        self._report(pool, status | ({"replicas": len(ids)} if ready else {}))
+        self._report(pool, status | {"replicas": len(ids)})
 
     def _add_machine(self, group: Object) -> None:
         template = group["spec"]["template"]

@@ -91,7 +91,7 @@ class Provider(StandIn):
     def _reconcile_pool(self, pool: Object, instances: list[Object], machines: list[Object]) -> None:
         where = (name_of(pool), pool["metadata"]["namespace"])
         own = self._management.refresh(make(INFRASTRUCTURE, POOL_KIND, *where))
-        status: Object = {"ready": not self.hold_provider_ids}
+        status: Object = {"ready": not self.pools_unready}
         if NO_MACHINES in annotations_of(pool):
             ids = self._resize_bare_pool(pool)
         else:
@@ -106,6 +106,9 @@ class Provider(StandIn):
                 self._management.create(make(*MACHINE, self._name_under(pool), where[1], metadata=metadata, spec=spec))
             self._shrink_pool(pool, [machine for machine in machines if name_of(machine) not in leaving])
             ids = sorted(item["spec"]["providerID"] for item in instances if "providerID" in item["spec"])
-        if ids != own["spec"].get("providerIDList", []):
+        listed = own["spec"].get("providerIDList", [])
+        if self.hold_provider_ids:
+            ids = listed
+        if ids != listed:
             self._management.patch(own, {"spec": {"providerIDList": ids}})
         self._set_status(own, status | {"replicas": len(ids)})
