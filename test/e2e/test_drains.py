@@ -30,7 +30,7 @@ def untouched(world, pod):
     ]
 
 
-@pytest.mark.parametrize("restart", [False, True], ids=["running", "restarted"])
+@pytest.mark.parametrize("restart", [pytest.param(False, marks=pytest.mark.slow), True], ids=["running", "restarted"])
 def test_a_group_that_stops_being_managed_in_mid_drain_gets_its_node_back(world, restart):
     group = world.group("workers", replicas=1)
     world.deploy("first", annotations={SLOW_TO_STOP: ""}, cpu="100m")

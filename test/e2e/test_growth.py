@@ -59,7 +59,8 @@ def test_a_group_grows_past_a_deletion_whose_drain_waits_for_a_new_node(world):
     assert old not in world.wait_until_running("app", 2)
 
 
-@pytest.mark.parametrize("restart", [False, pytest.param(True, marks=slow)], ids=["running", "restarted"])
+@slow
+@pytest.mark.parametrize("restart", [False, True], ids=["running", "restarted"])
 def test_a_health_check_that_replaces_machines_does_not_put_off_the_fallback(world, restart):
     broken = world.group("broken", Hardware(fate=Fate.NEVER_JOINS))
     world.group("spare", Hardware(cpus=8))
@@ -76,7 +77,8 @@ def test_a_health_check_that_replaces_machines_does_not_put_off_the_fallback(wor
     world.wait_for_replicas(broken, 0)
 
 
-@pytest.mark.parametrize("seen", [True, pytest.param(False, marks=slow)], ids=["seen", "before-the-start"])
+@slow
+@pytest.mark.parametrize("seen", [True, False], ids=["seen", "before-the-start"])
 def test_machines_whose_nodes_are_gone_stop_nothing_and_are_removed_in_time(world, seen):
     spot = world.group("spot", replicas=4, labels={POOL: "spot"})
     idle = world.group("idle", replicas=1)

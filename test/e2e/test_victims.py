@@ -131,7 +131,7 @@ HOLDS_THE_REPLICAS = ("cluster.x-k8s.io", "machinedeployments/scale", hold_the_r
     ("meddling", "dry_runs_too"),
     [
         pytest.param(STRIPS_THE_MARK, False, id="mark"),
-        pytest.param(HOLDS_THE_REPLICAS, False, id="replicas"),
+        pytest.param(HOLDS_THE_REPLICAS, False, id="replicas", marks=slow),
         pytest.param(STRIPS_THE_MARK, True, id="mark-and-dry-runs", marks=slow),
         pytest.param(HOLDS_THE_REPLICAS, True, id="replicas-and-dry-runs", marks=slow),
         pytest.param(("", "nodes", strip_the_taints), True, id="taint", marks=slow),
@@ -159,9 +159,8 @@ def test_an_increase_that_a_webhook_holds_moves_the_pods_to_the_next_group(world
         assert (world.replicas(held), len(hook.altered)) == (0, 1)
 
 
-@pytest.mark.parametrize(
-    "kind", ["MachineDeployment", *(pytest.param(k, marks=slow) for k in ("MachineSet", "MachinePool"))]
-)
+@slow
+@pytest.mark.parametrize("kind", ["MachineDeployment", "MachineSet", "MachinePool"])
 def test_overlapping_removals_in_one_group_take_only_their_own_machines(world, kind):
     group = world.group("workers", kind=kind, replicas=5)
     names = world.wait_for_nodes("workers", 5)
