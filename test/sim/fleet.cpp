@@ -87,8 +87,9 @@ void Fleet::set_ready(const std::string& node, bool ready) {
 void Fleet::resize_as_someone_else(const std::string& group, int to) {
   const int from = target(group);
   stage_.say("someone scales {} from {} to {}", group, from, to);
-  if (to < from) observer.on_foreign_decrement(group, from - to);
   set_target(group, to);
+  // A cloud may still take off a removal that it has accepted.
+  if (target(group) < from) observer.on_foreign_decrement(group, from - target(group));
 }
 
 void Fleet::delete_as_someone_else(const std::string& name) {

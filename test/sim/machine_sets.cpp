@@ -14,6 +14,7 @@ void MachineSets::create_group(const GroupSpec& group) {
     ancient_.insert(group.name);
     for (int i = 0; i < group.first_size; ++i) launch(group.name, group.name, Fate::Present);
     ancient_.clear();
+    reconcile_machines();
   }
   server_.store(resource_, std::move(set));
 }
@@ -56,7 +57,8 @@ void MachineSets::reconcile(const std::string& name, const Json& set) {
   std::vector<std::string> names = machines_of(name);
   const int surplus = static_cast<int>(names.size()) - replicas;
   for (int i = surplus; i < 0; ++i) launch(group, name, draw_fate(group));
-  if (surplus == 0 && count_ready(names) < replicas && std::ssize(live(group)) < target(group))
+  if (surplus != 0 && replicas != target(group) && !is_rolling_out(group)) stage_.count(Seen::StaleNumber);
+  if (surplus == 0 && std::ranges::any_of(names, [&](const std::string& machine) { return vms_.at(machine).deleting; }))
     stage_.count(Seen::HeldPlace);
   if (surplus > 0) {
     std::ranges::stable_sort(names, std::greater(), [&](const std::string& machine) {
@@ -66,9 +68,7 @@ void MachineSets::reconcile(const std::string& name, const Json& set) {
     });
     names.resize(static_cast<size_t>(surplus));
     for (const std::string& machine : names) {
-      if (vms_.at(machine).deleting) continue;
-      if (replicas < target(group) && !is_rolling_out(group)) stage_.count(Seen::StaleNumber);
-      remove_surplus(machine, true);
+      if (!vms_.at(machine).deleting) remove_surplus(machine, true);
     }
   }
   if (surplus != 0) names = machines_of(name);
