@@ -24,6 +24,14 @@ bool MachineRemover::awaits_provider(const GroupId& id) const {
   return group != nullptr && std::ranges::any_of(group->instances, is_asked_for);
 }
 
+// So that a later pass can tell who has changed the target.
+void MachineRemover::note_decrease(const GroupId& id, Time asked) {
+  GroupRecord& record = record_.groups[id];
+  record.recent_growth.reset();
+  const Group* group = find_group(id);
+  if (group != nullptr && record.last_grown < asked) record.recent_shrink = {group->target, workload_.server_time()};
+}
+
 Task<Result<>> MachineRemover::remove(Provider::Victim victim, Check last_check) {
   const Time began = workload_.server_time();
   const Result<> asked = co_await ask_in_turn(victim, std::move(last_check));
@@ -31,7 +39,7 @@ Task<Result<>> MachineRemover::remove(Provider::Victim victim, Check last_check)
     const Provider::Fate fate = co_await release(victim);
     if (fate == Provider::Fate::Staying) co_return asked;
   }
-  record_.groups[victim.group].recent_growth.reset();
+  note_decrease(victim.group, began);
   const Provider::Fate fate = co_await await_departure(victim);
   if (fate == Provider::Fate::Going) co_return Result<>();
   const Group* group = find_group(victim.group);

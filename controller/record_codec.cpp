@@ -84,6 +84,7 @@ void fields(GroupRecord& group, auto&& field) {
   field("openOrder", group.open_order);
   field("lost", group.lost);
   field("unlistedNodes", group.unlisted_nodes);
+  field("unexplained", group.unexplained);
   field("missingSince", group.missing_since);
 }
 

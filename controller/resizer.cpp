@@ -15,6 +15,7 @@ std::vector<Group> Resizer::groups() const {
 Task<> Resizer::run(Order order) {
   const Resize& resize = order.resize;
   const auto entry = under_way_.emplace(under_way_.end(), resize.group, resize.to);
+  wiring_.record.groups[resize.group].recent_shrink.reset();
   const Result<> outcome = co_await wiring_.provider.resize(resize.group, resize.from, resize.to);
   if (outcome) {
     wiring_.record.groups[resize.group].recent_growth = {resize.from, wiring_.workload.server_time()};
@@ -50,6 +51,7 @@ void Resizer::withdraw(const Withdrawal& withdrawal) {
 Task<> Resizer::run(Withdrawal withdrawal) {
   const Result<> outcome = co_await wiring_.provider.resize(withdrawal.group, withdrawal.from, withdrawal.to);
   wiring_.reporter.withdrew(withdrawal, outcome);
+  if (outcome) wiring_.record.groups[withdrawal.group].recent_shrink = {withdrawal.to, wiring_.workload.server_time()};
   if (!outcome) co_await sleep_for(wiring_.workload.executor(), 30s);
   withdrawing_.erase(withdrawal.group);
   wiring_.on_done();

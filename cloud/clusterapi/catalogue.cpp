@@ -27,7 +27,9 @@ void add_shrink_limits(Group& group, const Roster& roster, std::vector<std::stri
 }  // namespace
 
 void Catalogue::note_newer(const Scalable& scalable) { newer_scalables_.insert_or_assign(scalable.id(), scalable); }
-void Catalogue::note_newer(const Machine& machine) { newer_machines_.insert_or_assign(machine.key, machine); }
+void Catalogue::note_newer(const Machine& machine) {
+  newer_machines_.insert_or_assign(machine.key, NewerMachine{machine});
+}
 
 const Scalable* Catalogue::newer_than(const Scalable& cached) {
   const auto newer = newer_scalables_.find(cached.id());
@@ -37,9 +39,21 @@ const Scalable* Catalogue::newer_than(const Scalable& cached) {
   return nullptr;
 }
 
+void Catalogue::drop_overtaken_machines(Deadline& deadline) {
+  for (auto& [key, newer] : newer_machines_) newer.expires = newer.expires.value_or(deadline.now() + 2min);
+  std::erase_if(newer_machines_, [&](const auto& entry) {
+    const auto& [machine, expires] = entry.second;
+    const Machine* cached = inventory.machines.find(entry.first);
+    return cached == nullptr || cached->uid != machine.uid || cached->deleted ||
+           (cached->mark == machine.mark && cached->passed_over == machine.passed_over) ||
+           deadline.passed(expires.value_or(Time()));
+  });
+}
+
 void Catalogue::use_newer(std::vector<const Machine*>& machines) const {
   for (const Machine*& machine : machines) {
-    if (const auto newer = newer_machines_.find(machine->key); newer != newer_machines_.end()) machine = &newer->second;
+    if (const auto newer = newer_machines_.find(machine->key); newer != newer_machines_.end())
+      machine = &newer->second.machine;
   }
 }
 
@@ -75,10 +89,7 @@ void Catalogue::rebuild(Deadline& deadline, const std::function<std::string(cons
   groups_.clear();
   entries_.clear();
   waiting_ = false;
-  std::erase_if(newer_machines_, [&](const auto& entry) {
-    const Machine* cached = inventory.machines.find(entry.first);
-    return cached == nullptr || cached->uid != entry.second.uid || cached->deleted || cached->mark == entry.second.mark;
-  });
+  drop_overtaken_machines(deadline);
   auto machines = inventory.machines_by_group(settings_);
   for (const Table<Scalable>* table : {&inventory.deployments, &inventory.pools, &inventory.sets}) {
     for (const auto& [key, cached] : *table) {

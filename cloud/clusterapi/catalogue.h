@@ -37,8 +37,14 @@ class Catalogue {
     int size = 0;
   };
 
+  struct NewerMachine {
+    Machine machine;
+    std::optional<Time> expires;  // The cache may pass through its state unseen, on the way to a later one.
+  };
+
   // Null once the cache has caught up.
   const Scalable* newer_than(const Scalable& cached);
+  void drop_overtaken_machines(Deadline& deadline);
   void use_newer(std::vector<const Machine*>& machines) const;
   std::optional<Result<Bounds>> bounds_of(const Scalable& scalable) const;
   std::string reason_to_leave_alone(const Scalable& scalable) const;
@@ -53,7 +59,7 @@ class Catalogue {
   std::vector<Group> groups_;
   std::map<GroupId, Entry> entries_;
   std::map<GroupId, Scalable> newer_scalables_;
-  std::map<ObjectKey, Machine> newer_machines_;
+  std::map<ObjectKey, NewerMachine> newer_machines_;
   // A pool's bare instances carry no creation time.
   std::map<std::string, Time> first_seen_;
   std::map<std::string, Time> still_seen_;

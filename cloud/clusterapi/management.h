@@ -40,6 +40,7 @@ class Management {
   // The group, its MachineSets and its Machines, in that order, so that no Machine is older news than its owner.
   Task<Result<>> read_all(Scalable stale, FreshGroup& fresh);
   Task<Result<Machine>> read_machine(ObjectKey key);
+  void echo(const Machine& machine) const { echo_.machine(machine); }
 
   Task<Result<>> write_size(Scalable scalable, int size, Write write = Write::Real);
   Task<Result<>> mark(Machine machine, RemovalMark mark, Write write = Write::Real);

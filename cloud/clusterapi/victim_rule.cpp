@@ -65,7 +65,9 @@ Result<> VictimRule::check(const Machine& victim) const {
   const bool is_level = !level_.empty() && std::ranges::find(level_, &victim) != level_.end();
   for (const Machine* other : level_) {
     // Without these two exceptions, broken Machines would keep each other for good.
-    const bool is_dead = other->node.empty() && (!ties_go_by_name_ || !other->failure.empty());
+    // OpenShift fails a Machine only once it has no instance, whatever Node it still names.
+    const bool is_dead = ties_go_by_name_ ? other->node.empty() && !other->failure.empty()
+                                          : other->node.empty() || !other->failure.empty();
     if (other == &victim || (is_level && (is_dead || (ties_go_by_name_ && victim.key < other->key)))) continue;
     if (other->unhealthy) {
       return fail(ErrorKind::Busy, "Machine {} {}, and might go in its place", other->id(),

@@ -147,11 +147,8 @@ Task<Result<>> Writer::remove(Target target, Provider::Victim victim) {
     if (machine == nullptr && attempt == 0) co_return busy("its Machine is not among the group's");
     if (machine == nullptr || machine->deleted) co_return Result<>();
     if (victim.resumed && !machine->mark) co_return busy("its removal has already been called off");
-    if (machine->mark && fresh.roster.is_past(*machine->mark)) {
-      if (fresh.roster.surplus() > 0) co_return Result<>();
-      // Not worth another try: the decrement may have landed, and been undone by a scale-up.
-      co_return busy("the group has changed since the Machine was marked, and has no surplus");
-    }
+    if (machine->mark && fresh.roster.is_past(*machine->mark))
+      co_return co_await judge_past_mark(fresh.roster, *machine);
     const Result<> allowed = may_remove(fresh, *machine, victim.node, target.bounds);
     // Waiting would remove the mark, and with it the only trace of a decrement that may still land.
     if (!allowed && machine->mark) co_return busy(allowed.error().message);
@@ -160,6 +157,18 @@ Task<Result<>> Writer::remove(Target target, Provider::Victim victim) {
     if (!needs_fresh_read(outcome)) break;
   }
   co_return outcome;
+}
+
+Task<Result<>> Writer::judge_past_mark(const Roster& roster, const Machine& machine) {
+  if (roster.surplus() > 0) co_return Result<>();
+  const auto known = decrements_.find(machine.uid);
+  // Not worth another try: the decrement may have landed, and been undone by a scale-up.
+  if (known == decrements_.end() || known->second.may_have_landed)
+    co_return busy("the group has changed since the Machine was marked, and has no surplus");
+  // A pool's own controller changes its spec whenever an instance comes or goes.
+  const Result<> unmarked = co_await management_.unmark(machine, false);
+  if (!unmarked) co_return unmarked;
+  co_return fail(ErrorKind::Unsettled, "the group changed while the Machine was being marked");
 }
 
 // The decrement is conditional on a resource version of the generation in the mark, so at most one can ever land.
@@ -206,13 +215,17 @@ Task<Result<Provider::Fate>> Writer::release(Scalable group, Symbol instance) {
     if (read && std::ranges::count(fresh.roster.bare_instances(), instance.view()) > 0) co_return Staying;
     co_return co_await release_stray(instance);
   }
+  // An earlier try may have lifted the mark, and lost its reply.
+  if (!machine->mark) management_.echo(*machine);
   if (machine->mark && !machine->deleted) {
     // While some Machine must go, this drained one is the best choice, whoever lowered the target.
     if (fresh.roster.surplus() > 0) {
       decrements_.erase(machine->uid);
       co_return Going;
     }
-    const bool passed_over = fresh.roster.has_passed_over(*machine);
+    const auto known = decrements_.find(machine->uid);
+    const bool passed_over =
+        (known == decrements_.end() || known->second.may_have_landed) && fresh.roster.has_passed_over(*machine);
     Result<> unmarked = passed_over ? Result<>() : may_unmark(fresh, *machine, asked);
     if (unmarked) unmarked = co_await management_.unmark(*machine, passed_over);
     if (!unmarked) co_return failure_of(unmarked);

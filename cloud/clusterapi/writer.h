@@ -41,6 +41,7 @@ class Writer {
   Result<> may_lower(const FreshGroup& fresh, int to) const;
   Result<> may_remove(const FreshGroup& fresh, const Machine& victim, const Symbol& empty_node, Bounds bounds) const;
   Task<Result<>> mark_and_decrement(const Roster& roster, const Machine& machine);
+  Task<Result<>> judge_past_mark(const Roster& roster, const Machine& machine);
   Result<> may_unmark(const FreshGroup& fresh, const Machine& machine, Time asked);
   Task<Result<Provider::Fate>> release_stray(Symbol instance);
 

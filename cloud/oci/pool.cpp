@@ -265,6 +265,9 @@ Task<Result<>> Pool::remove(Provider::Victim victim, std::function<Task<Result<>
     if (!state_.lists_members) co_return fail(ErrorKind::Unsettled, "OCI does not list the pool's nodes");
     if (is_gone(instance)) co_return Result<>();
     if (state_.size <= ref.min) co_return fail(ErrorKind::Busy, "the pool is at its minimum size");
+    // A predecessor's removal may be about to lower the size.
+    if (accepted_.empty() && state_.is_changing() && state_.live() >= state_.size)
+      co_return fail(ErrorKind::Unsettled, "the pool is changing, and may already be removing an instance");
     const Result<> allowed = co_await last_check();
     if (!allowed) co_return allowed;
     written = co_await pool_api_->remove(state_, instance.str(), victim.drained);

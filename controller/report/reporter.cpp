@@ -85,7 +85,7 @@ void Reporter::warn(std::string_view message) {
 
 void Reporter::surveyed(const Survey& survey) {
   for (const GroupView& view : survey.groups) {
-    if (!view.record->shrink_stop) {
+    if (view.cannot_shrink == view.group->cannot_shrink) {
       stopped_.erase(view.group->id);
     } else if (stopped_.insert(view.group->id).second) {
       warn(view.cannot_shrink);

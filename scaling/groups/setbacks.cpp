@@ -123,13 +123,18 @@ class Recoverer {
     return !group.listing_may_lag || (record.unlisted_nodes.empty() && survey_.newest_stranger + 1s <= ordered);
   }
 
+  // Places that look empty, and might be filled by nodes that the provider has never listed.
+  int doubtful_places(const GroupView& view) const {
+    return std::min(view.record->unexplained, survey_.stranger_workers);
+  }
+
   bool withdraw_unfilled(GroupView& view) {
     GroupRecord& record = *view.record;
     if (!record.unfilled_since) return false;
     const Duration allowed = view.group->options.provision_time;
     const Time due = *record.unfilled_since + allowed;
     if (now_ < due) return false;
-    const int lowered = std::max(view.filled(), view.group->min_size);
+    const int lowered = std::max(view.filled() + doubtful_places(view), view.group->min_size);
     const bool possible = may_remove_ && !view.group->rolling_out && lowered < view.target && may_lower_blindly(view);
     // A withdrawal that comes after its back-off has ended starts another.
     if (!record.back_off || record.back_off->failed < due || (possible && now_ >= record.back_off->until())) {
@@ -155,6 +160,7 @@ class Recoverer {
 
   void cancel_members(GroupView& view) {
     if (!view.cannot_shrink.empty()) return;
+    int doubtful = doubtful_places(view);
     for (Member& member : view.members) {
       const Instance& instance = *member.instance;
       std::string reason = why_hopeless(member, view);
@@ -162,7 +168,8 @@ class Recoverer {
         continue;
       // In a partition, a machine that seems never to have joined may be running.
       if (!member.doubt.empty() || (survey_.mass_unready && !instance.provider_id.empty())) continue;
-      if (view.group->listing_may_lag && instance.provider_id.empty() && !may_lower_blindly(view)) continue;
+      const bool is_blind = view.group->listing_may_lag && instance.provider_id.empty();
+      if (is_blind && (doubtful-- > 0 || !may_lower_blindly(view))) continue;
       const bool has_node = member.host != nullptr;
       recovery_.cancellations.push_back({view.group->id, instance.id,
                                          has_node ? member.host->node.name : instance.node_name, std::move(reason),

@@ -21,6 +21,19 @@ void note_unlisted_nodes(const GroupView& view, const absl::flat_hash_map<Symbol
   std::erase_if(unlisted, [&](const Symbol& node) { return !is_in_service(cluster.host(node)); });
 }
 
+// A list that is short from the start has never shown the instances that it lacks.
+void note_unexplained_places(const GroupView& view) {
+  GroupRecord& record = *view.record;
+  if (!view.group->set_aside.empty()) return;
+  const auto is_listed = [](const Instance& instance) {
+    return instance.phase != Instance::Phase::Leaving && !instance.provider_id.empty();
+  };
+  const int missing = view.target - static_cast<int>(std::ranges::count_if(view.group->instances, is_listed));
+  if (!std::exchange(record.listing_seen, true))
+    record.unexplained = std::max(record.unexplained, missing - (record.open_order ? record.open_order->machines : 0));
+  record.unexplained = std::max(0, std::min(record.unexplained, missing));
+}
+
 }  // namespace
 
 void note_sightings(const GroupView& view, const Cluster& cluster, Time now) {
@@ -44,7 +57,9 @@ void note_sightings(const GroupView& view, const Cluster& cluster, Time now) {
       record.nodes_seen[instance.id] = {};
     }
   }
-  if (view.group->listing_may_lag) note_unlisted_nodes(view, earlier, cluster);
+  if (!view.group->listing_may_lag) return;
+  note_unlisted_nodes(view, earlier, cluster);
+  note_unexplained_places(view);
 }
 
 bool has_lost_its_node(const Member& member, const GroupRecord& record) {

@@ -65,13 +65,14 @@ MemberState state_of(const Member& member, const GroupView& view, const TaintSet
 void set_times(Member& member, const Group& group) {
   const Instance& instance = *member.instance;
   member.created = instance.created;
-  member.deadline = std::max(instance.created, instance.first_seen) - group.clock_lead + group.options.provision_time;
   if (member.created == Time()) {
     // The Node's age is the one that outlasts this process.
     member.created = member.host != nullptr
                          ? std::min(instance.first_seen, member.host->node.created + group.clock_lead)
                          : instance.first_seen;
   }
+  const Time awaited_since = member.host != nullptr ? member.created : std::max(member.created, instance.first_seen);
+  member.deadline = awaited_since - group.clock_lead + group.options.provision_time;
   if (member.host != nullptr)
     member.deadline = std::min(member.deadline, member.host->node.created + group.options.startup_time);
 }
@@ -93,6 +94,32 @@ void follow_shrink_stop(GroupView& view) {
   if (group.shrink_stop) stop = group.shrink_stop;
   if (stop && stop->since <= group.shrink_resumed) stop.reset();
   view.cannot_shrink = stop ? stop->reason : group.cannot_shrink;
+}
+
+// Once may be a person's change of mind. Twice is a tool that owns the number, and each round would cost a machine.
+void notice_undone_shrink(GroupView& view, Deadline& deadline) {
+  GroupRecord& record = *view.record;
+  if (std::optional<RecentShrink>& shrink = record.recent_shrink; shrink && view.target > shrink->to) {
+    shrink.reset();
+    ++record.undone_shrinks;
+    record.last_undone_shrink = deadline.now();
+  } else if (shrink && deadline.now() > shrink->made + 1h) {
+    shrink.reset();
+    record.undone_shrinks = 0;
+  }
+  if (record.undone_shrinks < 2 || !view.cannot_shrink.empty()) return;
+  const Time until =
+      record.last_undone_shrink + std::min<Duration>(10min * (1 << std::min(record.undone_shrinks - 2, 8)), 24h);
+  if (deadline.passed(until)) return;
+  const Symbol& other = view.group->other_scaler;
+  view.cannot_shrink = fmt::format(
+      "{} does not shrink until {}, because its size was put back after {} decreases in a row; {}", view.group->id,
+      format_time(until), record.undone_shrinks, other.empty() ? "stop whatever else is setting it" : other.view());
+}
+
+bool is_worker(const Node& node) {
+  static const Symbol kControlPlane = "node-role.kubernetes.io/control-plane";
+  return node.kubelet_ready && node.labels.find(kControlPlane) == nullptr;
 }
 
 // Not at once, since a group also goes missing when a permission briefly does.
@@ -153,13 +180,16 @@ Survey take_survey(const Cluster& cluster, std::span<const Group> groups,
       view.members.push_back({.instance = &instance, .removing = instances_being_removed.contains(instance.id)});
     }
   }
-  for (const Host* stranger : find_nodes(cluster, survey.groups))
+  for (const Host* stranger : find_nodes(cluster, survey.groups)) {
     survey.newest_stranger = std::max(survey.newest_stranger, stranger->node.created);
+    if (is_worker(stranger->node)) ++survey.stranger_workers;
+  }
 
   Health overall;
   for (GroupView& view : survey.groups) {
     judge_members(view, cluster, settings.taints, deadline);
     follow_shrink_stop(view);
+    notice_undone_shrink(view, deadline);
     if (const auto sample = learn_from_nodes(view, cluster, settings.taints)) {
       view.node_template = std::make_unique<NodeTemplate>(view.group->id, *sample, cluster, survey.zone_aliases);
     }

@@ -76,7 +76,8 @@ struct Survey {
   // So many managed nodes are unready that the network is the likelier fault.
   bool mass_unready = false;
   Rates rates;
-  Time newest_stranger;  // When the latest node of no group joined.
+  Time newest_stranger;      // When the latest node of no group joined.
+  int stranger_workers = 0;  // Ready nodes of no group, outside the control plane.
 
   // Null if there is no such group.
   const GroupView* find(const GroupId& id) const;

@@ -79,6 +79,14 @@ struct RecentGrowth {
   bool operator==(const RecentGrowth&) const = default;
 };
 
+// The same for a decrease.
+struct RecentShrink {
+  int to = 0;
+  Time made;
+
+  bool operator==(const RecentShrink&) const = default;
+};
+
 struct GroupRecord {
   uint64_t spec_version = 0;
   std::optional<uint64_t> hints_version;
@@ -107,12 +115,17 @@ struct GroupRecord {
   std::optional<OpenOrder> open_order;
   std::map<Symbol, LostMachine> lost;  // By instance.
   std::set<Symbol> unlisted_nodes;     // They are ready, and their instances have dropped out of the provider's list.
+  int unexplained = 0;  // Places in the target that were already missing from that list when it was first seen.
   std::optional<Time> missing_since;
 
   // The rest is not stored.
   absl::flat_hash_map<Symbol, Symbol> nodes_seen;  // By instance. Empty for one that was seen before it joined.
   std::optional<RecentGrowth> recent_growth;
   int undone_growths = 0;  // In a row.
+  std::optional<RecentShrink> recent_shrink;
+  int undone_shrinks = 0;  // In a row.
+  Time last_undone_shrink;
+  bool listing_seen = false;
 
   bool operator==(const GroupRecord&) const = default;
 };

@@ -22,6 +22,7 @@ void merge(GroupRecord& group, GroupRecord earlier) {
   group.last_failed_removal = std::max(group.last_failed_removal, earlier.last_failed_removal);
   group.failed_removals = std::max(group.failed_removals, earlier.failed_removals);
   group.unlisted_nodes.merge(earlier.unlisted_nodes);
+  group.unexplained = std::max(group.unexplained, earlier.unexplained);
   for (const auto& [instance, lost] : earlier.lost) {
     if (const auto own = group.lost.find(instance); own != group.lost.end()) own->second.saw_node |= lost.saw_node;
   }

@@ -11,7 +11,7 @@ namespace plimsoll {
 namespace {
 
 constexpr size_t kMaxPods = 800;  // Of more, a sample is rehearsed.
-constexpr int64_t kMaxSteps = 150'000'000;
+constexpr int64_t kMaxWaveSteps = 150'000'000;
 constexpr int kTrials = 4;
 constexpr double kLaterMarkUp = 1.2;  // What a pod costs in a later wave, as a multiple of its worth.
 constexpr double kLeastGain = 0.01;
@@ -21,7 +21,7 @@ class Rehearsal {
   Rehearsal(const Market& market, const Mix& mix, std::vector<size_t> queue)
       : market_(market), worth_(mix.worth), queue_(std::move(queue)) {}
 
-  bool is_spent() const { return steps_ > kMaxSteps; }
+  bool is_spent() const { return steps_ > kMaxWaveSteps; }
 
   // The price of these nodes, and of the pods that would be left over.
   double bill(const std::vector<int>& counts) {
