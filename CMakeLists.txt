@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.25)
 project(plimsoll VERSION 0.1.0 DESCRIPTION "Keeps a Kubernetes cluster the right size" LANGUAGES CXX)
 
 option(PLIMSOLL_TESTS "Build the tests" ON)
+option(PLIMSOLL_UNITY "Compile each directory as one unit" ON)
 set(PLIMSOLL_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined or thread")
 
 if(NOT CMAKE_BUILD_TYPE)
@@ -37,6 +38,19 @@ find_package(yaml-cpp REQUIRED)
 find_path(PROTOZERO_INCLUDE_DIR protozero/pbf_reader.hpp REQUIRED)
 pkg_check_modules(RE2 REQUIRED IMPORTED_TARGET re2)
 
+# The files of a directory instantiate much the same templates, and doing that once more than halves the build.
+function(plimsoll_unity target)
+  get_target_property(sources ${target} SOURCES)
+  foreach(source IN LISTS sources)
+    cmake_path(GET source PARENT_PATH directory)
+    cmake_path(GET directory FILENAME group)
+    set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
+  endforeach()
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ${PLIMSOLL_UNITY} UNITY_BUILD_MODE GROUP)
+  # g++ takes such a unit's files for headers, and then objects to each coroutine that holds a lambda.
+  target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
+endfunction()
+
 # Each folder is one library, and links only the folders that it may include.
 function(plimsoll_folder name)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${name}/*.cpp)
@@ -44,6 +58,7 @@ function(plimsoll_folder name)
   add_library(plimsoll_${name} STATIC ${sources})
   target_include_directories(plimsoll_${name} PUBLIC ${PROJECT_SOURCE_DIR})
   target_link_libraries(plimsoll_${name} ${ARGN})
+  plimsoll_unity(plimsoll_${name})
   if(NOT name STREQUAL support)
     target_precompile_headers(plimsoll_${name} REUSE_FROM plimsoll_support)
   endif()

@@ -8,12 +8,12 @@ namespace {
 using kube::Field;
 using kube::Value;
 
-struct Draft {
+struct NodeDraft {
   Node node;
   bool impaired = false;
 };
 
-void read_condition(Draft& draft, const Value& condition) {
+void read_condition(NodeDraft& draft, const Value& condition) {
   const std::string_view type = condition.text_of("type", 1);
   const bool holds = condition.text_of("status", 2) == "True";
   if (type == "DiskPressure" || type == "NetworkUnavailable") draft.impaired = draft.impaired || holds;
@@ -30,23 +30,23 @@ constexpr Field<Node> kSpec[] = {
     {"taints", 5, [](Node& n, const Value& v) { n.taints.push_back(read_taint(v)); }},
 };
 
-constexpr Field<Draft> kStatus[] = {
-    {"capacity", 1, [](Draft& d, const Value& v) { add_resources(d.node.capacity, v); }},
-    {"allocatable", 2, [](Draft& d, const Value& v) { add_resources(d.node.allocatable, v); }},
+constexpr Field<NodeDraft> kStatus[] = {
+    {"capacity", 1, [](NodeDraft& d, const Value& v) { add_resources(d.node.capacity, v); }},
+    {"allocatable", 2, [](NodeDraft& d, const Value& v) { add_resources(d.node.allocatable, v); }},
     {"conditions", 4, read_condition},
-    {"declaredFeatures", 14, [](Draft& d, const Value& v) { d.node.features.emplace_back(v.text()); }},
+    {"declaredFeatures", 14, [](NodeDraft& d, const Value& v) { d.node.features.emplace_back(v.text()); }},
 };
 
-constexpr Field<Draft> kNode[] = {
-    {"spec", 2, [](Draft& d, const Value& v) { v.read_into(d.node, kSpec); }},
-    {"status", 3, [](Draft& d, const Value& v) { v.read_into(d, kStatus); }},
+constexpr Field<NodeDraft> kNode[] = {
+    {"spec", 2, [](NodeDraft& d, const Value& v) { v.read_into(d.node, kSpec); }},
+    {"status", 3, [](NodeDraft& d, const Value& v) { v.read_into(d, kStatus); }},
 };
 
 }  // namespace
 
 Node decode_node(const Value& object) {
   Metadata metadata = read_metadata(object);
-  Draft draft = object.read(kNode);
+  NodeDraft draft = object.read(kNode);
   Node& node = draft.node;
   node.name = metadata.name;
   node.uid = metadata.uid;

@@ -66,7 +66,7 @@ constexpr Field<InlineDisk> kInlineDisk[] = {
     {"portworxVolume", 24, read_disk<kPortworx>},
 };
 
-constexpr Field<VolumeId> kVolumeSource[] = {
+constexpr Field<VolumeId> kPersistentSource[] = {
     {"gcePersistentDisk", 1, read_id<kGce>},
     {"awsElasticBlockStore", 2, read_id<kEbs>},
     {"cinder", 8, read_id<kCinder>},
@@ -105,7 +105,7 @@ constexpr Field<Claim> kClaimSpec[] = {
 
 constexpr Field<Volume> kVolumeSpec[] = {
     {"capacity", 1, [](Volume& pv, const Value& v) { read_size(pv.terms, v); }},
-    {"", 2, [](Volume& pv, const Value& v) { v.read_into(pv.id, kVolumeSource); }},
+    {"", 2, [](Volume& pv, const Value& v) { v.read_into(pv.id, kPersistentSource); }},
     {"accessModes", 3, [](Volume& pv, const Value& v) { pv.terms.access_modes.emplace_back(v.text()); }},
     {"claimRef", 4,
      [](Volume& pv, const Value& v) {

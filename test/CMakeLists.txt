@@ -24,3 +24,6 @@ target_link_libraries(unit_tests PRIVATE plimsoll_cmd rapidcheck
 # Optimising the test bodies would cost more time than running them.
 target_compile_options(unit_tests PRIVATE -O0)
 target_compile_definitions(unit_tests PRIVATE PLIMSOLL_SOURCE="${PROJECT_SOURCE_DIR}")
+plimsoll_unity(unit_tests)
+# Catch2's own main() must be the first to include its header.
+set_source_files_properties(unit/testing.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

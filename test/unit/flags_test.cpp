@@ -176,11 +176,13 @@ TEST_CASE("each flag of scale-down changes the plan") {
   check_all(effects);
 }
 
-Result<DaemonOptions> parse(const std::vector<std::string>& arguments) { return parse_daemon_options(arguments); }
+Result<DaemonOptions> options_from(const std::vector<std::string>& arguments) {
+  return parse_daemon_options(arguments);
+}
 
 TEST_CASE("without frequent loops a change waits for the scan interval") {
   const auto due_under = [](const char* flag) {
-    Wakeup wakeup(parse({flag, "--scan-interval=7s"}).value().autoscaler.wakeup);
+    Wakeup wakeup(options_from({flag, "--scan-interval=7s"}).value().autoscaler.wakeup);
     wakeup.note_pass(Time());
     wakeup.note_change(Time() + 1s);
     return wakeup.due() - Time();
@@ -190,15 +192,16 @@ TEST_CASE("without frequent loops a change waits for the scan interval") {
 }
 
 TEST_CASE("a missing feature is warned of or refused, but only when it is asked for") {
-  CHECK(parse({"--profiling", "--enable-proactive-scaleup=false", "--capacity-quotas-enabled=false"})
+  CHECK(options_from({"--profiling", "--enable-proactive-scaleup=false", "--capacity-quotas-enabled=false"})
             .value()
             .warnings.empty());
-  CHECK_MENTIONS(parse({"--enable-provisioning-requests"}).value().warnings.at(0), "ProvisioningRequests are not");
+  CHECK_MENTIONS(options_from({"--enable-provisioning-requests"}).value().warnings.at(0),
+                 "ProvisioningRequests are not");
   for (const char* flag : {"--capacity-quotas-enabled", "--scheduler-config-file=x", "--grpc-expander-url=x",
                            "--expander=grpc", "--leader-elect-resource-lock=endpoints"}) {
-    CHECK_MENTIONS(error_of(parse({flag})), cut(flag, '=').before);
+    CHECK_MENTIONS(error_of(options_from({flag})), cut(flag, '=').before);
   }
-  CHECK_MENTIONS(error_of(parse({"--scale-down-unneded-time=1m"})), "did you mean --scale-down-unneeded-time?");
+  CHECK_MENTIONS(error_of(options_from({"--scale-down-unneded-time=1m"})), "did you mean --scale-down-unneeded-time?");
 }
 
 TEST_CASE("the reference page is made from the flag tables") {
