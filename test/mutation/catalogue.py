@@ -58,21 +58,24 @@ RULES = [
 ]
 
 _WRITER = "cloud/clusterapi/writer.cpp"
+_MANAGEMENT = "cloud/clusterapi/management.cpp"
 
 # The simulation must notice these.
 SAFEGUARDS = [
-    Mutation("unconditional scale writes", _WRITER, '{{"resourceVersion", scalable.resource_version.text}}', ""),
+    Mutation("unconditional scale writes", _MANAGEMENT, '{{"resourceVersion", scalable.resource_version.text}}', ""),
     Mutation(
         "a decrement is resent blindly",
         _WRITER,
-        "if (fresh.roster.surplus() > 0) co_return Result<>();",
-        "co_return co_await write_size(*fresh.roster.scalable, fresh.roster.size() - 1);",
+        "if (roster.surplus() > 0) co_return Result<>();",
+        "co_return co_await management_.write_size(*roster.scalable, roster.size() - 1);",
     ),
     Mutation("a second decrement", _WRITER, "if (machine->mark && fresh.roster.is_past(*machine->mark))", "if (false)"),
     Mutation("no UID precondition", "controller/drain.cpp", '{{"uid", pod.uid}}', "{}"),
-    Mutation("no delete-machine annotation", _WRITER, "if (mark && !current.goes_first)", "if (false)"),
-    Mutation("a landed removal is undone", _WRITER, "if (fresh.roster.surplus() > 0) co_return Going;", ""),
-    Mutation("no wait for a write in doubt", _WRITER, "&& asked < doubt", "&& false"),
+    Mutation("a mark is not checked", _MANAGEMENT, "if (stored->goes_first && stored->mark == mark)", "if (true)"),
+    Mutation("a landed removal is undone", _WRITER, "if (fresh.roster.surplus() > 0) {", "if (false) {"),
+    Mutation("no wait for a write in doubt", _WRITER, "asked < decrement.in_flight_until", "false"),
+    Mutation("a mark is lifted early", _WRITER, "passed_over ? Result<>() :", "fresh.roster.is_past(*machine->mark) ? Result<>() :"),
+    Mutation("a pool may ignore the mark", _WRITER, "fresh.roster.has_passed_over(*machine)", "false"),
     Mutation(
         "no fresh read of a node's pods",
         "controller/drain.cpp",

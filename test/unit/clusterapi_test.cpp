@@ -58,28 +58,6 @@ TEST_CASE("OpenShift's own capacity keys, under the shared ones") {
   CHECK(hints.labels == Labels{{"any", "y"}});
 }
 
-TEST_CASE("on OpenShift, a Machine with an error might go in place of a healthy one") {
-  const Scalable set{.replicas = 2};
-  const Machine healthy;
-  const Machine broken = decode_machine(yaml("{status: {errorMessage: slow}}"), for_machine_api({}));
-  const VictimRule rule({&set, {&healthy, &broken}}, false);
-  CHECK_MENTIONS(rule.pinned(healthy).str(), "has an error");
-  CHECK(rule.pinned(broken).empty());
-
-  Machine other = broken;
-  CHECK(VictimRule({&set, {&other, &broken}}, false).pinned(broken).empty());
-  other.node = "running";
-  CHECK_MENTIONS(VictimRule({&set, {&other, &broken}}, false).pinned(broken).str(), "has an error");
-}
-
-TEST_CASE("only a mismatch of Machines and replicas is worth waiting for") {
-  const Scalable set{.replicas = 2};
-  const Machine machine;
-  CHECK(VictimRule({&set, {&machine}}, false).is_unsettled());
-  CHECK(!VictimRule({&set, {&machine}}, true).is_unsettled());
-  CHECK(!VictimRule({&set, {&machine, &machine}}, false).is_unsettled());
-}
-
 TEST_CASE("bounds") {
   const auto bounds = [](const char* annotations) {
     const Result<Bounds> read =

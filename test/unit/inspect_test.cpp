@@ -41,6 +41,17 @@ struct Files {
   Result<> outcome;
 };
 
+struct CaseFile {
+  explicit CaseFile(std::string_view name, double threshold = 0.5) {
+    clusterapi::Settings settings{.discovery = {{}}};
+    settings.defaults.utilization_threshold = threshold;
+    const std::vector paths{fmt::format("{}/test/unit/cases/{}.yaml", PLIMSOLL_SOURCE, name)};
+    REQUIRE(error_of(apply_files(paths, settings, snapshot)) == "no error");
+  }
+
+  Snapshot snapshot{{}, parse_time("2027-01-01T00:00:00Z").value_or(Time())};
+};
+
 TEST_CASE("workloads become the pods that their controllers would make") {
   const std::tuple<const char*, const char*, int> cases[] = {
       {"Deployment", "", 1},
@@ -103,6 +114,35 @@ TEST_CASE("version 1 of the plan's JSON") {
       R"("MachineSet/default/workers","rule":"NodeResourcesFit","reason":"needs 5 cpu, node has 4 free"}]}],)"
       R"("fitting":[],"unneededNodes":[],"hourlyCost":{"before":0,"after":0.5,"change":0.5,"isEstimate":false},)"
       R"("skippedKinds":{"Service":1}})");
+}
+
+TEST_CASE("the cases in which a node must stay") {
+  const std::tuple<const char*, const char*, const char*> cases[] = {
+      {"delete-policy-oldest", "z-idle", "a-old is over a year old"},
+      {"unhealthy-machine-ranks-first", "z-idle", "a-busy is unhealthy"},
+      {"drain-under-way", "b", "fits on no other node"},
+      {"threshold-of-zero", "b", "only empty nodes"},
+  };
+  for (const auto& [name, node, reason] : cases) {
+    CAPTURE(name);
+    CaseFile situation(name, std::string_view(name) == "threshold-of-zero" ? 0 : 0.5);
+    CHECK(Forecast(situation.snapshot).unneeded.empty());
+    CHECK_MENTIONS(explain_node(situation.snapshot, node).value(), reason);
+  }
+}
+
+TEST_CASE("reclaimed spot machines stop neither growth nor scale-down") {
+  CaseFile situation("reclaimed-spot-machines");
+  const Forecast forecast(situation.snapshot);
+  REQUIRE(forecast.growth.resizes.size() == 1);
+  CHECK(forecast.growth.resizes[0].to == 5);
+  REQUIRE(forecast.unneeded.size() == 1);
+  CHECK(forecast.unneeded[0].node->name == Symbol("idle"));
+}
+
+TEST_CASE("a mistyped number of replicas sets its group aside") {
+  Files files({std::string(kGroup) + "spec: {replicas: 2000000000}", workload("Deployment", "")});
+  CHECK_MENTIONS(files.plan()["groups"].items().at(0)["setAside"].text(), "2000000000, above the limit");
 }
 
 TEST_CASE("a broken manifest is named by file, line and field") {

@@ -64,7 +64,6 @@ TEST_CASE("ladder") {
       {both, census_of(8, 3900), 4},
       {both, census_of(8, 3800), 3},
       {"nodesToReplicas: [[1,6],[5,2]]", census_of(7, 4000), 2},
-      {"", census_of(5, 4000), 0},
       {"nodesToReplicas: [[1,6,x],[5]]", census_of(4, 4000), 6},
       {"nodesToReplicas: [[1,6,x],[5]]", census_of(5, 4000), 0},
   };
@@ -82,6 +81,10 @@ TEST_CASE("invalid parameters are named with their value") {
   CHECK_MENTIONS(error_of(formula("linear", "nodesPerReplica: 1, min: 2.0")), "min is 2.0");
   CHECK_MENTIONS(error_of(formula("ladder", "nodesToReplicas: [[1,1],[2,-3]]")), "nodesToReplicas[1][1] is -3");
   CHECK_MENTIONS(error_of(formula("ladder", "nodesToReplicas: [1,1]")), "pairs");
+  CHECK_MENTIONS(error_of(formula("ladder", "nodesToReplicas: [[1],[]]")), "pairs");
+  CHECK_MENTIONS(error_of(formula("ladder", "nodeToReplicas: [[1,1]]")), "nodeToReplicas");
+  for (const char* fields : {"", "nodesToReplicas: []", "coresToReplicas: null", "includeUnschedulableNodes: true"})
+    CHECK_MENTIONS(error_of(formula("ladder", fields)), "both empty");
   CHECK_MENTIONS(error_of(Formula::parse(yaml("{ladder: 'null'}"))), "must be a JSON object");
   CHECK_MENTIONS(error_of(Formula::parse(yaml("{linear: '{}', ladder: '{}'}"))), "exactly one");
 }

@@ -34,6 +34,16 @@ struct OneMachine final : net::Transport {
     return outcome;
   }
 
+  Task<> release_in_task() {
+    fate = co_await writer.release(decode_scalable(set, kMachineSet, *settings), "ns/victim");
+  }
+  bool tries_to_unmark(Duration after) {
+    timeline.run_for(after);
+    scope.spawn(release_in_task());
+    timeline.run_for(1ms);
+    return wrote;
+  }
+
   Json set = yaml("{metadata: {namespace: ns, name: set, generation: 7}}");
   Json machine = yaml(
       "{metadata: {namespace: ns, name: victim, ownerReferences: [{kind: MachineSet, name: set, controller: true}]}}");
@@ -42,11 +52,13 @@ struct OneMachine final : net::Transport {
   sim::VirtualExecutor executor{timeline};
   kube::Client client{{}, {}, {executor, *this, *this}};
   std::shared_ptr<const Settings> settings = std::make_shared<Settings>();
-  Writer writer{client,
-                settings,
-                {{"MachineSet", {.plural = "machinesets"}}, {"Machine", {.plural = "machines"}}},
-                {[](const Scalable&) {}, [](const Machine&) {}}};
+  Management management{client,
+                        settings,
+                        {{"MachineSet", {.plural = "machinesets"}}, {"Machine", {.plural = "machines"}}},
+                        {[](const Scalable&) {}, [](const Machine&) {}}};
+  Writer writer{management};
   Result<> outcome;
+  Result<Provider::Fate> fate;
   Scope scope;
 };
 
@@ -79,6 +91,20 @@ TEST_CASE("a mark from an earlier generation is never followed by another decrem
   const Result<> removed = group.remove(false);
   CHECK((surplus ? removed.has_value() : failed_with(removed, ErrorKind::Busy)));
   CHECK_FALSE(group.wrote);
+}
+
+TEST_CASE("after the replicas are put back, the mark stays until the controller has seen that") {
+  const std::pair<Json, Duration> cases[] = {{9, 0s}, {Json(), 15s}, {8, 90s}};
+  for (const auto& [observed, wait] : cases) {
+    CAPTURE(observed.dump());
+    OneMachine group(1, true);
+    group.set.edit("metadata").edit("generation") = 9;
+    group.set.edit("status").edit("observedGeneration") = observed;
+    CHECK(group.tries_to_unmark(0s) == (wait == 0s));
+    if (wait == 0s) continue;
+    CHECK_FALSE(group.tries_to_unmark(wait - 1s));
+    CHECK(group.tries_to_unmark(1s));
+  }
 }
 
 }  // namespace

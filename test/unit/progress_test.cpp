@@ -1,0 +1,189 @@
+// Nothing waits for ever, and nothing is repeated without progress.
+#include "controller/record_codec.h"
+#include "net/server_clock.h"
+#include "scaling/down/failures.h"
+#include "scaling/groups/record_times.h"
+#include "scaling/model/record_merge.h"
+#include "test/unit/scene.h"
+#include "test/unit/testing.h"
+
+namespace plimsoll {
+namespace {
+
+void restart(Scene& scene) { scene.record = decode_record(encode_record(scene.record, SIZE_MAX)).value(); }
+
+TEST_CASE("a group grows past a deletion that holds a place, within its maximum") {
+  const std::tuple<Duration, int, const char*> cases[] = {{19s, 9, ""}, {20s, 9, "g+1"}, {20s, 1, ""}};
+  for (const auto& [deleting_for, max_size, growth] : cases) {
+    Scene scene;
+    scene.add_group("g", 4).max_size = max_size;
+    Instance& stuck = scene.order("g");
+    stuck.phase = Instance::Phase::Leaving;
+    stuck.holds_place_since = scene.now - deleting_for;
+    scene.add_pods(1, shape_of("app", 3000));
+    CHECK(scene.grow() == growth);
+    CHECK(scene.grow().empty());
+  }
+}
+
+TEST_CASE("the deadline belongs to the order, however often its machine is replaced") {
+  Scene scene;
+  scene.add_group("first", 4);
+  scene.add_group("second", 8);
+  scene.add_pods(1, shape_of("app", 3000));
+  REQUIRE(scene.grow() == "first+1");
+  for (int minutes = 0; minutes < 15; minutes += 5) {
+    scene.group("first").instances.clear();
+    scene.order("first").id = fmt::format("replacement-{}", minutes);
+    CHECK(scene.grow().empty());
+    scene.now += 5min;
+    restart(scene);
+  }
+  CHECK(scene.grow() == "second+1");
+}
+
+TEST_CASE("a machine whose Node is gone is removed only if that Node is known to have been here") {
+  const bool was_seen = GENERATE(false, true);
+  const bool is_reported = GENERATE(false, true);
+  CAPTURE(was_seen, is_reported);
+  Scene scene;
+  scene.add_group("g", 4);
+  const Symbol node = scene.add_node("g");
+  if (was_seen) scene.grow();
+  scene.cluster.erase_node(node);
+  scene.group("g").instances[0].node_deleted = is_reported;
+  scene.grow();
+  CHECK(scene.recovery.cancellations.empty());
+  CHECK(scene.recovery.warnings.empty() == (was_seen || is_reported));
+  scene.now += 15min;
+  restart(scene);
+  scene.grow();
+  CHECK(scene.recovery.cancellations.size() == (was_seen || is_reported ? 1 : 0));
+}
+
+TEST_CASE("neither of two Nodes with one provider id goes") {
+  Scene scene;
+  scene.add_group("g", 4);
+  Node twin = scene.cluster.host(scene.add_node("g"))->node;
+  REQUIRE(scene.shrink_now() == "g-1");
+  twin.name = twin.uid = "renamed";
+  twin.provider_id = GENERATE("test:///g-1", "other://zone/g-1");
+  scene.cluster.put_node(twin);
+  CHECK(scene.shrink_now().empty());
+  CHECK_MENTIONS(scene.why_stays("g-1"), "same machine");
+}
+
+TEST_CASE("a target is not lowered on the word of a list that may be short") {
+  const bool seen_whole = GENERATE(false, true);
+  const bool node_is_alive = GENERATE(false, true);
+  CAPTURE(seen_whole, node_is_alive);
+  Scene scene;
+  Group& group = scene.add_group("g", 4);
+  group.listing_may_lag = true;
+  const Symbol node = scene.add_node("g", [](Node& joined) { joined.kubelet_ready = true; });
+  if (seen_whole) scene.grow();
+  group.instances.clear();
+  if (!node_is_alive) scene.cluster.erase_node(node);
+  scene.grow();
+  restart(scene);
+  scene.now += 15min;
+  scene.grow();
+  CHECK(scene.recovery.withdrawals.empty() == node_is_alive);
+}
+
+TEST_CASE("increases that are undone twice back the group off") {
+  Scene scene;
+  scene.add_group("g", 4).other_scaler = "a topology owns it";
+  scene.add_pods(1, shape_of("app", 3000));
+  for (int round = 0; round < 2; ++round) {
+    CHECK(scene.grow() == "g+1");
+    scene.record.groups["g"].recent_growth = {0, scene.now};
+    scene.group("g").target = 0;
+  }
+  CHECK(scene.grow().empty());
+  CHECK_MENTIONS(scene.why_pending(), "a topology owns it");
+}
+
+TEST_CASE("decreases that are undone twice pause the group's scale-down") {
+  Scene scene;
+  scene.add_group("g", 4);
+  scene.add_node("g");
+  scene.record.groups["g"].recent_shrink = {0, scene.now};
+  CHECK(scene.shrink_now() == "g-1");
+  scene.record.groups["g"].recent_shrink = {0, scene.now};
+  CHECK(scene.shrink_now().empty());
+  CHECK_MENTIONS(scene.why_stays("g-1"), "put back");
+  scene.now += 10min;
+  CHECK(scene.shrink_now() == "g-1");
+}
+
+TEST_CASE("S10: a node whose drains get nowhere is left alone for longer and longer, whatever the flags say") {
+  Scene scene;
+  scene.add_group("g", 4);
+  scene.add_node("g");
+  for (const Duration peace : {0h, 1h, 2h, 4h}) {
+    REQUIRE(scene.shrink_now() == "g-1");
+    note_failed_removal(scene.record, scene.shrunk.removals[0], {{ErrorKind::Busy, "it is back"}, scene.now, true}, 0s,
+                        scene.now);
+    restart(scene);
+    scene.now += peace - 1s;
+    CHECK(scene.shrink_now().empty());
+    scene.now += 1s;
+  }
+}
+
+TEST_CASE("a failed removal pauses its own group only") {
+  Scene scene;
+  for (const char* id : {"refused", "other"}) {
+    scene.add_group(id, 4);
+    scene.add_node(id);
+  }
+  scene.add_node("refused");
+  note_failed_removal(scene.record, {"refused", "refused-1", {.uid = "refused-1"}},
+                      {{ErrorKind::Forbidden, "denied by policy"}, scene.now}, 5min, scene.now);
+  CHECK(scene.shrink_now() == "other-1");
+  CHECK_MENTIONS(scene.why_stays("refused-2"), "denied by policy");
+}
+
+TEST_CASE("times a year ahead in the record hold nothing back for longer than the flags do") {
+  Scene scene;
+  scene.add_group("g", 4);
+  scene.add_node("g");
+  scene.add_group("big", 16);
+  scene.add_pods(1, shape_of("app", 9000));
+  const Time ahead = scene.now + 365 * 24h;
+  GroupRecord& group = scene.record.groups["big"];
+  group.back_off = {ahead, 5min};
+  group.last_grown = group.last_shrunk = scene.record.groups["g"].last_failed_removal = ahead;
+  scene.record.nodes["g-1"] = {ahead, ahead};
+  correct_impossible_times(scene.record, {}, {30min, 5min}, scene.now);
+  CHECK(scene.grow() == "big+1");
+  scene.now += 10min;
+  CHECK(scene.shrink_now() == "g-1");
+}
+
+TEST_CASE("a record that is read late adds its back-offs and none of its timers") {
+  const Time now = Time() + 1h;
+  Record own{.groups = {{"g", {.last_grown = now}}}};
+  merge_earlier_record(own, {.groups = {{"g", {.back_off = BackOff{now, 5min}}}, {"other", {.failed_removals = 2}}},
+                             .nodes = {{"n", {.unneeded_since = now, .retry_after = now + 1h}}}});
+  CHECK(own.groups["g"] == GroupRecord{.back_off = BackOff{now, 5min}, .last_grown = now});
+  CHECK(own.groups["other"].failed_removals == 2);
+  CHECK(own.nodes["n"] == NodeRecord{.retry_after = now + 1h});
+}
+
+TEST_CASE("a server's clock is known to within a few seconds, and taken for ours when it is that close") {
+  const char* date = "Sun, 06 Nov 1994 08:49:37 GMT";
+  const Time stamped = parse_time("1994-11-06T08:49:37Z").value_or(Time());
+  for (const Duration lead : {Duration(-20min), Duration(-1s), Duration(), Duration(1s), Duration(24h)}) {
+    net::ServerClock clock;
+    clock.note_reply(date, stamped - lead, stamped - lead + 100ms);
+    clock.note_reply("nonsense", Time(), Time());
+    // A watch ends long after its header was dated.
+    clock.note_reply(date, stamped - lead, stamped - lead + 1h);
+    CHECK((std::chrono::abs(lead) <= 1s ? clock.lead() == 0s : std::chrono::abs(clock.lead() - lead) <= 1s));
+  }
+}
+
+}  // namespace
+}  // namespace plimsoll
