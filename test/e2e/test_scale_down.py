@@ -72,7 +72,7 @@ def test_a_removal_waits_for_its_group_to_settle_and_then_looks_at_the_node_agai
     world.api.annotate(first, {DELAY_DELETION: None})
     wait_for("the first Machine to go", lambda: len(world.api.list(world.dialect.api_version, "Machine")) == 1)
     world.api.annotate(second, {DELAY_DELETION: None})
-    daemon.wait_for_log(f"waiting to remove node {name_of(second)}: .* do not match its replicas")
+    daemon.wait_for_log(f"waiting to remove machine .*/{name_of(second)}: .* do not match its replicas")
     if then == "a pod lands":
         world.pod("late", cpu="100m", nodeName=name_of(second))
     world.standin.hold_provider_ids = then == "nothing"
