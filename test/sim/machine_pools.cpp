@@ -34,7 +34,7 @@ class MachinePools final : public Machines {
     Json pool = group_object(group);
     pool.edit("spec").erase("selector");
     server_.store(resource_, std::move(pool));
-    if (timeline_.chance(0.35)) deaf_.insert(group.name);
+    if (timeline_.chance(0.55)) deaf_.insert(group.name);
   }
 
   // Its Machine is made when the pool next lists its instances.

@@ -43,9 +43,6 @@ void Progress::on_eviction(const std::string& node) {
 
 void Progress::on_join(const Vm& vm) { tries_.erase({kIncreases, vm.group}); }
 
-// Taking back a machine that never joined only undoes a purchase.
-void Progress::on_removal(const Vm& vm) {
-  if (vm.joined != kNever || tries_[{kIncreases, vm.group}] == 0) tries_.erase({kDecreases, vm.group});
-}
+void Progress::on_removal(const Vm& vm) { tries_.erase({kDecreases, vm.group}); }
 
 }  // namespace plimsoll::sim

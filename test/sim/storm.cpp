@@ -63,6 +63,8 @@ void Storm::trouble_the_cluster(int roll) {
 
 void Storm::trouble_a_group(int roll, const std::string& group) {
   if (roll < 7) {
+    // Nobody could tell whether a size that is written during a detach is from before it or after.
+    if (is_oci(stage_.world) && !fleet_.has_caught_up(group)) return;
     const int from = fleet_.target(group);
     fleet_.resize_as_someone_else(group, std::clamp(from + (timeline_.chance(0.5) ? 1 : -1), 0, std::max(from, 3)));
   } else if (roll < 11) {
