@@ -84,8 +84,8 @@ def test_s10_a_pod_that_returns_to_the_node_being_drained_is_not_evicted_again_a
     assert world.wait_until_running("app") == [node]
 
     def evictions():
-        created = world.api.list("v1", "Event", world.namespace, fieldSelector="reason=SuccessfulCreate")
-        return len(created) - 1
+        pod_created = "involvedObject.kind=ReplicaSet,reason=SuccessfulCreate"
+        return len(world.api.list("v1", "Event", world.namespace, fieldSelector=pod_created)) - 1
 
     flags = (*SHRINK_QUICKLY, *RETRY_AT_ONCE, "--leader-elect=false")
     daemon = world.start(*flags)

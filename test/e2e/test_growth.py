@@ -6,7 +6,7 @@ import pytest
 
 from harness import objects
 from harness.api import name_of, wait_for
-from harness.shrinking import PROVISION_TIME, SCALE_DOWN_DISABLED, marked, wait_for_budget, wrongly_removed
+from harness.shrinking import PROVISION_TIME, SCALE_DOWN_DISABLED, cordoned, marked, wait_for_budget, wrongly_removed
 from harness.world import SHRINK_QUICKLY
 from standin.hardware import Fate, Hardware
 
@@ -23,6 +23,7 @@ def test_a_group_grows_past_a_machine_that_is_stuck_in_deletion(world, kind, del
         world.api.delete(world.machines()[0])
     world.start(*SHRINK_QUICKLY)
     (stuck,) = wait_for("the deletion", lambda: list(world.standin.removed))
+    wait_for("the cordon", lambda: cordoned(world))
     world.pod("app", cpu="3")
     (node,) = world.wait_until_running("app")
     assert (world.replicas(group), world.standin.created) == (2, [stuck.name, node])
@@ -39,7 +40,7 @@ def test_a_stuck_deletion_at_the_maximum_sends_the_pods_to_another_group(world):
     world.group("spare", Hardware(cpus=8))
     world.standin.hold_finalizers = True
     world.api.delete(world.machines()[0])
-    wait_for("the cordon", lambda: world.nodes()[0]["spec"].get("unschedulable"))
+    wait_for("the cordon", lambda: cordoned(world))
     world.start()
     world.pod("app", cpu="3")
     assert world.wait_until_running("app")[0].startswith("spare")
@@ -65,7 +66,8 @@ def test_a_health_check_that_replaces_machines_does_not_put_off_the_fallback(wor
     broken = world.group("broken", Hardware(fate=Fate.NEVER_JOINS))
     world.group("spare", Hardware(cpus=8))
     seconds = world.health_check(broken)
-    world.api.annotate(broken, {PROVISION_TIME: f"{seconds * 4 // 3 + 2}s"})
+    # The real health check looks only every 15 s.
+    world.api.annotate(broken, {PROVISION_TIME: f"{seconds * 2}s"})
     daemon = world.start("--leader-elect=false")
     world.pod("app", cpu="3")
     wait_for("a replacement", lambda: world.standin.created[1:] and world.standin.removed)
