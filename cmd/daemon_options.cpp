@@ -203,8 +203,10 @@ void add_shrink_flags(Flags& flags, DaemonOptions& options) {
   flags.add("scale-down-unready-time", group.unready_time, "How long an unready node must stay unneeded");
   flags.add("scale-down-delay-after-add", shrink.delay_after_add, "Cool-down after a scale-up");
   flags.add("scale-down-delay-after-delete", shrink.delay_after_delete, "Cool-down after a removal");
-  flags.add("scale-down-delay-after-failure", shrink.delay_after_failure, "Cool-down after a failed removal");
-  flags.add("scale-down-delay-type-local", shrink.delays_are_local, "Apply the cool-downs to each group separately");
+  flags.add("scale-down-delay-after-failure", shrink.delay_after_failure,
+            "Cool-down of a group after a failed removal");
+  flags.add("scale-down-delay-type-local", shrink.delays_are_local,
+            "Apply the other two cool-downs to each group separately");
   flags.add("max-scale-down-parallelism", shrink.max_removals, "Removals at once");
   flags.add("max-drain-parallelism", shrink.max_drains, "Removals at once that evict pods");
   flags.add("max-bulk-soft-taint-count", options.autoscaler.soft_taints.batch_size,
@@ -342,6 +344,7 @@ void add_daemon_flags(Flags& flags, DaemonOptions& options) {
 Result<> complete(DaemonOptions& options) {
   options.election.ns = options.autoscaler.ns;
   if (options.autoscaler.dry_run) {
+    if (options.election.enabled) options.autoscaler.untaken_lease = options.election.name;
     options.election.enabled = false;
     options.autoscaler.growth.max_wave_wait = {};  // No wave would ever arrive.
   }

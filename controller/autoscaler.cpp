@@ -85,9 +85,11 @@ void Autoscaler::wake() {
   rules_.note_change();
 }
 
-std::vector<kube::Permission> Autoscaler::reporting_permissions() const {
+std::vector<kube::Permission> Autoscaler::own_permissions() const {
   std::vector<kube::Permission> needed{{"create", kube::kEvents}};
   if (settings_.write_status) needed.push_back({"update", kube::kConfigMaps, "", settings_.ns, settings_.status_name});
+  if (!settings_.untaken_lease.empty())
+    needed.push_back({"update", kube::kLeases, "", settings_.ns, settings_.untaken_lease});
   return needed;
 }
 
@@ -104,7 +106,7 @@ Task<> Autoscaler::run() {
   if (!caches_settled()) store_.save_soon();
   while (!caches_settled()) co_await woken_.wait();
   co_await store_.wait_for_record();
-  permissions_.start(reporting_permissions(), settings_.shrink.enabled);
+  permissions_.start(own_permissions(), settings_.shrink.enabled);
   reporter_.began_leading();
   if (!dry_run_) rules_.lead();
   warn_of_stray_prices(settings_.survey.prices, wiring_.provider.groups());

@@ -38,7 +38,7 @@ class Autoscaler {
   void wake();
   Task<> stand_by();
   Task<> run();
-  std::vector<kube::Permission> reporting_permissions() const;
+  std::vector<kube::Permission> own_permissions() const;
   bool caches_settled();
   bool caches_live();
   void pass();

@@ -60,8 +60,8 @@ Task<Result<>> Drain::rehearse() {
       slow_to_agree_.insert(pod.uid);
       continue;
     }
-    wiring_.on_eviction(pod, evictable);
     const bool is_blip = failed_with(evictable, ErrorKind::Unreachable);
+    if (!is_blip) wiring_.on_eviction(pod, evictable);
     co_return fail(is_blip ? ErrorKind::Unreachable : ErrorKind::Busy, "cannot evict pod {}: {}", pod.str(),
                    evictable.error().message);
   }

@@ -7,17 +7,12 @@
 #include "support/text.h"
 
 namespace plimsoll {
-namespace {
-
-const kube::Resource kLeases{"coordination.k8s.io", "v1", "leases"};
-
-}  // namespace
 
 Election::Election(kube::Client& client, ElectionSettings settings, Listener listener)
     : client_(client),
       settings_(std::move(settings)),
       listener_(std::move(listener)),
-      path_(kLeases.object(settings_.ns, settings_.name)) {
+      path_(kube::kLeases.object(settings_.ns, settings_.name)) {
   scope_.spawn(campaign());
 }
 
@@ -88,7 +83,7 @@ Task<Result<>> Election::claim() {
   }
   spec.edit("renewTime") = format_micro_time(sent);
   spec.edit("leaseDurationSeconds") = std::chrono::ceil<std::chrono::seconds>(settings_.lease_duration).count();
-  kube::Request request = lease_.is_null() ? kube::Request::post(kLeases.collection(settings_.ns), lease)
+  kube::Request request = lease_.is_null() ? kube::Request::post(kube::kLeases.collection(settings_.ns), lease)
                                            : kube::Request::put(path_, lease);
   Result<Json> written = co_await client_.send(std::move(request).lasting(settings_.renew_deadline / 2));
   if (!written) co_return failure_of(written);

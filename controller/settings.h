@@ -16,6 +16,7 @@ struct AutoscalerSettings {
   std::string ns = "kube-system";
   std::string status_name = "cluster-autoscaler-status";
   bool dry_run = false;
+  std::string untaken_lease;  // The one that a dry run would hold if it were real.
   bool write_status = true;
   bool record_duplicated_events = false;
   bool per_group_metrics = false;

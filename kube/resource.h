@@ -26,5 +26,6 @@ inline const Resource kPods{"", "v1", "pods"};
 inline const Resource kNodes{"", "v1", "nodes"};
 inline const Resource kEvents{"", "v1", "events"};
 inline const Resource kConfigMaps{"", "v1", "configmaps"};
+inline const Resource kLeases{"coordination.k8s.io", "v1", "leases"};
 
 }  // namespace plimsoll::kube

@@ -17,13 +17,16 @@ void update_withdrawn(std::set<Symbol>& withdrawn, const std::set<Symbol>& befor
   std::erase_if(withdrawn, [&](const Symbol& key) { return now.contains(key); });
 }
 
-bool is_current(const Member& member, const GroupRecord& record) {
-  return !member.instance->outdated && (!record.outdated_through || member.created > *record.outdated_through);
-}
-
 void add_devices(Resources& resources, const Resources& promised) {
   for (const auto& [name, amount] : promised.others()) {
     if (is_extended(name) && resources.get(name) == 0) resources.set(name, amount);
+  }
+}
+
+// Cluster API labels a Node only after it has joined, so one may be seen, and remembered, without them.
+void add_promised_labels(Labels& labels, const Hints& hints) {
+  for (const auto& [key, value] : hints.labels) {
+    if (!labels.has(key)) labels.set(key, value);
   }
 }
 
@@ -109,6 +112,7 @@ class Learner {
       return member.state == MemberState::Ready && is_current(member, record_) && !member.host->node.cordoned;
     });
     std::optional<NodeSample> sample = ready.empty() ? without_ready_node() : from_nodes(ready);
+    if (sample) add_promised_labels(sample->labels, hints_);
     if (!ready.empty()) record_.sample = sample;
 
     // Size is known from the moment a node joins. Waiting until it is ready would buy a second one of the wrong size.
@@ -185,6 +189,10 @@ class Learner {
 };
 
 }  // namespace
+
+bool is_current(const Member& member, const GroupRecord& record) {
+  return !member.instance->outdated && (!record.outdated_through || member.created > *record.outdated_through);
+}
 
 void follow_spec(const GroupView& view) {
   const Group& group = *view.group;

@@ -11,6 +11,9 @@ namespace plimsoll {
 // Notices a change of spec. Call it before the members' states are judged.
 void follow_spec(const GroupView& view);
 
+// It was made from the spec that the group has now.
+bool is_current(const Member& member, const GroupRecord& record);
+
 // The best account of the group's next node. Empty when nothing tells its size. Sets the view's basis.
 std::optional<NodeSample> learn_from_nodes(GroupView& view, const Cluster& cluster, const TaintSettings& taints);
 

@@ -84,7 +84,7 @@ class Recoverer {
   // Once may be a person's change of mind. Twice is a tool that owns the number, and would win every time.
   void notice_undone_growth(GroupView& view) {
     GroupRecord& record = *view.record;
-    if (!record.recent_growth || std::ranges::any_of(view.members, &Member::removing)) return;
+    if (!record.recent_growth) return;
     const bool undone = view.target <= record.recent_growth->from;
     if (!undone && now_ < record.recent_growth->made + view.group->options.provision_time) return;
     record.recent_growth.reset();

@@ -20,7 +20,9 @@ bool is_still_settling(const Member& member, const GroupView& view, const TaintS
   const Node& node = member.host->node;
   const Hints& hints = view.group->hints;
   const std::optional<NodeSample>& sample = view.record->sample;
-  if (lacks_devices(node, view)) return true;
+  const auto is_missing = [&](const auto& label) { return !node.labels.has(label.first); };
+  if (lacks_devices(node, view) || (is_current(member, *view.record) && std::ranges::any_of(hints.labels, is_missing)))
+    return true;
   if (!sample && !hints.give_size()) return false;
   const auto unexpected = [&](const Taint& taint) {
     return taint.repels() && taints.role_of(taint) == TaintRole::Lasting &&

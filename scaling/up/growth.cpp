@@ -47,11 +47,11 @@ class GrowthPlanner {
 
     const Placer::Mark before_buying = placer_.mark();
     Basket basket(placer_, survey_, headroom_);
-    const Order order = buy(basket, seed);
+    const OrderKind order = buy(basket, seed);
     write_resizes(basket.purchases(), placer_.placements_since(before_buying));
-    if (order != Order::Plain) begin_wave(order, basket, placer_.placements_since(start));
+    if (order != OrderKind::Plain) begin_wave(order, basket, placer_.placements_since(start));
     for (const Demand* demand : placer_.open_demands()) {
-      if (order == Order::RehearsedWave && !basket.suitable(*demand).empty()) {
+      if (order == OrderKind::RehearsedWave && !basket.suitable(*demand).empty()) {
         growth_.unserved.push_back({{demand->unplaced().begin(), demand->unplaced().end()}, Landings::kAwaitingWave});
       } else {
         explain(*demand);
@@ -61,14 +61,14 @@ class GrowthPlanner {
   }
 
  private:
-  Order buy(Basket& basket, uint64_t seed) {
+  OrderKind buy(Basket& basket, uint64_t seed) {
     const bool priced =
         std::ranges::any_of(survey_.groups, [](const GroupView& view) { return !view.price.is_estimate(); });
     const std::vector<Expander> automatic{priced ? Expander::Price : Expander::LeastWaste};
     Chooser chooser(settings_.expanders.empty() ? automatic : settings_.expanders, settings_.priorities, seed);
     if (!chooser.wants_cheapest_mix()) {
       Buyer(basket, settings_.balance, chooser).buy();
-      return Order::Plain;
+      return OrderKind::Plain;
     }
     const auto may_wait = [&](const Demand* demand) {
       return std::ranges::all_of(demand->unplaced(), [&](const Pod* pod) { return landings_.may_await_wave(*pod); });
@@ -78,10 +78,10 @@ class GrowthPlanner {
   }
 
   // Any of the pods may turn out to be among those that the wave leaves over.
-  void begin_wave(Order order, const Basket& basket, std::span<const Placer::Placement> placements) {
+  void begin_wave(OrderKind order, const Basket& basket, std::span<const Placer::Placement> placements) {
     const Time until = deadline_.now() + settings_.max_wave_wait;
     for (const Placer::Placement& placement : placements) landings_.note_wave(*placement.pod, until);
-    if (order != Order::RehearsedWave) return;  // Only that leaves pods out on purpose.
+    if (order != OrderKind::RehearsedWave) return;  // Only that leaves pods out on purpose.
     for (const Demand* demand : placer_.open_demands()) {
       if (basket.suitable(*demand).empty()) continue;
       for (const Pod* pod : demand->unplaced()) landings_.note_wave(*pod, until);

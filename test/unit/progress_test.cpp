@@ -61,6 +61,25 @@ TEST_CASE("a machine whose Node is gone is removed only if that Node is known to
   CHECK(scene.recovery.cancellations.size() == (was_seen || is_reported ? 1 : 0));
 }
 
+TEST_CASE("a label that the spec states and that reaches the node late is waited for, and never unlearned") {
+  Scene scene;
+  Group& group = scene.add_group("g", 4);
+  group.hints.labels.set("role", "worker");
+  PodShape shape = shape_of("app", 3000);
+  shape.nodes.selector = selects("role", "worker");
+  scene.add_pods(1, shape);
+  const Symbol node = scene.add_node("g", [&](Node& joined) {
+    joined.created = scene.now;
+    joined.labels.erase("role");
+  });
+  CHECK(scene.grow().empty());
+  CHECK(scene.why_pending().empty());
+  scene.cluster.erase_node(node);
+  group.instances.clear();
+  group.target = 0;
+  CHECK(scene.grow() == "g+1");
+}
+
 TEST_CASE("neither of two Nodes with one provider id goes") {
   Scene scene;
   scene.add_group("g", 4);

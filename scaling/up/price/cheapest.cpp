@@ -33,7 +33,7 @@ class CheapestBuyer {
         rounds_(basket, balance, chooser),
         start_(basket.checkpoint()) {}
 
-  Order buy(Ordering ordering) {
+  OrderKind buy(Ordering ordering) {
     const bool has_dependents = std::ranges::any_of(basket_.placer().open_demands(), is_dependent);
     Share best = Share::None;
     Outcome best_outcome = attempt(best);
@@ -45,10 +45,10 @@ class CheapestBuyer {
       }
     }
     if (best != Share::All) attempt(best);
-    if (ordering == Ordering::AtOnce || basket_.purchases().size() < kFewestInAWave) return Order::Plain;
+    if (ordering == Ordering::AtOnce || basket_.purchases().size() < kFewestInAWave) return OrderKind::Plain;
     // The rehearsal knows one market, and no rule that ties pods to each other.
     const bool can_rehearse = best == Share::All && !has_dependents && shops_.size() == 1 && !needed_rounds_;
-    return can_rehearse && rehearse() ? Order::RehearsedWave : Order::Wave;
+    return can_rehearse && rehearse() ? OrderKind::RehearsedWave : OrderKind::Wave;
   }
 
  private:
@@ -119,8 +119,8 @@ class CheapestBuyer {
 
 }  // namespace
 
-Order buy_cheapest(Basket& basket, const BalanceSettings& balance, Chooser& chooser, Ordering ordering) {
-  if (basket.placer().open_demands().empty()) return Order::Plain;
+OrderKind buy_cheapest(Basket& basket, const BalanceSettings& balance, Chooser& chooser, Ordering ordering) {
+  if (basket.placer().open_demands().empty()) return OrderKind::Plain;
   return CheapestBuyer(basket, balance, chooser).buy(ordering);
 }
 

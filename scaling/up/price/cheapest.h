@@ -10,12 +10,12 @@ namespace plimsoll {
 
 enum class Ordering { AtOnce, InWaves };
 
-enum class Order {
+enum class OrderKind {
   Plain,
   Wave,           // Nothing more is bought for its pods until the scheduler has filled it.
   RehearsedWave,  // It may also leave pods over for a later wave.
 };
 
-Order buy_cheapest(Basket& basket, const BalanceSettings& balance, Chooser& chooser, Ordering ordering);
+OrderKind buy_cheapest(Basket& basket, const BalanceSettings& balance, Chooser& chooser, Ordering ordering);
 
 }  // namespace plimsoll
