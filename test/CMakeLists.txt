@@ -4,6 +4,7 @@ target_link_libraries(feasible_nodes PRIVATE plimsoll_informers)
 file(GLOB simulation_sources CONFIGURE_DEPENDS sim/*.cpp)
 add_executable(simulate ${simulation_sources})
 target_link_libraries(simulate PRIVATE plimsoll_controller OpenSSL::Crypto)
+plimsoll_unity(simulate)
 
 target_precompile_headers(simulate REUSE_FROM plimsoll_support)
 
