@@ -136,6 +136,7 @@ Hints hints_from_spec(const Scalable& scalable, const MachineTemplate* machine_t
   }
   for (const auto& [key, value] : scalable.node_labels)
     set_label(hints.labels, key, value, "the group's spec.template");
+  hints.late_labels = scalable.node_labels;
   for (const Taint& taint : hints.taints) hints.origins.taints[taint.key] = "the group's spec.template";
   if (hints.capacity.pods() == 0) hints.capacity.set(kPodSlots, kDefaultMaxPods);
   return hints;

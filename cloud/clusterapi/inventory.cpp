@@ -126,11 +126,10 @@ std::optional<ShrinkStop> Roster::shrink_stop() const {
   const Time since = latest != machines.end() ? (*latest)->passed_over.value_or(Time()) : Time();
   if (since <= shrink_resumed()) return std::nullopt;
   return ShrinkStop{
-      since, fmt::format("{} no longer shrinks, because its provider removed another machine than the marked {}; "
-                         "once that provider honours the delete-machine annotation, run: kubectl annotate "
+      since, fmt::format("{} no longer shrinks, because its provider removed another machine than the "
+                         "marked one; once that provider honours the delete-machine annotation, run: kubectl annotate "
                          "--overwrite -n {} machinepool {} {}={}",
-                         scalable->id(), (*latest)->id(), scalable->key.ns, scalable->key.name, kResumeAnnotation,
-                         format_time(since))};
+                         scalable->id(), scalable->key.ns, scalable->key.name, kResumeAnnotation, format_time(since))};
 }
 
 }  // namespace plimsoll::clusterapi

@@ -145,27 +145,38 @@ Task<Result<>> Management::mark(Machine machine, RemovalMark mark, Write write) 
   if (!stored) co_return failure_of(stored);
   if (stored->goes_first && stored->mark == mark) co_return Result<>();
   // Without our own annotation, nothing would later show that the other one is ours.
-  if (write == Write::Real && stored->goes_first && !stored->mark) std::ignore = co_await lift(machine, mark, false);
+  if (write == Write::Real && stored->goes_first && !stored->mark) std::ignore = co_await lift(machine, mark);
   co_return invalid("the server dropped the annotation that marks Machine {} for deletion; {}", machine.id(),
                     kWebhookAdvice);
 }
 
-Task<Result<>> Management::unmark(Machine machine, bool passed_over) {
-  const RemovalMark mark = machine.mark.value_or(RemovalMark{.was_marked = true});
-  return lift(std::move(machine), mark, passed_over);
+Task<Result<>> Management::note_passed_over(Machine machine, Time when) {
+  const Edit edit = [when](Json& annotations, const Machine& /*current*/) -> Result<> {
+    annotations.edit(kPassedOverAnnotation) = format_time(when);
+    return {};
+  };
+  const Result<Machine> stored = co_await annotate(machine, edit, Write::Real);
+  if (!stored) co_return failure_of(stored);
+  if (!stored->passed_over)
+    co_return invalid("the server dropped {} from Machine {}; {}", kPassedOverAnnotation, machine.id(), kWebhookAdvice);
+  co_return Result<>();
 }
 
-Task<Result<>> Management::lift(Machine machine, RemovalMark mark, bool passed_over) {
+Task<Result<>> Management::unmark(Machine machine) {
+  const RemovalMark mark = machine.mark.value_or(RemovalMark{.was_marked = true});
+  return lift(std::move(machine), mark);
+}
+
+Task<Result<>> Management::lift(Machine machine, RemovalMark mark) {
   const Edit edit = [&](Json& annotations, const Machine& /*current*/) -> Result<> {
     annotations.erase(kRemovalAnnotation);
-    if (passed_over) annotations.edit(kPassedOverAnnotation) = format_time(client_.server_time());
     if (mark.was_marked) return {};
     for (const std::string& key : settings_->delete_annotations()) annotations.erase(key);
     return {};
   };
   const Result<Machine> stored = co_await annotate(machine, edit, Write::Real);
   if (!stored) co_return failure_of(stored);
-  if (stored->mark || (passed_over && !stored->passed_over))
+  if (stored->mark)
     co_return invalid("the server did not lift the mark on Machine {}; {}", machine.id(), kWebhookAdvice);
   co_return Result<>();
 }

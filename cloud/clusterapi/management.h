@@ -44,7 +44,8 @@ class Management {
 
   Task<Result<>> write_size(Scalable scalable, int size, Write write = Write::Real);
   Task<Result<>> mark(Machine machine, RemovalMark mark, Write write = Write::Real);
-  Task<Result<>> unmark(Machine machine, bool passed_over);
+  Task<Result<>> unmark(Machine machine);
+  Task<Result<>> note_passed_over(Machine machine, Time when);
 
   Task<Result<>> check_may_resize(Scalable scalable);
   Task<Result<>> check_may_mark(Symbol ns);
@@ -54,7 +55,7 @@ class Management {
 
   Task<Result<Json>> send_size(const Scalable& scalable, int size, bool by_put, Write write);
   Task<Result<Machine>> annotate(Machine machine, Edit edit, Write write);
-  Task<Result<>> lift(Machine machine, RemovalMark mark, bool passed_over);
+  Task<Result<>> lift(Machine machine, RemovalMark mark);
 
   kube::Client& client_;
   std::shared_ptr<const Settings> settings_;

@@ -166,7 +166,7 @@ Task<Result<>> Writer::judge_past_mark(const Roster& roster, const Machine& mach
   if (known == decrements_.end() || known->second.may_have_landed)
     co_return busy("the group has changed since the Machine was marked, and has no surplus");
   // A pool's own controller changes its spec whenever an instance comes or goes.
-  const Result<> unmarked = co_await management_.unmark(machine, false);
+  const Result<> unmarked = co_await management_.unmark(machine);
   if (!unmarked) co_return unmarked;
   co_return fail(ErrorKind::Unsettled, "the group changed while the Machine was being marked");
 }
@@ -227,11 +227,26 @@ Task<Result<Provider::Fate>> Writer::release(Scalable group, Symbol instance) {
     const bool passed_over =
         (known == decrements_.end() || known->second.may_have_landed) && fresh.roster.has_passed_over(*machine);
     Result<> unmarked = passed_over ? Result<>() : may_unmark(fresh, *machine, asked);
-    if (unmarked) unmarked = co_await management_.unmark(*machine, passed_over);
+    if (passed_over) unmarked = co_await stop_shrinking(fresh.roster, *machine);
+    if (unmarked) unmarked = co_await management_.unmark(*machine);
     if (!unmarked) co_return failure_of(unmarked);
   }
   decrements_.erase(machine->uid);
   co_return machine->deleted ? Going : Staying;
+}
+
+// The role may not annotate the pool itself. The note is on a few Machines, in case one goes before the record is
+// saved.
+Task<Result<>> Writer::stop_shrinking(const Roster& roster, const Machine& passed_over) {
+  const std::optional<ShrinkStop> earlier = roster.shrink_stop();
+  const Time when = earlier ? earlier->since : management_.client().server_time();
+  const Result<> noted = co_await management_.note_passed_over(passed_over, when);
+  int copies = 2;
+  for (const Machine* other : roster.machines) {
+    if (other != &passed_over && !other->deleted && copies-- > 0)
+      std::ignore = co_await management_.note_passed_over(*other, when);
+  }
+  co_return noted;
 }
 
 // A Machine that is in the group no more, so that the group's replicas cannot cost it anything.
@@ -242,7 +257,7 @@ Task<Result<Provider::Fate>> Writer::release_stray(Symbol instance) {
   if (!machine && !failed_with(machine, ErrorKind::NotFound)) co_return failure_of(machine);
   if (!machine || machine->deleted) co_return Provider::Fate::Going;
   if (machine->mark) {
-    const Result<> unmarked = co_await management_.unmark(*machine, false);
+    const Result<> unmarked = co_await management_.unmark(*machine);
     if (!unmarked) co_return failure_of(unmarked);
   }
   co_return Provider::Fate::Staying;

@@ -43,6 +43,7 @@ class Writer {
   Task<Result<>> mark_and_decrement(const Roster& roster, const Machine& machine);
   Task<Result<>> judge_past_mark(const Roster& roster, const Machine& machine);
   Result<> may_unmark(const FreshGroup& fresh, const Machine& machine, Time asked);
+  Task<Result<>> stop_shrinking(const Roster& roster, const Machine& passed_over);
   Task<Result<Provider::Fate>> release_stray(Symbol instance);
 
   Management& management_;

@@ -54,7 +54,10 @@ Task<Result<Answer>> Api::send(Call call) {
     in_doubt = in_doubt || (verdict.error.kind == ErrorKind::Unknown && call.method != "GET");
     const Duration pause = std::min<Duration>(1s * (1 << (attempts - 1)), 30s) +
                            std::chrono::duration_cast<Duration>(1s * executor.random());
-    if (!verdict.worth_retrying || attempts >= kAttempts || executor.now() + pause > give_up) {
+    const bool is_held_back =
+        call.resend == Call::Resend::Never || (call.resend == Call::Resend::WhenInDoubt && !in_doubt);
+    if (is_held_back && verdict.worth_retrying) verdict.error.kind = ErrorKind::Unsettled;
+    if (!verdict.worth_retrying || is_held_back || attempts >= kAttempts || executor.now() + pause > give_up) {
       co_return fail(in_doubt ? ErrorKind::Unknown : verdict.error.kind, "{} {}: {}", call.method,
                      cut(call.path, '?').before, verdict.error.message);
     }

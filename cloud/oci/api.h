@@ -18,6 +18,9 @@ struct Call {
   Json body;
   std::string etag;
   bool takes_retry_token = false;
+  // A write that rests on a check is not resent after a pause. It fails as Unsettled, and the caller checks again.
+  enum class Resend { Always, WhenInDoubt, Never };
+  Resend resend = Resend::Always;
 };
 
 struct Answer {

@@ -80,6 +80,7 @@ class NodePool final : public PoolApi {
         "&isForceDeletionAfterOverrideGraceDuration=true&overrideEvictionGraceDuration=PT0M";
     Call call(Service::Oke, "DELETE",
               fmt::format("{}/node/{}?isDecrementSize=true{}", path_, url_escape(instance), drained ? kSkipDrain : ""));
+    call.resend = drained ? Call::Resend::WhenInDoubt : Call::Resend::Never;
     call.etag = state.etag;
     return api_.send(std::move(call));
   }

@@ -79,6 +79,7 @@ void Pool::take_reading(PoolState fresh) {
   if (fresh.size > Group::kLargest) fresh.failed_launches = 0;
   state_ = std::move(fresh);
   has_state_ = true;
+  has_rested_ = has_rested_ || (!state_.is_changing() && api_.may_write());
   problem_.clear();
   for (auto& [id, accepted] : accepted_) {
     const PoolMember* member = state_.member(id);
@@ -253,6 +254,11 @@ bool Pool::is_gone(const Symbol& instance) const {
   return member == nullptr || member->state == PoolMember::State::Leaving;
 }
 
+// Nothing on an instance shows that its removal has been asked for, except that the pool is at work.
+bool Pool::may_be_removing_unseen() const {
+  return state_.is_changing() && (!has_rested_ || state_.live() >= state_.size);
+}
+
 Task<Result<>> Pool::remove(Provider::Victim victim, std::function<Task<Result<>>()> last_check) {
   const Symbol& instance = victim.instance;
   constexpr int kAttempts = 3;
@@ -266,7 +272,7 @@ Task<Result<>> Pool::remove(Provider::Victim victim, std::function<Task<Result<>
     if (is_gone(instance)) co_return Result<>();
     if (state_.size <= ref.min) co_return fail(ErrorKind::Busy, "the pool is at its minimum size");
     // A predecessor's removal may be about to lower the size.
-    if (accepted_.empty() && state_.is_changing() && state_.live() >= state_.size)
+    if (accepted_.empty() && may_be_removing_unseen())
       co_return fail(ErrorKind::Unsettled, "the pool is changing, and may already be removing an instance");
     const Result<> allowed = co_await last_check();
     if (!allowed) co_return allowed;
@@ -292,10 +298,8 @@ Task<Result<Provider::Fate>> Pool::release(Symbol instance) {
   std::erase_if(in_doubt_until_, [&](const auto& entry) { return entry.second < executor_.now(); });
   if (!state_.lists_members) co_return fail(ErrorKind::Busy, "OCI does not list the pool's nodes");
   if (is_gone(instance)) co_return Provider::Fate::Going;
-  // Nothing on an instance shows that its removal has been asked for, except that the pool is at work and not short.
-  if (in_doubt_until_.contains(instance) || (state_.is_changing() && state_.live() >= state_.size)) {
+  if (in_doubt_until_.contains(instance) || may_be_removing_unseen())
     co_return fail(ErrorKind::Busy, "the pool may be removing it");
-  }
   co_return Provider::Fate::Staying;
 }
 

@@ -49,6 +49,7 @@ class Pool {
   Task<Result<>> drop_failed_launches(Symbol instance);
   void take_reading(PoolState fresh);
   bool is_gone(const Symbol& instance) const;
+  bool may_be_removing_unseen() const;
   std::vector<Instance> instances() const;
   void warn(const std::string& message);
 
@@ -60,7 +61,8 @@ class Pool {
   PoolState state_;
   bool tried_ = false;
   bool has_state_ = false;
-  std::string problem_;  // Why the last reading failed.
+  bool has_rested_ = false;  // Since this replica took the lead, so no predecessor's removal is under way.
+  std::string problem_;      // Why the last reading failed.
   Result<Hints> hints_;
   std::optional<uint64_t> hints_version_;
   std::optional<double> price_;

@@ -23,9 +23,9 @@ void add_devices(Resources& resources, const Resources& promised) {
   }
 }
 
-// Cluster API labels a Node only after it has joined, so one may be seen, and remembered, without them.
-void add_promised_labels(Labels& labels, const Hints& hints) {
-  for (const auto& [key, value] : hints.labels) {
+// A node may be seen, and remembered, before it has them.
+void add_late_labels(Labels& labels, const Hints& hints) {
+  for (const auto& [key, value] : hints.late_labels) {
     if (!labels.has(key)) labels.set(key, value);
   }
 }
@@ -112,7 +112,7 @@ class Learner {
       return member.state == MemberState::Ready && is_current(member, record_) && !member.host->node.cordoned;
     });
     std::optional<NodeSample> sample = ready.empty() ? without_ready_node() : from_nodes(ready);
-    if (sample) add_promised_labels(sample->labels, hints_);
+    if (sample) add_late_labels(sample->labels, hints_);
     if (!ready.empty()) record_.sample = sample;
 
     // Size is known from the moment a node joins. Waiting until it is ready would buy a second one of the wrong size.

@@ -48,7 +48,15 @@ class Recoverer {
     notice_undone_growth(view);
     warn_of_lost_machines(view);
     view.withdrawing = withdraw_unfilled(view);
+    const size_t cancelled_before = recovery_.cancellations.size();
     if (may_remove_ && !view.withdrawing) cancel_members(view);
+    // An increase that came before the controller had acted would only keep the hopeless machine.
+    const auto is_being_cancelled = [](const Member& member) {
+      return member.state == MemberState::Leaving && member.instance->marked &&
+             (member.host == nullptr || !member.host->node.ready);
+    };
+    if (recovery_.cancellations.size() > cancelled_before || std::ranges::any_of(view.members, is_being_cancelled))
+      view.withdrawing = true;
   }
 
   Recovery take() { return std::move(recovery_); }

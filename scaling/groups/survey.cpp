@@ -21,7 +21,8 @@ bool is_still_settling(const Member& member, const GroupView& view, const TaintS
   const Hints& hints = view.group->hints;
   const std::optional<NodeSample>& sample = view.record->sample;
   const auto is_missing = [&](const auto& label) { return !node.labels.has(label.first); };
-  if (lacks_devices(node, view) || (is_current(member, *view.record) && std::ranges::any_of(hints.labels, is_missing)))
+  if (lacks_devices(node, view) ||
+      (is_current(member, *view.record) && std::ranges::any_of(hints.late_labels, is_missing)))
     return true;
   if (!sample && !hints.give_size()) return false;
   const auto unexpected = [&](const Taint& taint) {
@@ -73,7 +74,10 @@ void set_times(Member& member, const Group& group) {
                          ? std::min(instance.first_seen, member.host->node.created + group.clock_lead)
                          : instance.first_seen;
   }
-  const Time awaited_since = member.host != nullptr ? member.created : std::max(member.created, instance.first_seen);
+  // A pool's Machine may be made long after its instance has joined.
+  const Time awaited_since = member.host != nullptr
+                                 ? std::min(member.created, member.host->node.created + group.clock_lead)
+                                 : std::max(member.created, instance.first_seen);
   member.deadline = awaited_since - group.clock_lead + group.options.provision_time;
   if (member.host != nullptr)
     member.deadline = std::min(member.deadline, member.host->node.created + group.options.startup_time);

@@ -51,7 +51,7 @@ struct GroupView {
   int held = 0;                                 // Places in the target that lingering deletions take up.
   std::string cannot_shrink;                    // Why no machine of it may be removed. Empty if one may.
   bool healthy = true;
-  bool withdrawing = false;  // This pass lowers its unfilled target.
+  bool withdrawing = false;  // Its target is being lowered for machines that will not arrive.
   TemplateBasis basis;
   Price price;
 

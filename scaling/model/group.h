@@ -51,6 +51,7 @@ struct Hints {
   Resources capacity;
   Labels labels;
   Labels default_labels;  // Guesses, which even an outdated node overrules.
+  Labels late_labels;     // Those that a controller puts on every node, some time after it has joined.
   std::vector<Taint> taints;
   AttachLimits attach_limits;
   Origins origins;

@@ -42,6 +42,7 @@ std::string Headroom::describe(Obstacle obstacle, const GroupView& view) const {
       return "too many of its nodes are unready";
     case Obstacle::BackedOff: {
       const BackOff back_off = view.record->back_off.value_or(BackOff());
+      if (now_ >= back_off.until()) return "machines that will not arrive are being taken out of it";
       return fmt::format("in back-off until {} because {}", format_time(back_off.until()), back_off.message);
     }
     case Obstacle::AtMaximum:
