@@ -38,7 +38,7 @@ Task<Result<>> Drain::run() {
 }
 
 // A server that restarts, or a watch that is renewed, is no reason to waste a drain.
-Task<Result<>> Drain::patiently(std::function<Task<Result<>>()> step) {
+Task<Result<>> Drain::patiently(std::function<Task<Result<>>()> step) const {
   Executor& executor = wiring_.client.executor();
   const Time give_up = executor.now() + kLongestBlip;
   for (Duration pause = 500ms;; pause = std::min(pause * 2, kLongestPoll)) {

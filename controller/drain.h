@@ -51,7 +51,7 @@ class Drain {
 
   Task<Result<Residents>> read_residents();
   Task<Result<Node>> read_node();
-  Task<Result<>> patiently(std::function<Task<Result<>>()> step);
+  Task<Result<>> patiently(std::function<Task<Result<>>()> step) const;
   Task<Result<>> look_last();
   Task<Result<>> rehearse();
   Task<Result<>> evict_movers(int band);

@@ -190,7 +190,7 @@ Task<Result<>> Management::check_may_resize(Scalable scalable) {
   co_return co_await kube::check_permission(client_, permission);
 }
 
-Task<Result<>> Management::check_may_mark(Symbol ns) {
+Task<Result<>> Management::check_may_mark(const Symbol& ns) {
   return kube::check_permission(client_, {"update", resources_.at("Machine"), "", ns.str(), ""});
 }
 

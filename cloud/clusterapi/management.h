@@ -48,7 +48,7 @@ class Management {
   Task<Result<>> note_passed_over(Machine machine, Time when);
 
   Task<Result<>> check_may_resize(Scalable scalable);
-  Task<Result<>> check_may_mark(Symbol ns);
+  Task<Result<>> check_may_mark(const Symbol& ns);
 
  private:
   using Edit = std::function<Result<>(Json& annotations, const Machine& current)>;

@@ -63,8 +63,9 @@ Task<Turns::Turn> Writer::take_turn(const GroupId& group) {
   return turns_.try_emplace(group, executor_).first->second.take();
 }
 
-Result<> Writer::may_lower(const FreshGroup& fresh, int to) const {
+Result<> Writer::may_resize(const FreshGroup& fresh, int from, int to) const {
   if (fresh.roster.live() > to) return fail(ErrorKind::Conflict, "it has {} machines now", fresh.roster.live());
+  if (to >= from) return {};
   Deadline deadline(management_.client().server_time());
   const VictimRule rule(fresh.roster, false, deadline);
   if (!rule.keeps_target().empty()) return busy(rule.keeps_target().view());
@@ -79,7 +80,7 @@ Task<Result<>> Writer::resize(Target target, int from, int to) {
     if (to < from || (attempt > 0 && !target.scalable.replicas)) {
       FreshGroup fresh;
       Result<> allowed = co_await management_.read_all(target.scalable, fresh);
-      if (allowed) allowed = to < from || fresh.roster.live() > to ? may_lower(fresh, to) : Result<>();
+      if (allowed) allowed = may_resize(fresh, from, to);
       if (!allowed) co_return allowed;
       target.scalable = *fresh.roster.scalable;
       target.size = fresh.roster.size();
@@ -147,28 +148,36 @@ Task<Result<>> Writer::remove(Target target, Provider::Victim victim) {
     if (machine == nullptr && attempt == 0) co_return busy("its Machine is not among the group's");
     if (machine == nullptr || machine->deleted) co_return Result<>();
     if (victim.resumed && !machine->mark) co_return busy("its removal has already been called off");
-    if (machine->mark && fresh.roster.is_past(*machine->mark))
-      co_return co_await judge_past_mark(fresh.roster, *machine);
-    const Result<> allowed = may_remove(fresh, *machine, victim.node, target.bounds);
-    // Waiting would remove the mark, and with it the only trace of a decrement that may still land.
-    if (!allowed && machine->mark) co_return busy(allowed.error().message);
-    if (!allowed) co_return allowed;
+    Result<> allowed = may_remove(fresh, *machine, victim.node, target.bounds);
+    if (machine->mark && fresh.roster.is_past(*machine->mark)) {
+      if (is_surplus(fresh.roster, *machine)) co_return Result<>();
+      // Our decrement may have been undone. Or a pool's own controller has changed its list of instances.
+      allowed = fail(ErrorKind::Unsettled, "the group has changed since the Machine was marked, and has no surplus");
+    }
+    if (!allowed) co_return co_await step_back(*machine, allowed.error());
     outcome = co_await mark_and_decrement(fresh.roster, *machine);
     if (!needs_fresh_read(outcome)) break;
   }
   co_return outcome;
 }
 
-Task<Result<>> Writer::judge_past_mark(const Roster& roster, const Machine& machine) {
-  if (roster.surplus() > 0) co_return Result<>();
+bool Writer::may_have_landed(const Machine& machine) const {
   const auto known = decrements_.find(machine.uid);
-  // Not worth another try: the decrement may have landed, and been undone by a scale-up.
-  if (known == decrements_.end() || known->second.may_have_landed)
-    co_return busy("the group has changed since the Machine was marked, and has no surplus");
-  // A pool's own controller changes its spec whenever an instance comes or goes.
+  return known == decrements_.end() || known->second.may_have_landed;
+}
+
+// A pool still lists an instance for a moment after its Machine has gone, which only looks like a surplus.
+bool Writer::is_surplus(const Roster& roster, const Machine& machine) const {
+  return roster.surplus() > (may_have_landed(machine) ? 0 : std::ssize(roster.bare_instances()));
+}
+
+// Unsettled promises the caller that there is no mark, and a mark is the only trace of a decrement that may have
+// landed.
+Task<Result<>> Writer::step_back(const Machine& machine, Error why) {
+  if (!machine.mark) co_return Failure(why);
+  if (may_have_landed(machine) || why.kind != ErrorKind::Unsettled) co_return busy(why.message);
   const Result<> unmarked = co_await management_.unmark(machine);
-  if (!unmarked) co_return unmarked;
-  co_return fail(ErrorKind::Unsettled, "the group changed while the Machine was being marked");
+  co_return unmarked ? Failure(why) : unmarked;
 }
 
 // The decrement is conditional on a resource version of the generation in the mark, so at most one can ever land.
@@ -219,13 +228,11 @@ Task<Result<Provider::Fate>> Writer::release(Scalable group, Symbol instance) {
   if (!machine->mark) management_.echo(*machine);
   if (machine->mark && !machine->deleted) {
     // While some Machine must go, this drained one is the best choice, whoever lowered the target.
-    if (fresh.roster.surplus() > 0) {
+    if (is_surplus(fresh.roster, *machine)) {
       decrements_.erase(machine->uid);
       co_return Going;
     }
-    const auto known = decrements_.find(machine->uid);
-    const bool passed_over =
-        (known == decrements_.end() || known->second.may_have_landed) && fresh.roster.has_passed_over(*machine);
+    const bool passed_over = may_have_landed(*machine) && fresh.roster.has_passed_over(*machine);
     Result<> unmarked = passed_over ? Result<>() : may_unmark(fresh, *machine, asked);
     if (passed_over) unmarked = co_await stop_shrinking(fresh.roster, *machine);
     if (unmarked) unmarked = co_await management_.unmark(*machine);

@@ -38,10 +38,12 @@ class Writer {
     std::optional<Time> undone;  // When the replicas were first seen to be back.
   };
 
-  Result<> may_lower(const FreshGroup& fresh, int to) const;
+  Result<> may_resize(const FreshGroup& fresh, int from, int to) const;
   Result<> may_remove(const FreshGroup& fresh, const Machine& victim, const Symbol& empty_node, Bounds bounds) const;
   Task<Result<>> mark_and_decrement(const Roster& roster, const Machine& machine);
-  Task<Result<>> judge_past_mark(const Roster& roster, const Machine& machine);
+  bool may_have_landed(const Machine& machine) const;
+  bool is_surplus(const Roster& roster, const Machine& machine) const;
+  Task<Result<>> step_back(const Machine& machine, Error why);
   Result<> may_unmark(const FreshGroup& fresh, const Machine& machine, Time asked);
   Task<Result<>> stop_shrinking(const Roster& roster, const Machine& passed_over);
   Task<Result<Provider::Fate>> release_stray(Symbol instance);

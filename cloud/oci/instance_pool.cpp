@@ -35,10 +35,9 @@ class InstancePool final : public PoolApi {
     if (!instances) co_return failure_of(instances);
     for (const Json& instance : *instances) {
       const auto member_state = state_of(to_lower(instance["state"].text()));
-      if (member_state && !instance["id"].text().empty())
-        state.members.push_back({.id = instance["id"].str(),
-                                 .state = *member_state,
-                                 .created = parse_time(instance["timeCreated"].text()).value_or(Time())});
+      if (!member_state || instance["id"].text().empty()) continue;
+      const Time created = parse_time(instance["timeCreated"].text()).value_or(Time());
+      state.members.push_back({.id = instance["id"].str(), .state = *member_state, .created = created});
     }
     const Result<> launch = co_await read_launch(pool, state.launch);
     if (!launch) state.launch.problem = launch.error().message;

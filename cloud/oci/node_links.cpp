@@ -179,14 +179,18 @@ void NodeLinks::link(std::vector<Group>& groups) {
     if (node == nullptr || (node->instance.empty() && (!node->ready || index.claims.at(node) > 1)))
       weigh_strangers(*instance, *pool, index);
   }
+  linked_ = std::move(linked);
+  note_unlisted_nodes(groups);
+  std::erase_if(addresses_, [&](const auto& entry) { return !linked_.contains(entry.first); });
+  work_.notify();
+}
+
+void NodeLinks::note_unlisted_nodes(std::vector<Group>& groups) const {
   for (const auto& [key, node] : nodes_) {
-    if (!node.ready || node.instance.empty() || linked.contains(node.instance)) continue;
+    if (!node.ready || node.instance.empty() || linked_.contains(node.instance)) continue;
     if (const auto group = std::ranges::find(groups, Symbol(node.pool), &Group::id); group != groups.end())
       group->keeps_target = fmt::format("its node {} is ready, and OCI does not list that instance", node.name);
   }
-  linked_ = std::move(linked);
-  std::erase_if(addresses_, [&](const auto& entry) { return !linked_.contains(entry.first); });
-  work_.notify();
 }
 
 Task<Result<>> NodeLinks::check_is_current() {

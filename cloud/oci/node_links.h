@@ -48,6 +48,7 @@ class NodeLinks {
   const Facts* link_by_name(Instance& instance, const Index& index) const;
   const Facts* link_by_address(Instance& instance, const Index& index) const;
   void weigh_strangers(Instance& instance, const Pool& pool, const Index& index);
+  void note_unlisted_nodes(std::vector<Group>& groups) const;
   Task<> investigate();
   Task<Result<Addresses>> read_addresses(std::string instance, std::string compartment);
   Task<> mark_non_members();
