@@ -237,8 +237,13 @@ MachineTemplate decode_machine_template(const Json& object) {
   for (const auto& [name, value] : status["capacity"].members()) {
     if (const Result<Quantity> quantity = Quantity::parse(trim(value.text()))) result.capacity.set(name, *quantity);
   }
-  result.hash =
-      stable_hash(Json(Json::Array{object["metadata"]["generation"], status["capacity"], status["nodeInfo"]}).dump());
+  Json version = object["metadata"]["generation"];
+  // A pool's infrastructure object lists its instances in its spec, so its generation moves with every resize.
+  if (object["kind"].text().ends_with("Pool")) {
+    version = object["spec"];
+    for (const char* key : {"providerIDList", "providerID"}) version.erase(key);
+  }
+  result.hash = stable_hash(Json(Json::Array{version, status["capacity"], status["nodeInfo"]}).dump());
   return result;
 }
 

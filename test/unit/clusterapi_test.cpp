@@ -58,6 +58,16 @@ TEST_CASE("OpenShift's own capacity keys, under the shared ones") {
   CHECK(hints.labels == Labels{{"any", "y"}});
 }
 
+TEST_CASE("a pool's new instances are no change of its spec") {
+  const auto version = [](int generation, const char* spec) {
+    const Json pool =
+        yaml(fmt::format("{{kind: XMachinePool, metadata: {{generation: {}}}, spec: {{{}}}}}", generation, spec));
+    return decode_machine_template(pool).hash;
+  };
+  CHECK(version(1, "type: small") == version(2, "type: small, providerIDList: [a]"));
+  CHECK(version(1, "type: small") != version(2, "type: large"));
+}
+
 TEST_CASE("bounds") {
   const auto bounds = [](const char* annotations) {
     const Result<Bounds> read =
