@@ -124,7 +124,9 @@ Remover::Work Remover::give_back(Node node) {
 }
 
 Remover::Work Remover::undo(Removal removal) {
-  const Provider::Fate fate = co_await machines_.release(victim_of(removal));
+  Provider::Victim victim = victim_of(removal);
+  victim.resumed = true;
+  const Provider::Fate fate = co_await machines_.release(victim);
   if (fate == Provider::Fate::Going) co_return 30s;
   const Duration rest = co_await give_back(removal.node);
   if (rest > Duration()) co_return rest;

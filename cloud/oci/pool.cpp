@@ -290,7 +290,7 @@ Task<Result<>> Pool::remove(Provider::Victim victim, std::function<Task<Result<>
   co_return failure_of(written);
 }
 
-Task<Result<Provider::Fate>> Pool::release(Symbol instance) {
+Task<Result<Provider::Fate>> Pool::release(Symbol instance, bool is_leftover) {
   if (instance.view().starts_with(kUnlaunched)) co_return Provider::Fate::Staying;
   const Turns::Turn turn = co_await turns_.take();
   const Result<> read = co_await refresh();
@@ -300,6 +300,9 @@ Task<Result<Provider::Fate>> Pool::release(Symbol instance) {
   if (is_gone(instance)) co_return Provider::Fate::Going;
   if (in_doubt_until_.contains(instance) || may_be_removing_unseen())
     co_return fail(ErrorKind::Busy, "the pool may be removing it");
+  if (is_leftover && !first_leftover_) first_leftover_ = executor_.now();
+  if (is_leftover && executor_.now() < first_leftover_.value_or(Time()) + kLongestFlight)
+    co_return fail(ErrorKind::Busy, "an earlier leader's request to remove it may still arrive");
   co_return Provider::Fate::Staying;
 }
 

@@ -23,7 +23,7 @@ class Pool {
   Task<Result<>> resize(int from, int to);
   // `last_check` is asked after the pool has been read, just before the instance is named to OCI.
   Task<Result<>> remove(Provider::Victim victim, std::function<Task<Result<>>()> last_check);
-  Task<Result<Provider::Fate>> release(Symbol instance);
+  Task<Result<Provider::Fate>> release(Symbol instance, bool is_leftover);
 
  private:
   // A removal that OCI has accepted, and that its listings may not show yet.
@@ -69,6 +69,7 @@ class Pool {
   Json listed_shape_;
   std::map<std::string, Accepted> accepted_;
   std::map<Symbol, Time> in_doubt_until_;
+  std::optional<Time> first_leftover_;
   Written last_written_;
   // OCI does not say whether an instance ever joined, so its deadline runs from when it was first seen.
   std::map<Symbol, Time> first_seen_;

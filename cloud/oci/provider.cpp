@@ -85,7 +85,7 @@ class Oci final : public Provider {
       manage(ref);
       pools_.at(victim.group).is_managed = false;
     }
-    co_return co_await pools_.at(victim.group).release(victim.instance);
+    co_return co_await pools_.at(victim.group).release(victim.instance, victim.resumed);
   }
 
  private:
