@@ -1,8 +1,9 @@
-// simulate [--compare | --keep-going] FIRST_SEED [COUNT]
+// simulate [--compare | --keep-going | --transcripts] FIRST_SEED [COUNT]
 //
 // With one seed it prints everything that happens. With several it stops at the first that breaks a promise,
 // unless told to keep going.
 // Every third seed has prices and consolidation. --compare runs each seed with prices, without and with consolidation.
+// --transcripts prints a hash of each seed's writes, so that two builds can be compared with diff.
 #include <span>
 
 #include "support/text.h"
@@ -50,11 +51,13 @@ bool print_counts(std::string_view heading, std::span<const char* const> names, 
   return std::ranges::count(counts, 0) == 0;
 }
 
+Spending spending_of(int64_t seed) { return seed % 3 == 0 ? Spending::Consolidating : Spending::Unpriced; }
+
 int simulate(int64_t first, int64_t count, bool keep_going) {
   Totals totals;
   int64_t held = 0;
   for (int64_t seed = first; seed < first + count; ++seed) {
-    if (totals.run(seed, seed % 3 == 0 ? Spending::Consolidating : Spending::Unpriced, count == 1)) {
+    if (totals.run(seed, spending_of(seed), count == 1)) {
       ++held;
     } else if (!keep_going) {
       return 1;
@@ -88,6 +91,13 @@ int compare(int64_t first, int64_t count) {
   return 0;
 }
 
+int print_transcripts(int64_t first, int64_t count) {
+  for (int64_t seed = first; seed < first + count; ++seed)
+    fmt::print("{} {:016x}\n", seed,
+               run_scenario(static_cast<uint64_t>(seed), spending_of(seed), false).transcript_hash);
+  return 0;
+}
+
 }  // namespace
 }  // namespace plimsoll::sim
 
@@ -95,10 +105,13 @@ int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape)
   std::vector<std::string_view> words(argv + 1, argv + argc);
   const bool compare = std::erase(words, "--compare") > 0;
   const bool keep_going = std::erase(words, "--keep-going") > 0;
+  const bool transcripts = std::erase(words, "--transcripts") > 0;
   const int64_t first = words.empty() ? -1 : plimsoll::parse_integer(words[0]).value_or(-1);
   const int64_t count = words.size() == 2 ? plimsoll::parse_integer(words[1]).value_or(0) : 1;
-  if (first >= 0 && count > 0 && words.size() <= 2)
-    return compare ? plimsoll::sim::compare(first, count) : plimsoll::sim::simulate(first, count, keep_going);
-  fmt::print(stderr, "usage: simulate [--compare | --keep-going] FIRST_SEED [COUNT]\n");
-  return 2;
+  if (first < 0 || count <= 0 || words.size() > 2) {
+    fmt::print(stderr, "usage: simulate [--compare | --keep-going | --transcripts] FIRST_SEED [COUNT]\n");
+    return 2;
+  }
+  if (transcripts) return plimsoll::sim::print_transcripts(first, count);
+  return compare ? plimsoll::sim::compare(first, count) : plimsoll::sim::simulate(first, count, keep_going);
 }
