@@ -83,9 +83,9 @@ void add_connection_flags(Flags& flags, DaemonOptions& options) {
   flags.add("kube-client-burst", options.rate_limit.burst, "Requests that may go at once", 1);
 }
 
-void add_growth_flags(Flags& flags, DaemonOptions& options) {
+void add_scale_up_flags(Flags& flags, DaemonOptions& options) {
   AutoscalerSettings& settings = options.autoscaler;
-  GrowthSettings& growth = settings.growth;
+  ScaleUpSettings& scale_up = settings.scale_up;
   flags.section("Scale-up");
   flags.add("batch-idle-duration", settings.wakeup.batch_idle, "Plan this long after the last new pending pod");
   flags.add("batch-max-duration", settings.wakeup.batch_max, "Plan at most this long after the first new pending pod");
@@ -96,23 +96,23 @@ void add_growth_flags(Flags& flags, DaemonOptions& options) {
             "A chain of least-waste, most-pods, least-nodes, priority, price, random; if unset, price once a group "
             "states one, else least-waste",
             [&](std::string_view text) {
-              return parse_expanders(text).map([&](auto chain) { growth.expanders = std::move(chain); });
+              return parse_expanders(text).map([&](auto chain) { scale_up.expanders = std::move(chain); });
             });
-  flags.add("new-pod-scale-up-delay", growth.new_pod_delay, "Buy nothing for a pod younger than this");
+  flags.add("new-pod-scale-up-delay", scale_up.new_pod_delay, "Buy nothing for a pod younger than this");
   flags.add("expendable-pods-priority-cutoff", settings.pods.expendable_cutoff,
             "Pods below this priority neither buy nor keep a node", std::numeric_limits<int>::min());
   add_schedulers(flags, "bypassed-scheduler-names", settings.pods.bypassed_schedulers,
                  "Buy for these schedulers' pods without waiting for their verdict");
   add_schedulers(flags, "allowed-scheduler-names", settings.pods.allowed_schedulers,
                  "Buy only for these schedulers' pods");
-  flags.add("enforce-node-group-min-size", growth.enforce_min_size, "Grow groups that are below their minimum");
+  flags.add("enforce-node-group-min-size", scale_up.enforce_min_size, "Grow groups that are below their minimum");
   flags.add("scale-up-from-zero", "", "true", "Grow even while the cluster has no ready node",
             [&](std::string_view text) {
-              return parse_flag_boolean(text).map([&](bool on) { growth.needs_ready_node = !on; });
+              return parse_flag_boolean(text).map([&](bool on) { scale_up.needs_ready_node = !on; });
             });
-  flags.add("max-nodes-per-scaleup", growth.max_nodes_per_pass, "Most nodes ordered in one pass; 0 means no limit");
+  flags.add("max-nodes-per-scaleup", scale_up.max_nodes_per_pass, "Most nodes ordered in one pass; 0 means no limit");
 
-  ClusterLimits& limits = growth.limits;
+  ClusterLimits& limits = scale_up.limits;
   flags.section("Cluster limits");
   flags.add("max-nodes-total", limits.max_nodes, "Most nodes, managed or not; 0 means no limit");
   add_range(flags, "cores-total", limits.cores, "Bounds on CPU capacity");
@@ -127,7 +127,7 @@ void add_growth_flags(Flags& flags, DaemonOptions& options) {
               return {};
             });
 
-  BalanceSettings& balance = growth.balance;
+  BalanceSettings& balance = scale_up.balance;
   flags.section("Balancing");
   flags.add("balance-similar-node-groups", balance.enabled, "Keep similar groups the same size");
   add_label_keys(flags, "balancing-ignore-label", balance.ignored_labels, "A label in which similar groups may differ");
@@ -138,7 +138,7 @@ void add_growth_flags(Flags& flags, DaemonOptions& options) {
 }
 
 void add_cost_flags(Flags& flags, DaemonOptions& options) {
-  PriceSettings& prices = options.autoscaler.survey.prices;
+  PriceSettings& prices = options.autoscaler.groups.prices;
   ConsolidationSettings& consolidation = options.autoscaler.consolidation;
   flags.section("Cost");
   flags.add("price", "GROUP=AMOUNT", "", "What one node of a group costs an hour (repeatable)",
@@ -158,7 +158,7 @@ void add_cost_flags(Flags& flags, DaemonOptions& options) {
         name, "AMOUNT", fmt::format("{}", *rate), fmt::format("For estimates: an hour of {}", unit),
         [rate = rate](std::string_view text) { return parse_price(text).map([&](double parsed) { *rate = parsed; }); });
   }
-  flags.add("max-wave-wait", options.autoscaler.growth.max_wave_wait,
+  flags.add("max-wave-wait", options.autoscaler.scale_up.max_wave_wait,
             "How long pods wait for one wave of a large order to fill; 0s orders all at once");
   flags.add("consolidate", consolidation.enabled, "Replace nodes by cheaper ones from other groups");
   flags.add("consolidate-min-saving", consolidation.least_saving,
@@ -170,50 +170,51 @@ void add_cost_flags(Flags& flags, DaemonOptions& options) {
 }
 
 void add_failure_flags(Flags& flags, DaemonOptions& options) {
-  SurveySettings& survey = options.autoscaler.survey;
-  BackOffSettings& back_off = options.autoscaler.growth.back_off;
+  GroupStateSettings& groups = options.autoscaler.groups;
+  BackOffSettings& back_off = options.autoscaler.scale_up.back_off;
   flags.section("Starting and failing machines");
   flags.add("max-node-provision-time", options.group_defaults.provision_time, "Time from order to a ready node");
   flags.add("max-node-startup-time", options.group_defaults.startup_time, "Time from joining to ready");
   flags.add("initial-node-group-backoff-duration", back_off.initial, "First pause after a group fails");
   flags.add("max-node-group-backoff-duration", back_off.longest, "Longest pause after a group fails");
   flags.add("node-group-backoff-reset-timeout", back_off.forget_after, "Forget a group's failures after this");
-  flags.add("ok-total-unready-count", survey.ok_unready_count, "Unready nodes that are always tolerated");
-  flags.add("max-total-unready-percentage", survey.max_unready_percent,
+  flags.add("ok-total-unready-count", groups.ok_unready_count, "Unready nodes that are always tolerated");
+  flags.add("max-total-unready-percentage", groups.max_unready_percent,
             "Above this share of unready nodes a group stops growing, or all removals stop");
-  flags.add("startup-taint", survey.taints.startup_keys, "Key of a taint that a node loses once it has started");
-  flags.add("ignore-taint", survey.taints.startup_keys, "Same as --startup-taint");
-  flags.add("startup-taint-prefix", survey.taints.startup_prefixes, "Prefix of such keys");
-  flags.add("status-taint", survey.taints.status_keys, "Key of a taint that a new node would not have");
+  flags.add("startup-taint", groups.taints.startup_keys, "Key of a taint that a node loses once it has started");
+  flags.add("ignore-taint", groups.taints.startup_keys, "Same as --startup-taint");
+  flags.add("startup-taint-prefix", groups.taints.startup_prefixes, "Prefix of such keys");
+  flags.add("status-taint", groups.taints.status_keys, "Key of a taint that a new node would not have");
 }
 
-void add_shrink_flags(Flags& flags, DaemonOptions& options) {
-  ShrinkSettings& shrink = options.autoscaler.shrink;
+void add_scale_down_flags(Flags& flags, DaemonOptions& options) {
+  ScaleDownSettings& scale_down = options.autoscaler.scale_down;
   GroupOptions& group = options.group_defaults;
   flags.section("Scale-down");
-  flags.add("scale-down-enabled", shrink.enabled, "Remove nodes that are not needed");
-  flags.add("scale-down-unready-enabled", shrink.remove_unready, "Also remove unready ones");
+  flags.add("scale-down-enabled", scale_down.enabled, "Remove nodes that are not needed");
+  flags.add("scale-down-unready-enabled", scale_down.remove_unready, "Also remove unready ones");
   flags.add("scale-down-utilization-threshold", group.utilization_threshold,
             "A node may go at or below this share of requests");
   flags.add("scale-down-gpu-utilization-threshold", group.gpu_utilization_threshold,
             "The same for the GPUs of a GPU node");
   flags.add("ignore-daemonsets-utilization", group.ignore_daemon_utilization, "Leave DaemonSet pods out of that share");
-  flags.add("ignore-mirror-pods-utilization", shrink.ignore_mirror_utilization, "Leave mirror pods out of that share");
+  flags.add("ignore-mirror-pods-utilization", scale_down.ignore_mirror_utilization,
+            "Leave mirror pods out of that share");
   flags.add("scale-down-unneeded-time", group.unneeded_time, "How long a ready node must stay unneeded");
   flags.add("scale-down-unready-time", group.unready_time, "How long an unready node must stay unneeded");
-  flags.add("scale-down-delay-after-add", shrink.delay_after_add, "Cool-down after a scale-up");
-  flags.add("scale-down-delay-after-delete", shrink.delay_after_delete, "Cool-down after a removal");
-  flags.add("scale-down-delay-after-failure", shrink.delay_after_failure,
+  flags.add("scale-down-delay-after-add", scale_down.delay_after_add, "Cool-down after a scale-up");
+  flags.add("scale-down-delay-after-delete", scale_down.delay_after_delete, "Cool-down after a removal");
+  flags.add("scale-down-delay-after-failure", scale_down.delay_after_failure,
             "Cool-down of a group after a failed removal");
-  flags.add("scale-down-delay-type-local", shrink.delays_are_local,
+  flags.add("scale-down-delay-type-local", scale_down.delays_are_local,
             "Apply the other two cool-downs to each group separately");
-  flags.add("max-scale-down-parallelism", shrink.max_removals, "Removals at once");
-  flags.add("max-drain-parallelism", shrink.max_drains, "Removals at once that evict pods");
+  flags.add("max-scale-down-parallelism", scale_down.max_removals, "Removals at once");
+  flags.add("max-drain-parallelism", scale_down.max_drains, "Removals at once that evict pods");
   flags.add("max-bulk-soft-taint-count", options.autoscaler.soft_taints.batch_size,
             "Soft taints changed in one batch; 0 turns them off");
   flags.add("max-bulk-soft-taint-time", options.autoscaler.soft_taints.batch_time, "Longest time for one such batch");
 
-  EvictionSettings& eviction = shrink.eviction;
+  EvictionSettings& eviction = scale_down.eviction;
   DrainSettings& drain = options.autoscaler.drain;
   flags.section("Draining");
   flags.add("skip-nodes-with-system-pods", eviction.skip_system_pods,
@@ -241,8 +242,8 @@ void add_shrink_flags(Flags& flags, DaemonOptions& options) {
             "Leave a node alone for this long after its removal fails");
 
   flags.section("Older names", Flags::Listed::InReference);
-  flags.add("max-empty-bulk-delete", shrink.max_removals, "Same as --max-scale-down-parallelism");
-  flags.add("scale-down-delay", shrink.delay_after_add, "Same as --scale-down-delay-after-add");
+  flags.add("max-empty-bulk-delete", scale_down.max_removals, "Same as --max-scale-down-parallelism");
+  flags.add("scale-down-delay", scale_down.delay_after_add, "Same as --scale-down-delay-after-add");
 }
 
 void add_rule_flags(Flags& flags, RuleSetSettings& rules) {
@@ -307,7 +308,7 @@ Result<> check_combination(const DaemonOptions& options) {
                      quote(scheduler.view()));
     }
   }
-  if (options.autoscaler.consolidation.enabled && !options.autoscaler.shrink.enabled)
+  if (options.autoscaler.consolidation.enabled && !options.autoscaler.scale_down.enabled)
     return invalid("--consolidate removes nodes, and --scale-down-enabled is false; remove one");
   const DrainSettings& drain = options.autoscaler.drain;
   if (!drain.bands.empty() && drain.max_grace_seconds != DrainSettings().max_grace_seconds) {
@@ -331,10 +332,10 @@ Result<> check_combination(const DaemonOptions& options) {
 
 void add_daemon_flags(Flags& flags, DaemonOptions& options) {
   add_connection_flags(flags, options);
-  add_growth_flags(flags, options);
+  add_scale_up_flags(flags, options);
   add_cost_flags(flags, options);
   add_failure_flags(flags, options);
-  add_shrink_flags(flags, options);
+  add_scale_down_flags(flags, options);
   add_rule_flags(flags, options.autoscaler.rules);
   add_process_flags(flags, options);
   add_klog_flags(flags, options);
@@ -346,7 +347,7 @@ Result<> complete(DaemonOptions& options) {
   if (options.autoscaler.dry_run) {
     if (options.election.enabled) options.autoscaler.untaken_lease = options.election.name;
     options.election.enabled = false;
-    options.autoscaler.growth.max_wave_wait = {};  // No wave would ever arrive.
+    options.autoscaler.scale_up.max_wave_wait = {};  // No wave would ever arrive.
   }
   return check_combination(options);
 }

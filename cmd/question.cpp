@@ -123,12 +123,12 @@ std::string question_reference() {
 
 Result<> run_question(const QuestionOptions& options) {
   Snapshot snapshot(options.autoscaler, std::chrono::time_point_cast<Duration>(std::chrono::system_clock::now()));
-  snapshot.settings.growth.limits.gpu_label = clusterapi::kGpuLabel;
+  snapshot.settings.scale_up.limits.gpu_label = clusterapi::kGpuLabel;
   const bool is_live = options.files.empty() || !options.kubeconfig.empty();
   return (is_live ? read_cluster(options, snapshot) : Result<>())
       .and_then([&] { return read_files(options, snapshot); })
       .and_then([&] {
-        warn_of_stray_prices(snapshot.settings.survey.prices, snapshot.groups);
+        warn_of_stray_prices(snapshot.settings.groups.prices, snapshot.groups);
         return answer(options, snapshot);
       })
       .map([](const std::string& text) { fmt::print("{}", text); });

@@ -21,27 +21,27 @@ Autoscaler::Autoscaler(Wiring wiring, AutoscalerSettings settings)
       wakeup_(settings_.wakeup),
       woken_(executor_),
       cluster_(settings_.pods),
-      cluster_watch_(wiring_.workload, cluster_, settings_.shrink.enabled, [this] { wake(); }),
+      cluster_watch_(wiring_.workload, cluster_, settings_.scale_down.enabled, [this] { wake(); }),
       store_(wiring_.workload, settings_.ns, settings_.status_name, settings_.write_status),
       events_(wiring_.workload, status_subject(settings_), settings_.record_duplicated_events),
       reporter_(events_, wiring_.metrics),
-      gauges_(wiring_.metrics, settings_.growth.limits, settings_.survey.taints, settings_.per_group_metrics),
+      gauges_(wiring_.metrics, settings_.scale_up.limits, settings_.groups.taints, settings_.per_group_metrics),
       pending_clock_(wiring_.metrics),
       permissions_({wiring_.workload, wiring_.provider, store_.record(), [this] { wake(); }}),
       resizer_({wiring_.workload, wiring_.provider, permissions_, reporter_, store_.record(), [this] { wake(); }},
-               settings_.growth.back_off),
+               settings_.scale_up.back_off),
       remover_({wiring_.workload, cluster_, wiring_.provider, permissions_, reporter_, store_.record(),
                 [this] { return caches_live(); }, [this] { wake(); }},
-               settings_.drain, settings_.shrink.eviction),
+               settings_.drain, settings_.scale_down.eviction),
       soft_tainter_(wiring_.workload, settings_.soft_taints, [this] { wake(); }),
       rules_(wiring_.workload, cluster_, wiring_.metrics, events_, settings_.rules) {
-  settings_.growth.limits.gpu_label = wiring_.provider.gpu_label();
+  settings_.scale_up.limits.gpu_label = wiring_.provider.gpu_label();
   if (settings_.dry_run) {
     dry_run_.emplace(wiring_.metrics);
     events_.mute();
     store_.stop_writing();
   }
-  if (std::ranges::count(settings_.growth.expanders, Expander::Priority) > 0) {
+  if (std::ranges::count(settings_.scale_up.expanders, Expander::Priority) > 0) {
     priority_watch_.emplace(wiring_.workload, settings_.ns, [this] { wake(); });
   }
   const auto on_change = [this] {
@@ -106,10 +106,10 @@ Task<> Autoscaler::run() {
   if (!caches_settled()) store_.save_soon();
   while (!caches_settled()) co_await woken_.wait();
   co_await store_.wait_for_record();
-  permissions_.start(own_permissions(), settings_.shrink.enabled);
+  permissions_.start(own_permissions(), settings_.scale_down.enabled);
   reporter_.began_leading();
   if (!dry_run_) rules_.lead();
-  warn_of_stray_prices(settings_.survey.prices, wiring_.provider.groups());
+  warn_of_stray_prices(settings_.groups.prices, wiring_.provider.groups());
   log::info("caches have synced; managing {} node groups", wiring_.provider.groups().size());
   for (bool first = true;; first = false) {
     const Time now = executor_.now();
@@ -139,40 +139,40 @@ void Autoscaler::pass() {
   const Duration lead = wiring_.workload.clock_lead();
   Deadline deadline(began + lead);
   Record& record = store_.record();
-  if (priority_watch_) priority_watch_->refresh(settings_.growth.priorities, events_);
+  if (priority_watch_) priority_watch_->refresh(settings_.scale_up.priorities, events_);
   const bool live = caches_live();
   const std::vector<Group> groups = resizer_.groups();
   correct_impossible_times(record, groups, settings_.longest_waits(), deadline.now());
-  Survey survey = take_survey(cluster_, groups, remover_.under_way(), settings_.survey, record, deadline);
+  GroupStates states = observe_groups(cluster_, groups, remover_.under_way(), settings_.groups, record, deadline);
   const Time surveyed = executor_.now();
   const std::vector<Leftover> leftovers =
-      live ? find_leftovers(cluster_, survey, settings_.drain.owner, settings_.shrink.enabled)
+      live ? find_leftovers(cluster_, states, settings_.drain.owner, settings_.scale_down.enabled)
            : std::vector<Leftover>();
-  const Recovery recovery = plan_recovery(survey, settings_.growth.back_off, live, deadline);
+  const FailurePlan failures = plan_failures(states, settings_.scale_up.back_off, live, deadline);
   const auto seed = static_cast<uint64_t>(executor_.random() * 0x1p53);
-  const Growth growth = plan_growth(cluster_, survey, settings_.growth, record, deadline, seed);
+  const ScaleUpPlan growth = plan_scale_up(cluster_, states, settings_.scale_up, record, deadline, seed);
   const Time planned = executor_.now();
   pending_clock_.follow(cluster_, growth, std::min(wakeup_.first_pending_pod(), began), planned);
   wakeup_.note_pass(began);
-  for (const std::string& warning : recovery.warnings) reporter_.warn(warning);
+  for (const std::string& warning : failures.warnings) reporter_.warn(warning);
 
-  for (const Setback& setback : recovery.setbacks)
-    reporter_.set_back(setback, *survey.find(setback.group), wiring_.provider.gpu_label());
+  for (const ScaleUpFailure& failure : failures.failures)
+    reporter_.set_back(failure, *states.find(failure.group), wiring_.provider.gpu_label());
   if (dry_run_) {
-    dry_run_->planned(survey, recovery, growth);
+    dry_run_->planned(states, failures, growth);
   } else {
-    carry_out(recovery, growth, leftovers);
+    carry_out(failures, growth, leftovers);
   }
-  for (const Unserved& unserved : growth.unserved) reporter_.left_pending(unserved);
+  for (const NoScaleUp& unserved : growth.unserved) reporter_.left_pending(unserved);
   if (!growth.unserved.empty()) deadline.passed(deadline.now() + Events::kRepeatAfter);
 
   if (priority_watch_ && !growth.resizes.empty())
-    priority_watch_->report_unmatched(settings_.growth.priorities, groups, events_);
-  reporter_.surveyed(survey);
-  gauges_.surveyed(cluster_, survey, deadline.now());
+    priority_watch_->report_unmatched(settings_.scale_up.priorities, groups, events_);
+  reporter_.surveyed(states);
+  gauges_.surveyed(cluster_, states, deadline.now());
   gauges_.planned(growth);
-  store_.status().surveyed(cluster_, survey, deadline.now());
-  shrink(survey, deadline);
+  store_.status().surveyed(cluster_, states, deadline.now());
+  shrink(states, deadline);
 
   store_.save_soon();
   wakeup_.set_deadline(deadline.earliest() == kNever ? kNever : deadline.earliest() - lead);
@@ -182,43 +182,46 @@ void Autoscaler::pass() {
   wiring_.metrics.observe(series::kPassDuration, to_seconds(executor_.now() - began));
 }
 
-void Autoscaler::carry_out(const Recovery& recovery, const Growth& growth, std::span<const Leftover> leftovers) {
-  for (const Cancellation& cancellation : recovery.cancellations) remover_.cancel(cancellation);
-  for (const Withdrawal& withdrawal : recovery.withdrawals) resizer_.withdraw(withdrawal);
+void Autoscaler::carry_out(const FailurePlan& failures, const ScaleUpPlan& growth,
+                           std::span<const Leftover> leftovers) {
+  for (const Cancellation& cancellation : failures.cancellations) remover_.cancel(cancellation);
+  for (const TargetDecrease& decrease : failures.decreases) resizer_.withdraw(decrease);
   for (const Resize& resize : growth.resizes) resizer_.grow(resize);
   for (const Leftover& leftover : leftovers) remover_.settle(leftover);
 }
 
-void Autoscaler::shrink(const Survey& survey, Deadline& deadline) {
-  if (!settings_.shrink.enabled) {
-    if (!dry_run_) soft_tainter_.follow(survey, {});
+void Autoscaler::shrink(const GroupStates& states, Deadline& deadline) {
+  if (!settings_.scale_down.enabled) {
+    if (!dry_run_) soft_tainter_.follow(states, {});
     return;
   }
   // Simulating moves costs more than the rest of a pass, so a large, busy cluster gets it less often.
   // A time further ahead than that is from before the server's clock was set back.
   if (next_shrink_ <= deadline.now() + settings_.wakeup.scan_interval && !deadline.passed(next_shrink_)) return;
-  next_shrink_ = deadline.now() + std::min<Duration>(2ms * cluster_.hosts().size(), settings_.wakeup.scan_interval);
+  next_shrink_ =
+      deadline.now() + std::min<Duration>(2ms * cluster_.node_infos().size(), settings_.wakeup.scan_interval);
 
-  settings_.shrink.eviction.budgets_known = cluster_watch_.knows_budgets();
+  settings_.scale_down.eviction.budgets_known = cluster_watch_.knows_budgets();
   const bool live = caches_live();
-  const ShrinkInputs inputs{survey, settings_.shrink, settings_.growth.balance, settings_.growth.limits, live};
+  const ScaleDownInputs inputs{states, settings_.scale_down, settings_.scale_up.balance, settings_.scale_up.limits,
+                               live};
   const Time began = executor_.now();
   const Consolidation whole =
-      plan_consolidation(cluster_, inputs, settings_.growth, settings_.consolidation, store_.record(), deadline);
-  const Shrink& plan = whole.shrink;
+      plan_consolidation(cluster_, inputs, settings_.scale_up, settings_.consolidation, store_.record(), deadline);
+  const ScaleDownPlan& plan = whole.shrink;
   gauges_.timed("findUnneeded", executor_.now() - began);
   gauges_.planned(plan);
-  store_.status().planned(survey, plan, deadline.now());
+  store_.status().planned(states, plan, deadline.now());
   reporter_.judged_nodes(plan);
   if (!whole.news.empty()) reporter_.consolidated(whole.news);
   if (dry_run_) {
-    dry_run_->planned(survey, whole);
+    dry_run_->planned(states, whole);
     return;
   }
   for (const Resize& resize : whole.resizes) resizer_.grow(resize);
   for (const auto& [instance, reason] : plan.called_off) remover_.call_off(instance, reason);
   for (const Removal& removal : plan.removals) remover_.remove(removal);
-  if (live && plan.removals.empty()) soft_tainter_.follow(survey, plan.unneeded);
+  if (live && plan.removals.empty()) soft_tainter_.follow(states, plan.unneeded);
   gauges_.timed("scaleDown", executor_.now() - began);
 }
 

@@ -42,8 +42,8 @@ class Autoscaler {
   bool caches_settled();
   bool caches_live();
   void pass();
-  void carry_out(const Recovery& recovery, const Growth& growth, std::span<const Leftover> leftovers);
-  void shrink(const Survey& survey, Deadline& deadline);
+  void carry_out(const FailurePlan& failures, const ScaleUpPlan& growth, std::span<const Leftover> leftovers);
+  void shrink(const GroupStates& states, Deadline& deadline);
 
   Wiring wiring_;
   AutoscalerSettings settings_;

@@ -6,7 +6,7 @@
 #include <set>
 
 #include "kube/client.h"
-#include "scaling/down/shrink.h"
+#include "scaling/down/scale_down.h"
 
 namespace plimsoll {
 

@@ -9,7 +9,7 @@ namespace {
 
 constexpr Duration kTimeToSettle = 1min;
 
-bool is_asked_for(const Instance& instance) { return instance.phase == Instance::Phase::Leaving && instance.marked; }
+bool is_asked_for(const Instance& instance) { return instance.status == Instance::Status::Leaving && instance.marked; }
 
 }  // namespace
 
@@ -74,7 +74,7 @@ Task<Provider::Fate> MachineRemover::await_departure(Provider::Victim victim) {
     const Group* group = find_group(victim.group);
     if (group == nullptr) co_return co_await release(victim);
     const auto instance = std::ranges::find(group->instances, victim.instance, &Instance::id);
-    const bool is_leaving = instance == group->instances.end() || instance->phase == Instance::Phase::Leaving;
+    const bool is_leaving = instance == group->instances.end() || instance->status == Instance::Status::Leaving;
     if (is_leaving && (instance == group->instances.end() || !instance->marked)) co_return Provider::Fate::Going;
     if (executor().now() >= warn_at) {
       log::warning("the size of {} has been lowered, and machine {} is still there; check its controller", victim.group,

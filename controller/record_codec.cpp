@@ -100,17 +100,17 @@ void fields(NodeRecord& node, auto&& field) {
   field("wastedDrains", node.wasted_drains);
 }
 
-void fields(Replacement::Order& order, auto&& field) {
+void fields(ConsolidationState::Order& order, auto&& field) {
   field("nodes", order.nodes);
   field("newestInstance", order.newest_instance);
 }
 
-void fields(Replacement& replacement, auto&& field) {
-  field("oldNodes", replacement.old_nodes);
-  field("proposed", replacement.proposed);
-  field("ordered", replacement.ordered);
-  field("orders", replacement.orders);
-  field("moves", replacement.moves);
+void fields(ConsolidationState& state, auto&& field) {
+  field("oldNodes", state.old_nodes);
+  field("proposed", state.proposed);
+  field("ordered", state.ordered);
+  field("orders", state.orders);
+  field("moves", state.moves);
 }
 
 void fields(PastMove& move, auto&& field) {

@@ -94,8 +94,8 @@ Remover::Work Remover::run(Removal removal, Origin origin) {
 // Finds out, while it still costs nothing, whether the last step would be refused.
 Task<Result<>> Remover::rehearse(const Removal& removal, bool& lacks_permission) {
   std::set<Symbol> namespaces;
-  if (const Host* host = wiring_.cluster.host(removal.node.name)) {
-    for (const Pod* pod : host->pods) {
+  if (const NodeInfo* info = wiring_.cluster.node_info(removal.node.name)) {
+    for (const Pod* pod : info->pods) {
       if (removal.pod_uids.contains(pod->uid)) namespaces.insert(pod->shape->ns);
     }
   }
@@ -152,8 +152,8 @@ Task<Result<>> Remover::check_still_hopeless(const Cancellation& cancellation) {
     if (!name.empty() && (is_ready || !cancellation.has_node || name != cancellation.node))
       co_return fail(ErrorKind::Busy, "it has joined as node {}", name);
   }
-  const Host* host = cancellation.has_node ? wiring_.cluster.host(cancellation.node) : nullptr;
-  if (host != nullptr && (host->node.kubelet_ready || host->runs_workload()))
+  const NodeInfo* info = cancellation.has_node ? wiring_.cluster.node_info(cancellation.node) : nullptr;
+  if (info != nullptr && (info->node.kubelet_ready || info->runs_workload()))
     co_return fail(ErrorKind::Busy, "its node {} has come into use", cancellation.node);
   co_return may_go_on(cancellation.group, cancellation.instance);
 }

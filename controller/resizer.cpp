@@ -44,16 +44,16 @@ Task<> Resizer::back_off_after(const Order& order, Error error) {
   if (record.back_off) record.back_off->lacks_permission = !permitted;
 }
 
-void Resizer::withdraw(const Withdrawal& withdrawal) {
-  if (withdrawing_.insert(withdrawal.group).second) scope_.spawn(run(withdrawal));
+void Resizer::withdraw(const TargetDecrease& decrease) {
+  if (withdrawing_.insert(decrease.group).second) scope_.spawn(run(decrease));
 }
 
-Task<> Resizer::run(Withdrawal withdrawal) {
-  const Result<> outcome = co_await wiring_.provider.resize(withdrawal.group, withdrawal.from, withdrawal.to);
-  wiring_.reporter.withdrew(withdrawal, outcome);
-  if (outcome) wiring_.record.groups[withdrawal.group].recent_shrink = {withdrawal.to, wiring_.workload.server_time()};
+Task<> Resizer::run(TargetDecrease decrease) {
+  const Result<> outcome = co_await wiring_.provider.resize(decrease.group, decrease.from, decrease.to);
+  wiring_.reporter.withdrew(decrease, outcome);
+  if (outcome) wiring_.record.groups[decrease.group].recent_shrink = {decrease.to, wiring_.workload.server_time()};
   if (!outcome) co_await sleep_for(wiring_.workload.executor(), 30s);
-  withdrawing_.erase(withdrawal.group);
+  withdrawing_.erase(decrease.group);
   wiring_.on_done();
 }
 

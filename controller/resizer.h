@@ -25,12 +25,12 @@ class Resizer {
   std::vector<Group> groups() const;
 
   void grow(const Resize& resize) { scope_.spawn(run(Order(resize))); }
-  void withdraw(const Withdrawal& withdrawal);
+  void withdraw(const TargetDecrease& decrease);
   void stop() { scope_.stop(); }
 
  private:
   Task<> run(Order order);
-  Task<> run(Withdrawal withdrawal);
+  Task<> run(TargetDecrease decrease);
   Task<> back_off_after(const Order& order, Error error);
 
   Wiring wiring_;

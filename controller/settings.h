@@ -5,14 +5,14 @@
 #include "controller/proportional/rule_set.h"
 #include "controller/soft_tainter.h"
 #include "controller/wakeup.h"
-#include "scaling/consolidation/swaps.h"
-#include "scaling/down/shrink.h"
+#include "scaling/consolidation/search.h"
+#include "scaling/down/scale_down.h"
 #include "scaling/groups/record_times.h"
-#include "scaling/up/growth.h"
+#include "scaling/up/scale_up.h"
 
 namespace plimsoll {
 
-struct AutoscalerSettings {
+struct AutoscalerSettings : ScalingSettings {
   std::string ns = "kube-system";
   std::string status_name = "cluster-autoscaler-status";
   bool dry_run = false;
@@ -23,15 +23,11 @@ struct AutoscalerSettings {
   PodFilter pods{-10};
   SoftTaintSettings soft_taints;
   WakeupSettings wakeup;
-  SurveySettings survey;
-  GrowthSettings growth;
-  ShrinkSettings shrink;
-  ConsolidationSettings consolidation;
   DrainSettings drain;
   RuleSetSettings rules;
 
   LongestWaits longest_waits() const {
-    return {std::max(growth.back_off.initial, growth.back_off.longest), drain.recheck_after_failure};
+    return {std::max(scale_up.back_off.initial, scale_up.back_off.longest), drain.recheck_after_failure};
   }
 };
 

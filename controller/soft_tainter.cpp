@@ -6,15 +6,15 @@
 
 namespace plimsoll {
 
-void SoftTainter::follow(const Survey& survey, std::span<const Node* const> unneeded) {
+void SoftTainter::follow(const GroupStates& states, std::span<const Node* const> unneeded) {
   if (running_) return;
   std::erase_if(refused_until_, [&](const auto& entry) { return entry.second <= client_.executor().now(); });
   const absl::flat_hash_set<const Node*> wanted(unneeded.begin(), unneeded.end());
   std::vector<Change> changes;
-  for (const GroupView& view : survey.groups) {
-    for (const Member& member : view.members) {
-      if (member.host == nullptr || member.state == MemberState::Leaving || member.removing) continue;
-      const Node& node = member.host->node;
+  for (const GroupState& group : states.groups) {
+    for (const InstanceState& machine : group.machines) {
+      if (machine.node_info == nullptr || machine.phase == InstancePhase::Leaving || machine.removing) continue;
+      const Node& node = machine.node_info->node;
       if (wanted.contains(&node) == (find_taint(node.taints, kDeletionCandidateTaint) != nullptr)) continue;
       if (refused_until_.contains(node.uid)) continue;
       changes.push_back({node.name, node.uid, wanted.contains(&node) ? NodeMark::Unneeded : NodeMark::Needed});

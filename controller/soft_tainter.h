@@ -4,7 +4,7 @@
 #include <map>
 
 #include "controller/node_marks.h"
-#include "scaling/groups/survey.h"
+#include "scaling/groups/group_states.h"
 
 namespace plimsoll {
 
@@ -19,7 +19,7 @@ class SoftTainter {
       : client_(client), settings_(settings), on_done_(std::move(on_done)) {}
 
   // Starts one batch of changes, unless one is running.
-  void follow(const Survey& survey, std::span<const Node* const> unneeded);
+  void follow(const GroupStates& states, std::span<const Node* const> unneeded);
   void stop() { scope_.stop(); }
 
  private:

@@ -12,11 +12,11 @@ namespace {
 using kube::Value;
 
 template <typename Holds>
-auto unlisted_hosts(const Cluster& cluster, Holds holds) {
+auto unlisted_nodes(const Cluster& cluster, Holds holds) {
   return [&cluster, holds](const StillListed& listed) {
     std::vector<ObjectKey> keys;
-    for (const auto& [name, host] : cluster.hosts()) {
-      if (holds(host) && !listed("", name.view())) keys.push_back({.name = name});
+    for (const auto& [name, info] : cluster.node_infos()) {
+      if (holds(info) && !listed("", name.view())) keys.push_back({.name = name});
     }
     return keys;
   };
@@ -43,13 +43,13 @@ Store node_store(Cluster& cluster) {
             return [&, node = decode_node(object)]() mutable { return cluster.put_node(std::move(node)); };
           },
           [&](const ObjectKey& key) { return cluster.erase_node(key.name); },
-          unlisted_hosts(cluster, [](const Host& host) { return host.present; }),
+          unlisted_nodes(cluster, [](const NodeInfo& info) { return info.present; }),
           [&](const Value& object, std::string_view fault) -> Store::Put {
             return [&, node = unreadable_node(object, fault)] { return cluster.put_node(node); };
           }};
 }
 
-Store budget_store(Table<Budget>& budgets) {
+Store budget_store(Table<DisruptionBudget>& budgets) {
   Store store = table_store(budgets, decode_budget);
   // It might cover any pod of its namespace.
   store.decode_unreadable = [&](const Value& object, std::string_view /*fault*/) -> Store::Put {
@@ -65,7 +65,7 @@ Store csi_node_store(Cluster& cluster) {
             };
           },
           [&](const ObjectKey& key) { return cluster.put_attach_limits(key.name, {}); },
-          unlisted_hosts(cluster, [](const Host& host) { return !host.attach_limits.empty(); })};
+          unlisted_nodes(cluster, [](const NodeInfo& info) { return !info.attach_limits.empty(); })};
 }
 
 Store namespace_store(Cluster& cluster) {

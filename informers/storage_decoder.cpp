@@ -92,15 +92,17 @@ std::string_view phase_of(const Value& object) {
   return phase;
 }
 
-constexpr Field<Claim> kClaimSpec[] = {
-    {"accessModes", 1, [](Claim& c, const Value& v) { c.terms.access_modes.emplace_back(v.text()); }},
+constexpr Field<VolumeClaim> kClaimSpec[] = {
+    {"accessModes", 1, [](VolumeClaim& c, const Value& v) { c.terms.access_modes.emplace_back(v.text()); }},
     {"resources", 2,
-     [](Claim& c, const Value& v) { v.for_field("requests", 2, [&](const Value& map) { read_size(c.terms, map); }); }},
-    {"volumeName", 3, [](Claim& c, const Value& v) { c.volume = v.text(); }},
-    {"selector", 4, [](Claim& c, const Value& v) { c.selector = read_label_selector(v); }},
-    {"storageClassName", 5, [](Claim& c, const Value& v) { c.terms.storage_class = v.text(); }},
-    {"volumeMode", 6, [](Claim& c, const Value& v) { c.terms.is_block = v.text() == "Block"; }},
-    {"volumeAttributesClassName", 9, [](Claim& c, const Value& v) { c.terms.attributes_class = v.text(); }},
+     [](VolumeClaim& c, const Value& v) {
+       v.for_field("requests", 2, [&](const Value& map) { read_size(c.terms, map); });
+     }},
+    {"volumeName", 3, [](VolumeClaim& c, const Value& v) { c.volume = v.text(); }},
+    {"selector", 4, [](VolumeClaim& c, const Value& v) { c.selector = read_label_selector(v); }},
+    {"storageClassName", 5, [](VolumeClaim& c, const Value& v) { c.terms.storage_class = v.text(); }},
+    {"volumeMode", 6, [](VolumeClaim& c, const Value& v) { c.terms.is_block = v.text() == "Block"; }},
+    {"volumeAttributesClassName", 9, [](VolumeClaim& c, const Value& v) { c.terms.attributes_class = v.text(); }},
 };
 
 constexpr Field<Volume> kVolumeSpec[] = {
@@ -159,9 +161,9 @@ constexpr Field<StorageDriver> kDriverSpec[] = {
 
 }  // namespace
 
-Claim decode_claim(const Value& object) {
+VolumeClaim decode_claim(const Value& object) {
   const Metadata metadata = read_metadata(object);
-  Claim claim = read_spec(object, kClaimSpec);
+  VolumeClaim claim = read_spec(object, kClaimSpec);
   claim.uid = metadata.uid;
   claim.owner_uid = metadata.controller_uid;
   claim.selected_node = metadata.annotation("volume.kubernetes.io/selected-node").value_or("");

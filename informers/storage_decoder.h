@@ -6,7 +6,7 @@
 
 namespace plimsoll {
 
-Claim decode_claim(const kube::Value& object);
+VolumeClaim decode_claim(const kube::Value& object);
 Volume decode_volume(const kube::Value& object);
 StorageClass decode_storage_class(const kube::Value& object);
 StorageDriver decode_storage_driver(const kube::Value& object);

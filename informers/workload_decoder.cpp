@@ -8,8 +8,8 @@ namespace {
 using kube::Field;
 using kube::Value;
 
-constexpr Field<Budget> kBudgetSpec[] = {
-    {"selector", 2, [](Budget& b, const Value& v) { b.selector = read_label_selector(v); }},
+constexpr Field<DisruptionBudget> kBudgetSpec[] = {
+    {"selector", 2, [](DisruptionBudget& b, const Value& v) { b.selector = read_label_selector(v); }},
 };
 
 struct BudgetStatus {
@@ -28,8 +28,8 @@ constexpr Field<Workload> kWorkloadSpec[] = {
 
 }  // namespace
 
-Budget decode_budget(const Value& object) {
-  Budget budget = read_spec(object, kBudgetSpec);
+DisruptionBudget decode_budget(const Value& object) {
+  DisruptionBudget budget = read_spec(object, kBudgetSpec);
   object.for_field("status", 3, [&](const Value& value) {
     // The server refuses evictions while the status lags behind the spec.
     const BudgetStatus status = value.read(kBudgetStatus);

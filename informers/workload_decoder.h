@@ -6,7 +6,7 @@
 
 namespace plimsoll {
 
-Budget decode_budget(const kube::Value& object);
+DisruptionBudget decode_budget(const kube::Value& object);
 // A ReplicaSet, ReplicationController or StatefulSet.
 Workload decode_replicated(const kube::Value& object);
 

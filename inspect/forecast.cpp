@@ -6,35 +6,35 @@ namespace plimsoll {
 
 Forecast::Forecast(Snapshot& snapshot) : snapshot(snapshot) {
   AutoscalerSettings& settings = snapshot.settings;
-  settings.growth.max_wave_wait = {};  // So that the whole of a mix shows.
+  settings.scale_up.max_wave_wait = {};  // So that the whole of a mix shows.
   Deadline deadline(snapshot.now);
   correct_impossible_times(snapshot.record, snapshot.groups, settings.longest_waits(), snapshot.now);
-  survey = take_survey(snapshot.cluster, snapshot.groups, {}, settings.survey, snapshot.record, deadline);
-  for (const GroupView& view : survey.groups) changes.push_back({&view, view.target, view.target});
-  note(plan_recovery(survey, settings.growth.back_off, true, deadline));
-  growth = plan_growth(snapshot.cluster, survey, settings.growth, snapshot.record, deadline, 0);
+  states = observe_groups(snapshot.cluster, snapshot.groups, {}, settings.groups, snapshot.record, deadline);
+  for (const GroupState& group : states.groups) changes.push_back({&group, group.target, group.target});
+  note(plan_failures(states, settings.scale_up.back_off, true, deadline));
+  growth = plan_scale_up(snapshot.cluster, states, settings.scale_up, snapshot.record, deadline, 0);
   for (const Resize& resize : growth.resizes) note(resize);
-  if (!settings.shrink.enabled) return;
-  consolidation =
-      plan_consolidation(snapshot.cluster, {survey, settings.shrink, settings.growth.balance, settings.growth.limits},
-                         settings.growth, settings.consolidation, snapshot.record, deadline);
+  if (!settings.scale_down.enabled) return;
+  consolidation = plan_consolidation(snapshot.cluster,
+                                     {states, settings.scale_down, settings.scale_up.balance, settings.scale_up.limits},
+                                     settings.scale_up, settings.consolidation, snapshot.record, deadline);
   for (const Resize& resize : consolidation.resizes) note(resize);
   note(consolidation.shrink);
 }
 
 Forecast::Change& Forecast::change_of(const GroupId& id) {
-  return changes.at(static_cast<size_t>(survey.find(id) - survey.groups.data()));
+  return changes.at(static_cast<size_t>(states.find(id) - states.groups.data()));
 }
 
-void Forecast::note(const Recovery& recovery) {
-  for (const Cancellation& cancellation : recovery.cancellations) {
+void Forecast::note(const FailurePlan& failures) {
+  for (const Cancellation& cancellation : failures.cancellations) {
     Change& change = change_of(cancellation.group);
     --change.to;
     change.causes.push_back(fmt::format("cancelling {}, because {}", cancellation.instance, cancellation.reason));
   }
-  for (const Withdrawal& withdrawal : recovery.withdrawals) {
-    Change& change = change_of(withdrawal.group);
-    change.to = withdrawal.to;
+  for (const TargetDecrease& decrease : failures.decreases) {
+    Change& change = change_of(decrease.group);
+    change.to = decrease.to;
     change.causes.emplace_back("a target that was never filled");
   }
 }
@@ -46,7 +46,7 @@ void Forecast::note(const Resize& resize) {
   if (resize.pods.empty()) change.causes.push_back(resize.cause);
 }
 
-void Forecast::note(const Shrink& shrink) {
+void Forecast::note(const ScaleDownPlan& shrink) {
   for (const Removal& removal : shrink.removals) {
     Change& change = change_of(removal.group);
     --change.to;
@@ -57,17 +57,17 @@ void Forecast::note(const Shrink& shrink) {
   for (const Staying& staying : shrink.staying) {
     if (waits.contains(staying.node)) waits[staying.node] = staying.detail;
   }
-  for (const GroupView& view : survey.groups) {
-    for (const Member& member : view.members) {
-      if (member.host != nullptr && waits.contains(&member.host->node))
-        unneeded.push_back({&member.host->node, &view, waits[&member.host->node]});
+  for (const GroupState& group : states.groups) {
+    for (const InstanceState& machine : group.machines) {
+      if (machine.node_info != nullptr && waits.contains(&machine.node_info->node))
+        unneeded.push_back({&machine.node_info->node, &group, waits[&machine.node_info->node]});
     }
   }
 }
 
 double Forecast::cost_before() const {
   double total = 0;
-  for (const Change& change : changes) total += change.from * change.view->price.hourly;
+  for (const Change& change : changes) total += change.from * change.group->price.hourly;
   return total;
 }
 
@@ -79,7 +79,7 @@ double Forecast::cost_change() const {
 
 bool Forecast::cost_is_estimate() const {
   return std::ranges::any_of(
-      changes, [](const Change& change) { return change.view->price.is_estimate() && change.from + change.to > 0; });
+      changes, [](const Change& change) { return change.group->price.is_estimate() && change.from + change.to > 0; });
 }
 
 }  // namespace plimsoll

@@ -12,19 +12,19 @@ struct Forecast {
 
   // One group's line in a plan.
   struct Change {
-    const GroupView* view;
+    const GroupState* group;
     int from = 0;
     int to = 0;
     std::vector<const Pod*> pods;
     std::vector<std::string> causes;  // Other than pods.
 
-    double cost() const { return (to - from) * view->price.hourly; }
+    double cost() const { return (to - from) * group->price.hourly; }
   };
 
   // A node that scale-down has no use for.
   struct Unneeded {
     const Node* node;
-    const GroupView* view;
+    const GroupState* group;
     std::string waits_for;  // Empty if its removal starts now.
   };
 
@@ -33,17 +33,17 @@ struct Forecast {
   bool cost_is_estimate() const;
 
   const Snapshot& snapshot;
-  Survey survey;
-  Growth growth;
+  GroupStates states;
+  ScaleUpPlan growth;
   Consolidation consolidation;
   std::vector<Change> changes;  // For every group, in the survey's order.
   std::vector<Unneeded> unneeded;
 
  private:
   Change& change_of(const GroupId& id);
-  void note(const Recovery& recovery);
+  void note(const FailurePlan& failures);
   void note(const Resize& resize);
-  void note(const Shrink& shrink);
+  void note(const ScaleDownPlan& shrink);
 };
 
 }  // namespace plimsoll

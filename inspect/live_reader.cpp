@@ -16,7 +16,7 @@ LiveReader::LiveReader(kube::Client& workload, Provider& provider, Snapshot& sna
       events_(workload, std::nullopt, false) {
   events_.mute();
   store_.stop_writing();
-  if (std::ranges::count(snapshot.settings.growth.expanders, Expander::Priority) > 0)
+  if (std::ranges::count(snapshot.settings.scale_up.expanders, Expander::Priority) > 0)
     priorities_.emplace(workload, snapshot.settings.ns, [] {});
   provider.start({[] {}, [this](const Error& error) { end(Failure(error)); }});
   store_.start_loading();
@@ -34,9 +34,9 @@ Task<> LiveReader::run(Time limit) {
   }
   co_await store_.wait_for_record();
   AutoscalerSettings& settings = snapshot_.settings;
-  if (priorities_) priorities_->refresh(settings.growth.priorities, events_);
-  settings.growth.limits.gpu_label = provider_.gpu_label();
-  settings.shrink.eviction.budgets_known = watch_.knows_budgets();
+  if (priorities_) priorities_->refresh(settings.scale_up.priorities, events_);
+  settings.scale_up.limits.gpu_label = provider_.gpu_label();
+  settings.scale_down.eviction.budgets_known = watch_.knows_budgets();
   snapshot_.groups = provider_.groups_for(workload_);
   snapshot_.record = store_.record();
   snapshot_.now = workload_.server_time();

@@ -5,11 +5,11 @@
 
 namespace plimsoll {
 
-Symbol origin_of_label(const GroupView& view, const Symbol& key);
-Symbol origin_of_taint(const GroupView& view, const Symbol& key);
-Symbol origin_of_resource(const GroupView& view, const Symbol& name);
+Symbol origin_of_label(const GroupState& group, const Symbol& key);
+Symbol origin_of_taint(const GroupState& group, const Symbol& key);
+Symbol origin_of_resource(const GroupState& group, const Symbol& name);
 
 // Of the value that the pod stumbled on. Empty if the template has no such value.
-Symbol origin_of(const GroupView& view, const Refusal& refusal);
+Symbol origin_of(const GroupState& group, const Refusal& refusal);
 
 }  // namespace plimsoll

@@ -16,23 +16,23 @@ std::string groups_table(const Forecast& forecast) {
   if (forecast.changes.empty()) return "There are no node groups.\n";
   Rows rows{{"GROUP", "NODES", "PRICE", "CHANGE", "FOR"}};
   for (const Forecast::Change& change : forecast.changes) {
-    const GroupView& view = *change.view;
+    const GroupState& group = *change.group;
     std::vector<std::string> causes = change.causes;
     if (!change.pods.empty()) causes.insert(causes.begin(), summarise_pods(change.pods));
-    if (!view.group->set_aside.empty()) causes.push_back("set aside: " + view.group->set_aside);
+    if (!group.reported->set_aside.empty()) causes.push_back("set aside: " + group.reported->set_aside);
     const bool changes = change.to != change.from;
-    rows.push_back({view.group->id.str(),
+    rows.push_back({group.id().str(),
                     changes ? fmt::format("{} -> {}", change.from, change.to) : std::to_string(change.from),
-                    view.node_template || !view.price.is_estimate() ? price_text(view.price) : "unknown",
+                    group.node_template || !group.price.is_estimate() ? price_text(group.price) : "unknown",
                     changes ? signed_price(change.cost()) : "", shorten(join(causes, "; "), 300)});
   }
   return table_of(rows);
 }
 
 // Pods with the same reasons are told of together.
-std::string unserved_text(const Growth& growth) {
+std::string unserved_text(const ScaleUpPlan& growth) {
   std::map<Rows, std::vector<const Pod*>> by_reasons;
-  for (const Unserved& unserved : growth.unserved) {
+  for (const NoScaleUp& unserved : growth.unserved) {
     Rows reasons;
     if (!unserved.reason.empty()) reasons.push_back({unserved.reason});
     for (const Refusal& refusal : unserved.refusals) reasons.push_back({refusal.group.str(), refusal.reason});
@@ -48,10 +48,10 @@ std::string unserved_text(const Growth& growth) {
 std::string unneeded_text(const Forecast& forecast) {
   Rows rows;
   double saving = 0;
-  for (const auto& [node, view, waits_for] : forecast.unneeded) {
+  for (const auto& [node, group, waits_for] : forecast.unneeded) {
     if (waits_for.empty()) continue;
     rows.push_back({node->name.str(), waits_for});
-    saving += view->price.hourly;
+    saving += group->price.hourly;
   }
   if (rows.empty()) return {};
   return fmt::format("\n{} could go later, and save {} an hour:\n{}", counted(rows.size(), "node"),
@@ -67,20 +67,20 @@ Json names_of(std::span<const Pod* const> pods) {
 }
 
 Json to_json(const Forecast::Change& change) {
-  const Group& group = *change.view->group;
-  return Json::object({{"id", group.id.view()},
+  const Group& reported = *change.group->reported;
+  return Json::object({{"id", reported.id.view()},
                        {"from", change.from},
                        {"to", change.to},
-                       {"min", group.min_size},
-                       {"max", group.max_size},
-                       {"hourlyPrice", money(change.view->price.hourly)},
-                       {"priceIsEstimate", change.view->price.is_estimate()},
+                       {"min", reported.min_size},
+                       {"max", reported.max_size},
+                       {"hourlyPrice", money(change.group->price.hourly)},
+                       {"priceIsEstimate", change.group->price.is_estimate()},
                        {"pods", names_of(change.pods)},
                        {"otherCauses", Json::Array(change.causes.begin(), change.causes.end())},
-                       {"setAside", group.set_aside}});
+                       {"setAside", reported.set_aside}});
 }
 
-Json to_json(const Unserved& unserved) {
+Json to_json(const NoScaleUp& unserved) {
   Json::Array groups;
   for (const Refusal& refusal : unserved.refusals) {
     groups.push_back(Json::object({{"id", refusal.group.view()},
@@ -92,12 +92,12 @@ Json to_json(const Unserved& unserved) {
 
 Json to_json(const Forecast::Unneeded& unneeded) {
   return Json::object({{"name", unneeded.node->name.view()},
-                       {"group", unneeded.view->group->id.view()},
+                       {"group", unneeded.group->id().view()},
                        {"goesNow", unneeded.waits_for.empty()},
                        {"waitsFor", unneeded.waits_for}});
 }
 
-Json to_json(const Seat& seat) { return Json::object({{"pod", seat.pod->str()}, {"node", seat.node.view()}}); }
+Json to_json(const Fitting& seat) { return Json::object({{"pod", seat.pod->str()}, {"node", seat.node.view()}}); }
 
 Json list_of(const auto& items) {
   Json::Array list;
@@ -109,7 +109,7 @@ Json list_of(const auto& items) {
 
 std::string plan_as_table(const Forecast& forecast) {
   std::string text = groups_table(forecast) + unserved_text(forecast.growth) + unneeded_text(forecast) + "\n";
-  if (const size_t seated = forecast.growth.seats.size(); seated > 0)
+  if (const size_t seated = forecast.growth.fitting.size(); seated > 0)
     text += fmt::format("Nodes that exist or are on their way have room for {}.\n", counted(seated, "pending pod"));
   if (!forecast.consolidation.news.empty())
     text += line_of(fmt::format("Consolidation: {}.", forecast.consolidation.news));
@@ -134,7 +134,7 @@ std::string plan_as_json(const Forecast& forecast) {
   return Json::object({{"version", kOutputVersion},
                        {"groups", list_of(forecast.changes)},
                        {"unserved", list_of(forecast.growth.unserved)},
-                       {"fitting", list_of(forecast.growth.seats)},
+                       {"fitting", list_of(forecast.growth.fitting)},
                        {"unneededNodes", list_of(forecast.unneeded)},
                        {"hourlyCost", cost},
                        {"skippedKinds", Json::Object(skipped.begin(), skipped.end())}})

@@ -54,7 +54,7 @@ bool serves_as(const PodShape& pod, const PodShape& wanted, bool from_server) {
 
 // A claim that needs no node to be provisioned soon will be, and nothing tells where.
 bool is_provisioned_anywhere(const ObjectKey& key, const Storage& storage) {
-  const Claim* claim = storage.claims.find(key);
+  const VolumeClaim* claim = storage.claims.find(key);
   const StorageClass* storage_class = claim != nullptr ? storage.classes.named(claim->terms.storage_class) : nullptr;
   return claim != nullptr && !claim->bound() && (storage_class == nullptr || !storage_class->waits_for_consumer);
 }
@@ -105,7 +105,7 @@ Pod PodMaker::complete(const Value& source, const Symbol& ns) {
   pod.unschedulable = pod.node.empty() && spec["schedulingGates"].items().empty();
   pod.unprocessed = false;
   // The question is what they would cause, not how soon.
-  pod.created = snapshot_.now - std::max(snapshot_.settings.growth.new_pod_delay, pod.shape->scale_up_delay);
+  pod.created = snapshot_.now - std::max(snapshot_.settings.scale_up.new_pod_delay, pod.shape->scale_up_delay);
   return pod;
 }
 
@@ -184,7 +184,7 @@ int PodMaker::keep_at_most(std::vector<const Pod*> kept, int replicas) {
 }
 
 void PodMaker::add_claims(const Value& workload, const std::string& pod_name, PodShape& shape) {
-  Table<Claim>& claims = snapshot_.cluster.storage.claims;
+  Table<VolumeClaim>& claims = snapshot_.cluster.storage.claims;
   workload.for_field("spec", 0, [&](const Value& spec) {
     spec.for_field("volumeClaimTemplates", 0, [&](const Value& claim) {
       const ObjectKey key{shape.ns, fmt::format("{}-{}", key_of(claim).name, pod_name)};

@@ -46,7 +46,7 @@ bool would_lose_status(const Value& object, const Cluster& cluster) {
   if (!object.json()["status"].is_null()) return false;
   const std::string_view kind = object.json()["kind"].text();
   if (kind == "PersistentVolumeClaim") return cluster.storage.claims.find(key_of(object)) != nullptr;
-  const Budget* live = kind == "PodDisruptionBudget" ? cluster.budgets.find(key_of(object)) : nullptr;
+  const DisruptionBudget* live = kind == "PodDisruptionBudget" ? cluster.budgets.find(key_of(object)) : nullptr;
   if (live == nullptr || !live->selector) return false;
   const std::optional<Selector> written = decode_budget(object).selector;
   return written && std::ranges::is_permutation(written->requirements, live->selector->requirements);
@@ -122,7 +122,7 @@ class WhatIf {
   void set_priorities(const Value& text) {
     const Result<Priorities> priorities = Priorities::parse(text.text());
     if (!priorities) throw kube::DecodeError(priorities.error().message);
-    snapshot_.settings.growth.priorities = *priorities;
+    snapshot_.settings.scale_up.priorities = *priorities;
   }
 
   void add_group(Group group) {

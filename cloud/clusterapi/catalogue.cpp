@@ -173,13 +173,13 @@ void Catalogue::add_instances(Group& group, const Roster& roster, Deadline& dead
     instance.outdated =
         std::ranges::any_of(old_sets, [&](const Scalable* set) { return set->key.name == machine->owner_name; });
     if (machine->deleted) {
-      instance.phase = Instance::Phase::Leaving;
+      instance.status = Instance::Status::Leaving;
       if (roster.scalable->counts_deleting()) instance.holds_place_since = machine->deleted_at;
     } else if (mark && roster.is_past(*mark) && surplus > 0) {
-      instance.phase = Instance::Phase::Leaving;
+      instance.status = Instance::Status::Leaving;
       --surplus;
     } else if (!machine->failure.empty()) {
-      instance.phase = Instance::Phase::Failed;
+      instance.status = Instance::Status::Failed;
     }
   }
   for (const std::string& id : roster.bare_instances()) {

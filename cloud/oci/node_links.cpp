@@ -158,7 +158,7 @@ void NodeLinks::link(std::vector<Group>& groups) {
       if (instance.provider_id.empty()) continue;
       const Facts* node = link_by_name(instance, index);
       if (node == nullptr) node = link_by_address(instance, index);
-      if (node != nullptr && instance.phase != Instance::Phase::Leaving) ++index.claims[node];
+      if (node != nullptr && instance.status != Instance::Status::Leaving) ++index.claims[node];
       links.push_back({&instance, &pools_.at(group.id), node});
     }
   }
@@ -166,7 +166,7 @@ void NodeLinks::link(std::vector<Group>& groups) {
   unidentified_.clear();
   for (const auto& [instance, pool, node] : links) {
     const std::string& id = instance->provider_id;
-    const bool is_leaving = instance->phase == Instance::Phase::Leaving;
+    const bool is_leaving = instance->status == Instance::Status::Leaving;
     // The address of an instance that is leaving may already be another's.
     if (node != nullptr && (!is_leaving || !index.claims.contains(node))) {
       instance->node_name = node->name;

@@ -150,14 +150,14 @@ std::vector<Instance> Pool::instances() const {
     if (const auto accepted = accepted_.find(member.id); accepted != accepted_.end())
       instance.marked = !accepted->second.shown;
     if (member.state == Failed || member.state == Leaving)
-      instance.phase = member.state == Failed ? Instance::Phase::Failed : Instance::Phase::Leaving;
+      instance.status = member.state == Failed ? Instance::Status::Failed : Instance::Status::Leaving;
     if (member.state == Stopped) instance.pinned = "its instance has been stopped";
   }
   // Named by the place in the pool that each would have had, so that the rest keep their names when the size falls.
   for (int place = state_.size - state_.failed_launches + 1; state_.failed_launches > 0 && place <= state_.size;
        ++place) {
     found.push_back({.id = fmt::format("{}{}/{}", kUnlaunched, place, ref.id),
-                     .phase = Instance::Phase::Failed,
+                     .status = Instance::Status::Failed,
                      .failure = state_.launch_failure});
   }
   for (Instance& instance : found) {

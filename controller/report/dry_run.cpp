@@ -12,22 +12,22 @@ void DryRun::Intentions::add(std::span<const Resize> resizes) {
   }
 }
 
-void DryRun::planned(const Survey& survey, const Recovery& recovery, const Growth& growth) {
+void DryRun::planned(const GroupStates& states, const FailurePlan& failures, const ScaleUpPlan& growth) {
   Intentions now;
   now.add(growth.resizes);
-  for (const Cancellation& cancellation : recovery.cancellations) {
+  for (const Cancellation& cancellation : failures.cancellations) {
     now.lines.insert(fmt::format("cancel machine {} of {}, because {}", cancellation.instance, cancellation.group,
                                  cancellation.reason));
     ++now.removed[cancellation.group];
   }
-  for (const auto& [group, from, to] : recovery.withdrawals) {
+  for (const auto& [group, from, to] : failures.decreases) {
     now.lines.insert(fmt::format("lower the unfilled target of {} from {} to {}", group, from, to));
     now.removed[group] += from - to;
   }
-  publish(survey, growing_, std::move(now));
+  publish(states, growing_, std::move(now));
 }
 
-void DryRun::planned(const Survey& survey, const Consolidation& plan) {
+void DryRun::planned(const GroupStates& states, const Consolidation& plan) {
   Intentions now;
   now.add(plan.resizes);
   for (const Removal& removal : plan.shrink.removals) {
@@ -35,10 +35,10 @@ void DryRun::planned(const Survey& survey, const Consolidation& plan) {
                                  removal.group, removal.pod_uids.size()));
     ++now.removed[removal.group];
   }
-  publish(survey, shrinking_, std::move(now));
+  publish(states, shrinking_, std::move(now));
 }
 
-void DryRun::publish(const Survey& survey, Intentions& last, Intentions now) {
+void DryRun::publish(const GroupStates& states, Intentions& last, Intentions now) {
   for (const std::string& line : now.lines) {
     if (!last.lines.contains(line)) log::info("dry run, so not done: {}", line);
   }
@@ -46,8 +46,8 @@ void DryRun::publish(const Survey& survey, Intentions& last, Intentions now) {
   for (const auto& [gauge, counts] :
        {std::pair(&series::kWouldAdd, &Intentions::added), std::pair(&series::kWouldRemove, &Intentions::removed)}) {
     std::map<Metrics::Tags, double> samples;
-    for (const GroupView& view : survey.groups) {
-      const GroupId& id = view.group->id;
+    for (const GroupState& group : states.groups) {
+      const GroupId& id = group.id();
       samples[{{"node_group", id.str()}}] = (growing_.*counts)[id] + (shrinking_.*counts)[id];
     }
     metrics_.replace(*gauge, samples);

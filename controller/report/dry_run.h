@@ -12,8 +12,8 @@ class DryRun {
  public:
   explicit DryRun(Metrics& metrics) : metrics_(metrics) {}
 
-  void planned(const Survey& survey, const Recovery& recovery, const Growth& growth);
-  void planned(const Survey& survey, const Consolidation& plan);
+  void planned(const GroupStates& states, const FailurePlan& failures, const ScaleUpPlan& growth);
+  void planned(const GroupStates& states, const Consolidation& plan);
 
  private:
   // What one half of a pass would do.
@@ -25,7 +25,7 @@ class DryRun {
     void add(std::span<const Resize> resizes);
   };
 
-  void publish(const Survey& survey, Intentions& last, Intentions now);
+  void publish(const GroupStates& states, Intentions& last, Intentions now);
 
   Metrics& metrics_;
   Intentions growing_;

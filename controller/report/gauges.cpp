@@ -37,8 +37,8 @@ void Gauges::timed(const char* step, Duration taken) {
   metrics_.observe(series::kStepQuantiles, to_seconds(taken), tags);
 }
 
-void Gauges::surveyed(const Cluster& cluster, const Survey& survey, Time now) {
-  const NodeCounts counts = NodeCounts::of(cluster, survey);
+void Gauges::surveyed(const Cluster& cluster, const GroupStates& states, Time now) {
+  const NodeCounts counts = NodeCounts::of(cluster, states);
   metrics_.set_each(series::kNodes, "state",
                     {{"ready", counts.ready},
                      {"unready", counts.unready},
@@ -47,33 +47,33 @@ void Gauges::surveyed(const Cluster& cluster, const Survey& survey, Time now) {
                      {"unregistered", counts.unregistered},
                      {"longUnregistered", counts.long_unregistered}});
   metrics_.set_each(series::kGroups, "node_group_type",
-                    {{"autoscaled", static_cast<int>(survey.groups.size())}, {"autoprovisioned", 0}});
-  metrics_.set(series::kSafe, survey.mass_unready ? 0 : 1);
+                    {{"autoscaled", static_cast<int>(states.groups.size())}, {"autoprovisioned", 0}});
+  metrics_.set(series::kSafe, states.mass_unready ? 0 : 1);
 
   const auto unprocessed = static_cast<int>(std::ranges::count(cluster.waiting_pods(), true, &Pod::unprocessed));
   metrics_.set_each(series::kPendingPods, "type",
                     {{"unschedulable", static_cast<int>(cluster.waiting_pods().size()) - unprocessed},
                      {"scheduler_unprocessed", unprocessed}});
-  set_capacity(cluster, survey);
+  set_capacity(cluster, states);
   double stated = 0;
   double estimated = 0;
-  for (const GroupView& view : survey.groups)
-    (view.price.is_estimate() ? estimated : stated) += view.target * view.price.hourly;
+  for (const GroupState& group : states.groups)
+    (group.price.is_estimate() ? estimated : stated) += group.target * group.price.hourly;
   metrics_.set(series::kHourlyCost, stated, {{"source", "stated"}});
   metrics_.set(series::kHourlyCost, estimated, {{"source", "estimated"}});
-  if (per_group_) set_groups(survey, now);
+  if (per_group_) set_groups(states, now);
 }
 
-void Gauges::set_capacity(const Cluster& cluster, const Survey& survey) {
+void Gauges::set_capacity(const Cluster& cluster, const GroupStates& states) {
   double millicores = 0;
   double bytes = 0;
   std::map<std::string, int> taints;
-  for (const auto& [name, host] : cluster.hosts()) {
-    if (!host.present) continue;
-    for (const Taint& taint : host.node.taints) ++taints[type_of(taint, taints_)];
-    if (find_taint(host.node.taints, kToBeDeletedTaint) != nullptr) continue;
-    millicores += static_cast<double>(host.node.capacity.cpu());
-    bytes += static_cast<double>(host.node.capacity.memory());
+  for (const auto& [name, info] : cluster.node_infos()) {
+    if (!info.present) continue;
+    for (const Taint& taint : info.node.taints) ++taints[type_of(taint, taints_)];
+    if (find_taint(info.node.taints, kToBeDeletedTaint) != nullptr) continue;
+    millicores += static_cast<double>(info.node.capacity.cpu());
+    bytes += static_cast<double>(info.node.capacity.memory());
   }
   metrics_.set(series::kCores, millicores / 1000);
   metrics_.set(series::kBytes, bytes);
@@ -81,9 +81,9 @@ void Gauges::set_capacity(const Cluster& cluster, const Survey& survey) {
 
   double most = 0;
   int removing = 0;
-  for (const GroupView& view : survey.groups) {
-    most += view.group->max_size;
-    removing += static_cast<int>(std::ranges::count(view.members, true, &Member::removing));
+  for (const GroupState& group : states.groups) {
+    most += group.reported->max_size;
+    removing += static_cast<int>(std::ranges::count(group.machines, true, &InstanceState::removing));
   }
   metrics_.set(series::kMaxNodes, limits_.max_nodes > 0 ? std::min<double>(most, limits_.max_nodes) : most);
   metrics_.set(series::kRemoving, removing);
@@ -94,21 +94,21 @@ void Gauges::set_capacity(const Cluster& cluster, const Survey& survey) {
   }
 }
 
-void Gauges::set_groups(const Survey& survey, Time now) {
+void Gauges::set_groups(const GroupStates& states, Time now) {
   const auto publish = [&](const Gauge& gauge, const auto& value_of) {
     std::map<Metrics::Tags, double> samples;
-    for (const GroupView& view : survey.groups) samples[{{"node_group", view.group->id.str()}}] = value_of(view);
+    for (const GroupState& group : states.groups) samples[{{"node_group", group.id().str()}}] = value_of(group);
     metrics_.replace(gauge, samples);
   };
-  publish(series::kGroupMin, [](const GroupView& view) { return view.group->min_size; });
-  publish(series::kGroupMax, [](const GroupView& view) { return view.group->max_size; });
-  publish(series::kGroupTarget, [](const GroupView& view) { return view.target; });
-  publish(series::kGroupHealth, [](const GroupView& view) { return view.healthy ? 1 : 0; });
+  publish(series::kGroupMin, [](const GroupState& group) { return group.reported->min_size; });
+  publish(series::kGroupMax, [](const GroupState& group) { return group.reported->max_size; });
+  publish(series::kGroupTarget, [](const GroupState& group) { return group.target; });
+  publish(series::kGroupHealth, [](const GroupState& group) { return group.healthy ? 1 : 0; });
 
   std::map<Metrics::Tags, double> back_offs;
-  for (const GroupView& view : survey.groups) {
-    const BackOff back_off = view.record->back_off.value_or(BackOff());
-    back_offs[{{"node_group", view.group->id.str()}, {"reason", back_off.code}}] = now < back_off.until() ? 1 : 0;
+  for (const GroupState& group : states.groups) {
+    const BackOff back_off = group.record->back_off.value_or(BackOff());
+    back_offs[{{"node_group", group.id().str()}, {"reason", back_off.code}}] = now < back_off.until() ? 1 : 0;
   }
   metrics_.replace(series::kGroupBackOff, back_offs);
 }
@@ -123,9 +123,9 @@ void Gauges::count_skipped(const char* direction, const std::set<std::string_vie
   }
 }
 
-void Gauges::planned(const Growth& growth) {
+void Gauges::planned(const ScaleUpPlan& growth) {
   std::set<std::string_view> limits;
-  for (const Unserved& unserved : growth.unserved) {
+  for (const NoScaleUp& unserved : growth.unserved) {
     for (const Refusal& refusal : unserved.refusals) {
       if (refusal.obstacle == Obstacle::ClusterLimit) limits.insert(refusal.reason);
     }
@@ -133,12 +133,12 @@ void Gauges::planned(const Growth& growth) {
   count_skipped("up", limits);
 }
 
-void Gauges::planned(const Shrink& shrink) {
-  std::map<Stay, int> staying;
+void Gauges::planned(const ScaleDownPlan& shrink) {
+  std::map<UnremovableReason, int> staying;
   std::set<std::string_view> limits;
   for (const auto& [node, reason, detail] : shrink.staying) {
     ++staying[reason];
-    if (reason == Stay::MinimalResourceLimitExceeded) limits.insert(detail);
+    if (reason == UnremovableReason::MinimalResourceLimitExceeded) limits.insert(detail);
   }
   std::map<std::string, int> by_name;
   for (const auto& [reason, count] : staying) by_name.emplace(name_of(reason), count);

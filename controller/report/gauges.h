@@ -2,8 +2,8 @@
 #pragma once
 
 #include "controller/report/metrics.h"
-#include "scaling/down/shrink.h"
-#include "scaling/up/growth.h"
+#include "scaling/down/scale_down.h"
+#include "scaling/up/scale_up.h"
 
 namespace plimsoll {
 
@@ -14,13 +14,13 @@ class Gauges {
 
   void turned(Time now, bool succeeded);
   void timed(const char* step, Duration taken);
-  void surveyed(const Cluster& cluster, const Survey& survey, Time now);
-  void planned(const Growth& growth);
-  void planned(const Shrink& shrink);
+  void surveyed(const Cluster& cluster, const GroupStates& states, Time now);
+  void planned(const ScaleUpPlan& growth);
+  void planned(const ScaleDownPlan& shrink);
 
  private:
-  void set_capacity(const Cluster& cluster, const Survey& survey);
-  void set_groups(const Survey& survey, Time now);
+  void set_capacity(const Cluster& cluster, const GroupStates& states);
+  void set_groups(const GroupStates& states, Time now);
   void count_skipped(const char* direction, const std::set<std::string_view>& reasons);
 
   Metrics& metrics_;

@@ -4,39 +4,39 @@ namespace plimsoll {
 
 namespace {
 
-void add(NodeCounts& counts, const Member& member) {
-  using enum MemberState;
-  const MemberState state = member.state;
-  if (member.host == nullptr) {
-    if (state == Booting) ++counts.unregistered;
-    if (state == Overdue || state == Lost) ++counts.long_unregistered;
+void add(NodeCounts& counts, const InstanceState& machine) {
+  using enum InstancePhase;
+  const InstancePhase phase = machine.phase;
+  if (machine.node_info == nullptr) {
+    if (phase == Booting) ++counts.unregistered;
+    if (phase == Overdue || phase == Lost) ++counts.long_unregistered;
     return;
   }
-  if (state == Ready) ++counts.ready;
-  if (state == Starting) ++counts.not_started;
-  if (state == Suspended) ++counts.suspended;
-  if (state == Leaving) ++counts.being_deleted;
-  if (state == Unready || state == Failed) ++counts.unready;
-  if (state == Unready && member.host->node.ready) ++counts.resource_unready;
+  if (phase == Ready) ++counts.ready;
+  if (phase == Starting) ++counts.not_started;
+  if (phase == Suspended) ++counts.suspended;
+  if (phase == Leaving) ++counts.being_deleted;
+  if (phase == Unready || phase == Failed) ++counts.unready;
+  if (phase == Unready && machine.node_info->node.ready) ++counts.resource_unready;
 }
 
 }  // namespace
 
-NodeCounts NodeCounts::of(const GroupView& view) {
+NodeCounts NodeCounts::of(const GroupState& group) {
   NodeCounts counts;
-  for (const Member& member : view.members) add(counts, member);
+  for (const InstanceState& machine : group.machines) add(counts, machine);
   return counts;
 }
 
-NodeCounts NodeCounts::of(const Cluster& cluster, const Survey& survey) {
+NodeCounts NodeCounts::of(const Cluster& cluster, const GroupStates& states) {
   NodeCounts counts;
-  for (const auto& [name, host] : cluster.hosts()) {
-    if (host.present) ++(host.node.ready ? counts.ready : counts.unready);
+  for (const auto& [name, info] : cluster.node_infos()) {
+    if (info.present) ++(info.node.ready ? counts.ready : counts.unready);
   }
-  for (const GroupView& view : survey.groups) {
-    for (const Member& member : view.members) {
-      if (member.host != nullptr) --(member.host->node.ready ? counts.ready : counts.unready);
-      add(counts, member);
+  for (const GroupState& group : states.groups) {
+    for (const InstanceState& machine : group.machines) {
+      if (machine.node_info != nullptr) --(machine.node_info->node.ready ? counts.ready : counts.unready);
+      add(counts, machine);
     }
   }
   return counts;

@@ -1,7 +1,7 @@
 // Nodes and machines by state, in the terms of Cluster Autoscaler's metrics and status.
 #pragma once
 
-#include "scaling/groups/survey.h"
+#include "scaling/groups/group_states.h"
 
 namespace plimsoll {
 
@@ -15,9 +15,9 @@ struct NodeCounts {
   int long_unregistered = 0;
   int resource_unready = 0;  // Of the unready ones, those that only a start-up taint holds back.
 
-  static NodeCounts of(const GroupView& view);
+  static NodeCounts of(const GroupState& group);
   // With the nodes that no group manages.
-  static NodeCounts of(const Cluster& cluster, const Survey& survey);
+  static NodeCounts of(const Cluster& cluster, const GroupStates& states);
 
   int registered() const { return ready + unready + not_started + suspended + being_deleted; }
   bool operator==(const NodeCounts&) const = default;

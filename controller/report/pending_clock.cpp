@@ -2,7 +2,7 @@
 
 namespace plimsoll {
 
-void PendingClock::follow(const Cluster& cluster, const Growth& growth, Time since, Time now) {
+void PendingClock::follow(const Cluster& cluster, const ScaleUpPlan& growth, Time since, Time now) {
   absl::erase_if(pods_, [&](const auto& entry) {
     const Pod* pod = cluster.pod(entry.second.key);
     if (pod == nullptr || pod->uid != entry.first) return true;

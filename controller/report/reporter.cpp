@@ -28,8 +28,9 @@ std::string name_some(std::string_view first, size_t count) {
 }
 
 // Those that an administrator could act on, as opposed to a node that is busy or about to go.
-bool is_worth_an_event(Stay reason) {
-  return reason == Stay::BlockedByPod || reason == Stay::BlockedByOnCompletionPod || reason == Stay::NoPlaceToMovePods;
+bool is_worth_an_event(UnremovableReason reason) {
+  return reason == UnremovableReason::BlockedByPod || reason == UnremovableReason::BlockedByOnCompletionPod ||
+         reason == UnremovableReason::NoPlaceToMovePods;
 }
 
 }  // namespace
@@ -83,16 +84,16 @@ void Reporter::warn(std::string_view message) {
   events_.record_overall(Warning, "NodeGroupNeedsAttention", message);
 }
 
-void Reporter::surveyed(const Survey& survey) {
-  for (const GroupView& view : survey.groups) {
-    if (view.cannot_shrink == view.group->cannot_shrink) {
-      stopped_.erase(view.group->id);
-    } else if (stopped_.insert(view.group->id).second) {
-      warn(view.cannot_shrink);
+void Reporter::surveyed(const GroupStates& states) {
+  for (const GroupState& group : states.groups) {
+    if (group.cannot_shrink == group.reported->cannot_shrink) {
+      stopped_.erase(group.id());
+    } else if (stopped_.insert(group.id()).second) {
+      warn(group.cannot_shrink);
     }
   }
-  if (std::exchange(mass_unready_, survey.mass_unready) == survey.mass_unready) return;
-  if (!survey.mass_unready) {
+  if (std::exchange(mass_unready_, states.mass_unready) == states.mass_unready) return;
+  if (!states.mass_unready) {
     log::info("enough managed nodes are ready again; removals resume");
     return;
   }
@@ -102,21 +103,21 @@ void Reporter::surveyed(const Survey& survey) {
   events_.record_overall(Warning, "ClusterUnhealthy", kMessage);
 }
 
-void Reporter::set_back(const Setback& setback, const GroupView& view, const Symbol& gpu_label) {
-  const bool timed_out = setback.kind == Setback::Kind::TimedOut;
+void Reporter::set_back(const ScaleUpFailure& failure, const GroupState& group, const Symbol& gpu_label) {
+  const bool timed_out = failure.kind == ScaleUpFailure::Kind::TimedOut;
   const std::string message =
-      fmt::format("{} backs off for {}: {}", setback.group,
-                  format_duration(view.record->back_off.value_or(BackOff()).length), setback.message);
+      fmt::format("{} backs off for {}: {}", failure.group,
+                  format_duration(group.record->back_off.value_or(BackOff()).length), failure.message);
   log::warning("{}", message);
   events_.record_overall(Warning, timed_out ? "ScaleUpTimedOut" : "ScaleUpFailed", message);
   const char* reason = timed_out ? "timeout" : "cloudProviderError";
-  const Node node = view.node_template ? view.node_template->node() : Node();
+  const Node node = group.node_template ? group.node_template->node() : Node();
   count_nodes(series::kFailedScaleUps, series::kFailedGpuScaleUps,
               node_tags(node.capacity, node.labels.get(gpu_label), reason));
-  metrics_.add(series::kFailedNodes, {{"reason", reason}}, setback.machines);
+  metrics_.add(series::kFailedNodes, {{"reason", reason}}, failure.machines);
 }
 
-void Reporter::left_pending(const Unserved& unserved) {
+void Reporter::left_pending(const NoScaleUp& unserved) {
   const std::string reasons = unserved.str();
   const std::string message = "pod didn't trigger scale-up: " + reasons;
   bool is_news = false;
@@ -132,14 +133,15 @@ void Reporter::left_pending(const Unserved& unserved) {
   }
 }
 
-void Reporter::judged_nodes(const Shrink& shrink) {
+void Reporter::judged_nodes(const ScaleDownPlan& shrink) {
   absl::flat_hash_map<Symbol, size_t> said;
   for (const auto& [node, reason, detail] : shrink.staying) {
     // A busy node's figure changes with every pod, which is not news.
-    const size_t hash = reason == Stay::NotUnderutilized ? 1 : absl::HashOf(detail);
+    const size_t hash = reason == UnremovableReason::NotUnderutilized ? 1 : absl::HashOf(detail);
     said[node->name] = hash;
     if (last_said_[node->name] == hash) continue;
-    if (reason == Stay::NotUnderutilized || reason == Stay::NotAutoscaled || reason == Stay::CurrentlyBeingDeleted) {
+    if (reason == UnremovableReason::NotUnderutilized || reason == UnremovableReason::NotAutoscaled ||
+        reason == UnremovableReason::CurrentlyBeingDeleted) {
       log::detail("node {} stays: {}", node->name, detail);
       continue;
     }
@@ -181,9 +183,9 @@ void Reporter::failed_to_grow(const Order& order, const Error& error, bool backi
   metrics_.add(series::kFailedNodes, {{"reason", "cloudProviderError"}}, resize.nodes);
 }
 
-void Reporter::withdrew(const Withdrawal& withdrawal, const Result<>& outcome) {
+void Reporter::withdrew(const TargetDecrease& decrease, const Result<>& outcome) {
   const std::string change =
-      fmt::format("the unfilled target of {} from {} to {}", withdrawal.group, withdrawal.from, withdrawal.to);
+      fmt::format("the unfilled target of {} from {} to {}", decrease.group, decrease.from, decrease.to);
   if (outcome) {
     log::info("lowered {}", change);
     return;

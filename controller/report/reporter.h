@@ -5,8 +5,8 @@
 
 #include "controller/report/events.h"
 #include "controller/report/metrics.h"
-#include "scaling/down/shrink.h"
-#include "scaling/up/growth.h"
+#include "scaling/down/scale_down.h"
+#include "scaling/up/scale_up.h"
 
 namespace plimsoll {
 
@@ -28,16 +28,16 @@ class Reporter {
   Reporter(Events& events, Metrics& metrics) : events_(events), metrics_(metrics) {}
 
   void began_leading();
-  void surveyed(const Survey& survey);
+  void surveyed(const GroupStates& states);
   void warn(std::string_view message);
-  void set_back(const Setback& setback, const GroupView& view, const Symbol& gpu_label);
-  void left_pending(const Unserved& unserved);
-  void judged_nodes(const Shrink& shrink);
+  void set_back(const ScaleUpFailure& failure, const GroupState& group, const Symbol& gpu_label);
+  void left_pending(const NoScaleUp& unserved);
+  void judged_nodes(const ScaleDownPlan& shrink);
   void consolidated(std::string_view news);
 
   void grew(const Order& order);
   void failed_to_grow(const Order& order, const Error& error, bool backing_off);
-  void withdrew(const Withdrawal& withdrawal, const Result<>& outcome);
+  void withdrew(const TargetDecrease& decrease, const Result<>& outcome);
   void cancelled(const Cancellation& cancellation, const Result<>& outcome);
 
   void began_removal(const Removal& removal);

@@ -32,23 +32,23 @@ void Status::set_candidates(Block& block, int candidates, Time now) {
   update(block.scale_down, candidates > 0 ? "CandidatesPresent" : "NoCandidates", now);
 }
 
-void Status::surveyed(const Cluster& cluster, const Survey& survey, Time now) {
+void Status::surveyed(const Cluster& cluster, const GroupStates& states, Time now) {
   std::map<GroupId, Block> listed;
   bool any_growing = false;
-  for (const GroupView& view : survey.groups) {
-    listed.insert(groups_.extract(view.group->id));
-    Block& block = listed[view.group->id];
-    update(block.nodes, NodeCounts::of(view));
-    update(block.min_size, view.group->min_size);
-    update(block.max_size, view.group->max_size);
-    update(block.target, view.target);
-    update(block.health, view.healthy ? "Healthy" : "Unhealthy", now);
-    const BackOff last_failure = view.record->back_off.value_or(BackOff());
+  for (const GroupState& group : states.groups) {
+    listed.insert(groups_.extract(group.id()));
+    Block& block = listed[group.id()];
+    update(block.nodes, NodeCounts::of(group));
+    update(block.min_size, group.reported->min_size);
+    update(block.max_size, group.reported->max_size);
+    update(block.target, group.target);
+    update(block.health, group.healthy ? "Healthy" : "Unhealthy", now);
+    const BackOff last_failure = group.record->back_off.value_or(BackOff());
     update(block.back_off, now < last_failure.until() ? last_failure : BackOff());
 
-    const bool growing = view.upcoming + block.nodes.not_started > 0;
+    const bool growing = group.upcoming + block.nodes.not_started > 0;
     std::string_view scale_up = block.back_off.code.empty() ? "NoActivity" : "Backoff";
-    if (!view.healthy) scale_up = "Unhealthy";
+    if (!group.healthy) scale_up = "Unhealthy";
     update(block.scale_up, growing ? "InProgress" : scale_up, now);
     set_candidates(block, block.candidates, now);
     any_growing = any_growing || growing;
@@ -56,19 +56,19 @@ void Status::surveyed(const Cluster& cluster, const Survey& survey, Time now) {
   if (!groups_.empty()) ++version_;
   groups_ = std::move(listed);
 
-  update(cluster_.nodes, NodeCounts::of(cluster, survey));
-  update(cluster_.health, survey.mass_unready ? "Unhealthy" : "Healthy", now);
+  update(cluster_.nodes, NodeCounts::of(cluster, states));
+  update(cluster_.health, states.mass_unready ? "Unhealthy" : "Healthy", now);
   update(cluster_.scale_up, any_growing ? "InProgress" : "NoActivity", now);
   set_candidates(cluster_, cluster_.candidates, now);
 }
 
-void Status::planned(const Survey& survey, const Shrink& shrink, Time now) {
+void Status::planned(const GroupStates& states, const ScaleDownPlan& shrink, Time now) {
   const absl::flat_hash_set<const Node*> unneeded(shrink.unneeded.begin(), shrink.unneeded.end());
-  const auto is_unneeded = [&](const Member& member) {
-    return member.host != nullptr && unneeded.contains(&member.host->node);
+  const auto is_unneeded = [&](const InstanceState& machine) {
+    return machine.node_info != nullptr && unneeded.contains(&machine.node_info->node);
   };
-  for (const GroupView& view : survey.groups)
-    set_candidates(groups_[view.group->id], static_cast<int>(std::ranges::count_if(view.members, is_unneeded)), now);
+  for (const GroupState& group : states.groups)
+    set_candidates(groups_[group.id()], static_cast<int>(std::ranges::count_if(group.machines, is_unneeded)), now);
   set_candidates(cluster_, static_cast<int>(unneeded.size()), now);
 }
 

@@ -2,15 +2,15 @@
 #pragma once
 
 #include "controller/report/node_counts.h"
-#include "scaling/down/shrink.h"
+#include "scaling/down/scale_down.h"
 #include "support/json.h"
 
 namespace plimsoll {
 
 class Status {
  public:
-  void surveyed(const Cluster& cluster, const Survey& survey, Time now);
-  void planned(const Survey& survey, const Shrink& shrink, Time now);
+  void surveyed(const Cluster& cluster, const GroupStates& states, Time now);
+  void planned(const GroupStates& states, const ScaleDownPlan& shrink, Time now);
 
   // Goes up with every change other than the time.
   uint64_t version() const { return version_; }

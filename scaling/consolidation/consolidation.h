@@ -4,18 +4,18 @@
 // ready, the old nodes are handed to scale-down, which waives their utilization and nothing else.
 #pragma once
 
-#include "scaling/consolidation/swaps.h"
+#include "scaling/consolidation/search.h"
 
 namespace plimsoll {
 
 struct Consolidation {
-  Shrink shrink;
+  ScaleDownPlan shrink;
   std::vector<Resize> resizes;
   std::string news;  // For people, when a replacement is proposed, ends or is given up.
 };
 
 // With consolidation off, this is plan_shrink().
-Consolidation plan_consolidation(Cluster& cluster, ShrinkInputs inputs, const GrowthSettings& growth,
+Consolidation plan_consolidation(Cluster& cluster, ScaleDownInputs inputs, const ScaleUpSettings& growth,
                                  const ConsolidationSettings& settings, Record& record, Deadline& deadline);
 
 }  // namespace plimsoll

@@ -1,24 +1,24 @@
 // Finds the nodes that are light enough, and free enough, for their pods' moves to be worth simulating.
 #pragma once
 
-#include "scaling/down/shrink.h"
+#include "scaling/down/scale_down.h"
 
 namespace plimsoll {
 
 struct Candidate {
-  const GroupView* view;
-  const Member* member;
+  const GroupState* group;
+  const InstanceState* machine;
   double utilization = 0;
   std::vector<const Pod*> movers;
-  std::vector<const Budget*> budgets;  // Once for each mover under one.
-  std::string completing;              // Names a pod that the node must wait for.
+  std::vector<const DisruptionBudget*> budgets;  // Once for each mover under one.
+  std::string completing;                        // Names a pod that the node must wait for.
 
-  const Host& host() const { return *member->host; }
-  const Node& node() const { return member->host->node; }
+  const NodeInfo& node_info() const { return *machine->node_info; }
+  const Node& node() const { return machine->node_info->node; }
 };
 
 struct Objection {
-  Stay reason;
+  UnremovableReason reason;
   std::string detail;
   bool keeps_timer = false;  // It is passing, and says nothing about whether the node is needed.
 };
@@ -28,13 +28,13 @@ std::optional<Objection> examine_pods(Candidate& candidate, const Cluster& clust
                                       Deadline& deadline);
 
 // The checks on one node that need no simulation.
-std::optional<Objection> examine(Candidate& candidate, const Cluster& cluster, const ShrinkInputs& inputs,
+std::optional<Objection> examine(Candidate& candidate, const Cluster& cluster, const ScaleDownInputs& inputs,
                                  const Record& record, Deadline& deadline);
 
 // Earlier candidates get the room that is left on later ones.
-void put_in_order(std::vector<Candidate>& candidates, const ShrinkInputs& inputs, const Record& record);
+void put_in_order(std::vector<Candidate>& candidates, const ScaleDownInputs& inputs, const Record& record);
 
 // The group's target, less the removals that have begun and not yet lowered it.
-int size_after_removals(const GroupView& view);
+int size_after_removals(const GroupState& group);
 
 }  // namespace plimsoll

@@ -32,10 +32,10 @@ absl::flat_hash_map<const Workload*, int> shortfalls(std::span<const Pod* const>
 
 }  // namespace
 
-std::vector<const Pod*> awaiting_replacement(std::span<const Host* const> hosts, const Cluster& cluster) {
+std::vector<const Pod*> awaiting_replacement(std::span<const NodeInfo* const> infos, const Cluster& cluster) {
   std::vector<const Pod*> pods;
-  for (const Host* host : hosts) {
-    for (const Pod* pod : host->pods) {
+  for (const NodeInfo* info : infos) {
+    for (const Pod* pod : info->pods) {
       if (!pod->shape->belongs_to_node() && pod->shape->unreadable.empty()) pods.push_back(pod);
     }
   }

@@ -10,6 +10,6 @@
 namespace plimsoll {
 
 // Of the pods on these nodes, those whose replacement is still to come.
-std::vector<const Pod*> awaiting_replacement(std::span<const Host* const> hosts, const Cluster& cluster);
+std::vector<const Pod*> awaiting_replacement(std::span<const NodeInfo* const> infos, const Cluster& cluster);
 
 }  // namespace plimsoll

@@ -68,8 +68,8 @@ PodRuling rule_on(const Pod& pod, const Cluster& cluster, const EvictionSettings
   if (const std::string fault = fault_of_controller(shape, cluster, settings); !fault.empty())
     return because(Blocks, fault);
 
-  std::vector<std::pair<Symbol, const Budget*>> budgets;
-  cluster.budgets.for_namespace(shape.ns, [&](const Symbol& name, const Budget& budget) {
+  std::vector<std::pair<Symbol, const DisruptionBudget*>> budgets;
+  cluster.budgets.for_namespace(shape.ns, [&](const Symbol& name, const DisruptionBudget& budget) {
     if (matches(budget.selector, shape.labels)) budgets.emplace_back(name, &budget);
   });
   if (shape.evictable != Evictable::Yes) {

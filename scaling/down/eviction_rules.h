@@ -5,18 +5,10 @@
 #pragma once
 
 #include "scaling/model/deadline.h"
+#include "scaling/settings.h"
 #include "scaling/state/cluster.h"
 
 namespace plimsoll {
-
-struct EvictionSettings {
-  bool skip_system_pods = true;
-  bool skip_local_storage = true;
-  bool skip_custom_controllers = true;
-  Duration system_pod_timeout = 1h;
-  int min_replicas = 0;
-  bool budgets_known = true;
-};
 
 enum class PodFate {
   Ignored,     // It goes down with the node.
@@ -29,7 +21,7 @@ enum class PodFate {
 struct PodRuling {
   PodFate fate = PodFate::Moves;
   std::string reason;  // Set unless it is ignored or moves.
-  const Budget* budget = nullptr;
+  const DisruptionBudget* budget = nullptr;
 };
 
 PodRuling rule_on(const Pod& pod, const Cluster& cluster, const EvictionSettings& settings, Deadline& deadline);

@@ -1,7 +1,7 @@
 // What a removal that failed earns its node and its group, so that none is repeated at a steady rate.
 #pragma once
 
-#include "scaling/down/shrink.h"
+#include "scaling/down/scale_down.h"
 #include "support/result.h"
 
 namespace plimsoll {

@@ -7,38 +7,39 @@ namespace {
 
 bool is_tainted(const Node& node) { return find_taint(node.taints, kToBeDeletedTaint) != nullptr; }
 
-bool is_managed(const Host& host, const Survey& survey) {
-  return std::ranges::any_of(survey.groups, [&](const GroupView& view) {
-    return std::ranges::find(view.members, &host, &Member::host) != view.members.end();
+bool is_managed(const NodeInfo& info, const GroupStates& states) {
+  return std::ranges::any_of(states.groups, [&](const GroupState& group) {
+    return std::ranges::find(group.machines, &info, &InstanceState::node_info) != group.machines.end();
   });
 }
 
 // Its group stopped being managed in mid-removal. A node that has left a group which still is, is on its way out.
-bool is_abandoned(const Host& host, const NodeRemoval& removal, const Survey& survey, const Symbol& owner) {
-  const bool ours = removal.owner.empty() ? host.node.ready && is_tainted(host.node) : removal.owner == owner;
-  return ours && survey.find(removal.group) == nullptr && !is_managed(host, survey);
+bool is_abandoned(const NodeInfo& info, const NodeRemoval& removal, const GroupStates& states, const Symbol& owner) {
+  const bool ours = removal.owner.empty() ? info.node.ready && is_tainted(info.node) : removal.owner == owner;
+  return ours && states.find(removal.group) == nullptr && !is_managed(info, states);
 }
 
 }  // namespace
 
-std::vector<Leftover> find_leftovers(const Cluster& cluster, const Survey& survey, const Symbol& owner,
+std::vector<Leftover> find_leftovers(const Cluster& cluster, const GroupStates& states, const Symbol& owner,
                                      bool may_finish) {
   std::vector<Leftover> leftovers;
-  for (const GroupView& view : survey.groups) {
-    const bool in_service = view.group->set_aside.empty() && view.cannot_shrink.empty() && !survey.mass_unready;
-    for (const Member& member : view.members) {
-      const bool tainted = member.host != nullptr && is_tainted(member.host->node);
-      const bool annotated = member.host != nullptr && member.host->node.removal;
-      const bool marked = member.instance->marked;
-      if (member.removing || member.state == MemberState::Leaving || (!tainted && !annotated && !marked)) continue;
-      leftovers.push_back({{view.group->id, member.instance->id, member.host != nullptr ? member.host->node : Node()},
-                           may_finish && in_service && tainted && marked && member.doubt.empty()});
+  for (const GroupState& group : states.groups) {
+    const bool in_service = group.reported->set_aside.empty() && group.cannot_shrink.empty() && !states.mass_unready;
+    for (const InstanceState& machine : group.machines) {
+      const bool tainted = machine.node_info != nullptr && is_tainted(machine.node_info->node);
+      const bool annotated = machine.node_info != nullptr && machine.node_info->node.removal;
+      const bool marked = machine.instance->marked;
+      if (machine.removing || machine.phase == InstancePhase::Leaving || (!tainted && !annotated && !marked)) continue;
+      leftovers.push_back(
+          {{group.id(), machine.instance->id, machine.node_info != nullptr ? machine.node_info->node : Node()},
+           may_finish && in_service && tainted && marked && machine.doubt.empty()});
     }
   }
-  for (const auto& [name, host] : cluster.hosts()) {
-    const std::optional<NodeRemoval>& removal = host.node.removal;
-    if (host.present && removal && is_abandoned(host, *removal, survey, owner))
-      leftovers.push_back({{removal->group, removal->instance.empty() ? name : removal->instance, host.node}});
+  for (const auto& [name, info] : cluster.node_infos()) {
+    const std::optional<NodeRemoval>& removal = info.node.removal;
+    if (info.present && removal && is_abandoned(info, *removal, states, owner))
+      leftovers.push_back({{removal->group, removal->instance.empty() ? name : removal->instance, info.node}});
   }
   return leftovers;
 }

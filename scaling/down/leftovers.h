@@ -1,7 +1,7 @@
 // Finds removals that someone began and nobody is working on.
 #pragma once
 
-#include "scaling/down/shrink.h"
+#include "scaling/down/scale_down.h"
 
 namespace plimsoll {
 
@@ -11,7 +11,7 @@ struct Leftover {
 };
 
 // In a managed group any autoscaler's leftover is ours to deal with. Elsewhere only those that name `owner` are.
-std::vector<Leftover> find_leftovers(const Cluster& cluster, const Survey& survey, const Symbol& owner,
+std::vector<Leftover> find_leftovers(const Cluster& cluster, const GroupStates& states, const Symbol& owner,
                                      bool may_finish);
 
 }  // namespace plimsoll

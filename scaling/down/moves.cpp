@@ -9,36 +9,36 @@ constexpr long kHoldersOfAUniqueShape = 2;  // Its pod, and the topology.
 
 }  // namespace
 
-Moves::Moves(Simulation& simulation, std::vector<const Host*> destinations)
+Moves::Moves(Simulation& simulation, std::vector<const NodeInfo*> destinations)
     : simulation_(simulation), destinations_(std::move(destinations)), room_(destinations_) {
   for (size_t i = 0; i < destinations_.size(); ++i) positions_[destinations_[i]] = i;
 }
 
-bool Moves::has_newcomers(const Host& host) {
+bool Moves::has_newcomers(const NodeInfo& info) {
   return std::ranges::any_of(
-      host.pods, [&](const Pod* pod) { return pod->node != host.node.name && !pod->shape->belongs_to_node(); });
+      info.pods, [&](const Pod* pod) { return pod->node != info.node.name && !pod->shape->belongs_to_node(); });
 }
 
 const Pod* Moves::drain(const Candidate& candidate) {
-  const Host& host = candidate.host();
+  const NodeInfo& info = candidate.node_info();
   const Simulation::Mark before = simulation_.mark();
   advanced_.clear();
   narrowed_.clear();
-  if (const auto own = positions_.find(&host); own != positions_.end())
+  if (const auto own = positions_.find(&info); own != positions_.end())
     room_.set(narrowed_.emplace_back(own->second), Room::none());
 
   // The node is tainted, not gone, while its pods' replacements are scheduled. To a spread constraint that ignores
   // taints it is then an empty domain, which can leave a replacement pending and make us buy the node back.
-  Node tainted = host.node;
+  Node tainted = info.node;
   put_taint(tainted.taints, {.key = kToBeDeletedTaint, .effect = Effect::NoSchedule});
-  for (const Pod* pod : candidate.movers) simulation_.unplace(*pod, host);
-  simulation_.replace_node(host, std::move(tainted));
+  for (const Pod* pod : candidate.movers) simulation_.unplace(*pod, info);
+  simulation_.replace_node(info, std::move(tainted));
 
   std::vector<const Pod*> largest_first = candidate.movers;
   std::ranges::stable_sort(largest_first, std::greater(), [](const Pod* pod) {
     return std::pair(pod->shape->requests.cpu(), pod->shape->requests.memory());
   });
-  const auto homeless = std::ranges::find_if_not(largest_first, [&](const Pod* pod) { return place(*pod); });
+  const auto homeless = std::ranges::find_if_not(largest_first, [&](const Pod* pod) { return try_place(*pod); });
   if (homeless == largest_first.end()) return nullptr;
   simulation_.rewind(before);
   for (const size_t i : narrowed_) room_.set(i, Room::free_on(*destinations_[i]));
@@ -47,37 +47,37 @@ const Pod* Moves::drain(const Candidate& candidate) {
 }
 
 void Moves::claim_room(const Pod& pod) {
-  const Host* host = simulation_.cluster().host(pod.node);
-  if (host != nullptr && std::ranges::count(host->pods, &pod) > 0) simulation_.unplace(pod, *host);
-  place(pod);
+  const NodeInfo* info = simulation_.cluster().node_info(pod.node);
+  if (info != nullptr && std::ranges::count(info->pods, &pod) > 0) simulation_.unplace(pod, *info);
+  try_place(pod);
 }
 
-bool Moves::place(const Pod& pod) {
+bool Moves::try_place(const Pod& pod) {
   const PodShape& shape = *pod.shape;
   // Where no other pod has the shape, as in a StatefulSet, keeping the search would only take memory.
   if (pod.shape.use_count() <= kHoldersOfAUniqueShape) {
     Search search(shape, simulation_);
-    return place(pod, search);
+    return try_place(pod, search);
   }
   Search& search = searches_.try_emplace(&shape, shape, simulation_).first->second;
   advanced_.emplace_back(&search, search.first_suitable);
-  return place(pod, search);
+  return try_place(pod, search);
 }
 
-bool Moves::place(const Pod& pod, Search& search) {
-  if (search.fitter.everywhere()) return false;
+bool Moves::try_place(const Pod& pod, Search& search) {
+  if (search.fitter.fits_nowhere()) return false;
   const Room need = Room::needed_by(*pod.shape);
   bool none_suited = true;
   for (size_t i = search.first_suitable; (i = room_.find(need, i)) != RoomIndex::kNotFound; ++i) {
-    const Host& host = *destinations_[i];
-    if (search.fitter.check_alone(host)) {
+    const NodeInfo& info = *destinations_[i];
+    if (!search.fitter.fits_alone(info)) {
       if (none_suited) search.first_suitable = i + 1;
       continue;
     }
     if (std::exchange(none_suited, false)) search.first_suitable = i;
-    if (search.fitter.check_neighbours(host)) continue;
-    search.fitter.place(pod, host);
-    room_.set(narrowed_.emplace_back(i), Room::free_on(host));
+    if (!search.fitter.fits_with_neighbours(info)) continue;
+    search.fitter.place(pod, info);
+    room_.set(narrowed_.emplace_back(i), Room::free_on(info));
     return true;
   }
   return false;

@@ -12,17 +12,17 @@ namespace plimsoll {
 class Moves {
  public:
   // Pods go to the first destination that takes them.
-  Moves(Simulation& simulation, std::vector<const Host*> destinations);
+  Moves(Simulation& simulation, std::vector<const NodeInfo*> destinations);
 
   // Returns a pod that has nowhere to go, having changed nothing; or null, and the moves stand.
   const Pod* drain(const Candidate& candidate);
   // Finds room for a pod that is on no node.
-  bool place(const Pod& pod);
+  bool try_place(const Pod& pod);
 
   // Moves a pod that is leaving its node in any case, if there is room for it.
   void claim_room(const Pod& pod);
   // Whether it holds a pod that is only simulated to be there.
-  static bool has_newcomers(const Host& host);
+  static bool has_newcomers(const NodeInfo& info);
 
  private:
   struct Search {
@@ -31,11 +31,11 @@ class Moves {
     size_t first_suitable = 0;  // Destinations only fill up, so those before this need no second look.
   };
 
-  bool place(const Pod& pod, Search& search);
+  bool try_place(const Pod& pod, Search& search);
 
   Simulation& simulation_;
-  std::vector<const Host*> destinations_;
-  absl::flat_hash_map<const Host*, size_t> positions_;
+  std::vector<const NodeInfo*> destinations_;
+  absl::flat_hash_map<const NodeInfo*, size_t> positions_;
   RoomIndex room_;  // A drained node has none.
   absl::node_hash_map<const PodShape*, Search> searches_;
 

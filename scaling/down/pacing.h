@@ -7,7 +7,7 @@ namespace plimsoll {
 
 class Pacing {
  public:
-  Pacing(const Survey& survey, const ShrinkSettings& settings, Deadline& deadline);
+  Pacing(const GroupStates& states, const ScaleDownSettings& settings, Deadline& deadline);
 
   // A global cool-down is running.
   bool in_cooldown() const { return global_cooldown_.has_value(); }
@@ -15,15 +15,15 @@ class Pacing {
   void count_removal(const Candidate& candidate);
 
  private:
-  std::optional<Objection> cooldown_of(const GroupView& view) const;
-  std::optional<Objection> pause_after_failure(const GroupView& view) const;
+  std::optional<Objection> cooldown_of(const GroupState& group) const;
+  std::optional<Objection> pause_after_failure(const GroupState& group) const;
 
-  const ShrinkSettings& settings_;
+  const ScaleDownSettings& settings_;
   Deadline& deadline_;
   std::optional<Objection> global_cooldown_;
   int removals_ = 0;
   int drains_ = 0;
-  std::map<const Budget*, int> disruptions_;
+  std::map<const DisruptionBudget*, int> disruptions_;
 };
 
 }  // namespace plimsoll

@@ -5,10 +5,10 @@
 
 namespace plimsoll {
 
-Utilization utilization_of(const Host& host, const UtilizationRule& rule, Deadline& deadline) {
-  Resources used = host.used;
-  Resources total = host.node.allocatable;
-  for (const Pod* pod : host.pods) {
+Utilization utilization_of(const NodeInfo& info, const UtilizationRule& rule, Deadline& deadline) {
+  Resources used = info.used;
+  Resources total = info.node.allocatable;
+  for (const Pod* pod : info.pods) {
     const PodShape& shape = *pod->shape;
     const bool ignored = (rule.ignore_daemons && shape.is_daemon) || (rule.ignore_mirrors && shape.is_mirror);
     if (ignored) total -= shape.requests;
@@ -18,7 +18,7 @@ Utilization utilization_of(const Host& host, const UtilizationRule& rule, Deadli
     if (whole <= 0) return part > 0 ? 1.0 : 0.0;
     return static_cast<double>(part) / static_cast<double>(whole);
   };
-  if (count_gpus(host.node.allocatable) > 0) {
+  if (count_gpus(info.node.allocatable) > 0) {
     return {fraction(count_gpus(used), count_gpus(total)), "GPUs", true};
   }
   const Utilization cpu{fraction(used.cpu(), total.cpu()), "CPU"};

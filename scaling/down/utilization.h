@@ -2,7 +2,7 @@
 #pragma once
 
 #include "scaling/model/deadline.h"
-#include "scaling/state/host.h"
+#include "scaling/state/node_info.h"
 
 namespace plimsoll {
 
@@ -18,6 +18,6 @@ struct Utilization {
 };
 
 // The fuller of CPU and memory; on a node that offers GPUs, those alone. Ignored pods leave both sides of the fraction.
-Utilization utilization_of(const Host& host, const UtilizationRule& rule, Deadline& deadline);
+Utilization utilization_of(const NodeInfo& info, const UtilizationRule& rule, Deadline& deadline);
 
 }  // namespace plimsoll

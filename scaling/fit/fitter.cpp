@@ -16,48 +16,48 @@ Fitter::Fitter(const PodShape& shape, Simulation& simulation)
       spread_(shape, simulation.topology()),
       pod_affinity_(shape, simulation.topology()) {}
 
-Verdict Fitter::everywhere() const {
+std::optional<Rejection> Fitter::check_anywhere() const {
   if (!shape_.unreadable.empty()) return Rejection{Rule::Unreadable, "it cannot be read: {}", &shape_.unreadable};
   if (shape_.has_resource_claims) {
     return Rejection{Rule::DynamicResources, "it has resource claims, whose placement is not simulated"};
   }
-  return volume_binding_.everywhere();
+  return volume_binding_.check_anywhere();
 }
 
-Verdict Fitter::check_alone(const Host& host) const {
-  if (const Verdict verdict = everywhere()) return verdict;
-  if (const Verdict verdict = check_cordon(shape_, host.node)) return verdict;
-  if (const Verdict verdict = check_taints(shape_, host.node)) return verdict;
-  if (const Verdict verdict = check_node_affinity(shape_, host.node)) return verdict;
-  if (const Verdict verdict = check_ports(shape_, host)) return verdict;
-  if (const Verdict verdict = check_resources(shape_, host)) return verdict;
+std::optional<Rejection> Fitter::check_alone(const NodeInfo& info) const {
+  if (const auto rejection = check_anywhere()) return rejection;
+  if (const auto rejection = check_cordon(shape_, info.node)) return rejection;
+  if (const auto rejection = check_taints(shape_, info.node)) return rejection;
+  if (const auto rejection = check_node_affinity(shape_, info.node)) return rejection;
+  if (const auto rejection = check_ports(shape_, info)) return rejection;
+  if (const auto rejection = check_resources(shape_, info)) return rejection;
   if (!shape_.claims.empty() || !shape_.disks.empty()) {
-    if (const Verdict verdict = volume_restrictions_.check(host)) return verdict;
-    if (const Verdict verdict = volume_limits_.check(host)) return verdict;
-    if (const Verdict verdict = volume_binding_.check(host.node)) return verdict;
-    if (const Verdict verdict = volume_zone_.check(host.node)) return verdict;
+    if (const auto rejection = volume_restrictions_.check(info)) return rejection;
+    if (const auto rejection = volume_limits_.check(info)) return rejection;
+    if (const auto rejection = volume_binding_.check(info.node)) return rejection;
+    if (const auto rejection = volume_zone_.check(info.node)) return rejection;
   }
-  return check_declared_features(shape_, host.node);
+  return check_declared_features(shape_, info.node);
 }
 
-Verdict Fitter::check(const Host& host) const {
-  if (const Verdict verdict = check_alone(host)) return verdict;
-  return check_neighbours(host);
+std::optional<Rejection> Fitter::check(const NodeInfo& info) const {
+  if (const auto rejection = check_alone(info)) return rejection;
+  return check_neighbours(info);
 }
 
-Verdict Fitter::check_neighbours(const Host& host) const {
-  if (const Verdict verdict = spread_.check(host.node)) return verdict;
-  return pod_affinity_.check(host.node);
+std::optional<Rejection> Fitter::check_neighbours(const NodeInfo& info) const {
+  if (const auto rejection = spread_.check(info.node)) return rejection;
+  return pod_affinity_.check(info.node);
 }
 
-Verdict Fitter::check_quickly(const Host& host) const {
-  if (const Verdict verdict = check_resources(shape_, host)) return verdict;
-  return check(host);
+std::optional<Rejection> Fitter::check_quickly(const NodeInfo& info) const {
+  if (const auto rejection = check_resources(shape_, info)) return rejection;
+  return check(info);
 }
 
-void Fitter::place(const Pod& pod, const Host& host) const {
-  volume_binding_.reserve(host.node);
-  simulation_.place(pod, host);
+void Fitter::place(const Pod& pod, const NodeInfo& info) const {
+  volume_binding_.reserve(info.node);
+  simulation_.place(pod, info);
 }
 
 }  // namespace plimsoll

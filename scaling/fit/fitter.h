@@ -19,22 +19,26 @@ class Fitter {
   const PodShape& shape() const { return shape_; }
 
   // Set when no node, old or new, can take the pod.
-  Verdict everywhere() const;
-  // The first filter that rejects the host, in the scheduler's order, except that the rules of check_neighbours() come
+  std::optional<Rejection> check_anywhere() const;
+  // The first filter that rejects the node, in the scheduler's order, except that the rules of check_neighbours() come
   // last.
-  Verdict check(const Host& host) const;
+  std::optional<Rejection> check(const NodeInfo& info) const;
   // Agrees with check() on whether the pod fits, but tries the likeliest rejection first.
-  Verdict check_quickly(const Host& host) const;
+  std::optional<Rejection> check_quickly(const NodeInfo& info) const;
   // Leaves out the rules that look at other nodes, so it also suits a template that is not in the cluster.
-  Verdict check_alone(const Host& host) const;
+  std::optional<Rejection> check_alone(const NodeInfo& info) const;
   // The rules that check_alone() leaves out.
-  Verdict check_neighbours(const Host& host) const;
+  std::optional<Rejection> check_neighbours(const NodeInfo& info) const;
+
+  bool fits_nowhere() const { return check_anywhere().has_value(); }
+  bool fits_alone(const NodeInfo& info) const { return !check_alone(info); }
+  bool fits_with_neighbours(const NodeInfo& info) const { return !check_neighbours(info); }
 
   // Whether placing other pods can make room for this one.
   bool depends_on_others() const { return !shape_.spread.empty() || !shape_.affinity.empty(); }
   bool opens_domain(const Node& node) const { return spread_.opens_domain(node); }
 
-  void place(const Pod& pod, const Host& host) const;
+  void place(const Pod& pod, const NodeInfo& info) const;
 
  private:
   const PodShape& shape_;

@@ -4,21 +4,21 @@
 
 namespace plimsoll {
 
-const HostPort* first_taken_port(const PodShape& shape, const Host& host) {
+const HostPort* first_taken_port(const PodShape& shape, const NodeInfo& info) {
   for (const HostPort& wanted : shape.host_ports) {
     const auto clashes = [&](const HostPort& held) {
       return held.number == wanted.number && held.protocol == wanted.protocol &&
              (held.address.empty() || wanted.address.empty() || held.address == wanted.address);
     };
-    for (const Pod* resident : host.pods) {
+    for (const Pod* resident : info.pods) {
       if (std::ranges::any_of(resident->shape->host_ports, clashes)) return &wanted;
     }
   }
   return nullptr;
 }
 
-Verdict check_ports(const PodShape& shape, const Host& host) {
-  if (first_taken_port(shape, host) == nullptr) return std::nullopt;
+std::optional<Rejection> check_ports(const PodShape& shape, const NodeInfo& info) {
+  if (first_taken_port(shape, info) == nullptr) return std::nullopt;
   return Rejection{Rule::NodePorts};
 }
 

@@ -5,7 +5,7 @@
 
 namespace plimsoll {
 
-const HostPort* first_taken_port(const PodShape& shape, const Host& host);
-Verdict check_ports(const PodShape& shape, const Host& host);
+const HostPort* first_taken_port(const PodShape& shape, const NodeInfo& info);
+std::optional<Rejection> check_ports(const PodShape& shape, const NodeInfo& info);
 
 }  // namespace plimsoll

@@ -5,9 +5,9 @@
 
 namespace plimsoll {
 
-Verdict check_cordon(const PodShape& shape, const Node& node);
-Verdict check_taints(const PodShape& shape, const Node& node);
-Verdict check_node_affinity(const PodShape& shape, const Node& node);
-Verdict check_declared_features(const PodShape& shape, const Node& node);
+std::optional<Rejection> check_cordon(const PodShape& shape, const Node& node);
+std::optional<Rejection> check_taints(const PodShape& shape, const Node& node);
+std::optional<Rejection> check_node_affinity(const PodShape& shape, const Node& node);
+std::optional<Rejection> check_declared_features(const PodShape& shape, const Node& node);
 
 }  // namespace plimsoll

@@ -6,91 +6,91 @@
 namespace plimsoll {
 
 Placer::Placer(Simulation& simulation, std::span<const Pod* const> pods) : simulation_(simulation) {
-  absl::flat_hash_map<const PodShape*, Demand*> by_shape;
+  absl::flat_hash_map<const PodShape*, PodBatch*> by_shape;
   for (const Pod* pod : pods) {
-    Demand*& demand = by_shape[pod->shape.get()];
-    if (demand == nullptr) demand = &demands_.emplace_back(*pod->shape, simulation);
-    demand->pods.push_back(pod);
+    PodBatch*& batch = by_shape[pod->shape.get()];
+    if (batch == nullptr) batch = &batches_.emplace_back(*pod->shape, simulation);
+    batch->pods.push_back(pod);
   }
 }
 
-Demands Placer::open_demands() {
-  Demands open;
-  for (Demand& demand : demands_) {
-    if (demand.remaining() > 0) open.push_back(&demand);
+PodBatches Placer::open_batches() {
+  PodBatches open;
+  for (PodBatch& batch : batches_) {
+    if (batch.remaining() > 0) open.push_back(&batch);
   }
   return open;
 }
 
-Verdict Placer::place_while_fitting(Demand& demand, const Host& host, size_t limit) {
-  for (size_t count = 0; count < limit && demand.remaining() > 0; ++count) {
-    if (const Verdict verdict = demand.fitter.check_quickly(host)) return verdict;
-    const Pod* pod = demand.pods[demand.placed++];
-    demand.fitter.place(*pod, host);
-    placements_.push_back({&demand, pod, &host});
+std::optional<Rejection> Placer::place_while_fitting(PodBatch& batch, const NodeInfo& info, size_t limit) {
+  for (size_t count = 0; count < limit && batch.remaining() > 0; ++count) {
+    if (const auto rejection = batch.fitter.check_quickly(info)) return rejection;
+    const Pod* pod = batch.pods[batch.placed++];
+    batch.fitter.place(*pod, info);
+    placements_.push_back({&batch, pod, &info});
   }
   return std::nullopt;
 }
 
-size_t Placer::load(Demand& demand, const Host& host, size_t limit) {
-  const size_t before = demand.placed;
-  const Verdict verdict = place_while_fitting(demand, host, limit);
-  if (verdict && verdict->may_pass) {
-    demand.deferred.push_back(&host);
-    deferrals_.push_back({&demand, nullptr, 0});
+size_t Placer::load(PodBatch& batch, const NodeInfo& info, size_t limit) {
+  const size_t before = batch.placed;
+  const auto rejection = place_while_fitting(batch, info, limit);
+  if (rejection && rejection->may_pass) {
+    batch.deferred.push_back(&info);
+    deferrals_.push_back({&batch, nullptr, 0});
   }
-  return demand.placed - before;
+  return batch.placed - before;
 }
 
-void Placer::fill(const Demands& demands, std::span<const Host* const> hosts) {
-  if (demands.empty()) return;
-  RoomIndex room(hosts);
-  for (Demand* demand : demands) {
-    if (demand->fitter.everywhere()) continue;
-    const Room need = Room::needed_by(demand->shape());
-    for (size_t i = room.find(need); i != RoomIndex::kNotFound && demand->remaining() > 0; i = room.find(need, i + 1)) {
-      load(*demand, *hosts[i]);
-      room.set(i, Room::free_on(*hosts[i]));
+void Placer::fill(const PodBatches& batches, std::span<const NodeInfo* const> infos) {
+  if (batches.empty()) return;
+  RoomIndex room(infos);
+  for (PodBatch* batch : batches) {
+    if (batch->fitter.fits_nowhere()) continue;
+    const Room need = Room::needed_by(batch->shape());
+    for (size_t i = room.find(need); i != RoomIndex::kNotFound && batch->remaining() > 0; i = room.find(need, i + 1)) {
+      load(*batch, *infos[i]);
+      room.set(i, Room::free_on(*infos[i]));
     }
-    revisit(*demand);
+    revisit(*batch);
   }
-  revisit(demands);
+  revisit(batches);
 }
 
-void Placer::revisit(const Demands& demands) {
+void Placer::revisit(const PodBatches& batches) {
   for (size_t before = SIZE_MAX; before != placements_.size();) {
     before = placements_.size();
-    for (Demand* demand : demands) revisit(*demand);
+    for (PodBatch* batch : batches) revisit(*batch);
   }
 }
 
-void Placer::revisit(Demand& demand) {
-  std::vector<const Host*>& hosts = demand.deferred;
-  for (size_t before = SIZE_MAX; before != demand.placed;) {
-    before = demand.placed;
-    for (size_t i = 0; i < hosts.size() && demand.remaining() > 0;) {
-      const Verdict verdict = place_while_fitting(demand, *hosts[i], SIZE_MAX);
-      if (!verdict || verdict->may_pass) {
+void Placer::revisit(PodBatch& batch) {
+  std::vector<const NodeInfo*>& infos = batch.deferred;
+  for (size_t before = SIZE_MAX; before != batch.placed;) {
+    before = batch.placed;
+    for (size_t i = 0; i < infos.size() && batch.remaining() > 0;) {
+      const auto rejection = place_while_fitting(batch, *infos[i], SIZE_MAX);
+      if (!rejection || rejection->may_pass) {
         ++i;
         continue;
       }
-      deferrals_.push_back({&demand, hosts[i], i});
-      hosts[i] = hosts.back();
-      hosts.pop_back();
+      deferrals_.push_back({&batch, infos[i], i});
+      infos[i] = infos.back();
+      infos.pop_back();
     }
   }
 }
 
 void Placer::rewind(Mark mark) {
-  for (; placements_.size() > mark.placements; placements_.pop_back()) --placements_.back().demand->placed;
+  for (; placements_.size() > mark.placements; placements_.pop_back()) --placements_.back().batch->placed;
   for (; deferrals_.size() > mark.deferrals; deferrals_.pop_back()) {
     const Deferral& change = deferrals_.back();
-    std::vector<const Host*>& hosts = change.demand->deferred;
+    std::vector<const NodeInfo*>& infos = change.batch->deferred;
     if (change.removed == nullptr) {
-      hosts.pop_back();
+      infos.pop_back();
     } else {
-      hosts.push_back(change.removed);
-      std::swap(hosts[change.index], hosts.back());
+      infos.push_back(change.removed);
+      std::swap(infos[change.index], infos.back());
     }
   }
   simulation_.rewind(mark.simulation);

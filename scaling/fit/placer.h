@@ -9,8 +9,8 @@
 namespace plimsoll {
 
 // Pods of one shape that need a node. They are placed in order.
-struct Demand {
-  Demand(const PodShape& shape, Simulation& simulation) : fitter(shape, simulation) {}
+struct PodBatch {
+  PodBatch(const PodShape& shape, Simulation& simulation) : fitter(shape, simulation) {}
 
   const PodShape& shape() const { return fitter.shape(); }
   size_t remaining() const { return pods.size() - placed; }
@@ -20,17 +20,17 @@ struct Demand {
   std::vector<const Pod*> pods;
   size_t placed = 0;
   // Nodes with room that spread or affinity rules out for now.
-  std::vector<const Host*> deferred;
+  std::vector<const NodeInfo*> deferred;
 };
 
-using Demands = std::vector<Demand*>;
+using PodBatches = std::vector<PodBatch*>;
 
 class Placer {
  public:
   struct Placement {
-    Demand* demand;
+    PodBatch* batch;
     const Pod* pod;
-    const Host* host;
+    const NodeInfo* node_info;
   };
   struct Mark {
     Simulation::Mark simulation;
@@ -38,39 +38,39 @@ class Placer {
     size_t deferrals;
   };
 
-  // Sorts the pods into demands, in order of first appearance.
+  // Sorts the pods into batches, in order of first appearance.
   Placer(Simulation& simulation, std::span<const Pod* const> pods);
 
   Simulation& simulation() const { return simulation_; }
   // Those with pods left to place.
-  Demands open_demands();
+  PodBatches open_batches();
   std::span<const Placement> placements_since(Mark mark) const {
     return std::span(placements_).subspan(mark.placements);
   }
 
-  // Puts up to `limit` of the demand's pods on the host, and returns how many.
-  size_t load(Demand& demand, const Host& host, size_t limit = SIZE_MAX);
-  // First fit, one demand after another.
-  void fill(const Demands& demands, std::span<const Host* const> hosts);
+  // Puts up to `limit` of the batch's pods on the node, and returns how many.
+  size_t load(PodBatch& batch, const NodeInfo& info, size_t limit = SIZE_MAX);
+  // First fit, one batch after another.
+  void fill(const PodBatches& batches, std::span<const NodeInfo* const> infos);
   // Tries deferred nodes again until nothing more fits.
-  void revisit(const Demands& demands);
+  void revisit(const PodBatches& batches);
 
   Mark mark() const { return {simulation_.mark(), placements_.size(), deferrals_.size()}; }
   void rewind(Mark mark);
 
  private:
-  // A change to a demand's deferred nodes. The host is null for an addition.
+  // A change to a batch's deferred nodes. The node is null for an addition.
   struct Deferral {
-    Demand* demand;
-    const Host* removed;
+    PodBatch* batch;
+    const NodeInfo* removed;
     size_t index;
   };
 
-  Verdict place_while_fitting(Demand& demand, const Host& host, size_t limit);
-  void revisit(Demand& demand);
+  std::optional<Rejection> place_while_fitting(PodBatch& batch, const NodeInfo& info, size_t limit);
+  void revisit(PodBatch& batch);
 
   Simulation& simulation_;
-  std::deque<Demand> demands_;
+  std::deque<PodBatch> batches_;
   std::vector<Placement> placements_;
   std::vector<Deferral> deferrals_;
 };

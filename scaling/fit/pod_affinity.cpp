@@ -35,8 +35,8 @@ PodAffinityRule::PodAffinityRule(const PodShape& shape, Topology& topology) : sh
   }
 }
 
-Verdict PodAffinityRule::check(const Node& node) const {
-  if (const Verdict verdict = check_affinity(node)) return verdict;
+std::optional<Rejection> PodAffinityRule::check(const Node& node) const {
+  if (const auto rejection = check_affinity(node)) return rejection;
   for (const Term& term : anti_affinity_) {
     if (is_occupied(node, *term.topology_key, *term.pods)) {
       return Rejection{Rule::InterPodAffinity, "its anti-affinity matches a pod in the same {}", term.topology_key};
@@ -54,7 +54,7 @@ Verdict PodAffinityRule::check(const Node& node) const {
   return std::nullopt;
 }
 
-Verdict PodAffinityRule::check_affinity(const Node& node) const {
+std::optional<Rejection> PodAffinityRule::check_affinity(const Node& node) const {
   // Otherwise the first of a set of pods that want each other could never start.
   const bool is_first =
       matches_itself_ && std::ranges::all_of(affinity_, [](const Term& term) { return term.pods->domains() == 0; });

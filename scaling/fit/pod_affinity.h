@@ -10,7 +10,7 @@ class PodAffinityRule {
  public:
   PodAffinityRule(const PodShape& shape, Topology& topology);
 
-  Verdict check(const Node& node) const;
+  std::optional<Rejection> check(const Node& node) const;
 
  private:
   struct Term {
@@ -18,7 +18,7 @@ class PodAffinityRule {
     const DomainCounts* pods;
   };
 
-  Verdict check_affinity(const Node& node) const;
+  std::optional<Rejection> check_affinity(const Node& node) const;
 
   const PodShape& shape_;
   const Topology& topology_;

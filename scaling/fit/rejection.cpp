@@ -37,26 +37,26 @@ std::string_view name_of(Rule rule) {
   return kNames.at(static_cast<size_t>(rule));
 }
 
-Symbol subject_of(const Rejection& rejection, const PodShape& shape, const Host& host) {
-  if (rejection.rule == Rule::TaintToleration) return first_untolerated(host.node.taints, shape.tolerations)->key;
+Symbol subject_of(const Rejection& rejection, const PodShape& shape, const NodeInfo& info) {
+  if (rejection.rule == Rule::TaintToleration) return first_untolerated(info.node.taints, shape.tolerations)->key;
   if (rejection.rule != Rule::NodeAffinity) return rejection.subject != nullptr ? *rejection.subject : Symbol();
-  const Requirement* unmet = shape.nodes.selector.first_unmet(host.node.labels);
+  const Requirement* unmet = shape.nodes.selector.first_unmet(info.node.labels);
   if (const NodeTerms& terms = shape.nodes.affinity; unmet == nullptr && terms && !terms->empty())
-    unmet = terms->front().labels.first_unmet(host.node.labels);
+    unmet = terms->front().labels.first_unmet(info.node.labels);
   return unmet != nullptr ? unmet->key : Symbol();
 }
 
-std::string describe(const Rejection& rejection, const PodShape& shape, const Host& host) {
+std::string describe(const Rejection& rejection, const PodShape& shape, const NodeInfo& info) {
   const Symbol subject = rejection.subject != nullptr ? *rejection.subject : Symbol();
   switch (rejection.rule) {
     case Rule::NodeAffinity:
-      return describe_node_choice(shape.nodes, host.node.labels);
+      return describe_node_choice(shape.nodes, info.node.labels);
     case Rule::TaintToleration:
-      return "does not tolerate the taint " + first_untolerated(host.node.taints, shape.tolerations)->str();
+      return "does not tolerate the taint " + first_untolerated(info.node.taints, shape.tolerations)->str();
     case Rule::NodePorts:
-      return fmt::format("host port {} is taken", first_taken_port(shape, host)->number);
+      return fmt::format("host port {} is taken", first_taken_port(shape, info)->number);
     case Rule::NodeResourcesFit: {
-      const int64_t free = std::max<int64_t>(0, host.node.allocatable.get(subject) - host.used.get(subject));
+      const int64_t free = std::max<int64_t>(0, info.node.allocatable.get(subject) - info.used.get(subject));
       return fmt::format("needs {} {}, node has {} free", format_amount(subject, shape.requests.get(subject)), subject,
                          format_amount(subject, free));
     }

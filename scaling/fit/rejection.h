@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-#include "scaling/state/host.h"
+#include "scaling/state/node_info.h"
 
 namespace plimsoll {
 
@@ -38,12 +38,10 @@ struct Rejection {
   bool may_pass = false;
 };
 
-using Verdict = std::optional<Rejection>;
-
 // The key of the label or taint, or the name of the resource, claim or driver. Empty if there is none.
-Symbol subject_of(const Rejection& rejection, const PodShape& shape, const Host& host);
+Symbol subject_of(const Rejection& rejection, const PodShape& shape, const NodeInfo& info);
 
 // With the values on both sides: "needs kubernetes.io/arch=arm64, node has amd64".
-std::string describe(const Rejection& rejection, const PodShape& shape, const Host& host);
+std::string describe(const Rejection& rejection, const PodShape& shape, const NodeInfo& info);
 
 }  // namespace plimsoll

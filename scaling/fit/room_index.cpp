@@ -25,11 +25,11 @@ Room Room::needed_by(const PodShape& shape) {
 }
 
 // An overcommitted resource still has room for a pod that asks for none of it.
-Room Room::free_on(const Host& host) {
-  const Resources& total = host.node.allocatable;
-  return {{std::max<int64_t>(0, total.cpu() - host.used.cpu()),
-           std::max<int64_t>(0, total.memory() - host.used.memory()), total.pods() - host.used.pods(),
-           devices(total, host.used)}};
+Room Room::free_on(const NodeInfo& info) {
+  const Resources& total = info.node.allocatable;
+  return {{std::max<int64_t>(0, total.cpu() - info.used.cpu()),
+           std::max<int64_t>(0, total.memory() - info.used.memory()), total.pods() - info.used.pods(),
+           devices(total, info.used)}};
 }
 
 Room Room::none() { return {{INT64_MIN, INT64_MIN, INT64_MIN, INT64_MIN}}; }
@@ -45,8 +45,8 @@ RoomIndex::RoomIndex(std::span<const Room> items) {
   lay_out(items.size(), [&](size_t i) { return items[i]; });
 }
 
-RoomIndex::RoomIndex(std::span<const Host* const> hosts) {
-  lay_out(hosts.size(), [&](size_t i) { return Room::free_on(*hosts[i]); });
+RoomIndex::RoomIndex(std::span<const NodeInfo* const> infos) {
+  lay_out(infos.size(), [&](size_t i) { return Room::free_on(*infos[i]); });
 }
 
 Room RoomIndex::most_below(size_t branch) const {

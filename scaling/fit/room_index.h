@@ -6,7 +6,7 @@
 #include <array>
 #include <span>
 
-#include "scaling/state/host.h"
+#include "scaling/state/node_info.h"
 
 namespace plimsoll {
 
@@ -15,7 +15,7 @@ struct Room {
   std::array<int64_t, 4> amounts;
 
   static Room needed_by(const PodShape& shape);
-  static Room free_on(const Host& host);
+  static Room free_on(const NodeInfo& info);
   // It covers nothing.
   static Room none();
 
@@ -33,7 +33,7 @@ class RoomIndex {
   static constexpr size_t kNotFound = SIZE_MAX;
 
   explicit RoomIndex(std::span<const Room> items = {});
-  explicit RoomIndex(std::span<const Host* const> hosts);
+  explicit RoomIndex(std::span<const NodeInfo* const> infos);
 
   void set(size_t item, const Room& room);
   // The first item from `first` on that covers the need.

@@ -29,7 +29,7 @@ TopologySpreadRule::TopologySpreadRule(const PodShape& shape, Topology& topology
   }
 }
 
-Verdict TopologySpreadRule::check(const Node& node) const {
+std::optional<Rejection> TopologySpreadRule::check(const Node& node) const {
   for (const Constraint& constraint : constraints_) {
     const Symbol& key = constraint.spec->topology_key;
     const Symbol* domain = node.labels.find(key);

@@ -11,7 +11,7 @@ class TopologySpreadRule {
   TopologySpreadRule(const PodShape& shape, Topology& topology);
 
   // The node must be part of the cluster, since adding it can change the domains.
-  Verdict check(const Node& node) const;
+  std::optional<Rejection> check(const Node& node) const;
 
   // Whether adding this node would make a domain, other than its own host name, that has no node yet.
   bool opens_domain(const Node& node) const;

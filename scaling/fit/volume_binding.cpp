@@ -7,7 +7,7 @@ namespace {
 
 Rejection reject(const char* wording, const Symbol& claim) { return {Rule::VolumeBinding, wording, &claim}; }
 
-std::vector<const Volume*> candidates_for(const ObjectKey& key, const Claim& claim, const Storage& storage) {
+std::vector<const Volume*> candidates_for(const ObjectKey& key, const VolumeClaim& claim, const Storage& storage) {
   std::vector<const Volume*> candidates;
   if (!claim.selected_node.empty()) return candidates;  // Provisioning has begun.
   for (const auto& [name, volume] : storage.volumes) {
@@ -39,9 +39,9 @@ VolumeBindingRule::VolumeBindingRule(const PodShape& shape, Simulation& simulati
   std::ranges::stable_sort(unbound_, {}, [](const Unbound& unbound) { return unbound.claim->terms.bytes; });
 }
 
-Verdict VolumeBindingRule::resolve(const Symbol& ns, const ClaimUse& use) {
+std::optional<Rejection> VolumeBindingRule::resolve(const Symbol& ns, const ClaimUse& use) {
   const ObjectKey key{ns, use.name};
-  const Claim* claim = storage_.claims.find(key);
+  const VolumeClaim* claim = storage_.claims.find(key);
   if (claim == nullptr) return reject("claim {} does not exist", use.name);
   if (claim->unusable) return reject("claim {} is being deleted or has lost its volume", use.name);
   if (!use.owner_uid.empty() && use.owner_uid != claim->owner_uid)
@@ -60,7 +60,7 @@ Verdict VolumeBindingRule::resolve(const Symbol& ns, const ClaimUse& use) {
   return std::nullopt;
 }
 
-Verdict VolumeBindingRule::check(const Node& node) const {
+std::optional<Rejection> VolumeBindingRule::check(const Node& node) const {
   for (const Bound& bound : bound_) {
     if (!matches(bound.volume->nodes, node.labels, nullptr)) {
       return reject("the volume of claim {} cannot be reached from the node", *bound.name);
@@ -70,8 +70,8 @@ Verdict VolumeBindingRule::check(const Node& node) const {
   for (const Unbound& unbound : unbound_) {
     if (const Volume* volume = choose(unbound, node, taken)) {
       taken.push_back(volume);
-    } else if (const Verdict verdict = check_provisioning(unbound, node)) {
-      return verdict;
+    } else if (const auto rejection = check_provisioning(unbound, node)) {
+      return rejection;
     }
   }
   return std::nullopt;
@@ -86,15 +86,15 @@ void VolumeBindingRule::reserve(const Node& node) const {
 const Volume* VolumeBindingRule::choose(const Unbound& unbound, const Node& node,
                                         const std::vector<const Volume*>& taken) const {
   const auto found = std::ranges::find_if(unbound.candidates, [&](const Volume* volume) {
-    const Claim* holder = simulation_.reserved_for(*volume);
+    const VolumeClaim* holder = simulation_.reserved_for(*volume);
     return (holder == nullptr || holder == unbound.claim) && std::ranges::count(taken, volume) == 0 &&
            matches(volume->nodes, node.labels, nullptr);
   });
   return found != unbound.candidates.end() ? *found : nullptr;
 }
 
-Verdict VolumeBindingRule::check_provisioning(const Unbound& unbound, const Node& node) const {
-  const Claim& claim = *unbound.claim;
+std::optional<Rejection> VolumeBindingRule::check_provisioning(const Unbound& unbound, const Node& node) const {
+  const VolumeClaim& claim = *unbound.claim;
   const StorageClass& storage_class = *unbound.storage_class;
   if (!claim.selected_node.empty() && claim.selected_node != node.name) {
     return reject("claim {} is being provisioned for another node", *unbound.name);

@@ -11,8 +11,8 @@ class VolumeBindingRule {
   VolumeBindingRule(const PodShape& shape, Simulation& simulation);
 
   // Set when no node at all can help.
-  Verdict everywhere() const { return everywhere_; }
-  Verdict check(const Node& node) const;
+  std::optional<Rejection> check_anywhere() const { return everywhere_; }
+  std::optional<Rejection> check(const Node& node) const;
   // Takes the free volumes that check() counted on, so that no other claim does.
   void reserve(const Node& node) const;
 
@@ -23,18 +23,18 @@ class VolumeBindingRule {
   };
   struct Unbound {
     const Symbol* name;
-    const Claim* claim;
+    const VolumeClaim* claim;
     const StorageClass* storage_class;
     std::vector<const Volume*> candidates;  // Smallest first.
   };
 
-  Verdict resolve(const Symbol& ns, const ClaimUse& use);
+  std::optional<Rejection> resolve(const Symbol& ns, const ClaimUse& use);
   const Volume* choose(const Unbound& unbound, const Node& node, const std::vector<const Volume*>& taken) const;
-  Verdict check_provisioning(const Unbound& unbound, const Node& node) const;
+  std::optional<Rejection> check_provisioning(const Unbound& unbound, const Node& node) const;
 
   Simulation& simulation_;
   const Storage& storage_;
-  Verdict everywhere_;
+  std::optional<Rejection> everywhere_;
   std::vector<Bound> bound_;
   std::vector<Unbound> unbound_;  // Smallest first.
 };

@@ -10,7 +10,7 @@ class VolumeLimitsRule {
  public:
   VolumeLimitsRule(const PodShape& shape, const Storage& storage);
 
-  Verdict check(const Host& host) const;
+  std::optional<Rejection> check(const NodeInfo& info) const;
 
  private:
   const Storage& storage_;

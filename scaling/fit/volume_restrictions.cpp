@@ -16,16 +16,16 @@ VolumeRestrictionsRule::VolumeRestrictionsRule(const PodShape& shape, const Clus
     : shape_(shape), cluster_(cluster) {
   static const Symbol kOnePodOnly = "ReadWriteOncePod";
   for (const ClaimUse& use : shape.claims) {
-    const Claim* claim = cluster.storage.claims.find({shape.ns, use.name});
+    const VolumeClaim* claim = cluster.storage.claims.find({shape.ns, use.name});
     if (claim != nullptr && std::ranges::count(claim->terms.access_modes, kOnePodOnly) > 0) {
       exclusive_claims_.push_back(&use.name);
     }
   }
 }
 
-Verdict VolumeRestrictionsRule::check(const Host& host) const {
+std::optional<Rejection> VolumeRestrictionsRule::check(const NodeInfo& info) const {
   for (const InlineDisk& disk : shape_.disks) {
-    for (const Pod* resident : host.pods) {
+    for (const Pod* resident : info.pods) {
       if (std::ranges::any_of(resident->shape->disks, [&](const InlineDisk& held) { return clash(disk, held); })) {
         return Rejection{Rule::VolumeRestrictions, "disk {} is in use on the node", &disk.id.handle};
       }

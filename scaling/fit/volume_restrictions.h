@@ -10,7 +10,7 @@ class VolumeRestrictionsRule {
  public:
   VolumeRestrictionsRule(const PodShape& shape, const Cluster& cluster);
 
-  Verdict check(const Host& host) const;
+  std::optional<Rejection> check(const NodeInfo& info) const;
 
  private:
   const PodShape& shape_;

@@ -28,7 +28,7 @@ std::vector<Symbol> split_zones(std::string_view text) {
 VolumeZoneRule::VolumeZoneRule(const PodShape& shape, const Storage& storage) {
   for (const ClaimUse& use : shape.claims) {
     if (!use.owner_uid.empty()) continue;  // The scheduler leaves generic ephemeral volumes out of this rule.
-    const Claim* claim = storage.claims.find({shape.ns, use.name});
+    const VolumeClaim* claim = storage.claims.find({shape.ns, use.name});
     const Volume* volume = claim != nullptr ? storage.volumes.named(claim->volume) : nullptr;
     if (volume == nullptr) continue;
     for (const auto& [key, current_key] : kKeys) {
@@ -38,7 +38,7 @@ VolumeZoneRule::VolumeZoneRule(const PodShape& shape, const Storage& storage) {
   }
 }
 
-Verdict VolumeZoneRule::check(const Node& node) const {
+std::optional<Rejection> VolumeZoneRule::check(const Node& node) const {
   const auto on_node = [&](const auto& keys) { return node.labels.has(*keys.first); };
   if (needs_.empty() || std::ranges::none_of(kKeys, on_node)) return std::nullopt;
   for (const Need& need : needs_) {

@@ -10,7 +10,7 @@ class VolumeZoneRule {
  public:
   VolumeZoneRule(const PodShape& shape, const Storage& storage);
 
-  Verdict check(const Node& node) const;
+  std::optional<Rejection> check(const Node& node) const;
 
  private:
   struct Need {

@@ -31,19 +31,19 @@ void add_late_labels(Labels& labels, const Hints& hints) {
 }
 
 // Other nodes overrule a taint that someone has put on one of them.
-std::vector<Taint> common_taints(const std::vector<const Member*>& members, const TaintSettings& settings) {
-  std::vector<Taint> taints = members.front()->host->node.taints;
+std::vector<Taint> common_taints(const std::vector<const InstanceState*>& machines, const TaintSettings& settings) {
+  std::vector<Taint> taints = machines.front()->node_info->node.taints;
   std::erase_if(taints, [&](const Taint& taint) {
-    const auto lacks_it = [&](const Member* member) {
-      return std::ranges::count(member->host->node.taints, taint) == 0;
+    const auto lacks_it = [&](const InstanceState* machine) {
+      return std::ranges::count(machine->node_info->node.taints, taint) == 0;
     };
-    return settings.role_of(taint) != TaintRole::Lasting || std::ranges::any_of(members, lacks_it);
+    return settings.role_of(taint) != TaintRole::Lasting || std::ranges::any_of(machines, lacks_it);
   });
   return taints;
 }
 
 // Takes from a node what it shows. What it has not shown yet, such as a daemon's pod, stays as it was.
-void observe(NodeSample& sample, const Node& node, const Host& host, const Cluster& cluster) {
+void observe(NodeSample& sample, const Node& node, const NodeInfo& info, const Cluster& cluster) {
   const Symbol hostname = node.labels.get(kHostnameLabel);
   sample.labels = {};
   for (const auto& [key, value] : node.labels) {
@@ -54,11 +54,11 @@ void observe(NodeSample& sample, const Node& node, const Host& host, const Clust
   sample.capacity = node.capacity;
   sample.allocatable = node.allocatable;
   sample.features = node.features;
-  for (const auto& [driver, limit] : host.attach_limits) sample.attach_limits[driver] = limit;
+  for (const auto& [driver, limit] : info.attach_limits) sample.attach_limits[driver] = limit;
 
   std::erase_if(sample.daemons, [&](const auto& entry) { return cluster.daemon_sets.find(entry.first) == nullptr; });
   sample.other_load = {};
-  for (const Pod* pod : host.pods) {
+  for (const Pod* pod : info.pods) {
     const PodShape& shape = *pod->shape;
     if (!shape.belongs_to_node() || pod->terminating()) continue;
     const ObjectKey owner{shape.ns, shape.controller.name};
@@ -104,32 +104,32 @@ void apply_hints(NodeSample& sample, const Hints& hints, const SpecKeys& withdra
 
 class Learner {
  public:
-  Learner(GroupView& view, const Cluster& cluster, const TaintSettings& taints)
-      : view_(view), hints_(view.group->hints), record_(*view.record), cluster_(cluster), taints_(taints) {}
+  Learner(GroupState& group, const Cluster& cluster, const TaintSettings& taints)
+      : group_(group), hints_(group.reported->hints), record_(*group.record), cluster_(cluster), taints_(taints) {}
 
   std::optional<NodeSample> learn() {
-    const auto ready = best_first([&](const Member& member) {
-      return member.state == MemberState::Ready && is_current(member, record_) && !member.host->node.cordoned;
+    const auto ready = best_first([&](const InstanceState& machine) {
+      return machine.phase == InstancePhase::Ready && is_current(machine, record_) && !machine.node_info->node.cordoned;
     });
     std::optional<NodeSample> sample = ready.empty() ? without_ready_node() : from_nodes(ready);
     if (sample) add_late_labels(sample->labels, hints_);
     if (!ready.empty()) record_.sample = sample;
 
     // Size is known from the moment a node joins. Waiting until it is ready would buy a second one of the wrong size.
-    const auto starting = best_first([&](const Member& member) {
-      return member.state == MemberState::Starting && is_current(member, record_) &&
-             (ready.empty() || member.host->node.created >= ready.front()->host->node.created);
+    const auto starting = best_first([&](const InstanceState& machine) {
+      return machine.phase == InstancePhase::Starting && is_current(machine, record_) &&
+             (ready.empty() || machine.node_info->node.created >= ready.front()->node_info->node.created);
     });
     if (sample && !starting.empty()) {
-      const Host& host = *starting.front()->host;
+      const NodeInfo& info = *starting.front()->node_info;
       const Node expected{.labels = sample->labels,
                           .taints = sample->taints,
                           .capacity = sample->capacity,
                           .allocatable = sample->allocatable};
       const Resources load_so_far = sample->other_load;
-      observe(*sample, matured(host.node, expected), host, cluster_);
+      observe(*sample, matured(info.node, expected), info, cluster_);
       sample->other_load.raise_to(load_so_far);
-      view_.basis = {"node " + host.node.name.str()};
+      group_.basis = {"node " + info.node.name.str()};
       record_.sample = sample;
     }
     if (sample)
@@ -140,25 +140,25 @@ class Learner {
  private:
   // The newest leads, unless it lacks a promised device: one broken driver should not speak for the group.
   template <typename Wanted>
-  std::vector<const Member*> best_first(const Wanted& wanted) const {
-    std::vector<const Member*> members;
-    for (const Member& member : view_.members) {
-      if (member.host != nullptr && member.host->node.allocatable.cpu() > 0 && wanted(member))
-        members.push_back(&member);
+  std::vector<const InstanceState*> best_first(const Wanted& wanted) const {
+    std::vector<const InstanceState*> machines;
+    for (const InstanceState& machine : group_.machines) {
+      if (machine.node_info != nullptr && machine.node_info->node.allocatable.cpu() > 0 && wanted(machine))
+        machines.push_back(&machine);
     }
-    const auto best = std::ranges::max_element(members, {}, [&](const Member* member) {
-      return std::pair(!lacks_devices(member->host->node, view_), member->host->node.created);
+    const auto best = std::ranges::max_element(machines, {}, [&](const InstanceState* machine) {
+      return std::pair(!lacks_devices(machine->node_info->node, group_), machine->node_info->node.created);
     });
-    if (best != members.end()) std::iter_swap(members.begin(), best);
-    return members;
+    if (best != machines.end()) std::iter_swap(machines.begin(), best);
+    return machines;
   }
 
-  NodeSample from_nodes(const std::vector<const Member*>& members) const {
+  NodeSample from_nodes(const std::vector<const InstanceState*>& machines) const {
     NodeSample sample = record_.sample.value_or(NodeSample{.attach_limits = hints_.attach_limits});
-    const Host& host = *members.front()->host;
-    observe(sample, host.node, host, cluster_);
-    sample.taints = common_taints(members, taints_);
-    view_.basis = {"node " + host.node.name.str()};
+    const NodeInfo& info = *machines.front()->node_info;
+    observe(sample, info.node, info, cluster_);
+    sample.taints = common_taints(machines, taints_);
+    group_.basis = {"node " + info.node.name.str()};
     return sample;
   }
 
@@ -167,21 +167,22 @@ class Learner {
       // A device that failed to appear once is worth another try.
       add_devices(remembered->capacity, hints_.capacity);
       add_devices(remembered->allocatable, hints_.capacity);
-      view_.basis = {"a remembered node"};
+      group_.basis = {"a remembered node"};
       return remembered;
     }
     // An outdated or unready node still knows labels that no hint mentions, such as those its kubelet sets.
-    const auto others = best_first([&](const Member& member) {
-      return member.state != MemberState::Leaving && (member.state != MemberState::Starting || !hints_.give_size());
+    const auto others = best_first([&](const InstanceState& machine) {
+      return machine.phase != InstancePhase::Leaving &&
+             (machine.phase != InstancePhase::Starting || !hints_.give_size());
     });
     if (others.empty() && !hints_.give_size()) return std::nullopt;
     NodeSample sample = others.empty() ? NodeSample() : from_nodes(others);
     apply_hints(sample, hints_, record_.withdrawn);
-    view_.basis.has_hints = true;
+    group_.basis.has_hints = true;
     return sample;
   }
 
-  GroupView& view_;
+  GroupState& group_;
   const Hints& hints_;
   GroupRecord& record_;
   const Cluster& cluster_;
@@ -190,46 +191,47 @@ class Learner {
 
 }  // namespace
 
-bool is_current(const Member& member, const GroupRecord& record) {
-  return !member.instance->outdated && (!record.outdated_through || member.created > *record.outdated_through);
+bool is_current(const InstanceState& machine, const GroupRecord& record) {
+  return !machine.instance->outdated && (!record.outdated_through || machine.created > *record.outdated_through);
 }
 
-void follow_spec(const GroupView& view) {
-  const Group& group = *view.group;
-  GroupRecord& record = *view.record;
-  const SpecKeys promised = keys_of(group.hints);
-  const bool changed = (record.spec_version != 0 && record.spec_version != group.spec_version) ||
-                       (record.hints_version && group.hints_version && record.hints_version != group.hints_version);
+void follow_spec(const GroupState& group) {
+  const Group& reported = *group.reported;
+  GroupRecord& record = *group.record;
+  const SpecKeys promised = keys_of(reported.hints);
+  const bool changed =
+      (record.spec_version != 0 && record.spec_version != reported.spec_version) ||
+      (record.hints_version && reported.hints_version && record.hints_version != reported.hints_version);
   if (changed) {
     record.sample.reset();
-    Time newest = view.newest_instance();
-    for (const Member& member : view.members) {
+    Time newest = group.newest_instance();
+    for (const InstanceState& machine : group.machines) {
       // After a restart such a machine is as old as its Node, and must still count as outdated.
-      if (member.instance->created == Time() && member.host != nullptr)
-        newest = std::max(newest, member.host->node.created + group.clock_lead);
+      if (machine.instance->created == Time() && machine.node_info != nullptr)
+        newest = std::max(newest, machine.node_info->node.created + reported.clock_lead);
     }
     record.outdated_through = newest;
     update_withdrawn(record.withdrawn.labels, record.promised.labels, promised.labels);
     update_withdrawn(record.withdrawn.taints, record.promised.taints, promised.taints);
   }
-  record.spec_version = group.spec_version;
-  if (group.hints_version || changed) record.hints_version = group.hints_version;
+  record.spec_version = reported.spec_version;
+  if (reported.hints_version || changed) record.hints_version = reported.hints_version;
   record.promised = promised;
-  if (std::ranges::all_of(view.members, [&](const Member& member) { return is_current(member, record); })) {
+  if (std::ranges::all_of(group.machines, [&](const InstanceState& machine) { return is_current(machine, record); })) {
     record.withdrawn = {};
   }
 }
 
-std::optional<NodeSample> learn_from_nodes(GroupView& view, const Cluster& cluster, const TaintSettings& taints) {
-  return Learner(view, cluster, taints).learn();
+std::optional<NodeSample> learn_from_nodes(GroupState& group, const Cluster& cluster, const TaintSettings& taints) {
+  return Learner(group, cluster, taints).learn();
 }
 
-bool lacks_devices(const Node& node, const GroupView& view) {
+bool lacks_devices(const Node& node, const GroupState& group) {
   const auto is_missing = [&](const Resources::Amount& amount) {
     return is_extended(amount.first) && node.allocatable.get(amount.first) == 0;
   };
-  const std::optional<NodeSample>& sample = view.record->sample;
-  return std::ranges::any_of(view.group->hints.capacity.others(), is_missing) ||
+  const std::optional<NodeSample>& sample = group.record->sample;
+  return std::ranges::any_of(group.reported->hints.capacity.others(), is_missing) ||
          (sample && std::ranges::any_of(sample->allocatable.others(), is_missing));
 }
 

@@ -4,21 +4,21 @@
 // what was remembered is dropped.
 #pragma once
 
-#include "scaling/groups/survey.h"
+#include "scaling/groups/group_states.h"
 
 namespace plimsoll {
 
-// Notices a change of spec. Call it before the members' states are judged.
-void follow_spec(const GroupView& view);
+// Notices a change of spec. Call it before the machines' states are judged.
+void follow_spec(const GroupState& group);
 
 // It was made from the spec that the group has now.
-bool is_current(const Member& member, const GroupRecord& record);
+bool is_current(const InstanceState& machine, const GroupRecord& record);
 
-// The best account of the group's next node. Empty when nothing tells its size. Sets the view's basis.
-std::optional<NodeSample> learn_from_nodes(GroupView& view, const Cluster& cluster, const TaintSettings& taints);
+// The best account of the group's next node. Empty when nothing tells its size. Sets the group's basis.
+std::optional<NodeSample> learn_from_nodes(GroupState& group, const Cluster& cluster, const TaintSettings& taints);
 
 // Whether the node offers none of some device that the hints or the group's remembered node promise.
-bool lacks_devices(const Node& node, const GroupView& view);
+bool lacks_devices(const Node& node, const GroupState& group);
 
 // A starting node as it should be once ready: with the expected labels, taints and devices.
 Node matured(const Node& node, const Node& expected);

@@ -13,23 +13,23 @@ std::string_view last_part(std::string_view id) {
 class NodeIndex {
  public:
   explicit NodeIndex(const Cluster& cluster) : cluster_(cluster) {
-    for (const auto& [name, host] : cluster.hosts()) {
-      if (host.present && !host.node.provider_id.empty())
-        by_last_part_[last_part(host.node.provider_id)].push_back(&host);
+    for (const auto& [name, info] : cluster.node_infos()) {
+      if (info.present && !info.node.provider_id.empty())
+        by_last_part_[last_part(info.node.provider_id)].push_back(&info);
     }
   }
 
-  const Host* exactly(const Instance& instance) const {
-    const Host* found = nullptr;
-    for (const Host* host : resembling(instance)) {
-      const bool better = found == nullptr || host->node.name == instance.node_name;
-      if (host->node.provider_id == instance.provider_id && better) found = host;
+  const NodeInfo* exactly(const Instance& instance) const {
+    const NodeInfo* found = nullptr;
+    for (const NodeInfo* info : resembling(instance)) {
+      const bool better = found == nullptr || info->node.name == instance.node_name;
+      if (info->node.provider_id == instance.provider_id && better) found = info;
     }
     return found;
   }
 
-  const Host* loosely(const Instance& instance) const {
-    const Host* named = cluster_.host(instance.node_name);
+  const NodeInfo* loosely(const Instance& instance) const {
+    const NodeInfo* named = cluster_.node_info(instance.node_name);
     if (named != nullptr &&
         (instance.node_is_certain || instance.provider_id.empty() || named->node.provider_id.empty() ||
          last_part(named->node.provider_id) == last_part(instance.provider_id))) {
@@ -39,44 +39,44 @@ class NodeIndex {
     return candidates.size() == 1 ? candidates.front() : nullptr;
   }
 
-  std::span<const Host* const> resembling(const Instance& instance) const {
+  std::span<const NodeInfo* const> resembling(const Instance& instance) const {
     const auto found = by_last_part_.find(last_part(instance.provider_id));
-    return found != by_last_part_.end() ? found->second : std::span<const Host* const>();
+    return found != by_last_part_.end() ? found->second : std::span<const NodeInfo* const>();
   }
 
  private:
   const Cluster& cluster_;
-  absl::flat_hash_map<std::string_view, std::vector<const Host*>, absl::Hash<std::string_view>, std::equal_to<>>
+  absl::flat_hash_map<std::string_view, std::vector<const NodeInfo*>, absl::Hash<std::string_view>, std::equal_to<>>
       by_last_part_;
 };
 
 struct Claimant {
-  Member* member;
+  InstanceState* machine;
   bool exact;
 };
-using Claimants = absl::flat_hash_map<const Host*, Claimant>;
+using Claimants = absl::flat_hash_map<const NodeInfo*, Claimant>;
 
-void claim_node(Member& member, bool exact, const NodeIndex& index, Claimants& claimants) {
-  if (member.host != nullptr || !member.doubt.empty()) return;
-  const Host* host = exact ? index.exactly(*member.instance) : index.loosely(*member.instance);
-  if (host == nullptr) return;
-  const auto [first, is_new] = claimants.try_emplace(host, Claimant{&member, exact});
+void claim_node(InstanceState& machine, bool exact, const NodeIndex& index, Claimants& claimants) {
+  if (machine.node_info != nullptr || !machine.doubt.empty()) return;
+  const NodeInfo* info = exact ? index.exactly(*machine.instance) : index.loosely(*machine.instance);
+  if (info == nullptr) return;
+  const auto [first, is_new] = claimants.try_emplace(info, Claimant{&machine, exact});
   if (is_new) {
-    member.host = host;
+    machine.node_info = info;
   } else if (first->second.exact == exact) {
-    member.doubt = first->second.member->doubt = "more than one machine claims it";
+    machine.doubt = first->second.machine->doubt = "more than one machine claims it";
   }
 }
 
 // A machine that registers again under a new name leaves its old Node behind, and either may have the pods.
-Symbol doubt_about(const Member& member, const NodeIndex& index, const Claimants& claimants) {
-  for (const Host* other : index.resembling(*member.instance)) {
+Symbol doubt_about(const InstanceState& machine, const NodeIndex& index, const Claimants& claimants) {
+  for (const NodeInfo* other : index.resembling(*machine.instance)) {
     if (claimants.contains(other)) continue;
-    if (member.host == nullptr) return fmt::format("node {} may be its own", other->node.name);
+    if (machine.node_info == nullptr) return fmt::format("node {} may be its own", other->node.name);
     return fmt::format("nodes {} and {} may be the same machine, going by their provider ids; delete the stale Node",
-                       member.host->node.name, other->node.name);
+                       machine.node_info->node.name, other->node.name);
   }
-  return member.instance->doubt;
+  return machine.instance->doubt;
 }
 
 }  // namespace
@@ -85,22 +85,22 @@ bool provider_ids_resemble(std::string_view a, std::string_view b) {
   return !a.empty() && !b.empty() && last_part(a) == last_part(b);
 }
 
-std::vector<const Host*> find_nodes(const Cluster& cluster, std::span<GroupView> groups) {
+std::vector<const NodeInfo*> find_nodes(const Cluster& cluster, std::span<GroupState> groups) {
   const NodeIndex index(cluster);
   Claimants claimants;
   for (const bool exact : {true, false}) {
-    for (GroupView& view : groups) {
-      for (Member& member : view.members) claim_node(member, exact, index, claimants);
+    for (GroupState& group : groups) {
+      for (InstanceState& machine : group.machines) claim_node(machine, exact, index, claimants);
     }
   }
-  for (GroupView& view : groups) {
-    for (Member& member : view.members) {
-      if (member.doubt.empty()) member.doubt = doubt_about(member, index, claimants);
+  for (GroupState& group : groups) {
+    for (InstanceState& machine : group.machines) {
+      if (machine.doubt.empty()) machine.doubt = doubt_about(machine, index, claimants);
     }
   }
-  std::vector<const Host*> strangers;
-  for (const auto& [name, host] : cluster.hosts()) {
-    if (host.present && !claimants.contains(&host)) strangers.push_back(&host);
+  std::vector<const NodeInfo*> strangers;
+  for (const auto& [name, info] : cluster.node_infos()) {
+    if (info.present && !claimants.contains(&info)) strangers.push_back(&info);
   }
   return strangers;
 }

@@ -41,21 +41,21 @@ void add_keys_named_zone(const NodeTerms& terms, absl::flat_hash_set<Symbol>& ke
 
 NodeTemplate::NodeTemplate(const GroupId& group, const NodeSample& sample, const Cluster& cluster,
                            std::span<const Symbol> zone_aliases) {
-  host_.simulated = true;
-  host_.attach_limits = sample.attach_limits;
-  host_.node = {.name = fmt::format("new node of {}", group),
-                .labels = sample.labels,
-                .taints = sample.taints,
-                .capacity = sample.capacity,
-                .allocatable = sample.allocatable,
-                .features = sample.features,
-                .ready = true};
-  host_.node.labels.set(kHostnameLabel, host_.node.name);
-  add_zone_aliases(host_.node.labels, zone_aliases);
+  node_info_.simulated = true;
+  node_info_.attach_limits = sample.attach_limits;
+  node_info_.node = {.name = fmt::format("new node of {}", group),
+                     .labels = sample.labels,
+                     .taints = sample.taints,
+                     .capacity = sample.capacity,
+                     .allocatable = sample.allocatable,
+                     .features = sample.features,
+                     .ready = true};
+  node_info_.node.labels.set(kHostnameLabel, node_info_.node.name);
+  add_zone_aliases(node_info_.node.labels, zone_aliases);
 
   for (const auto& [key, daemon_set] : cluster.daemon_sets) {
     const Pod* real = cluster.newest_daemon_pod(key);
-    if (!daemon_set.runs_on(host_.node) || (real != nullptr && cluster.is_expendable(*real->shape))) continue;
+    if (!daemon_set.runs_on(node_info_.node) || (real != nullptr && cluster.is_expendable(*real->shape))) continue;
     PodShape shape = daemon_set.pod;
     shape.requests = daemon_requests(key, daemon_set, sample, cluster);
     add_pod(std::move(shape));
@@ -64,26 +64,26 @@ NodeTemplate::NodeTemplate(const GroupId& group, const NodeSample& sample, const
 }
 
 void NodeTemplate::add_pod(PodShape shape) {
-  host_.used += shape.requests;
-  host_.pods.push_back(&pods_.emplace_back(Pod{.shape = std::make_shared<PodShape>(std::move(shape))}));
+  node_info_.used += shape.requests;
+  node_info_.pods.push_back(&pods_.emplace_back(Pod{.shape = std::make_shared<PodShape>(std::move(shape))}));
 }
 
 std::vector<Symbol> find_zone_aliases(const Cluster& cluster) {
   absl::flat_hash_set<Symbol> keys;
   for (const auto& [key, volume] : cluster.storage.volumes) add_keys_named_zone(volume.nodes, keys);
   for (const auto& [key, storage_class] : cluster.storage.classes) add_keys_named_zone(storage_class.nodes, keys);
-  for (const auto& [name, host] : cluster.hosts()) {
-    const Symbol* zone = host.present ? host.node.labels.find(kZoneLabel) : nullptr;
-    for (const auto& [key, value] : host.node.labels) {
+  for (const auto& [name, info] : cluster.node_infos()) {
+    const Symbol* zone = info.present ? info.node.labels.find(kZoneLabel) : nullptr;
+    for (const auto& [key, value] : info.node.labels) {
       // A pool label may equal the zone by chance, so the key must also look like one of topology.
       if (zone != nullptr && value == *zone && !keys.contains(key) && looks_like_topology(key)) keys.insert(key);
     }
   }
   keys.erase(kZoneLabel);
   std::vector<Symbol> aliases(keys.begin(), keys.end());
-  for (const auto& [name, host] : cluster.hosts()) {
-    const Labels& labels = host.node.labels;
-    const Symbol* zone = host.present ? labels.find(kZoneLabel) : nullptr;
+  for (const auto& [name, info] : cluster.node_infos()) {
+    const Labels& labels = info.node.labels;
+    const Symbol* zone = info.present ? labels.find(kZoneLabel) : nullptr;
     std::erase_if(aliases,
                   [&](const Symbol& key) { return zone != nullptr && labels.has(key) && *labels.find(key) != *zone; });
   }

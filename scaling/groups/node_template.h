@@ -16,14 +16,14 @@ class NodeTemplate {
   NodeTemplate(const NodeTemplate&) = delete;
   NodeTemplate& operator=(const NodeTemplate&) = delete;
 
-  const Host& host() const { return host_; }
-  const Node& node() const { return host_.node; }
+  const NodeInfo& node_info() const { return node_info_; }
+  const Node& node() const { return node_info_.node; }
 
  private:
   void add_pod(PodShape shape);
 
   std::deque<Pod> pods_;
-  Host host_;
+  NodeInfo node_info_;
 };
 
 // Label keys that equal the zone label on every node that has them, such as a CSI driver's own topology key.

@@ -5,83 +5,84 @@
 namespace plimsoll {
 namespace {
 
-bool is_awaited(const Member& member) {
-  using enum MemberState;
-  return member.state == Booting || member.state == Overdue || member.state == Starting || member.state == Failed;
+bool is_awaited(const InstanceState& machine) {
+  using enum InstancePhase;
+  return machine.phase == Booting || machine.phase == Overdue || machine.phase == Starting || machine.phase == Failed;
 }
 
-void follow_order(const GroupView& view, Time now) {
+void follow_order(const GroupState& group, Time now) {
   int arrived = 0;
   Time last_arrival;
-  for (const Member& member : view.members) {
-    if (is_awaited(member) || member.state == MemberState::Leaving) continue;
+  for (const InstanceState& machine : group.machines) {
+    if (is_awaited(machine) || machine.phase == InstancePhase::Leaving) continue;
     ++arrived;
-    if (member.host != nullptr) last_arrival = std::max(last_arrival, member.host->node.created);
+    if (machine.node_info != nullptr) last_arrival = std::max(last_arrival, machine.node_info->node.created);
   }
-  const int awaited = view.target - arrived;
-  std::optional<OpenOrder>& order = view.record->open_order;
-  if (awaited <= 0 || !view.group->set_aside.empty()) {
+  const int awaited = group.target - arrived;
+  std::optional<OpenOrder>& order = group.record->open_order;
+  if (awaited <= 0 || !group.reported->set_aside.empty()) {
     order.reset();
     return;
   }
   // A lower target stands for the oldest of the machines. One that is only held has yet to be ordered.
-  if (order) order->machines = std::min(order->machines - std::max(0, order->target - view.target), awaited);
+  if (order) order->machines = std::min(order->machines - std::max(0, order->target - group.target), awaited);
   const bool progressed = order && (arrived > order->arrived || last_arrival > order->since);
   if (!order || progressed || order->machines <= 0) order = {now, awaited};
-  order->target = view.target;
+  order->target = group.target;
   order->arrived = arrived;
 }
 
 }  // namespace
 
-std::vector<Member*> apply_order_deadline(GroupView& view, Deadline& deadline) {
-  follow_order(view, deadline.now());
-  std::optional<OpenOrder>& order = view.record->open_order;
+std::vector<InstanceState*> apply_order_deadline(GroupState& group, Deadline& deadline) {
+  follow_order(group, deadline.now());
+  std::optional<OpenOrder>& order = group.record->open_order;
   if (!order) return {};
-  const Time due = order->since + view.group->options.provision_time;
-  std::vector<Member*> awaited;
-  for (Member& member : view.members) {
-    if (is_awaited(member)) awaited.push_back(&member);
+  const Time due = order->since + group.reported->options.provision_time;
+  std::vector<InstanceState*> awaited;
+  for (InstanceState& machine : group.machines) {
+    if (is_awaited(machine)) awaited.push_back(&machine);
   }
-  std::ranges::stable_sort(awaited, {}, &Member::created);
+  std::ranges::stable_sort(awaited, {}, &InstanceState::created);
   awaited.resize(std::min(awaited.size(), static_cast<size_t>(order->machines)));
   // A machine that is created long after that, once a stuck deletion or a stalled controller lets it be, is a new try.
-  if (awaited.empty() && deadline.passed(due + view.group->options.provision_time / 4)) order->since = deadline.now();
-  for (Member* member : awaited) member->deadline = std::min(member->deadline, due);
+  if (awaited.empty() && deadline.passed(due + group.reported->options.provision_time / 4))
+    order->since = deadline.now();
+  for (InstanceState* machine : awaited) machine->deadline = std::min(machine->deadline, due);
   return awaited;
 }
 
-int count_held_places(const GroupView& view, Deadline& deadline) {
-  const auto lingers = [&](const Member& member) {
-    const Time since = member.instance->holds_place_since;
+int count_held_places(const GroupState& group, Deadline& deadline) {
+  const auto lingers = [&](const InstanceState& machine) {
+    const Time since = machine.instance->holds_place_since;
     if (since == kNever) return false;
     // Its drain may be waiting for the very node that its place keeps from being made.
-    return (member.host != nullptr && member.host->runs_workload()) ||
-           deadline.passed(since - view.group->clock_lead + kLingeringDeletion);
+    return (machine.node_info != nullptr && machine.node_info->runs_workload()) ||
+           deadline.passed(since - group.reported->clock_lead + kLingeringDeletion);
   };
-  const auto held = static_cast<int>(std::ranges::count_if(view.members, lingers));
+  const auto held = static_cast<int>(std::ranges::count_if(group.machines, lingers));
   // A rollout has places beyond the target.
-  return view.group->rolling_out ? std::clamp(view.target - view.live(), 0, held) : held;
+  return group.reported->rolling_out ? std::clamp(group.target - group.live(), 0, held) : held;
 }
 
-int count_upcoming(const GroupView& view, Deadline& deadline) {
-  GroupRecord& record = *view.record;
-  const int booting = view.count(MemberState::Booting);
+int count_upcoming(const GroupState& group, Deadline& deadline) {
+  GroupRecord& record = *group.record;
+  const int booting = group.count(InstancePhase::Booting);
   // While nobody was looking, the target may have been filled and a machine lost again.
   if (!std::exchange(record.surveyed, true) && record.unfilled_since) {
-    record.unfilled_since =
-        std::max(*record.unfilled_since, std::min(view.newest_instance() - view.group->clock_lead, deadline.now()));
+    record.unfilled_since = std::max(*record.unfilled_since,
+                                     std::min(group.newest_instance() - group.reported->clock_lead, deadline.now()));
   }
-  if (view.target <= view.filled() || !view.group->set_aside.empty()) {
+  if (group.target <= group.filled() || !group.reported->set_aside.empty()) {
     record.unfilled_since.reset();
     record.unfilled_target = 0;
-    return std::max(0, booting + std::min(view.target - view.live(), 0));
+    return std::max(0, booting + std::min(group.target - group.live(), 0));
   }
-  if (!record.unfilled_since || view.target > record.unfilled_target) record.unfilled_since = deadline.now();
-  record.unfilled_target = view.target;
-  if (deadline.passed(*record.unfilled_since + view.group->options.provision_time)) return booting;
+  if (!record.unfilled_since || group.target > record.unfilled_target) record.unfilled_since = deadline.now();
+  record.unfilled_target = group.target;
+  if (deadline.passed(*record.unfilled_since + group.reported->options.provision_time)) return booting;
   // What a target far above the maximum asks for would use up the whole cluster's limits.
-  return booting + std::min(view.target - view.filled(), view.group->max_size);
+  return booting + std::min(group.target - group.filled(), group.reported->max_size);
 }
 
 }  // namespace plimsoll

@@ -5,30 +5,30 @@
 namespace plimsoll {
 namespace {
 
-bool is_in_service(const Host* host) {
-  return host != nullptr && host->node.kubelet_ready && find_taint(host->node.taints, kToBeDeletedTaint) == nullptr;
+bool is_in_service(const NodeInfo* info) {
+  return info != nullptr && info->node.kubelet_ready && find_taint(info->node.taints, kToBeDeletedTaint) == nullptr;
 }
 
 // `dropped` holds the sightings of the instances that are no longer listed.
-void note_unlisted_nodes(const GroupView& view, const absl::flat_hash_map<Symbol, Symbol>& dropped,
+void note_unlisted_nodes(const GroupState& group, const absl::flat_hash_map<Symbol, Symbol>& dropped,
                          const Cluster& cluster) {
-  std::set<Symbol>& unlisted = view.record->unlisted_nodes;
+  std::set<Symbol>& unlisted = group.record->unlisted_nodes;
   for (const auto& [instance, node] : dropped) unlisted.insert(node);
   if (unlisted.empty()) return;
-  for (const Member& member : view.members) {
-    if (member.host != nullptr) unlisted.erase(member.host->node.name);
+  for (const InstanceState& machine : group.machines) {
+    if (machine.node_info != nullptr) unlisted.erase(machine.node_info->node.name);
   }
-  std::erase_if(unlisted, [&](const Symbol& node) { return !is_in_service(cluster.host(node)); });
+  std::erase_if(unlisted, [&](const Symbol& node) { return !is_in_service(cluster.node_info(node)); });
 }
 
 // A list that is short from the start has never shown the instances that it lacks.
-void note_unexplained_places(const GroupView& view) {
-  GroupRecord& record = *view.record;
-  if (!view.group->set_aside.empty()) return;
+void note_unexplained_places(const GroupState& group) {
+  GroupRecord& record = *group.record;
+  if (!group.reported->set_aside.empty()) return;
   const auto is_listed = [](const Instance& instance) {
-    return instance.phase != Instance::Phase::Leaving && !instance.provider_id.empty();
+    return instance.status != Instance::Status::Leaving && !instance.provider_id.empty();
   };
-  const int missing = view.target - static_cast<int>(std::ranges::count_if(view.group->instances, is_listed));
+  const int missing = group.target - static_cast<int>(std::ranges::count_if(group.reported->instances, is_listed));
   if (!std::exchange(record.listing_seen, true))
     record.unexplained = std::max(record.unexplained, missing - (record.open_order ? record.open_order->machines : 0));
   record.unexplained = std::max(0, std::min(record.unexplained, missing));
@@ -36,17 +36,17 @@ void note_unexplained_places(const GroupView& view) {
 
 }  // namespace
 
-void note_sightings(const GroupView& view, const Cluster& cluster, Time now) {
-  GroupRecord& record = *view.record;
+void note_sightings(const GroupState& group, const Cluster& cluster, Time now) {
+  GroupRecord& record = *group.record;
   absl::flat_hash_map<Symbol, Symbol> earlier = std::exchange(record.nodes_seen, {});
   std::map<Symbol, LostMachine> lost_earlier = std::exchange(record.lost, {});
-  record.nodes_seen.reserve(view.members.size());
-  for (const Member& member : view.members) {
-    const Instance& instance = *member.instance;
+  record.nodes_seen.reserve(group.machines.size());
+  for (const InstanceState& machine : group.machines) {
+    const Instance& instance = *machine.instance;
     auto sighting = earlier.extract(instance.id);
-    if (instance.phase == Instance::Phase::Leaving) continue;
-    if (member.host != nullptr) {
-      record.nodes_seen[instance.id] = member.host->node.name;
+    if (instance.status == Instance::Status::Leaving) continue;
+    if (machine.node_info != nullptr) {
+      record.nodes_seen[instance.id] = machine.node_info->node.name;
       continue;
     }
     const bool saw_node = sighting && !sighting.mapped().empty();
@@ -57,18 +57,18 @@ void note_sightings(const GroupView& view, const Cluster& cluster, Time now) {
       record.nodes_seen[instance.id] = {};
     }
   }
-  if (!view.group->listing_may_lag) return;
-  note_unlisted_nodes(view, earlier, cluster);
-  note_unexplained_places(view);
+  if (!group.reported->listing_may_lag) return;
+  note_unlisted_nodes(group, earlier, cluster);
+  note_unexplained_places(group);
 }
 
-bool has_lost_its_node(const Member& member, const GroupRecord& record) {
-  const auto lost = record.lost.find(member.instance->id);
-  return lost != record.lost.end() && (lost->second.saw_node || member.instance->node_deleted);
+bool has_lost_its_node(const InstanceState& machine, const GroupRecord& record) {
+  const auto lost = record.lost.find(machine.instance->id);
+  return lost != record.lost.end() && (lost->second.saw_node || machine.instance->node_deleted);
 }
 
-bool was_seen_booting(const Member& member, const GroupRecord& record) {
-  const auto sighting = record.nodes_seen.find(member.instance->id);
+bool was_seen_booting(const InstanceState& machine, const GroupRecord& record) {
+  const auto sighting = record.nodes_seen.find(machine.instance->id);
   return sighting != record.nodes_seen.end() && sighting->second.empty();
 }
 

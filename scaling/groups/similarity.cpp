@@ -32,18 +32,18 @@ Labels telling_labels(Labels labels, const BalanceSettings& settings, std::span<
   return labels;
 }
 
-Resources free_on(const Host& host) {
-  Resources free = host.node.allocatable;
-  return free -= host.used;
+Resources free_on(const NodeInfo& info) {
+  Resources free = info.node.allocatable;
+  return free -= info.used;
 }
 
 }  // namespace
 
-bool are_similar(const GroupView& a, const GroupView& b, const BalanceSettings& settings,
+bool are_similar(const GroupState& a, const GroupState& b, const BalanceSettings& settings,
                  std::span<const Symbol> zone_aliases) {
   if (!settings.enabled || !a.node_template || !b.node_template) return false;
-  const Host& first = a.node_template->host();
-  const Host& second = b.node_template->host();
+  const NodeInfo& first = a.node_template->node_info();
+  const NodeInfo& second = b.node_template->node_info();
   if (!settings.deciding_labels.empty()) {
     return std::ranges::all_of(settings.deciding_labels, [&](const Symbol& key) {
       return first.node.labels.has(key) && second.node.labels.has(key) &&
@@ -54,8 +54,8 @@ bool are_similar(const GroupView& a, const GroupView& b, const BalanceSettings& 
     return telling_labels(x, settings, zone_aliases) == telling_labels(y, settings, zone_aliases);
   };
   // A group that has never had a node would always differ from one that has, so those two are compared by their hints.
-  const Hints& x = a.group->hints;
-  const Hints& y = b.group->hints;
+  const Hints& x = a.reported->hints;
+  const Hints& y = b.reported->hints;
   if (a.record->sample.has_value() != b.record->sample.has_value() && x.give_size() && y.give_size()) {
     return all_within(x.capacity, y.capacity, settings.memory_ratio, 0) && same_labels(x.labels, y.labels);
   }

@@ -1,20 +1,12 @@
 // Which groups are so alike that nodes should be spread evenly among them.
 #pragma once
 
-#include "scaling/groups/survey.h"
+#include "scaling/groups/group_states.h"
+#include "scaling/settings.h"
 
 namespace plimsoll {
 
-struct BalanceSettings {
-  bool enabled = false;
-  std::vector<Symbol> ignored_labels;
-  std::vector<Symbol> deciding_labels;  // If any are named, only these are compared.
-  double memory_ratio = 0.015;
-  double allocatable_ratio = 0.05;
-  double free_ratio = 0.05;
-};
-
-bool are_similar(const GroupView& a, const GroupView& b, const BalanceSettings& settings,
+bool are_similar(const GroupState& a, const GroupState& b, const BalanceSettings& settings,
                  std::span<const Symbol> zone_aliases);
 
 }  // namespace plimsoll

@@ -9,7 +9,7 @@ using GroupId = Symbol;
 
 // One machine of a group, from being ordered until it is gone.
 struct Instance {
-  enum class Phase {
+  enum class Status {
     Live,
     Failed,   // For good.
     Leaving,  // Being deleted, or already taken out of the target.
@@ -24,7 +24,7 @@ struct Instance {
   Time first_seen;
   // Since when it is being deleted, if it takes up a place in the target until it has gone.
   Time holds_place_since = kNever;
-  Phase phase = Phase::Live;
+  Status status = Status::Live;
   std::string failure;
   bool outdated = false;         // Made from an earlier spec of the group.
   bool marked = false;           // A removal of ours has begun, and is neither carried through nor undone.

@@ -126,11 +126,11 @@ struct Pod {
 };
 
 // A PodDisruptionBudget.
-struct Budget {
+struct DisruptionBudget {
   std::optional<Selector> selector;
   int allowed = 0;
 
-  bool operator==(const Budget&) const = default;
+  bool operator==(const DisruptionBudget&) const = default;
 };
 
 // A controller that would replace an evicted pod.

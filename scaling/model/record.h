@@ -159,7 +159,7 @@ struct NodeRecord {
 };
 
 // Dear nodes that are to give way to cheaper ones.
-struct Replacement {
+struct ConsolidationState {
   struct Order {
     int nodes = 0;
     Time newest_instance;  // Instances created after this are the ones bought.
@@ -173,7 +173,7 @@ struct Replacement {
   std::map<GroupId, Order> orders;
   std::set<std::string> moves;  // Keys of ConsolidationRecord::moves.
 
-  bool operator==(const Replacement&) const = default;
+  bool operator==(const ConsolidationState&) const = default;
 };
 
 // That a workload was to leave a group. It is not moved off that group's later machines.
@@ -186,7 +186,7 @@ struct PastMove {
 };
 
 struct ConsolidationRecord {
-  std::optional<Replacement> current;
+  std::optional<ConsolidationState> current;
   std::map<Time, int> evictions;          // Those of the last hour, by when their drain began.
   std::map<std::string, PastMove> moves;  // By group and workload.
   Time next_search;

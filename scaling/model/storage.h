@@ -32,7 +32,7 @@ struct VolumeTerms {
   bool operator==(const VolumeTerms&) const = default;
 };
 
-struct Claim {
+struct VolumeClaim {
   std::string uid;
   Symbol owner_uid;
   VolumeTerms terms;
@@ -43,7 +43,7 @@ struct Claim {
   bool unusable = false;  // Terminating, or its volume is lost.
 
   bool bound() const { return bind_completed && !volume.empty(); }
-  bool operator==(const Claim&) const = default;
+  bool operator==(const VolumeClaim&) const = default;
 };
 
 struct Volume {

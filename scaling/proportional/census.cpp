@@ -19,11 +19,11 @@ Census take_census(const Cluster& cluster, const Selector& nodes, const OwnPods*
     return is_load(*pod) && !own->include(pod->shape->ns, pod->shape->labels);
   };
   Census census;
-  for (const auto& [name, host] : cluster.hosts()) {
-    if (!host.present || !nodes.matches(host.node.labels)) continue;
-    if (own == nullptr || std::ranges::any_of(host.pods, is_others) ||
-        std::ranges::any_of(host.expendable_pods, is_others)) {
-      census.add(CountedNode::of(host.node));
+  for (const auto& [name, info] : cluster.node_infos()) {
+    if (!info.present || !nodes.matches(info.node.labels)) continue;
+    if (own == nullptr || std::ranges::any_of(info.pods, is_others) ||
+        std::ranges::any_of(info.expendable_pods, is_others)) {
+      census.add(CountedNode::of(info.node));
     }
   }
   return census;

@@ -25,18 +25,18 @@ bool Cluster::OldestFirst::operator()(const Pod* a, const Pod* b) const {
 }
 
 bool Cluster::put_node(Node node) {
-  Host& host = host_entry(node.name);
-  if (host.present && host.node == node) return false;
-  set_present(host, false);
-  host.node = std::move(node);
-  set_present(host, true);
+  NodeInfo& info = node_info_entry(node.name);
+  if (info.present && info.node == node) return false;
+  set_present(info, false);
+  info.node = std::move(node);
+  set_present(info, true);
   topology_.tidy();
   return true;
 }
 
 bool Cluster::erase_node(const Symbol& name) {
-  if (host(name) == nullptr) return false;
-  set_present(hosts_.at(name), false);
+  if (node_info(name) == nullptr) return false;
+  set_present(node_infos_.at(name), false);
   drop_if_unused(name);
   topology_.tidy();
   return true;
@@ -85,7 +85,7 @@ bool Cluster::erase_namespace(const Symbol& name) {
 }
 
 bool Cluster::put_attach_limits(const Symbol& node, AttachLimits limits) {
-  AttachLimits& stored = host_entry(node).attach_limits;
+  AttachLimits& stored = node_info_entry(node).attach_limits;
   const bool changed = stored != limits;
   stored = std::move(limits);
   drop_if_unused(node);
@@ -95,23 +95,23 @@ bool Cluster::put_attach_limits(const Symbol& node, AttachLimits limits) {
 bool Cluster::put_attachment(const Symbol& name, Attachment attachment) {
   if (const Attachment* old = attachments_.named(name); old != nullptr && *old == attachment) return false;
   erase_attachment(name);
-  Host& host = host_entry(attachment.node);
+  NodeInfo& info = node_info_entry(attachment.node);
   attachments_.put({.name = name}, std::move(attachment));
-  host.attachments.push_back(attachments_.named(name));
+  info.attachments.push_back(attachments_.named(name));
   return true;
 }
 
 bool Cluster::erase_attachment(const Symbol& name) {
   const Attachment* attachment = attachments_.named(name);
   if (attachment == nullptr) return false;
-  std::erase(hosts_.at(attachment->node).attachments, attachment);
+  std::erase(node_infos_.at(attachment->node).attachments, attachment);
   drop_if_unused(attachment->node);
   return attachments_.erase({.name = name});
 }
 
-const Host* Cluster::host(const Symbol& name) const {
-  const auto found = hosts_by_name_.find(name);
-  return found != hosts_by_name_.end() && found->second->present ? found->second : nullptr;
+const NodeInfo* Cluster::node_info(const Symbol& name) const {
+  const auto found = node_infos_by_name_.find(name);
+  return found != node_infos_by_name_.end() && found->second->present ? found->second : nullptr;
 }
 
 const Pod* Cluster::pod(const ObjectKey& key) const {
@@ -132,10 +132,10 @@ const Pod* Cluster::newest_daemon_pod(const ObjectKey& daemon_set) const {
   return found != daemon_pods_.end() ? *found->second.rbegin() : nullptr;
 }
 
-Host& Cluster::host_entry(const Symbol& name) {
-  Host*& host = hosts_by_name_[name];
-  if (host == nullptr) host = &hosts_[name];
-  return *host;
+NodeInfo& Cluster::node_info_entry(const Symbol& name) {
+  NodeInfo*& info = node_infos_by_name_[name];
+  if (info == nullptr) info = &node_infos_[name];
+  return *info;
 }
 
 void Cluster::index(const Pod& pod) {
@@ -144,9 +144,9 @@ void Cluster::index(const Pod& pod) {
   if (pod.node.empty()) {
     if (!expendable && !pod.terminating() && (pod.unschedulable || !pod.nominated_node.empty())) waiting_.insert(&pod);
   } else if (expendable) {
-    host_entry(pod.node).expendable_pods.push_back(&pod);
+    node_info_entry(pod.node).expendable_pods.push_back(&pod);
   } else {
-    add_resident(host_entry(pod.node), pod);
+    add_resident(node_info_entry(pod.node), pod);
   }
 }
 
@@ -160,25 +160,25 @@ void Cluster::unindex(const Pod& pod) {
     waiting_.erase(&pod);
     return;
   }
-  Host& host = *hosts_by_name_.at(pod.node);
-  if (std::erase(host.expendable_pods, &pod) == 0) remove_resident(host, pod);
+  NodeInfo& info = *node_infos_by_name_.at(pod.node);
+  if (std::erase(info.expendable_pods, &pod) == 0) remove_resident(info, pod);
   drop_if_unused(pod.node);
 }
 
 // Residents stay sorted, so that their order does not depend on the order of events or on past simulations.
-void Cluster::add_resident(Host& host, const Pod& pod) {
-  host.pods.insert(host.simulated ? host.pods.end() : std::ranges::upper_bound(host.pods, &pod, OldestFirst()), &pod);
-  count_resident(host, pod, 1);
+void Cluster::add_resident(NodeInfo& info, const Pod& pod) {
+  info.pods.insert(info.simulated ? info.pods.end() : std::ranges::upper_bound(info.pods, &pod, OldestFirst()), &pod);
+  count_resident(info, pod, 1);
 }
 
-void Cluster::remove_resident(Host& host, const Pod& pod) {
-  host.pods.erase(std::ranges::find(host.pods, &pod));
-  count_resident(host, pod, -1);
+void Cluster::remove_resident(NodeInfo& info, const Pod& pod) {
+  info.pods.erase(std::ranges::find(info.pods, &pod));
+  count_resident(info, pod, -1);
 }
 
-void Cluster::count_resident(Host& host, const Pod& pod, int change) {
-  host.used.add(pod.shape->requests, change);
-  if (host.present) topology_.count_pod(pod, host, change);
+void Cluster::count_resident(NodeInfo& info, const Pod& pod, int change) {
+  info.used.add(pod.shape->requests, change);
+  if (info.present) topology_.count_pod(pod, info, change);
   for (const ClaimUse& claim : pod.shape->claims) {
     const ObjectKey key{pod.shape->ns, claim.name};
     int& users = claim_users_[key];
@@ -187,20 +187,20 @@ void Cluster::count_resident(Host& host, const Pod& pod, int change) {
   }
 }
 
-void Cluster::set_present(Host& host, bool present) {
-  if (host.present == present) return;
-  host.present = present;
+void Cluster::set_present(NodeInfo& info, bool present) {
+  if (info.present == present) return;
+  info.present = present;
   const int change = present ? 1 : -1;
-  topology_.count_host(host, change);
-  for (const Pod* pod : host.pods) topology_.count_pod(*pod, host, change);
+  topology_.count_node(info, change);
+  for (const Pod* pod : info.pods) topology_.count_pod(*pod, info, change);
 }
 
 void Cluster::drop_if_unused(const Symbol& node) {
-  const Host& host = *hosts_by_name_.at(node);
-  if (!host.present && host.pods.empty() && host.expendable_pods.empty() && host.attach_limits.empty() &&
-      host.attachments.empty()) {
-    hosts_by_name_.erase(node);
-    hosts_.erase(hosts_.find(node));
+  const NodeInfo& info = *node_infos_by_name_.at(node);
+  if (!info.present && info.pods.empty() && info.expendable_pods.empty() && info.attach_limits.empty() &&
+      info.attachments.empty()) {
+    node_infos_by_name_.erase(node);
+    node_infos_.erase(node_infos_.find(node));
   }
 }
 

@@ -13,7 +13,7 @@
 namespace plimsoll {
 
 struct Storage {
-  Table<Claim> claims;
+  Table<VolumeClaim> claims;
   Table<Volume> volumes;
   Table<StorageClass> classes;
   Table<StorageDriver> drivers;
@@ -53,13 +53,13 @@ class Cluster {
 
   Storage storage;
   Table<DaemonSet> daemon_sets;
-  Table<Budget> budgets;
+  Table<DisruptionBudget> budgets;
   Workloads workloads;
 
-  // Includes hosts that are not present.
-  const std::map<Symbol, Host>& hosts() const { return hosts_; }
+  // Includes nodes that are not present.
+  const std::map<Symbol, NodeInfo>& node_infos() const { return node_infos_; }
   // Null unless the node exists.
-  const Host* host(const Symbol& name) const;
+  const NodeInfo* node_info(const Symbol& name) const;
   const Pod* pod(const ObjectKey& key) const;
   // In no particular order.
   template <typename Visit>
@@ -99,20 +99,20 @@ class Cluster {
     bool operator()(const auto& a, const auto& b) const { return view(a) == view(b); }
   };
 
-  Host& host_entry(const Symbol& name);
+  NodeInfo& node_info_entry(const Symbol& name);
   void index(const Pod& pod);
   void unindex(const Pod& pod);
-  void add_resident(Host& host, const Pod& pod);
-  void remove_resident(Host& host, const Pod& pod);
-  void count_resident(Host& host, const Pod& pod, int change);
-  void set_present(Host& host, bool present);
+  void add_resident(NodeInfo& info, const Pod& pod);
+  void remove_resident(NodeInfo& info, const Pod& pod);
+  void count_resident(NodeInfo& info, const Pod& pod, int change);
+  void set_present(NodeInfo& info, bool present);
   void drop_if_unused(const Symbol& node);
 
   PodFilter filter_;
   ShapePool shapes_;
   absl::flat_hash_set<std::unique_ptr<Pod>, PodKey, PodKey> pods_;
-  std::map<Symbol, Host> hosts_;
-  absl::flat_hash_map<Symbol, Host*> hosts_by_name_;  // The map compares texts, which is slow for every pod.
+  std::map<Symbol, NodeInfo> node_infos_;
+  absl::flat_hash_map<Symbol, NodeInfo*> node_infos_by_name_;  // The map compares texts, which is slow for every pod.
   Table<Labels> namespaces_;
   Table<Attachment> attachments_;
   Topology topology_{namespaces_};

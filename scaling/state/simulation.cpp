@@ -8,43 +8,45 @@ Simulation::~Simulation() {
   topology().age_tallies();
 }
 
-// Every host belongs to the cluster or to this simulation. Others see them as const, so that no change escapes the log.
-Host& Simulation::log(Kind kind, const Host& host, const Pod* pod) {
-  return *log_.emplace_back(Step{kind, const_cast<Host*>(&host), pod}).host;
+// Every node belongs to the cluster or to this simulation. Others see them as const, so that no change escapes the log.
+NodeInfo& Simulation::log(Kind kind, const NodeInfo& info, const Pod* pod) {
+  return *log_.emplace_back(Step{kind, const_cast<NodeInfo*>(&info), pod}).node_info;
 }
 
-const Host& Simulation::add_copy(const Host& prototype) {
+const NodeInfo& Simulation::add_copy(const NodeInfo& prototype) {
   // The space keeps the name apart from that of any real node.
   if (added_names_.size() == added_.size()) added_names_.emplace_back(fmt::format("new node {}", added_.size() + 1));
   const Symbol& name = added_names_[added_.size()];
-  Host& host =
-      added_.emplace_back(Host{.node = prototype.node, .simulated = true, .attach_limits = prototype.attach_limits});
-  host.node.name = name;
-  host.node.labels.set(kHostnameLabel, name);
-  cluster_.set_present(log(Kind::Added, host), true);
-  for (const Pod* pod : prototype.pods) place(*pod, host);
-  return host;
+  NodeInfo& info = added_.emplace_back(
+      NodeInfo{.node = prototype.node, .simulated = true, .attach_limits = prototype.attach_limits});
+  info.node.name = name;
+  info.node.labels.set(kHostnameLabel, name);
+  cluster_.set_present(log(Kind::Added, info), true);
+  for (const Pod* pod : prototype.pods) place(*pod, info);
+  return info;
 }
 
-void Simulation::remove(const Host& host) {
-  if (host.present) cluster_.set_present(log(Kind::Removed, host), false);
+void Simulation::remove(const NodeInfo& info) {
+  if (info.present) cluster_.set_present(log(Kind::Removed, info), false);
 }
 
-void Simulation::replace_node(const Host& host, Node node) {
-  swap_node(log(Kind::Replaced, host), replaced_.emplace_back(std::move(node)));
+void Simulation::replace_node(const NodeInfo& info, Node node) {
+  swap_node(log(Kind::Replaced, info), replaced_.emplace_back(std::move(node)));
 }
 
-void Simulation::place(const Pod& pod, const Host& host) { cluster_.add_resident(log(Kind::Placed, host, &pod), pod); }
-
-void Simulation::unplace(const Pod& pod, const Host& host) {
-  cluster_.remove_resident(log(Kind::Unplaced, host, &pod), pod);
+void Simulation::place(const Pod& pod, const NodeInfo& info) {
+  cluster_.add_resident(log(Kind::Placed, info, &pod), pod);
 }
 
-void Simulation::reserve(const Volume& volume, const Claim& claim) {
+void Simulation::unplace(const Pod& pod, const NodeInfo& info) {
+  cluster_.remove_resident(log(Kind::Unplaced, info, &pod), pod);
+}
+
+void Simulation::reserve(const Volume& volume, const VolumeClaim& claim) {
   if (reserved_.emplace(&volume, &claim).second) log_.push_back({.kind = Kind::Reserved, .volume = &volume});
 }
 
-const Claim* Simulation::reserved_for(const Volume& volume) const {
+const VolumeClaim* Simulation::reserved_for(const Volume& volume) const {
   const auto found = reserved_.find(&volume);
   return found != reserved_.end() ? found->second : nullptr;
 }
@@ -56,21 +58,21 @@ void Simulation::rewind(Mark mark) {
 void Simulation::undo(const Step& step) {
   switch (step.kind) {
     case Kind::Added:
-      cluster_.set_present(*step.host, false);
+      cluster_.set_present(*step.node_info, false);
       added_.pop_back();
       break;
     case Kind::Removed:
-      cluster_.set_present(*step.host, true);
+      cluster_.set_present(*step.node_info, true);
       break;
     case Kind::Replaced:
-      swap_node(*step.host, replaced_.back());
+      swap_node(*step.node_info, replaced_.back());
       replaced_.pop_back();
       break;
     case Kind::Placed:
-      cluster_.remove_resident(*step.host, *step.pod);
+      cluster_.remove_resident(*step.node_info, *step.pod);
       break;
     case Kind::Unplaced:
-      cluster_.add_resident(*step.host, *step.pod);
+      cluster_.add_resident(*step.node_info, *step.pod);
       break;
     case Kind::Reserved:
       reserved_.erase(step.volume);
@@ -78,11 +80,11 @@ void Simulation::undo(const Step& step) {
   }
 }
 
-void Simulation::swap_node(Host& host, Node& node) {
-  const bool present = host.present;
-  cluster_.set_present(host, false);
-  std::swap(host.node, node);
-  cluster_.set_present(host, present);
+void Simulation::swap_node(NodeInfo& info, Node& node) {
+  const bool present = info.present;
+  cluster_.set_present(info, false);
+  std::swap(info.node, node);
+  cluster_.set_present(info, present);
 }
 
 }  // namespace plimsoll

@@ -22,16 +22,16 @@ class Simulation {
   Topology& topology() { return cluster_.topology_; }
 
   // A copy of the host and its pods, under a name and a hostname label of its own.
-  const Host& add_copy(const Host& prototype);
+  const NodeInfo& add_copy(const NodeInfo& prototype);
   // Takes the node away, so that it forms no domain and its pods count nowhere.
-  void remove(const Host& host);
-  void replace_node(const Host& host, Node node);
-  void place(const Pod& pod, const Host& host);
-  void unplace(const Pod& pod, const Host& host);
+  void remove(const NodeInfo& info);
+  void replace_node(const NodeInfo& info, Node node);
+  void place(const Pod& pod, const NodeInfo& info);
+  void unplace(const Pod& pod, const NodeInfo& info);
 
   // Promises a free volume to a claim.
-  void reserve(const Volume& volume, const Claim& claim);
-  const Claim* reserved_for(const Volume& volume) const;
+  void reserve(const Volume& volume, const VolumeClaim& claim);
+  const VolumeClaim* reserved_for(const Volume& volume) const;
 
   Mark mark() const { return log_.size(); }
   void rewind(Mark mark);
@@ -40,21 +40,21 @@ class Simulation {
   enum class Kind { Added, Removed, Replaced, Placed, Unplaced, Reserved };
   struct Step {
     Kind kind;
-    Host* host = nullptr;
+    NodeInfo* node_info = nullptr;
     const Pod* pod = nullptr;
     const Volume* volume = nullptr;
   };
 
-  Host& log(Kind kind, const Host& host, const Pod* pod = nullptr);
+  NodeInfo& log(Kind kind, const NodeInfo& info, const Pod* pod = nullptr);
   void undo(const Step& step);
-  void swap_node(Host& host, Node& node);
+  void swap_node(NodeInfo& info, Node& node);
 
   Cluster& cluster_;
   std::vector<Step> log_;
-  std::deque<Host> added_;
+  std::deque<NodeInfo> added_;
   std::vector<Symbol> added_names_;
   std::vector<Node> replaced_;
-  absl::flat_hash_map<const Volume*, const Claim*> reserved_;
+  absl::flat_hash_map<const Volume*, const VolumeClaim*> reserved_;
 };
 
 }  // namespace plimsoll

@@ -47,9 +47,9 @@ const DomainCounts& Topology::pods(const TallyKey& key) {
     if (!counts(key, *shape)) continue;
     Placed& entry = placed_.at(shape);
     entry.tallies.push_back(tally);
-    for (const auto& [host, on_host] : entry.hosts) {
-      if (const Symbol* domain = key.scope.domain_of(host->node)) {
-        domain_counts.adjust(*domain, on_host.all - (key.counts_terminating ? 0 : on_host.terminating));
+    for (const auto& [info, on_node] : entry.node_infos) {
+      if (const Symbol* domain = key.scope.domain_of(info->node)) {
+        domain_counts.adjust(*domain, on_node.all - (key.counts_terminating ? 0 : on_node.terminating));
       }
     }
   }
@@ -61,8 +61,8 @@ const DomainCounts& Topology::nodes(const NodeScope& scope) {
   tally->second.last_used = age_;
   DomainCounts& domain_counts = tally->second.counts;
   if (!is_new) return domain_counts;
-  for (const Host* host : hosts_) {
-    if (const Symbol* domain = scope.domain_of(host->node)) domain_counts.adjust(*domain, 1);
+  for (const NodeInfo* info : node_infos_) {
+    if (const Symbol* domain = scope.domain_of(info->node)) domain_counts.adjust(*domain, 1);
   }
   return domain_counts;
 }
@@ -78,31 +78,31 @@ std::vector<Topology::Repulsion> Topology::repelling(const PodShape& shape) cons
   return found;
 }
 
-void Topology::count_host(const Host& host, int change) {
+void Topology::count_node(const NodeInfo& info, int change) {
   if (change > 0) {
-    hosts_.insert(&host);
+    node_infos_.insert(&info);
   } else {
-    hosts_.erase(&host);
+    node_infos_.erase(&info);
   }
   for (auto& [scope, tally] : node_tallies_) {
-    if (const Symbol* domain = scope.domain_of(host.node)) tally.counts.adjust(*domain, change);
+    if (const Symbol* domain = scope.domain_of(info.node)) tally.counts.adjust(*domain, change);
   }
 }
 
-void Topology::count_pod(const Pod& pod, const Host& host, int change) {
+void Topology::count_pod(const Pod& pod, const NodeInfo& info, int change) {
   Placed& entry = placed(pod.shape);
-  OnHost& on_host = entry.hosts[&host];
-  on_host.all += change;
-  if (pod.terminating()) on_host.terminating += change;
-  if (on_host.all == 0) entry.hosts.erase(&host);
-  if (entry.hosts.empty() && !std::exchange(entry.in_emptied, true)) emptied_.push_back(&entry);
+  OnNode& on_node = entry.node_infos[&info];
+  on_node.all += change;
+  if (pod.terminating()) on_node.terminating += change;
+  if (on_node.all == 0) entry.node_infos.erase(&info);
+  if (entry.node_infos.empty() && !std::exchange(entry.in_emptied, true)) emptied_.push_back(&entry);
 
   for (const Tallies::iterator& tally : entry.tallies) {
     if (pod.terminating() && !tally->first.counts_terminating) continue;
-    if (const Symbol* domain = tally->first.scope.domain_of(host.node)) tally->second.counts.adjust(*domain, change);
+    if (const Symbol* domain = tally->first.scope.domain_of(info.node)) tally->second.counts.adjust(*domain, change);
   }
   for (const Repellers::iterator& repeller : entry.repellers) {
-    const Symbol* domain = host.node.labels.find(repeller->first.topology_key);
+    const Symbol* domain = info.node.labels.find(repeller->first.topology_key);
     if (domain != nullptr) repeller->second.owners.adjust(*domain, change);
   }
 }
@@ -131,7 +131,7 @@ Topology::Placed& Topology::placed(const SharedShape& shape) {
 void Topology::tidy() {
   for (Placed* entry : std::exchange(emptied_, {})) {
     entry->in_emptied = false;
-    if (!entry->hosts.empty()) continue;
+    if (!entry->node_infos.empty()) continue;
     for (const Repellers::iterator& repeller : entry->repellers) {
       if (--repeller->second.shapes > 0) continue;
       repellers_by_label_.erase(repeller->second.filed_under, repeller);

@@ -11,8 +11,8 @@
 #include <map>
 
 #include "scaling/model/table.h"
-#include "scaling/state/host.h"
 #include "scaling/state/label_index.h"
+#include "scaling/state/node_info.h"
 
 namespace plimsoll {
 
@@ -71,9 +71,9 @@ class Topology {
 
   bool selects(const PodQuery& query, const PodShape& shape) const;
 
-  // A host is added before its pods and removed after them, and its node must not change in between.
-  void count_host(const Host& host, int change);
-  void count_pod(const Pod& pod, const Host& host, int change);
+  // A node is added before its pods and removed after them, and its node must not change in between.
+  void count_node(const NodeInfo& info, int change);
+  void count_pod(const Pod& pod, const NodeInfo& info, int change);
 
   // For when the labels of a namespace change.
   void forget_tallies();
@@ -96,13 +96,13 @@ class Topology {
   using Tallies = std::map<TallyKey, Tally>;
   using Repellers = std::map<AffinityTerm, Repeller>;
 
-  struct OnHost {
+  struct OnNode {
     int all = 0;
     int terminating = 0;
   };
   struct Placed {
     SharedShape shape;
-    absl::flat_hash_map<const Host*, OnHost> hosts;
+    absl::flat_hash_map<const NodeInfo*, OnNode> node_infos;
     std::vector<Tallies::iterator> tallies;
     std::vector<Repellers::iterator> repellers;
     bool in_emptied = false;
@@ -115,7 +115,7 @@ class Topology {
   const Table<Labels>& namespaces_;
   absl::node_hash_map<const PodShape*, Placed> placed_;  // Not flat, since emptied_ points into it.
   std::vector<Placed*> emptied_;
-  absl::flat_hash_set<const Host*> hosts_;
+  absl::flat_hash_set<const NodeInfo*> node_infos_;
   Tallies pod_tallies_;
   std::map<NodeScope, Tally> node_tallies_;
   Repellers repellers_;

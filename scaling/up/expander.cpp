@@ -56,7 +56,7 @@ Result<std::vector<Expander>> parse_expanders(std::string_view names) {
   return chain;
 }
 
-const Option& Chooser::choose(std::span<const Option> options) {
+const Option& ExpanderChain::choose(std::span<const Option> options) {
   Shortlist best;
   for (const Option& option : options) best.push_back(&option);
   const auto most_pods = [](const Option& option) { return SIZE_MAX - option.pods; };
@@ -76,7 +76,7 @@ const Option& Chooser::choose(std::span<const Option> options) {
         keep_lowest(best, least_nodes);
         break;
       case Expander::Priority:
-        keep_lowest(best, [&](const Option& option) { return rank(*option.view); });
+        keep_lowest(best, [&](const Option& option) { return rank(*option.group); });
         break;
       case Expander::Price:
         keep_lowest(best, dearness_of);
@@ -90,17 +90,17 @@ const Option& Chooser::choose(std::span<const Option> options) {
   return *best.front();
 }
 
-bool Chooser::wants_cheapest_mix() const {
+bool ExpanderChain::wants_cheapest_mix() const {
   const auto first = std::ranges::find_if(chain_, [](Expander expander) { return expander != Expander::Priority; });
   return first != chain_.end() && *first == Expander::Price;
 }
 
-std::pair<bool, double> Chooser::leading_rank(const GroupView& view) const {
-  return chain_.front() == Expander::Priority ? rank(view) : std::pair(false, 0.0);
+std::pair<bool, double> ExpanderChain::leading_rank(const GroupState& group) const {
+  return chain_.front() == Expander::Priority ? rank(group) : std::pair(false, 0.0);
 }
 
-std::pair<bool, double> Chooser::rank(const GroupView& view) const {
-  const auto priority = priorities_.of(view.group->id.view());
+std::pair<bool, double> ExpanderChain::rank(const GroupState& group) const {
+  const auto priority = priorities_.of(group.id().view());
   return {!priority, -static_cast<double>(priority.value_or(0))};
 }
 

@@ -4,19 +4,18 @@
 #include <random>
 #include <span>
 
-#include "scaling/groups/survey.h"
+#include "scaling/groups/group_states.h"
+#include "scaling/settings.h"
 #include "scaling/up/priorities.h"
 
 namespace plimsoll {
-
-enum class Expander { LeastWaste, MostPods, LeastNodes, Priority, Price, Random };
 
 // From a comma-separated list such as "priority,least-waste".
 Result<std::vector<Expander>> parse_expanders(std::string_view names);
 
 // What growing one group, and those balanced with it, would achieve.
 struct Option {
-  const GroupView* view = nullptr;
+  const GroupState* group = nullptr;
   int nodes = 0;
   size_t pods = 0;
   Resources capacity;   // Of the new nodes.
@@ -29,9 +28,9 @@ struct Option {
   Time waiting_since = kNever;  // Of its oldest pod.
 };
 
-class Chooser {
+class ExpanderChain {
  public:
-  Chooser(std::span<const Expander> chain, const Priorities& priorities, uint64_t seed)
+  ExpanderChain(std::span<const Expander> chain, const Priorities& priorities, uint64_t seed)
       : chain_(chain), priorities_(priorities), random_(seed) {}
 
   // There must be at least one option. Ties go to the most pods, then the fewest nodes, then the first group.
@@ -40,10 +39,10 @@ class Chooser {
   // Whether price decides before any expander but priority, so that groups may be mixed freely.
   bool wants_cheapest_mix() const;
   // Groups of a lower rank are used first. All rank alike unless the chain begins with priority.
-  std::pair<bool, double> leading_rank(const GroupView& view) const;
+  std::pair<bool, double> leading_rank(const GroupState& group) const;
 
  private:
-  std::pair<bool, double> rank(const GroupView& view) const;
+  std::pair<bool, double> rank(const GroupState& group) const;
 
   std::span<const Expander> chain_;
   const Priorities& priorities_;

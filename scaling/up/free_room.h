@@ -2,10 +2,10 @@
 #pragma once
 
 #include "scaling/fit/placer.h"
-#include "scaling/groups/outlook.h"
+#include "scaling/groups/upcoming_nodes.h"
 
 namespace plimsoll {
 
-void use_free_room(Placer& placer, const Outlook& outlook, const Record& record);
+void use_free_room(Placer& placer, const UpcomingNodes& upcoming, const Record& record);
 
 }  // namespace plimsoll

@@ -9,9 +9,9 @@ constexpr int kTries = 2;
 constexpr int kMaxWaves = 3;
 
 // Pods that were already waiting took the room. That is the scheduler's right, and it is progress.
-bool went_to_others(const Host& host, const Pod& loser) {
-  const Time opened = std::max(host.node.created, host.node.ready_changed);
-  return std::ranges::any_of(host.pods, [&](const Pod* pod) {
+bool went_to_others(const NodeInfo& info, const Pod& loser) {
+  const Time opened = std::max(info.node.created, info.node.ready_changed);
+  return std::ranges::any_of(info.pods, [&](const Pod* pod) {
     return !pod->node.empty() && !pod->shape->belongs_to_node() &&
            (pod->created < opened || pod->created <= loser.created);
   });
@@ -19,14 +19,14 @@ bool went_to_others(const Host& host, const Pod& loser) {
 
 }  // namespace
 
-Landings::Landings(Record& record, const Cluster& cluster, const Survey& survey, const BackOffSettings& settings,
+Landings::Landings(Record& record, const Cluster& cluster, const GroupStates& states, const BackOffSettings& settings,
                    Deadline& deadline)
     : pods_(record.pods), settings_(settings), deadline_(deadline) {
-  for (const GroupView& view : survey.groups) {
-    Known& known = groups_[view.group->id] = {&view, view.newest_instance(), Time()};
-    wave_is_filling_ = wave_is_filling_ || view.upcoming + view.count(MemberState::Starting) > 0;
-    for (const Member& member : view.members) {
-      if (member.state == MemberState::Ready) known.newest_ready = std::max(known.newest_ready, member.created);
+  for (const GroupState& group : states.groups) {
+    Known& known = groups_[group.id()] = {&group, group.newest_instance(), Time()};
+    wave_is_filling_ = wave_is_filling_ || group.upcoming + group.count(InstancePhase::Starting) > 0;
+    for (const InstanceState& machine : group.machines) {
+      if (machine.phase == InstancePhase::Ready) known.newest_ready = std::max(known.newest_ready, machine.created);
     }
   }
   std::map<std::string, PodRecord> waiting;
@@ -66,10 +66,10 @@ std::optional<std::string> Landings::hold(const Pod& pod, const Fitter& fitter) 
       entry.misses, format_time(entry.held_until));
 }
 
-void Landings::note_purchase(const Pod& pod, const GroupView& view, int slot) {
+void Landings::note_purchase(const Pod& pod, const GroupState& group, int slot) {
   PodRecord& entry = pods_[pod.uid];
   entry.slot = slot;
-  entry.group = view.group->id;
+  entry.group = group.id();
   entry.newest_instance = groups_.at(entry.group).newest_instance;
 }
 
@@ -87,18 +87,19 @@ void Landings::note_wave(const Pod& pod, Time until) {
 bool Landings::is_backing_off(const GroupId& group) const {
   const auto known = groups_.find(group);
   if (known == groups_.end()) return false;
-  const std::optional<BackOff>& back_off = known->second.view->record->back_off;
+  const std::optional<BackOff>& back_off = known->second.group->record->back_off;
   return back_off && deadline_.now() < back_off->until();
 }
 
 bool Landings::missed(const Pod& pod, const PodRecord& entry, const Fitter& fitter) const {
   const auto known = groups_.find(entry.group);
   if (!entry.arrived || known == groups_.end()) return false;
-  const GroupView& view = *known->second.view;
+  const GroupState& group = *known->second.group;
   // The node differed from its template, which has been corrected. That reason is visible.
-  if (!view.node_template || fitter.check_alone(view.node_template->host())) return false;
-  return std::ranges::none_of(view.members, [&](const Member& member) {
-    return member.host != nullptr && member.created > entry.newest_instance && went_to_others(*member.host, pod);
+  if (!group.node_template || !fitter.fits_alone(group.node_template->node_info())) return false;
+  return std::ranges::none_of(group.machines, [&](const InstanceState& machine) {
+    return machine.node_info != nullptr && machine.created > entry.newest_instance &&
+           went_to_others(*machine.node_info, pod);
   });
 }
 

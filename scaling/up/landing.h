@@ -3,7 +3,7 @@
 #pragma once
 
 #include "scaling/fit/fitter.h"
-#include "scaling/groups/setbacks.h"
+#include "scaling/groups/failures.h"
 
 namespace plimsoll {
 
@@ -13,14 +13,14 @@ class Landings {
       "nodes are bought in waves, and it waits until the scheduler has filled the last one (--max-wave-wait)";
 
   // Forgets pods that no longer wait.
-  Landings(Record& record, const Cluster& cluster, const Survey& survey, const BackOffSettings& settings,
+  Landings(Record& record, const Cluster& cluster, const GroupStates& states, const BackOffSettings& settings,
            Deadline& deadline);
 
   // Returns whether it has fitted one for longer than the scheduler should need.
   bool note_fits_existing_node(const Pod& pod);
   // The pod needs a new node. Returns why none may be bought for it now, or nothing.
   std::optional<std::string> hold(const Pod& pod, const Fitter& fitter);
-  void note_purchase(const Pod& pod, const GroupView& view, int slot);
+  void note_purchase(const Pod& pod, const GroupState& group, int slot);
 
   bool may_await_wave(const Pod& pod) const;
   void note_wave(const Pod& pod, Time until);
@@ -34,7 +34,7 @@ class Landings {
   Deadline& deadline_;
   bool wave_is_filling_ = false;
   struct Known {
-    const GroupView* view;
+    const GroupState* group;
     Time newest_instance;
     Time newest_ready;
   };

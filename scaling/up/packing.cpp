@@ -4,18 +4,18 @@
 
 namespace plimsoll {
 
-NodeFiller::NodeFiller(Placer& placer, const Demands& demands, const Resources& allocatable, const Rank& rank)
+NodeFiller::NodeFiller(Placer& placer, const PodBatches& batches, const Resources& allocatable, const Rank& rank)
     : placer_(placer) {
   using Place = std::tuple<std::pair<int64_t, int64_t>, double, Room>;
   std::vector<std::pair<Place, size_t>> order;
-  order.reserve(demands.size());
-  for (Demand* demand : demands) {
-    if (demand->remaining() == 0) continue;
-    order.emplace_back(Place(rank ? rank(*demand) : std::pair<int64_t, int64_t>(),
-                             -share_of(demand->shape(), allocatable), Room::needed_by(demand->shape())),
+  order.reserve(batches.size());
+  for (PodBatch* batch : batches) {
+    if (batch->remaining() == 0) continue;
+    order.emplace_back(Place(rank ? rank(*batch) : std::pair<int64_t, int64_t>(),
+                             -share_of(batch->shape(), allocatable), Room::needed_by(batch->shape())),
                        entries_.size());
-    entries_.push_back({demand});
-    note_deferrals(*demand);
+    entries_.push_back({batch});
+    note_deferrals(*batch);
   }
   std::ranges::sort(order);
   std::vector<Room> needs;
@@ -30,7 +30,7 @@ NodeFiller::NodeFiller(Placer& placer, const Demands& demands, const Resources& 
 
 void NodeFiller::limit_to(const Quotas& quotas) {
   for (Entry& entry : entries_) {
-    const auto quota = quotas.find(entry.demand);
+    const auto quota = quotas.find(entry.batch);
     entry.spared = entry.wanted() - std::min(entry.wanted(), quota != quotas.end() ? quota->second : 0);
   }
   revisits_ = false;  // Going back to deferred nodes would pass the quotas.
@@ -52,27 +52,27 @@ bool NodeFiller::done() {
   return true;
 }
 
-bool NodeFiller::fill(const Host& host) {
+bool NodeFiller::try_fill(const NodeInfo& info) {
   size_t placed = 0;
-  for (size_t shelf = first_open_; (shelf = needs_.find(-Room::free_on(host), shelf)) != RoomIndex::kNotFound; ++shelf)
-    placed += load_from(shelf, host);
+  for (size_t shelf = first_open_; (shelf = needs_.find(-Room::free_on(info), shelf)) != RoomIndex::kNotFound; ++shelf)
+    placed += load_from(shelf, info);
   if (placed == 0) return false;
   if (!revisits_) return true;
   placer_.revisit(deferring_);
-  std::erase_if(deferring_, [&](const Demand* demand) {
-    return (demand->remaining() == 0 || demand->deferred.empty()) && is_deferring_.erase(demand) > 0;
+  std::erase_if(deferring_, [&](const PodBatch* batch) {
+    return (batch->remaining() == 0 || batch->deferred.empty()) && is_deferring_.erase(batch) > 0;
   });
   return true;
 }
 
-size_t NodeFiller::load_from(size_t shelf, const Host& host) {
+size_t NodeFiller::load_from(size_t shelf, const NodeInfo& info) {
   const auto& [need, turns] = shelves_[shelf];
   size_t placed = 0;
   auto turn = turns.begin();
-  for (; turn != turns.end() && Room::free_on(host).covers(need); ++turn) {
+  for (; turn != turns.end() && Room::free_on(info).covers(need); ++turn) {
     const Entry& entry = entries_[turn->second];
-    placed += placer_.load(*entry.demand, host, entry.wanted());
-    note_deferrals(*entry.demand);
+    placed += placer_.load(*entry.batch, info, entry.wanted());
+    note_deferrals(*entry.batch);
   }
   requeue(shelf, turn);
   return placed;
@@ -95,8 +95,8 @@ void NodeFiller::requeue(size_t shelf, std::set<Turn>::const_iterator end) {
   if (turns.empty()) needs_.set(shelf, Room::none());
 }
 
-void NodeFiller::note_deferrals(Demand& demand) {
-  if (!demand.deferred.empty() && is_deferring_.insert(&demand).second) deferring_.push_back(&demand);
+void NodeFiller::note_deferrals(PodBatch& batch) {
+  if (!batch.deferred.empty() && is_deferring_.insert(&batch).second) deferring_.push_back(&batch);
 }
 
 }  // namespace plimsoll

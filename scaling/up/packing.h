@@ -12,24 +12,24 @@ namespace plimsoll {
 class NodeFiller {
  public:
   // A lower rank goes first, whatever the size. Without one, size alone decides.
-  using Rank = std::function<std::pair<int64_t, int64_t>(const Demand&)>;
+  using Rank = std::function<std::pair<int64_t, int64_t>(const PodBatch&)>;
 
-  using Quotas = absl::flat_hash_map<const Demand*, size_t>;
+  using Quotas = absl::flat_hash_map<const PodBatch*, size_t>;
 
-  NodeFiller(Placer& placer, const Demands& demands, const Resources& allocatable, const Rank& rank = nullptr);
+  NodeFiller(Placer& placer, const PodBatches& batches, const Resources& allocatable, const Rank& rank = nullptr);
 
-  // Places no more of each demand than this, and none of one that is absent.
+  // Places no more of each batch than this, and none of one that is absent.
   void limit_to(const Quotas& quotas);
   bool done();
-  // Returns whether any pod went onto the host.
-  bool fill(const Host& host);
+  // Returns whether any pod went onto the node.
+  bool try_fill(const NodeInfo& info);
 
  private:
   struct Entry {
-    Demand* demand;
+    PodBatch* batch;
     size_t spared = 0;  // Of the demand's pods, so many are left for other nodes.
 
-    size_t wanted() const { return demand->remaining() - std::min(spared, demand->remaining()); }
+    size_t wanted() const { return batch->remaining() - std::min(spared, batch->remaining()); }
   };
 
   // Among pods of one size, the workload with the most left goes first. Workloads that allow one pod on a node then run
@@ -43,9 +43,9 @@ class NodeFiller {
     std::set<Turn> turns;
   };
 
-  size_t load_from(size_t shelf, const Host& host);
+  size_t load_from(size_t shelf, const NodeInfo& info);
   void requeue(size_t shelf, std::set<Turn>::const_iterator end);
-  void note_deferrals(Demand& demand);
+  void note_deferrals(PodBatch& batch);
 
   Placer& placer_;
   std::vector<Entry> entries_;
@@ -53,8 +53,8 @@ class NodeFiller {
   RoomIndex needs_;  // By shelf, and negated.
   size_t first_open_ = 0;
   bool revisits_ = true;
-  Demands deferring_;  // Those that may yet fit on an earlier node.
-  absl::flat_hash_set<const Demand*> is_deferring_;
+  PodBatches deferring_;  // Those that may yet fit on an earlier node.
+  absl::flat_hash_set<const PodBatch*> is_deferring_;
 };
 
 }  // namespace plimsoll

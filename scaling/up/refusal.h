@@ -2,7 +2,7 @@
 #pragma once
 
 #include "scaling/fit/fitter.h"
-#include "scaling/up/headroom.h"
+#include "scaling/up/remaining_quota.h"
 
 namespace plimsoll {
 
@@ -16,7 +16,7 @@ struct Refusal {
 };
 
 // Empty if one more node of the group could be bought, and would take the pod.
-std::optional<Refusal> refusal_of(const GroupView& view, const Fitter& fitter, Simulation& simulation,
-                                  const Headroom& headroom);
+std::optional<Refusal> refusal_of(const GroupState& group, const Fitter& fitter, Simulation& simulation,
+                                  const RemainingQuota& quota);
 
 }  // namespace plimsoll

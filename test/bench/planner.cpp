@@ -78,7 +78,7 @@ double peak_mib() {
 
 void measure(bool up, const Size& size) {
   Scene scene;
-  scene.growth.max_nodes_per_pass = 0;
+  scene.scale_up.max_nodes_per_pass = 0;
   add_groups(scene, size.groups);
   add_nodes(scene, size, !up);
   if (up) add_pending(scene, size);
@@ -91,7 +91,7 @@ void measure(bool up, const Size& size) {
   size_t nodes = scene.shrunk.unneeded.size();
   size_t unserved = 0;
   for (const Resize& resize : scene.grown.resizes) nodes += static_cast<size_t>(resize.to - resize.from);
-  for (const Unserved& entry : scene.grown.unserved) unserved += entry.pods.size();
+  for (const NoScaleUp& entry : scene.grown.unserved) unserved += entry.pods.size();
 
   fmt::print(R"({{"seconds":{},"peak_mib":{},"nodes":{},"unserved":{}}})"
              "\n",

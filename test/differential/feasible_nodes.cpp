@@ -51,10 +51,10 @@ Json verdicts(Cluster& cluster) {
   for (const Pod* pod : cluster.waiting_pods()) {
     const Fitter fitter(*pod->shape, simulation);
     Json::Object nodes;
-    for (const auto& [name, host] : cluster.hosts()) {
-      if (!host.present) continue;
-      const Verdict verdict = fitter.check(host);
-      nodes.emplace_back(name.str(), verdict ? name_of(verdict->rule) : "");
+    for (const auto& [name, info] : cluster.node_infos()) {
+      if (!info.present) continue;
+      const auto rejection = fitter.check(info);
+      nodes.emplace_back(name.str(), rejection ? name_of(rejection->rule) : "");
     }
     pods.emplace_back(pod->str(), std::move(nodes));
   }

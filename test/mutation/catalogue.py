@@ -11,7 +11,7 @@ class Mutation(NamedTuple):
 
 
 def _skip(rule: str, call: str) -> Mutation:
-    return Mutation(f"no {rule}", "scaling/fit/fitter.cpp", f"= {call})", "= Verdict())")
+    return Mutation(f"no {rule}", "scaling/fit/fitter.cpp", f"= {call})", "= std::optional<Rejection>())")
 
 
 _RESOURCES = "scaling/fit/node_resources.h"
@@ -22,24 +22,24 @@ _REQUESTS = "informers/pod_requests.cpp"
 
 # The differential test must notice these.
 RULES = [
-    _skip("NodeUnschedulable", "check_cordon(shape_, host.node)"),
-    _skip("TaintToleration", "check_taints(shape_, host.node)"),
-    _skip("NodeAffinity", "check_node_affinity(shape_, host.node)"),
-    _skip("NodePorts", "check_ports(shape_, host)"),
-    _skip("VolumeRestrictions", "volume_restrictions_.check(host)"),
-    _skip("NodeVolumeLimits", "volume_limits_.check(host)"),
-    _skip("VolumeBinding", "volume_binding_.check(host.node)"),
-    _skip("VolumeZone", "volume_zone_.check(host.node)"),
-    _skip("PodTopologySpread", "spread_.check(host.node)"),
-    Mutation("no pod count", _RESOURCES, "host.used.pods() >= total.pods()", "false"),
+    _skip("NodeUnschedulable", "check_cordon(shape_, info.node)"),
+    _skip("TaintToleration", "check_taints(shape_, info.node)"),
+    _skip("NodeAffinity", "check_node_affinity(shape_, info.node)"),
+    _skip("NodePorts", "check_ports(shape_, info)"),
+    _skip("VolumeRestrictions", "volume_restrictions_.check(info)"),
+    _skip("NodeVolumeLimits", "volume_limits_.check(info)"),
+    _skip("VolumeBinding", "volume_binding_.check(info.node)"),
+    _skip("VolumeZone", "volume_zone_.check(info.node)"),
+    _skip("PodTopologySpread", "spread_.check(info.node)"),
+    Mutation("no pod count", _RESOURCES, "info.used.pods() >= total.pods()", "false"),
     Mutation("no CPU", _RESOURCES, "wanted.cpu() > 0", "false"),
     Mutation("no memory", _RESOURCES, "wanted.memory() > 0", "false"),
-    Mutation("no other resources", _RESOURCES, "amount > total.get(resource) - host.used.get(resource)", "false"),
+    Mutation("no other resources", _RESOURCES, "amount > total.get(resource) - info.used.get(resource)", "false"),
     Mutation("no sidecars before init containers", _REQUESTS, "while_it_runs = sidecars", "while_it_runs"),
     Mutation("no overhead", _REQUESTS, "add(total, overhead_);", ""),
     Mutation("no pod-level requests", _REQUESTS, "if (!pod_resources_) return {};", "return {};"),
     Mutation("no in-place resize", _REQUESTS, "raise(container->requests, *amounts);", ""),
-    Mutation("no pod affinity", _AFFINITY, "= check_affinity(node))", "= Verdict())"),
+    Mutation("no pod affinity", _AFFINITY, "= check_affinity(node))", "= std::optional<Rejection>())"),
     Mutation("no first pod of an affine set", _AFFINITY, "!is_first &&", ""),
     Mutation("no anti-affinity", _AFFINITY, "if (is_occupied(node, *term.topology_key, *term.pods))", "if (false)"),
     Mutation("no symmetry", _AFFINITY, "repulsions_ = topology_.repelling(shape_);", ""),
@@ -90,6 +90,6 @@ SAFEGUARDS = [
     Mutation("no wait after the taint", "controller/drain.cpp", "settings_.delay_after_taint", "0s"),
     Mutation("every cordon is lifted", "controller/node_marks.cpp", "if (ours || upstreams)", "if (true)"),
     Mutation("leftovers stay", "controller/autoscaler.cpp", "remover_.settle(leftover);", ";"),
-    Mutation("no partition gate", "scaling/groups/survey.cpp", "= !overall.is_good(settings)", "= false"),
+    Mutation("no partition gate", "scaling/groups/group_states.cpp", "= !overall.is_good(settings)", "= false"),
     Mutation("a standby does not wait", "controller/election.cpp", "now() < changed_ + duration", "now() < changed_"),
 ]

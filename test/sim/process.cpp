@@ -16,14 +16,14 @@ AutoscalerSettings settings_for(Stage& stage, Spending spending) {
   AutoscalerSettings settings;
   if (spending != Spending::Unpriced) {
     for (const auto& [group, price] : hourly_prices())
-      settings.survey.prices.given[is_oci(stage.world) ? Symbol(pool_ocid(stage.world, group.str())) : group] = price;
+      settings.groups.prices.given[is_oci(stage.world) ? Symbol(pool_ocid(stage.world, group.str())) : group] = price;
   }
   settings.consolidation.enabled = spending == Spending::Consolidating;
-  settings.survey.ok_unready_count = 1;
-  settings.growth.back_off = {20s, 10min, 30min};
-  settings.shrink.delay_after_add = 10s;
-  settings.shrink.delay_after_failure = 10s;
-  settings.shrink.max_drains = timeline.between(1, 3);
+  settings.groups.ok_unready_count = 1;
+  settings.scale_up.back_off = {20s, 10min, 30min};
+  settings.scale_down.delay_after_add = 10s;
+  settings.scale_down.delay_after_failure = 10s;
+  settings.scale_down.max_drains = timeline.between(1, 3);
   settings.drain.max_eviction_time = 30s;
   settings.drain.recheck_after_failure = 20s;
   settings.drain.cordon = timeline.chance(0.8);

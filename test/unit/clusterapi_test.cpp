@@ -118,9 +118,9 @@ TEST_CASE("a selector adopts orphans, but never a Machine with another owner") {
   for (const char* owner : {"", "KubeadmControlPlane"}) {
     inventory.machines.put({"ns", owner}, {.key = {"ns", owner}, .labels = {{"pool", "a"}}, .owner_kind = owner});
   }
-  const auto members = inventory.machines_by_group(kSettings).at(inventory.sets.find(key));
-  REQUIRE(members.size() == 1);
-  CHECK(members.front()->owner_kind.empty());
+  const auto machines = inventory.machines_by_group(kSettings).at(inventory.sets.find(key));
+  REQUIRE(machines.size() == 1);
+  CHECK(machines.front()->owner_kind.empty());
 }
 
 TEST_CASE("malformed group flags name the value and the form") {

@@ -43,8 +43,8 @@ TEST_CASE("price is the default once a group states one, and priority still rank
     scene.add_group("bulk", 16, kGiB);
     if (priced) scene.group("bulk").price = 0.1;
     scene.add_pods(4, shape_of("app", 2000));
-    scene.growth.expanders = parse_expanders(chain).value_or(std::vector<Expander>());
-    scene.growth.priorities = Priorities::parse("9: [favoured]\n1: ['.*']").value();
+    scene.scale_up.expanders = parse_expanders(chain).value_or(std::vector<Expander>());
+    scene.scale_up.priorities = Priorities::parse("9: [favoured]\n1: ['.*']").value();
     CHECK(scene.grow() == want);
   }
 }
@@ -79,8 +79,8 @@ TEST_CASE("the mix serves as many pods as least-waste, and pays less") {
       random = start;
       const auto pick = [&](unsigned count) { return static_cast<int>(random() % count); };
       Scene scene;
-      scene.growth.expanders = {expander};
-      scene.growth.max_wave_wait = {};
+      scene.scale_up.expanders = {expander};
+      scene.scale_up.max_wave_wait = {};
       for (int i = 0; i < 5; ++i) {
         const int cpus = 8 << pick(3);
         scene.add_group(std::to_string(i), cpus, kGiB * cpus * (2 << pick(3))).price =
@@ -126,7 +126,7 @@ TEST_CASE("a machine that fails inside a wave is replaced from another group at 
   REQUIRE(scene.grow() == "cheap+8");
   scene.group("cheap").target = 0;
   for (int i = 0; i < 7; ++i) scene.order("cheap");
-  scene.order("cheap").phase = Instance::Phase::Failed;
+  scene.order("cheap").status = Instance::Status::Failed;
   CHECK(scene.grow() == "dear+1");
 }
 
@@ -146,7 +146,7 @@ TEST_CASE("an old pod that fits no group does not keep a group's failure alive")
 struct DearNode : Scene {
   DearNode() {
     consolidation.enabled = true;
-    shrink.delay_after_add = {};
+    scale_down.delay_after_add = {};
     group_defaults.unneeded_time = 10min;
     add_group("dear", 4).price = 1;
     add_group("cheap", 4).price = 0.5;

@@ -19,10 +19,10 @@ std::string under(std::string_view flags, Story story) {
   for (const std::string_view flag : split(flags, ' ')) arguments.emplace_back(flag);
   const DaemonOptions options = parse_daemon_options(arguments).value();
   Scene scene(options.autoscaler.pods);
-  scene.survey = options.autoscaler.survey;
-  scene.growth = options.autoscaler.growth;
-  scene.growth.limits.gpu_label = "gpu-type";
-  scene.shrink = options.autoscaler.shrink;
+  scene.groups = options.autoscaler.groups;
+  scene.scale_up = options.autoscaler.scale_up;
+  scene.scale_up.limits.gpu_label = "gpu-type";
+  scene.scale_down = options.autoscaler.scale_down;
   scene.group_defaults = options.group_defaults;
   return story(scene);
 }
@@ -81,7 +81,7 @@ std::string fails_twice(Scene& scene) {
   scene.add_group("a", 4);
   for (int failure = 0; failure < 2; ++failure) {
     scene.now += 30min;
-    scene.order("a").phase = Instance::Phase::Failed;
+    scene.order("a").status = Instance::Status::Failed;
     scene.grow();
   }
   return format_duration(scene.record.groups["a"].back_off.value_or(BackOff()).length);

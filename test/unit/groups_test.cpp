@@ -74,7 +74,7 @@ TEST_CASE("one broken driver does not make a group forget GPUs that no hint name
   scene.add_pods(1, training);
   scene.now += 15min;
   CHECK(scene.grow().empty());
-  CHECK(scene.recovery.setbacks.size() == 1);
+  CHECK(scene.failures.failures.size() == 1);
   scene.now += 5min;
   CHECK(scene.grow() == "g+1");
 }
@@ -83,18 +83,18 @@ TEST_CASE("a time-out counts once, even if a machine of the same order failed be
   Scene scene;
   scene.add_group("g", 4).min_size = 100;
   scene.order("g");
-  scene.order("g").phase = Instance::Phase::Failed;
-  for (const auto& [wait, setbacks] : {std::pair(0min, 1U), {14min, 0U}, {1min, 1U}, {1min, 0U}}) {
+  scene.order("g").status = Instance::Status::Failed;
+  for (const auto& [wait, failures] : {std::pair(0min, 1U), {14min, 0U}, {1min, 1U}, {1min, 0U}}) {
     scene.now += wait;
     scene.grow();
-    CHECK(scene.recovery.setbacks.size() == setbacks);
+    CHECK(scene.failures.failures.size() == failures);
   }
 }
 
 TEST_CASE("a taint on one node, or a passing one on all, is not the group's") {
   Scene scene;
   scene.add_group("g", 4);
-  scene.survey.taints.status_keys = {"maintenance"};
+  scene.groups.taints.status_keys = {"maintenance"};
   for (const bool dedicated : {true, false}) {
     scene.add_node("g", [&](Node& node) {
       node.taints = {{"maintenance", "", Effect::NoSchedule}};
@@ -109,7 +109,7 @@ TEST_CASE("a start-up taint keeps a node on its way until the deadline") {
   Scene scene;
   scene.add_group("g", 4);
   scene.add_group("spare", 8);
-  scene.survey.taints.startup_prefixes = {"boot."};
+  scene.groups.taints.startup_prefixes = {"boot."};
   scene.add_node("g", [&](Node& node) {
     node.created = scene.now;
     node.taints = {{"boot.test/warming", "", Effect::NoSchedule}};
@@ -125,10 +125,10 @@ TEST_CASE("back-off doubles to its cap, counts one order once, and is forgotten 
   Scene scene;
   scene.add_group("g", 4).min_size = 100;
   const auto fail_one = [&] {
-    scene.order("g").phase = Instance::Phase::Failed;
+    scene.order("g").status = Instance::Status::Failed;
     scene.grow();
     scene.grow();
-    CHECK(scene.recovery.setbacks.empty());
+    CHECK(scene.failures.failures.empty());
     return scene.record.groups.at("g").back_off.value_or(BackOff()).length;
   };
   CHECK(fail_one() == 5min);
@@ -169,7 +169,7 @@ TEST_CASE("which machines without a node are cancelled") {
     instance.created = scene.now - 15min;
     c.arrange(scene, instance);
     scene.grow();
-    CHECK(scene.recovery.cancellations.size() == (c.cancelled ? 1 : 0));
+    CHECK(scene.failures.cancellations.size() == (c.cancelled ? 1 : 0));
   }
 }
 
@@ -213,7 +213,7 @@ TEST_CASE("G14: a pod whose nodes fill up by themselves gets two, then one more 
 
 TEST_CASE("a group is not grown in the pass that withdraws its unfilled target") {
   Scene scene;
-  scene.growth.back_off.initial = GENERATE(Duration(5min), Duration());
+  scene.scale_up.back_off.initial = GENERATE(Duration(5min), Duration());
   Group& group = scene.add_group("g", 4);
   scene.add_pods(1, shape_of("app", 4000));
   REQUIRE(scene.grow() == "g+1");
@@ -221,8 +221,8 @@ TEST_CASE("a group is not grown in the pass that withdraws its unfilled target")
   for (int pass = 0; pass < 2; ++pass) {  // The first withdrawal does not land.
     scene.now += group.options.provision_time;
     CHECK(scene.grow().empty());
-    CHECK(scene.recovery.withdrawals.size() == 1);
-    CHECK(scene.recovery.setbacks.size() == 1);
+    CHECK(scene.failures.decreases.size() == 1);
+    CHECK(scene.failures.failures.size() == 1);
   }
 }
 
@@ -236,7 +236,7 @@ TEST_CASE("after a restart, the wait for an unfilled target counts from the newe
   if (progressed) scene.order("g");
   scene.record = decode_record(encode_record(scene.record, SIZE_MAX)).value();
   scene.grow();
-  CHECK(scene.recovery.withdrawals.empty() == progressed);
+  CHECK(scene.failures.decreases.empty() == progressed);
 }
 
 // Every later release must read this text.

@@ -27,8 +27,8 @@ TEST_CASE("each expander has its own favourite") {
     scene.add_group("snug", 2);
     scene.add_group("huge", 64);
     scene.add_pods(4, shape_of("app", 2000));
-    scene.growth.expanders = parse_expanders(chain).value();
-    scene.growth.priorities = Priorities::parse("-5: [^od]\n-9: [snug]").value();
+    scene.scale_up.expanders = parse_expanders(chain).value();
+    scene.scale_up.priorities = Priorities::parse("-5: [^od]\n-9: [snug]").value();
     CHECK(scene.grow() == want);
   }
 }
@@ -41,9 +41,9 @@ TEST_CASE("most-pods prefers the group that serves more, and random tries every 
     scene.add_group("large", 16);
     scene.add_pods(1, shape_of("big", 8000));
     scene.add_pods(round + 1, shape_of("little", 2000));
-    scene.growth.expanders = {Expander::Random};
+    scene.scale_up.expanders = {Expander::Random};
     // Alone, least-waste would take the small group for the little pod.
-    if (round == 0) scene.growth.expanders = {Expander::MostPods, Expander::LeastWaste};
+    if (round == 0) scene.scale_up.expanders = {Expander::MostPods, Expander::LeastWaste};
     const std::string plan = scene.grow();
     if (round == 0) CHECK(plan == "large+1");
     if (round > 0) chosen.insert(plan.substr(0, 5));
@@ -75,12 +75,12 @@ TEST_CASE("idle GPUs count as waste, and a GPU pod's spare room is used") {
 TEST_CASE("each limit stops growth and is named") {
   const std::tuple<std::function<void(Scene&)>, const char*, const char*> cases[] = {
       {[](Scene& s) { s.group("g").max_size = 3; }, "g+2", "at its maximum size of 3"},
-      {[](Scene& s) { s.growth.limits.max_nodes = 3; }, "g+1", "--max-nodes-total"},
-      {[](Scene& s) { s.growth.limits.cores.max = 19; }, "g+3", "--cores-total"},
-      {[](Scene& s) { s.growth.limits.memory_gib.max = 32; }, "g+1", "--memory-total"},
-      {[](Scene& s) { s.growth.limits.gpus["t4"].max = 6; }, "g+2", "--gpu-total"},
-      {[](Scene& s) { s.growth.max_nodes_per_pass = 2; }, "g+2", ""},
-      {[](Scene& s) { s.growth.needs_ready_node = true; }, "", "--scale-up-from-zero"},
+      {[](Scene& s) { s.scale_up.limits.max_nodes = 3; }, "g+1", "--max-nodes-total"},
+      {[](Scene& s) { s.scale_up.limits.cores.max = 19; }, "g+3", "--cores-total"},
+      {[](Scene& s) { s.scale_up.limits.memory_gib.max = 32; }, "g+1", "--memory-total"},
+      {[](Scene& s) { s.scale_up.limits.gpus["t4"].max = 6; }, "g+2", "--gpu-total"},
+      {[](Scene& s) { s.scale_up.max_nodes_per_pass = 2; }, "g+2", ""},
+      {[](Scene& s) { s.scale_up.needs_ready_node = true; }, "", "--scale-up-from-zero"},
   };
   for (const auto& [limit, want, reason] : cases) {
     Scene scene;
@@ -114,7 +114,7 @@ TEST_CASE("scarce room goes to the pod that has nowhere else") {
 TEST_CASE("a pod waits for the longer of the two delays, and the plan says until when") {
   Scene scene;
   scene.add_group("g", 4);
-  scene.growth.new_pod_delay = 10s;
+  scene.scale_up.new_pod_delay = 10s;
   PodShape patient = shape_of("patient", 4000);
   patient.scale_up_delay = 1min;
   scene.add_pods(1, patient);
@@ -147,7 +147,7 @@ TEST_CASE("expendable pods neither take room nor buy it, and a nominated pod hol
 TEST_CASE("a hard zone spread grows every zone in one pass") {
   Scene scene;
   add_zonal_groups(scene);
-  scene.growth.balance.enabled = GENERATE(false, true);
+  scene.scale_up.balance.enabled = GENERATE(false, true);
   scene.add_pods(120, spread_by_zone(1000));
   CHECK(scene.grow() == "a+10 b+10 c+10");
   CHECK(scene.grow().empty());
@@ -207,7 +207,7 @@ TEST_CASE("G9: balancing levels similar groups, and leaves out the others") {
     for (const char* id : {"a", "b", "c"}) scene.group(id).price = 1;
     scene.group("d").price = 2;
   }
-  scene.growth.balance.enabled = true;
+  scene.scale_up.balance.enabled = true;
   scene.add_pods(7, shape_of("app", 4000, kGiB));
   CHECK(scene.grow() == "a+1 b+3 c+3");
 }

@@ -98,7 +98,7 @@ TEST_CASE("manifests that have been applied already change nothing") {
 {apiVersion: apps/v1, kind: Deployment, metadata: {name: web}, spec: {template: {spec: {nodeSelector: {z: x, a: x}, containers: [{}]}}}})"});
   REQUIRE(files.outcome);
   const Cluster& cluster = files.snapshot.cluster;
-  CHECK(cluster.hosts().at("n").pods.size() == 3);
+  CHECK(cluster.node_infos().at("n").pods.size() == 3);
   CHECK(cluster.waiting_pods().empty());
   CHECK(cluster.budgets.begin()->second.allowed == 2);
   CHECK(cluster.storage.claims.begin()->second.volume == Symbol("disk"));

@@ -95,9 +95,9 @@ TEST_CASE("NO_PROXY takes names, domains, ports and networks") {
       {"a.dot.test", false}, {"port.test:8443", false}, {"port.test:6443", true}, {"10.15.255.1", false},
       {"10.16.0.1", true},   {"[fd12::1]", false},      {"[fe80::1]", true},      {"localhost", false},
   };
-  for (const auto& [host, proxied] : cases) {
-    INFO(host);
-    CHECK(net::proxy_for(net::Url::parse(fmt::format("https://{}", host)).value(), environment).empty() != proxied);
+  for (const auto& [info, proxied] : cases) {
+    INFO(info);
+    CHECK(net::proxy_for(net::Url::parse(fmt::format("https://{}", info)).value(), environment).empty() != proxied);
   }
 }
 

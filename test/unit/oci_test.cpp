@@ -58,12 +58,12 @@ TEST_CASE("a node pool's GPUs, labels, taints, pods and storage") {
 }
 
 TEST_CASE("a region decides the hosts") {
-  const auto host = [](const char* region, const char* service) {
+  const auto info = [](const char* region, const char* service) {
     return Region::known(region).value_or(Region()).host_of(service);
   };
-  CHECK(host("PHX", "iaas") == "iaas.us-phoenix-1.oraclecloud.com");
-  CHECK(host("uk-gov-london-1", "containerengine") == "containerengine.uk-gov-london-1.oci.oraclegovcloud.uk");
-  CHECK(host("cloud.example.test", "auth") == "auth.cloud.example.test");
+  CHECK(info("PHX", "iaas") == "iaas.us-phoenix-1.oraclecloud.com");
+  CHECK(info("uk-gov-london-1", "containerengine") == "containerengine.uk-gov-london-1.oci.oraclegovcloud.uk");
+  CHECK(info("cloud.example.test", "auth") == "auth.cloud.example.test");
   const Json metadata = yaml("[{regionIdentifier: xx-new-1, regionKey: NEW, realmDomainComponent: realm.test}]");
   CHECK(Region::described("new", metadata).value_or(Region()).host_of("iaas") == "iaas.xx-new-1.realm.test");
 }

@@ -55,7 +55,7 @@ void spoil(Json& value, int& countdown, const Json& odd) {
   } else if (value.is_array()) {
     for (Json& item : value.edit_items()) spoil(item, countdown, odd);
   } else {
-    for (const auto& [key, member] : value.members()) {
+    for (const auto& [key, machine] : value.members()) {
       if (key != "resourceVersion" && key != "namespace") spoil(value.edit(key), countdown, odd);
     }
   }

@@ -18,7 +18,7 @@ TEST_CASE("a group grows past a deletion that holds a place, within its maximum"
     Scene scene;
     scene.add_group("g", 4).max_size = max_size;
     Instance& stuck = scene.order("g");
-    stuck.phase = Instance::Phase::Leaving;
+    stuck.status = Instance::Status::Leaving;
     stuck.holds_place_since = scene.now - deleting_for;
     scene.add_pods(1, shape_of("app", 3000));
     CHECK(scene.grow() == growth);
@@ -53,12 +53,12 @@ TEST_CASE("a machine whose Node is gone is removed only if that Node is known to
   scene.cluster.erase_node(node);
   scene.group("g").instances[0].node_deleted = is_reported;
   scene.grow();
-  CHECK(scene.recovery.cancellations.empty());
-  CHECK(scene.recovery.warnings.empty() == (was_seen || is_reported));
+  CHECK(scene.failures.cancellations.empty());
+  CHECK(scene.failures.warnings.empty() == (was_seen || is_reported));
   scene.now += 15min;
   restart(scene);
   scene.grow();
-  CHECK(scene.recovery.cancellations.size() == (was_seen || is_reported ? 1 : 0));
+  CHECK(scene.failures.cancellations.size() == (was_seen || is_reported ? 1 : 0));
 }
 
 TEST_CASE("a label that the spec states and that reaches the node late is waited for, and never unlearned") {
@@ -83,7 +83,7 @@ TEST_CASE("a label that the spec states and that reaches the node late is waited
 TEST_CASE("neither of two Nodes with one provider id goes") {
   Scene scene;
   scene.add_group("g", 4);
-  Node twin = scene.cluster.host(scene.add_node("g"))->node;
+  Node twin = scene.cluster.node_info(scene.add_node("g"))->node;
   REQUIRE(scene.shrink_now() == "g-1");
   twin.name = twin.uid = "renamed";
   twin.provider_id = GENERATE("test:///g-1", "other://zone/g-1");
@@ -107,7 +107,7 @@ TEST_CASE("a target is not lowered on the word of a list that may be short") {
   restart(scene);
   scene.now += 15min;
   scene.grow();
-  CHECK(scene.recovery.withdrawals.empty() == node_is_alive);
+  CHECK(scene.failures.decreases.empty() == node_is_alive);
 }
 
 TEST_CASE("increases that are undone twice back the group off") {

@@ -44,9 +44,9 @@ std::string verdicts(Cluster& cluster, const std::vector<PodShape>& probes) {
   std::string text;
   for (const PodShape& probe : probes) {
     const Fitter fitter(probe, simulation);
-    for (const auto& [name, host] : cluster.hosts()) {
-      const Verdict verdict = host.present ? fitter.check(host) : std::nullopt;
-      text += fmt::format("{} {} {};", name, host.used.cpu(), verdict ? describe(*verdict, probe, host) : "");
+    for (const auto& [name, info] : cluster.node_infos()) {
+      const auto rejection = info.present ? fitter.check(info) : std::nullopt;
+      text += fmt::format("{} {} {};", name, info.used.cpu(), rejection ? describe(*rejection, probe, info) : "");
     }
   }
   return text;
@@ -56,9 +56,9 @@ void simulate_something(Cluster& cluster) {
   const Pod extra{.name = "extra", .shape = std::make_shared<PodShape>(any_shape())};
   Simulation simulation(cluster);
   simulation.place(extra, simulation.add_copy({.node = any_node()}));
-  if (const Host* host = cluster.host(pick("node", 5))) {
-    if (!host->pods.empty()) simulation.unplace(*host->pods.front(), *host);
-    simulation.replace_node(*host, any_node());
+  if (const NodeInfo* info = cluster.node_info(pick("node", 5))) {
+    if (!info->pods.empty()) simulation.unplace(*info->pods.front(), *info);
+    simulation.replace_node(*info, any_node());
   }
 }
 
@@ -105,7 +105,7 @@ TEST_CASE("state that is kept up to date equals state built from nothing") {
 TEST_CASE("a plan stays within bounds, accounts for every pod, and is not added to after a restart") {
   CHECK(holds([] {
     Scene scene;
-    scene.growth.balance.enabled = pick(2) == 0;
+    scene.scale_up.balance.enabled = pick(2) == 0;
     for (int i = 0, groups = 1 + pick(4); i < groups; ++i) {
       Group& group = scene.add_group(fmt::format("g{}", i), int64_t{4} << pick(3), (int64_t{8} << pick(3)) * kGiB);
       group.hints.labels.set(kZoneLabel, pick("zone", 3));
@@ -123,7 +123,7 @@ TEST_CASE("a plan stays within bounds, accounts for every pod, and is not added 
       unaccounted += static_cast<size_t>(count);
     }
     scene.grow();
-    for (const Unserved& unserved : scene.grown.unserved) unaccounted -= unserved.pods.size();
+    for (const NoScaleUp& unserved : scene.grown.unserved) unaccounted -= unserved.pods.size();
     for (const Resize& resize : scene.grown.resizes) {
       unaccounted -= resize.pods.size();
       RC_ASSERT(resize.to <= scene.group(resize.group).max_size);

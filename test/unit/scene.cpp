@@ -17,7 +17,7 @@ Selector selects(const Symbol& key, const Symbol& value) { return {{{key, Operat
 SpreadConstraint spread_over(const Symbol& key, const Symbol& app) { return {key, selects("app", app)}; }
 AffinityTerm term_for(const Symbol& key, const Symbol& app) { return {{selects("app", app), {"test"}}, key}; }
 
-Scene::Scene(PodFilter filter) : cluster(std::move(filter)) { growth.limits.gpu_label = "gpu-type"; }
+Scene::Scene(PodFilter filter) : cluster(std::move(filter)) { scale_up.limits.gpu_label = "gpu-type"; }
 
 Group& Scene::add_group(const Symbol& id, int64_t cpus, int64_t memory) {
   Group& added = groups_.emplace_back(Group{.id = id, .max_size = 1000, .spec_version = 1});
@@ -57,7 +57,7 @@ Symbol Scene::add_node(const Symbol& group_id, const std::function<void(Node&)>&
 }
 
 void Scene::edit_node(const Symbol& name, const std::function<void(Node&)>& edit) {
-  Node node = cluster.host(name)->node;
+  Node node = cluster.node_info(name)->node;
   edit(node);
   cluster.put_node(std::move(node));
 }
@@ -75,10 +75,10 @@ void Scene::add_pods(int count, const PodShape& shape, const Symbol& node) {
 
 std::string Scene::grow() {
   Deadline deadline(now);
-  const std::vector<Group> groups(groups_.begin(), groups_.end());
-  Survey taken = take_survey(cluster, groups, removing, survey, record, deadline);
-  recovery = plan_recovery(taken, growth.back_off, caches_live, deadline);
-  grown = plan_growth(cluster, taken, growth, record, deadline, static_cast<uint64_t>(++serial_));
+  const std::vector<Group> reported(groups_.begin(), groups_.end());
+  GroupStates taken = observe_groups(cluster, reported, removing, groups, record, deadline);
+  failures = plan_failures(taken, scale_up.back_off, caches_live, deadline);
+  grown = plan_scale_up(cluster, taken, scale_up, record, deadline, static_cast<uint64_t>(++serial_));
   next_deadline = deadline.earliest();
   std::vector<std::string> changes;
   for (const Resize& resize : grown.resizes) {
@@ -90,10 +90,10 @@ std::string Scene::grow() {
 
 std::string Scene::shrink_now() {
   Deadline deadline(now);
-  const std::vector<Group> groups(groups_.begin(), groups_.end());
-  const Survey taken = take_survey(cluster, groups, removing, survey, record, deadline);
-  Consolidation whole = plan_consolidation(cluster, {taken, shrink, growth.balance, growth.limits, caches_live}, growth,
-                                           consolidation, record, deadline);
+  const std::vector<Group> reported(groups_.begin(), groups_.end());
+  const GroupStates taken = observe_groups(cluster, reported, removing, groups, record, deadline);
+  Consolidation whole = plan_consolidation(cluster, {taken, scale_down, scale_up.balance, scale_up.limits, caches_live},
+                                           scale_up, consolidation, record, deadline);
   shrunk = std::move(whole.shrink);
   replacements = std::move(whole.resizes);
   news = std::move(whole.news);

@@ -4,8 +4,8 @@
 #include <deque>
 
 #include "scaling/consolidation/consolidation.h"
-#include "scaling/down/shrink.h"
-#include "scaling/up/growth.h"
+#include "scaling/down/scale_down.h"
+#include "scaling/up/scale_up.h"
 
 namespace plimsoll {
 
@@ -17,25 +17,21 @@ Selector selects(const Symbol& key, const Symbol& value);
 SpreadConstraint spread_over(const Symbol& key, const Symbol& app);
 AffinityTerm term_for(const Symbol& key, const Symbol& app);
 
-class Scene {
+class Scene : public ScalingSettings {
  public:
   explicit Scene(PodFilter filter = {-10});
 
   Time now = Time() + 1'000'000h;
   Cluster cluster;
   Record record;
-  SurveySettings survey;
-  GrowthSettings growth;
-  ShrinkSettings shrink;
-  ConsolidationSettings consolidation;
   GroupOptions group_defaults{.unneeded_time = {}, .unready_time = {}};
   std::set<Symbol> removing;
   bool caches_live = true;
 
   // From the last pass.
-  Recovery recovery;
-  Growth grown;
-  Shrink shrunk;
+  FailurePlan failures;
+  ScaleUpPlan grown;
+  ScaleDownPlan shrunk;
   std::vector<Resize> replacements;
   std::string news;
   Time next_deadline;

@@ -34,22 +34,26 @@ TEST_CASE("what keeps a light node") {
       {[](Scene&, PodShape& p) { p.controller = {}, p.is_mirror = true; }, "it goes"},
       {[](Scene&, PodShape& p) { p.controller = {}, p.priority = -11; }, "it goes"},
       {[](Scene&, PodShape& p) { p.controller.kind = "Workflow"; }, "controlled by a Workflow"},
-      {[](Scene& s, PodShape& p) { p.controller.kind = "Workflow", s.shrink.eviction.skip_custom_controllers = false; },
+      {[](Scene& s, PodShape& p) {
+         p.controller.kind = "Workflow", s.scale_down.eviction.skip_custom_controllers = false;
+       },
        "it goes"},
       {[](Scene&, PodShape& p) { p.controller.kind = "StatefulSet", p.evictable = Yes; }, "which cannot be found"},
-      {[](Scene& s, PodShape&) { s.shrink.eviction.min_replicas = 2; }, "--min-replica-count"},
+      {[](Scene& s, PodShape&) { s.scale_down.eviction.min_replicas = 2; }, "--min-replica-count"},
       {[](Scene&, PodShape& p) { p.ns = "kube-system"; }, "kube-system pod"},
       {[](Scene& s, PodShape& p) { p.ns = "kube-system", add_budget(s, "b", 1, p.ns); }, "it goes"},
-      {[](Scene& s, PodShape& p) { p.ns = "kube-system", s.shrink.eviction.system_pod_timeout = 0s; }, "it goes"},
-      {[](Scene& s, PodShape& p) { p.ns = "kube-system", s.shrink.eviction.system_pod_timeout = 0s, p.evictable = No; },
+      {[](Scene& s, PodShape& p) { p.ns = "kube-system", s.scale_down.eviction.system_pod_timeout = 0s; }, "it goes"},
+      {[](Scene& s, PodShape& p) {
+         p.ns = "kube-system", s.scale_down.eviction.system_pod_timeout = 0s, p.evictable = No;
+       },
        "safe-to-evict"},
       {[](Scene&, PodShape& p) { p.local_volume = "scratch"; }, "local volume scratch"},
-      {[](Scene& s, PodShape& p) { p.local_volume = "scratch", s.shrink.eviction.skip_local_storage = false; },
+      {[](Scene& s, PodShape& p) { p.local_volume = "scratch", s.scale_down.eviction.skip_local_storage = false; },
        "it goes"},
       {[](Scene& s, PodShape&) { add_budget(s, "tight", 0); }, "PodDisruptionBudget tight"},
       {[](Scene& s, PodShape&) { add_budget(s, "tight", 0, "other"); }, "it goes"},
       {[](Scene& s, PodShape&) { add_budget(s, "one", 1), add_budget(s, "two", 1); }, "(one and two)"},
-      {[](Scene& s, PodShape&) { s.shrink.eviction.budgets_known = false; }, "budgets cannot be read"},
+      {[](Scene& s, PodShape&) { s.scale_down.eviction.budgets_known = false; }, "budgets cannot be read"},
       {[](Scene&, PodShape& p) { p.requests.set(kCpu, 4999); }, "it goes"},
       {[](Scene&, PodShape& p) { p.requests.set(kCpu, 5000); }, "NoPlaceToMovePods"},
       {[](Scene&, PodShape& p) { p.requests.set(kCpu, 5001); }, "NotUnderutilized"},
@@ -65,7 +69,7 @@ TEST_CASE("what keeps a light node") {
       {[](Scene& s, PodShape&) { s.edit_node("g-1", [](Node& n) { n.scale_down_disabled = true; }); },
        "ScaleDownDisabledAnnotation"},
       {[](Scene& s, PodShape&) {
-         s.edit_node("g-1", [](Node& n) { n.ready = false; }), s.shrink.remove_unready = false;
+         s.edit_node("g-1", [](Node& n) { n.ready = false; }), s.scale_down.remove_unready = false;
        },
        "UnreadyDisabled"},
       {[](Scene& s, PodShape&) { s.order("g").provider_id = "test:///g-1"; }, "more than one machine"},
@@ -74,7 +78,7 @@ TEST_CASE("what keeps a light node") {
       {[](Scene& s, PodShape& p) { p.node_features = {"F"}, s.edit_node("g-2", [](Node& n) { n.features = {"F"}; }); },
        "it goes"},
       {[](Scene& s, PodShape&) { s.group("g").min_size = 2; }, "NodeGroupMinSizeReached"},
-      {[](Scene& s, PodShape&) { s.growth.limits.cores.min = 11; }, "--cores-total"},
+      {[](Scene& s, PodShape&) { s.scale_up.limits.cores.min = 11; }, "--cores-total"},
       {[](Scene& s, PodShape&) { s.caches_live = false; }, "a watch is down"},
       {[](Scene& s, PodShape&) { s.add_pods(1, shape_of("pending", 6000)); }, "its room is needed"},
   };
@@ -124,7 +128,7 @@ TEST_CASE("the timer runs without a break, by readiness, and through a cool-down
 TEST_CASE("moves add up, so two nodes never count on the same room") {
   Scene scene;
   scene.add_group("g", 10);
-  scene.shrink.max_drains = 10;
+  scene.scale_down.max_drains = 10;
   for (int i = 0; i < 5; ++i) scene.add_pods(1, shape_of("app", 4000), scene.add_node("g"));
   CHECK(scene.shrink_now() == "g-1 g-2");
   scene.removing = {"g-1", "g-2"};
@@ -142,11 +146,11 @@ TEST_CASE("empty nodes go first, within the parallelism, and drains share a budg
   scene.add_pods(1, shape_of("anchor", 6000), scene.add_node("g"));
   for (int i = 0; i < 3; ++i) scene.add_pods(1, shape_of("app", 1000), scene.add_node("g"));
   for (int i = 0; i < 2; ++i) scene.add_node("g");
-  scene.shrink.max_removals = 2;
+  scene.scale_down.max_removals = 2;
   CHECK(scene.shrink_now() == "g-5 g-6");
-  scene.shrink.max_removals = 10;
+  scene.scale_down.max_removals = 10;
   CHECK(scene.shrink_now() == "g-2 g-5 g-6");
-  scene.shrink.max_drains = 3;
+  scene.scale_down.max_drains = 3;
   add_budget(scene, "two", 2);
   CHECK(scene.shrink_now() == "g-2 g-3 g-5 g-6");
   CHECK_MENTIONS(scene.why_stays("g-4"), "another drain is using");
@@ -154,8 +158,8 @@ TEST_CASE("empty nodes go first, within the parallelism, and drains share a budg
 
 TEST_CASE("similar groups shrink evenly") {
   Scene scene;
-  scene.growth.balance.enabled = true;
-  scene.shrink.max_drains = 10;
+  scene.scale_up.balance.enabled = true;
+  scene.scale_down.max_drains = 10;
   for (const char* zone : {"a", "b", "c"}) {
     scene.add_group(zone, 10).hints.labels.set(kZoneLabel, zone);
     for (int i = 0; i < 3; ++i) scene.add_pods(1, shape_of("app", 3000), scene.add_node(zone));

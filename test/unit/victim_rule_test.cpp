@@ -51,7 +51,7 @@ TEST_CASE("no Machine is removed while another might go in its place") {
     const char* other_name;
     const char* other_metadata;
     const char* other_status;
-    const char* verdict;
+    const char* rejection;
   } cases[] = {
       {kCurrent, "", kJoined, "a", "", kJoined, "no error"},
       {kCurrent, "", kJoined, "a", "", kSick, "no error"},
@@ -78,7 +78,7 @@ TEST_CASE("no Machine is removed while another might go in its place") {
     Lineup lineup(c.api, fmt::format("spec: {{replicas: 2, {}}}", c.spec));
     const Machine& victim = lineup.add("m", "", c.victim_status);
     lineup.add(c.other_name, c.other_metadata, c.other_status);
-    CHECK_MENTIONS(error_of(lineup.rule().check(victim)), c.verdict);
+    CHECK_MENTIONS(error_of(lineup.rule().check(victim)), c.rejection);
   }
 }
 
@@ -92,8 +92,8 @@ TEST_CASE("replicas above the live Machines are waited for, unless a lingering d
     Lineup lineup(api, fmt::format("spec: {{replicas: {}}}", replicas));
     const Machine& victim = lineup.add("m", "", kJoined);
     lineup.add("a", fmt::format("deletionTimestamp: '{}'", format_time(kToday - deleting_for)), kJoined);
-    const Result<> verdict = lineup.rule().check(victim);
-    CHECK((allowed ? verdict.has_value() : failed_with(verdict, ErrorKind::Unsettled)));
+    const Result<> rejection = lineup.rule().check(victim);
+    CHECK((allowed ? rejection.has_value() : failed_with(rejection, ErrorKind::Unsettled)));
   }
 }
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <map>
 
-#include "scaling/up/price/shop.h"
+#include "scaling/up/price/packing_model.h"
 #include "scaling/up/price/waves.h"
 
 namespace plimsoll {
@@ -24,17 +24,17 @@ struct Outcome {
   }
 };
 
-class CheapestBuyer {
+class CheapestPlanner {
  public:
-  CheapestBuyer(Basket& basket, const BalanceSettings& balance, Chooser& chooser)
-      : basket_(basket),
+  CheapestPlanner(ScaleUpTrial& trial, const BalanceSettings& balance, ExpanderChain& expanders)
+      : trial_(trial),
         balance_(balance),
-        chooser_(chooser),
-        rounds_(basket, balance, chooser),
-        start_(basket.checkpoint()) {}
+        expanders_(expanders),
+        rounds_(trial, balance, expanders),
+        start_(trial.checkpoint()) {}
 
   OrderKind buy(Ordering ordering) {
-    const bool has_dependents = std::ranges::any_of(basket_.placer().open_demands(), is_dependent);
+    const bool has_dependents = std::ranges::any_of(trial_.placer().open_batches(), is_dependent);
     Share best = Share::None;
     Outcome best_outcome = attempt(best);
     for (const Share share : {Share::Independent, Share::All}) {
@@ -45,83 +45,84 @@ class CheapestBuyer {
       }
     }
     if (best != Share::All) attempt(best);
-    if (ordering == Ordering::AtOnce || basket_.purchases().size() < kFewestInAWave) return OrderKind::Plain;
+    if (ordering == Ordering::AtOnce || trial_.purchases().size() < kFewestInAWave) return OrderKind::Plain;
     // The rehearsal knows one market, and no rule that ties pods to each other.
-    const bool can_rehearse = best == Share::All && !has_dependents && shops_.size() == 1 && !needed_rounds_;
-    return can_rehearse && rehearse() ? OrderKind::RehearsedWave : OrderKind::Wave;
+    const bool can_rehearse = best == Share::All && !has_dependents && models_.size() == 1 && !needed_rounds_;
+    return can_rehearse && try_first_wave() ? OrderKind::RehearsedWave : OrderKind::Wave;
   }
 
  private:
-  static bool is_dependent(const Demand* demand) { return demand->fitter.depends_on_others(); }
+  static bool is_dependent(const PodBatch* batch) { return batch->fitter.depends_on_others(); }
 
   Outcome attempt(Share share) {
-    basket_.restore(start_);
-    shops_.clear();
-    if (share == Share::All) rounds_.open_domains();
+    trial_.restore(start_);
+    models_.clear();
+    if (share == Share::All) rounds_.try_open_domains();
     if (share != Share::None) {
-      for (const auto& [rank, views] : tiers()) buy_mix(views, share);
-      basket_.top_up();
+      for (const auto& [rank, groups] : tiers()) buy_mix(groups, share);
+      trial_.top_up();
     }
-    const size_t mixed = basket_.purchases().size();
+    const size_t mixed = trial_.purchases().size();
     rounds_.buy();
-    needed_rounds_ = basket_.purchases().size() > mixed;
-    Outcome outcome{.price = basket_.hourly_price()};
-    for (const Demand* demand : basket_.placer().open_demands())
-      outcome.left_by_priority[demand->shape().priority.value_or(0)] += static_cast<int>(demand->remaining());
+    needed_rounds_ = trial_.purchases().size() > mixed;
+    Outcome outcome{.price = trial_.hourly_price()};
+    for (const PodBatch* batch : trial_.placer().open_batches())
+      outcome.left_by_priority[batch->shape().priority.value_or(0)] += static_cast<int>(batch->remaining());
     return outcome;
   }
 
   // As in a round, an untried group goes before one that has failed these pods, and then priority decides.
-  std::map<std::pair<std::optional<Time>, std::pair<bool, double>>, Basket::Views> tiers() const {
-    std::map<std::pair<std::optional<Time>, std::pair<bool, double>>, Basket::Views> ranked;
-    Demands servable = basket_.placer().open_demands();
-    std::erase_if(servable, [&](const Demand* demand) { return basket_.suitable(*demand).empty(); });
+  std::map<std::pair<std::optional<Time>, std::pair<bool, double>>, ScaleUpTrial::Groups> tiers() const {
+    std::map<std::pair<std::optional<Time>, std::pair<bool, double>>, ScaleUpTrial::Groups> ranked;
+    PodBatches servable = trial_.placer().open_batches();
+    std::erase_if(servable, [&](const PodBatch* batch) { return trial_.suitable(*batch).empty(); });
     const Time waiting_since = oldest_waiting(servable);
-    for (const GroupView& view : basket_.survey().groups) {
-      if (!basket_.headroom().obstacle(view))
-        ranked[{failure_since(view, waiting_since), chooser_.leading_rank(view)}].push_back(&view);
+    for (const GroupState& group : trial_.states().groups) {
+      if (!trial_.quota().obstacle(group))
+        ranked[{failure_since(group, waiting_since), expanders_.leading_rank(group)}].push_back(&group);
     }
     return ranked;
   }
 
-  void buy_mix(const Basket::Views& views, Share share) {
-    basket_.top_up();
-    Demands demands = basket_.placer().open_demands();
-    if (share == Share::Independent) std::erase_if(demands, is_dependent);
-    Shop shop(basket_, balance_, views, demands);
-    if (shop.market().kinds.empty()) return;
-    Mix mix = find_cheap_mix(shop.market());
-    shop.buy(mix);
-    shops_.emplace_back(std::move(shop), std::move(mix));
+  void buy_mix(const ScaleUpTrial::Groups& groups, Share share) {
+    trial_.top_up();
+    PodBatches batches = trial_.placer().open_batches();
+    if (share == Share::Independent) std::erase_if(batches, is_dependent);
+    PackingModel model(trial_, balance_, groups, batches);
+    if (model.market().kinds.empty()) return;
+    Mix mix = find_cheap_mix(model.market());
+    model.buy(mix);
+    models_.emplace_back(std::move(model), std::move(mix));
   }
 
-  // Returns whether the basket now holds a first wave, in place of the mix.
-  bool rehearse() {
-    auto& [shop, mix] = shops_.front();
-    if (std::ranges::any_of(shop.market().kinds, [](const Market::Kind& kind) { return kind.most_per_node == 1; }))
+  // Returns whether the trial now holds a first wave, in place of the mix.
+  bool try_first_wave() {
+    auto& [model, mix] = models_.front();
+    if (std::ranges::any_of(model.market().kinds, [](const Market::Kind& kind) { return kind.most_per_node == 1; }))
       return false;
 
-    basket_.restore(start_);
-    shop.buy(mix, first_wave(shop.market(), mix, shop.queue()));
-    if (basket_.purchases().size() == start_.purchases) shop.buy(mix);
-    basket_.top_up();
+    trial_.restore(start_);
+    model.buy(mix, first_wave(model.market(), mix, model.queue()));
+    if (trial_.purchases().size() == start_.purchases) model.buy(mix);
+    trial_.top_up();
     return true;
   }
 
-  Basket& basket_;
+  ScaleUpTrial& trial_;
   const BalanceSettings& balance_;
-  Chooser& chooser_;
-  Buyer rounds_;
-  Basket::Checkpoint start_;
-  std::vector<std::pair<Shop, Mix>> shops_;  // Of the last attempt.
+  ExpanderChain& expanders_;
+  RoundPlanner rounds_;
+  ScaleUpTrial::Checkpoint start_;
+  std::vector<std::pair<PackingModel, Mix>> models_;  // Of the last attempt.
   bool needed_rounds_ = false;
 };
 
 }  // namespace
 
-OrderKind buy_cheapest(Basket& basket, const BalanceSettings& balance, Chooser& chooser, Ordering ordering) {
-  if (basket.placer().open_demands().empty()) return OrderKind::Plain;
-  return CheapestBuyer(basket, balance, chooser).buy(ordering);
+OrderKind buy_cheapest(ScaleUpTrial& trial, const BalanceSettings& balance, ExpanderChain& expanders,
+                       Ordering ordering) {
+  if (trial.placer().open_batches().empty()) return OrderKind::Plain;
+  return CheapestPlanner(trial, balance, expanders).buy(ordering);
 }
 
 }  // namespace plimsoll

@@ -4,7 +4,7 @@
 // and then by the price.
 #pragma once
 
-#include "scaling/up/buyer.h"
+#include "scaling/up/round_planner.h"
 
 namespace plimsoll {
 
@@ -16,6 +16,7 @@ enum class OrderKind {
   RehearsedWave,  // It may also leave pods over for a later wave.
 };
 
-OrderKind buy_cheapest(Basket& basket, const BalanceSettings& balance, Chooser& chooser, Ordering ordering);
+OrderKind buy_cheapest(ScaleUpTrial& trial, const BalanceSettings& balance, ExpanderChain& expanders,
+                       Ordering ordering);
 
 }  // namespace plimsoll

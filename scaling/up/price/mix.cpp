@@ -83,8 +83,8 @@ class MixSearch {
       if (load.count == 0) continue;
       // One last node that takes all the rest may beat several that are each better value.
       if (load.count == so_far.pods_left && is_better(0, so_far.price + market_.offers[offer].price)) {
-        best_ = {so_far.batches, so_far.price + market_.offers[offer].price};
-        best_.batches.push_back({offer, 1, load.pods});
+        best_ = {so_far.patterns, so_far.price + market_.offers[offer].price};
+        best_.patterns.push_back({offer, 1, load.pods});
       }
       if (const double value = load.worth / price_of(market_.offers[offer]); value > best_value) {
         best_value = value;
@@ -107,7 +107,7 @@ class MixSearch {
     bought_[offer] += nodes;
     mix.pods_left -= nodes * load.count;
     mix.price += nodes * terms.price;
-    mix.batches.push_back({offer, nodes, load.pods});
+    mix.patterns.push_back({offer, nodes, load.pods});
   }
 
   bool is_better(int pods_left, double price) const {

@@ -13,13 +13,13 @@ namespace plimsoll {
 
 struct Mix {
   // Nodes of one offer that all hold the same pods.
-  struct Batch {
+  struct Pattern {
     size_t offer = 0;
     int nodes = 0;
     std::vector<std::pair<size_t, int>> pods;  // How many of each kind are on one node.
   };
 
-  std::vector<Batch> batches;
+  std::vector<Pattern> patterns;
   double price = 0;
   int pods_left = 0;
   std::vector<double> worth;  // By kind: one pod's share of the price.

@@ -148,7 +148,7 @@ class Search {
 
 std::vector<int> first_wave(const Market& market, const Mix& mix, std::span<const size_t> queue) {
   std::vector<int> whole(market.offers.size());
-  for (const Mix::Batch& batch : mix.batches) whole[batch.offer] += batch.nodes;
+  for (const Mix::Pattern& pattern : mix.patterns) whole[pattern.offer] += pattern.nodes;
 
   const size_t stride = (queue.size() + kMaxPods - 1) / kMaxPods;
   const auto scale = static_cast<int>(stride);

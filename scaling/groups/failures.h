@@ -1,17 +1,12 @@
 // Notices machines that will not arrive: backs their group off, and takes them out of the target.
 #pragma once
 
-#include "scaling/groups/survey.h"
+#include "scaling/groups/group_states.h"
+#include "scaling/settings.h"
 
 namespace plimsoll {
 
-struct BackOffSettings {
-  Duration initial = 5min;
-  Duration longest = 30min;
-  Duration forget_after = 3h;
-};
-
-struct Setback {
+struct ScaleUpFailure {
   enum class Kind { MachineFailed, TimedOut, Undone };
 
   GroupId group;
@@ -30,21 +25,21 @@ struct Cancellation {
 };
 
 // Lowers a target that the provider never filled.
-struct Withdrawal {
+struct TargetDecrease {
   GroupId group;
   int from = 0;
   int to = 0;
 };
 
-struct Recovery {
-  std::vector<Setback> setbacks;
+struct FailurePlan {
+  std::vector<ScaleUpFailure> failures;
   std::vector<Cancellation> cancellations;
-  std::vector<Withdrawal> withdrawals;
+  std::vector<TargetDecrease> decreases;
   std::vector<std::string> warnings;
 };
 
 // `may_remove` is false while a cache may be stale. Each failure is reported once, however long its machine stays.
-Recovery plan_recovery(Survey& survey, const BackOffSettings& settings, bool may_remove, Deadline& deadline);
+FailurePlan plan_failures(GroupStates& states, const BackOffSettings& settings, bool may_remove, Deadline& deadline);
 
 void back_off(GroupRecord& record, const BackOffSettings& settings, Time now, std::string code,
               std::string_view message);

@@ -9,11 +9,12 @@
 #include "scaling/groups/node_template.h"
 #include "scaling/model/price.h"
 #include "scaling/model/record.h"
+#include "scaling/settings.h"
 #include "scaling/state/cluster.h"
 
 namespace plimsoll {
 
-enum class MemberState {
+enum class InstancePhase {
   Booting,   // No node yet.
   Overdue,   // No node, and the provision time has passed.
   Failed,    // For good, and it runs no workload.
@@ -25,10 +26,10 @@ enum class MemberState {
   Suspended,
 };
 
-struct Member {
+struct InstanceState {
   const Instance* instance = nullptr;
-  const Host* host = nullptr;
-  MemberState state = MemberState::Booting;
+  const NodeInfo* node_info = nullptr;
+  InstancePhase phase = InstancePhase::Booting;
   Time created;           // On the provider's clock. A guess where the provider does not know.
   Time deadline;          // By which it should be ready.
   Symbol doubt;           // Why it is not certain which node is its own. Such a machine is never removed.
@@ -41,10 +42,10 @@ struct TemplateBasis {
   bool has_hints = false;
 };
 
-struct GroupView {
-  const Group* group = nullptr;
+struct GroupState {
+  const Group* reported = nullptr;  // By its provider.
   GroupRecord* record = nullptr;
-  std::vector<Member> members;
+  std::vector<InstanceState> machines;
   std::unique_ptr<NodeTemplate> node_template;  // Null when nothing tells the size of a node.
   int target = 0;                               // With this pass's cancellations taken off.
   int upcoming = 0;                             // Ordered, and with no node yet.
@@ -55,22 +56,16 @@ struct GroupView {
   TemplateBasis basis;
   Price price;
 
-  int count(MemberState state) const;
-  int live() const { return static_cast<int>(members.size()) - count(MemberState::Leaving); }
+  const GroupId& id() const { return reported->id; }
+  int count(InstancePhase phase) const;
+  int live() const { return static_cast<int>(machines.size()) - count(InstancePhase::Leaving); }
   // The target at which the provider would create nothing.
   int filled() const { return live() + held + static_cast<int>(record->unlisted_nodes.size()); }
   Time newest_instance() const;
 };
 
-struct SurveySettings {
-  TaintSettings taints;
-  int ok_unready_count = 3;
-  double max_unready_percent = 45;
-  PriceSettings prices;
-};
-
-struct Survey {
-  std::vector<GroupView> groups;
+struct GroupStates {
+  std::vector<GroupState> groups;
   // Label keys, such as a CSI driver's, that only repeat the zone.
   std::vector<Symbol> zone_aliases;
   // So many managed nodes are unready that the network is the likelier fault.
@@ -80,13 +75,13 @@ struct Survey {
   int stranger_workers = 0;  // Ready nodes of no group, outside the control plane.
 
   // Null if there is no such group.
-  const GroupView* find(const GroupId& id) const;
+  const GroupState* find(const GroupId& id) const;
 };
 
 // Also brings each group's record up to date with what its nodes show.
-Survey take_survey(const Cluster& cluster, std::span<const Group> groups,
-                   const std::set<Symbol>& instances_being_removed, const SurveySettings& settings, Record& record,
-                   Deadline& deadline);
+GroupStates observe_groups(const Cluster& cluster, std::span<const Group> groups,
+                           const std::set<Symbol>& instances_being_removed, const GroupStateSettings& settings,
+                           Record& record, Deadline& deadline);
 
 // By its conditions and its taints.
 bool is_ready(const Node& node, const TaintSettings& taints);

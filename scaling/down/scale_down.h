@@ -6,24 +6,12 @@
 #include "scaling/down/eviction_rules.h"
 #include "scaling/groups/similarity.h"
 #include "scaling/model/limits.h"
+#include "scaling/settings.h"
 
 namespace plimsoll {
 
-struct ShrinkSettings {
-  bool enabled = true;
-  bool remove_unready = true;
-  bool ignore_mirror_utilization = false;
-  EvictionSettings eviction;
-  Duration delay_after_add = 10min;
-  Duration delay_after_delete{};
-  Duration delay_after_failure = 3min;
-  bool delays_are_local = false;
-  int max_removals = 10;
-  int max_drains = 1;
-};
-
 // Named as upstream's metric names them, where it has the reason.
-enum class Stay {
+enum class UnremovableReason {
   ScaleDownDisabledAnnotation,
   ScaleDownUnreadyDisabled,
   NotAutoscaled,
@@ -44,11 +32,11 @@ enum class Stay {
   AwaitingTurn,
 };
 
-std::string_view name_of(Stay stay);
+std::string_view name_of(UnremovableReason stay);
 
 struct Staying {
   const Node* node;
-  Stay reason;
+  UnremovableReason reason;
   std::string detail;
 };
 
@@ -63,7 +51,7 @@ struct Removal {
 };
 
 // The node pointers last until the cluster next changes.
-struct Shrink {
+struct ScaleDownPlan {
   std::vector<Removal> removals;
   std::vector<Staying> staying;
   std::vector<const Node*> unneeded;
@@ -73,22 +61,22 @@ struct Shrink {
 };
 
 // The two sides of a replacement that is under way.
-struct Handover {
-  absl::flat_hash_set<const Host*> bought;    // They stay, however empty.
-  absl::flat_hash_set<const Host*> replaced;  // They may go, however full.
-  int evictions_left = 0;                     // For the pods of those.
+struct NodesToRetire {
+  absl::flat_hash_set<const NodeInfo*> bought;    // They stay, however empty.
+  absl::flat_hash_set<const NodeInfo*> replaced;  // They may go, however full.
+  int evictions_left = 0;                         // For the pods of those.
 };
 
-struct ShrinkInputs {
-  const Survey& survey;
-  const ShrinkSettings& settings;
+struct ScaleDownInputs {
+  const GroupStates& states;
+  const ScaleDownSettings& settings;
   const BalanceSettings& balance;
   const ClusterLimits& limits;
   bool caches_live = true;
-  Handover handover = {};
+  NodesToRetire retiring = {};
 };
 
 // Leaves the cluster as it was, and keeps the unneeded timers in the record.
-Shrink plan_shrink(Cluster& cluster, const ShrinkInputs& inputs, Record& record, Deadline& deadline);
+ScaleDownPlan plan_scale_down(Cluster& cluster, const ScaleDownInputs& inputs, Record& record, Deadline& deadline);
 
 }  // namespace plimsoll

@@ -6,7 +6,7 @@
 
 namespace plimsoll {
 
-struct Host {
+struct NodeInfo {
   Node node;
   // False while only other objects refer to the node, and while a simulation has taken it away.
   bool present = false;

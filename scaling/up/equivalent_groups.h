@@ -5,24 +5,24 @@
 
 #include <set>
 
-#include "scaling/up/basket.h"
+#include "scaling/up/trial.h"
 
 namespace plimsoll {
 
-class Twins {
+class EquivalentGroups {
  public:
-  explicit Twins(Placer& placer);
+  explicit EquivalentGroups(Placer& placer);
 
   // The first group shown here that is a twin of this one, or else this one. `suited` is what fits its empty node.
-  const GroupView* first_like(const GroupView& view, const Demands& suited);
+  const GroupState* first_like(const GroupState& group, const PodBatches& suited);
 
  private:
   using Amounts = std::vector<Resources::Amount>;
-  using Traits = std::tuple<Amounts, Amounts, Amounts, std::vector<Labels::Entry>, Demands>;
+  using Traits = std::tuple<Amounts, Amounts, Amounts, std::vector<Labels::Entry>, PodBatches>;
 
   std::set<Symbol> topology_keys_;
   bool volumes_matter_ = false;
-  absl::flat_hash_map<Traits, const GroupView*> firsts_;
+  absl::flat_hash_map<Traits, const GroupState*> firsts_;
 };
 
 }  // namespace plimsoll

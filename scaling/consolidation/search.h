@@ -4,52 +4,46 @@
 #pragma once
 
 #include "scaling/down/candidates.h"
-#include "scaling/up/growth.h"
+#include "scaling/settings.h"
+#include "scaling/up/scale_up.h"
 
 namespace plimsoll {
 
-struct ConsolidationSettings {
-  bool enabled = false;
-  double least_saving = 0.1;      // As a share of the old nodes' price.
-  double saving_per_pod = 0.002;  // An hour, on top of that.
-  int max_evictions_per_hour = 100;
-};
-
-struct Swap {
+struct ConsolidationCandidate {
   std::vector<Candidate> old_nodes;
   std::vector<Resize> resizes;
   double saving = 0;  // An hour.
   double margin = 0;  // By how much that passes the threshold.
 };
 
-class Swaps {
+class ConsolidationSearch {
  public:
   struct Inputs {
-    const ShrinkInputs& shrink;
-    const GrowthSettings& growth;
+    const ScaleDownInputs& shrink;
+    const ScaleUpSettings& growth;
     const ConsolidationSettings& settings;
     const Record& record;
     std::span<const Node* const> unneeded;
     int evictions_left;
   };
 
-  Swaps(Cluster& cluster, const Inputs& inputs, Deadline& deadline);
+  ConsolidationSearch(Cluster& cluster, const Inputs& inputs, Deadline& deadline);
 
   // Tries a bounded number of sets of the most wasteful nodes.
-  std::optional<Swap> find_best();
+  std::optional<ConsolidationCandidate> find_best();
   // Empty unless replacing exactly these nodes, by UID, is allowed and pays.
-  std::optional<Swap> check(const std::set<std::string>& nodes);
+  std::optional<ConsolidationCandidate> check(const std::set<std::string>& nodes);
 
  private:
-  void add_candidate(const GroupView& view, const Member& member, const ShrinkInputs& unless_full);
-  std::optional<Swap> evaluate(std::vector<Candidate> old_nodes);
+  void add_candidate(const GroupState& group, const InstanceState& machine, const ScaleDownInputs& unless_full);
+  std::optional<ConsolidationCandidate> evaluate(std::vector<Candidate> old_nodes);
   bool may_all_go(std::span<const Candidate> old_nodes) const;
-  std::optional<double> buy_for(Swap& swap, Simulation& simulation);
+  std::optional<double> buy_for(ConsolidationCandidate& candidate, Simulation& simulation);
 
   Cluster& cluster_;
   Inputs inputs_;
   Deadline& deadline_;
-  Headroom headroom_;
+  RemainingQuota quota_;
   ClusterTotals totals_;
   std::vector<Candidate> candidates_;
 };

@@ -1,4 +1,4 @@
-#include "scaling/up/price/shop.h"
+#include "scaling/up/price/packing_model.h"
 
 #include <algorithm>
 #include <cmath>
@@ -26,73 +26,74 @@ Amounts blurred(Amounts amounts, double coarseness) {
 
 }  // namespace
 
-Shop::Shop(Basket& basket, const BalanceSettings& balance, const Basket::Views& views, const Demands& demands)
-    : basket_(basket), balance_(balance) {
-  for (Demand* demand : demands) {
-    if (demand->fitter.depends_on_others()) dependent_.push_back(demand);
-    for (const auto& [name, amount] : demand->shape().requests.others()) {
+PackingModel::PackingModel(ScaleUpTrial& trial, const BalanceSettings& balance, const ScaleUpTrial::Groups& groups,
+                           const PodBatches& batches)
+    : trial_(trial), balance_(balance) {
+  for (PodBatch* batch : batches) {
+    if (batch->fitter.depends_on_others()) dependent_.push_back(batch);
+    for (const auto& [name, amount] : batch->shape().requests.others()) {
       if (std::ranges::count(other_resources_, name) == 0) other_resources_.push_back(name);
     }
   }
   // Devices are dear and scarce, so they keep their place if there are too many resources.
   std::ranges::stable_partition(other_resources_, is_extended);
   other_resources_.resize(std::min<size_t>(other_resources_.size(), 3));
-  add_offers(views, demands);
+  add_offers(groups, batches);
   for (const double coarseness : {0.0, 0.02, 0.05, 0.1, 0.2, 0.4}) {
-    add_kinds(demands, coarseness);
+    add_kinds(batches, coarseness);
     if (market_.kinds.size() <= kMaxKinds) break;
   }
 }
 
-Amounts Shop::amounts_of(const Resources& resources) const {
+Amounts PackingModel::amounts_of(const Resources& resources) const {
   const auto amount = [](int64_t value) { return static_cast<double>(std::max<int64_t>(value, 0)); };
   Amounts amounts{amount(resources.cpu()), amount(resources.memory()), amount(resources.pods())};
   for (size_t i = 0; i < other_resources_.size(); ++i) amounts.at(3 + i) = amount(resources.get(other_resources_[i]));
   return amounts;
 }
 
-Amounts Shop::room_of(const GroupView& view) const {
-  Resources room = view.node_template->node().allocatable;
-  room -= view.node_template->host().used;
+Amounts PackingModel::room_of(const GroupState& group) const {
+  Resources room = group.node_template->node().allocatable;
+  room -= group.node_template->node_info().used;
   return amounts_of(room);
 }
 
-bool Shop::are_one_offer(const GroupView& a, const GroupView& b) const {
+bool PackingModel::are_one_offer(const GroupState& a, const GroupState& b) const {
   if (a.price.hourly == b.price.hourly && room_of(a) == room_of(b)) return true;
   // Estimates follow the size, so those of similar groups differ a little.
   const bool priced_alike = a.price.hourly == b.price.hourly || (a.price.is_estimate() && b.price.is_estimate());
-  return balance_.enabled && priced_alike && are_similar(a, b, balance_, basket_.survey().zone_aliases);
+  return balance_.enabled && priced_alike && are_similar(a, b, balance_, trial_.states().zone_aliases);
 }
 
-void Shop::add_offers(const Basket::Views& views, const Demands& demands) {
+void PackingModel::add_offers(const ScaleUpTrial::Groups& groups, const PodBatches& batches) {
   std::map<std::vector<bool>, std::vector<size_t>> offers_by_suited;
-  for (const GroupView* view : views) {
+  for (const GroupState* group : groups) {
     std::vector<bool> suits;
-    for (const Demand* demand : demands) suits.push_back(basket_.suits(*view, *demand));
+    for (const PodBatch* batch : batches) suits.push_back(trial_.suits(*group, *batch));
     std::vector<size_t>& rivals = offers_by_suited[std::move(suits)];
-    auto index = std::ranges::find_if(rivals, [&](size_t i) { return are_one_offer(*sellers_[i].front(), *view); });
+    auto index = std::ranges::find_if(rivals, [&](size_t i) { return are_one_offer(*sellers_[i].front(), *group); });
     if (index == rivals.end()) {
       index = rivals.insert(index, sellers_.size());
-      market_.offers.push_back({room_of(*view), view->price.hourly});
+      market_.offers.push_back({room_of(*group), group->price.hourly});
       sellers_.emplace_back();
     }
     Market::Offer& offer = market_.offers[*index];
-    std::ranges::transform(offer.room, room_of(*view), offer.room.begin(), std::ranges::min);
-    offer.available += std::min(basket_.headroom().room(*view), INT_MAX - offer.available);
-    sellers_[*index].push_back(view);
+    std::ranges::transform(offer.room, room_of(*group), offer.room.begin(), std::ranges::min);
+    offer.available += std::min(trial_.quota().room(*group), INT_MAX - offer.available);
+    sellers_[*index].push_back(group);
   }
 }
 
-void Shop::add_kinds(const Demands& demands, double coarseness) {
+void PackingModel::add_kinds(const PodBatches& batches, double coarseness) {
   market_.kinds.clear();
   members_.clear();
   std::map<std::tuple<Amounts, std::vector<bool>, size_t>, size_t> kinds;
   size_t loners = 0;
-  for (Demand* demand : demands) {
-    Market::Kind own{amounts_of(demand->shape().requests)};
-    for (const Basket::Views& sellers : sellers_) own.suits.push_back(basket_.suits(*sellers.front(), *demand));
+  for (PodBatch* batch : batches) {
+    Market::Kind own{amounts_of(batch->shape().requests)};
+    for (const ScaleUpTrial::Groups& sellers : sellers_) own.suits.push_back(trial_.suits(*sellers.front(), *batch));
     if (std::ranges::count(own.suits, true) == 0) continue;
-    if (needs_node_to_itself(demand->shape())) own.most_per_node = 1;
+    if (needs_node_to_itself(batch->shape())) own.most_per_node = 1;
     const auto [entry, is_new] = kinds.try_emplace(
         {blurred(own.needs, coarseness), own.suits, own.most_per_node == 1 ? ++loners : 0}, kinds.size());
     if (is_new) {
@@ -101,16 +102,16 @@ void Shop::add_kinds(const Demands& demands, double coarseness) {
     }
     Market::Kind& kind = market_.kinds[entry->second];
     std::ranges::transform(kind.needs, own.needs, kind.needs.begin(), std::ranges::max);
-    kind.count += static_cast<int>(demand->remaining());
-    members_[entry->second].push_back(demand);
+    kind.count += static_cast<int>(batch->remaining());
+    members_[entry->second].push_back(batch);
   }
 }
 
-std::vector<size_t> Shop::queue() const {
+std::vector<size_t> PackingModel::queue() const {
   std::vector<std::pair<const Pod*, size_t>> pods;
   for (size_t kind = 0; kind < members_.size(); ++kind) {
-    for (const Demand* demand : members_[kind]) {
-      for (const Pod* pod : demand->unplaced()) pods.emplace_back(pod, kind);
+    for (const PodBatch* batch : members_[kind]) {
+      for (const Pod* pod : batch->unplaced()) pods.emplace_back(pod, kind);
     }
   }
   std::ranges::sort(pods, Cluster::OldestFirst(), &std::pair<const Pod*, size_t>::first);
@@ -124,44 +125,44 @@ std::vector<size_t> Shop::queue() const {
   return {kinds.begin(), kinds.end()};
 }
 
-void Shop::buy(const Mix& mix, std::optional<std::vector<int>> counts) {
-  for (const Mix::Batch& batch : mix.batches) {
-    const int nodes = counts ? std::min(batch.nodes, (*counts)[batch.offer]) : batch.nodes;
-    if (counts) (*counts)[batch.offer] -= nodes;
-    buy(batch, nodes);
+void PackingModel::buy(const Mix& mix, std::optional<std::vector<int>> counts) {
+  for (const Mix::Pattern& pattern : mix.patterns) {
+    const int nodes = counts ? std::min(pattern.nodes, (*counts)[pattern.offer]) : pattern.nodes;
+    if (counts) (*counts)[pattern.offer] -= nodes;
+    buy(pattern, nodes);
   }
   // Nodes beyond the mix take whatever fits.
   for (size_t offer = 0; counts && offer < counts->size(); ++offer) {
-    Mix::Batch anything{.offer = offer};
+    Mix::Pattern anything{.offer = offer};
     for (size_t kind = 0; kind < members_.size(); ++kind) anything.pods.emplace_back(kind, INT32_MAX);
     buy(anything, (*counts)[offer]);
   }
 }
 
-void Shop::buy(const Mix::Batch& batch, int nodes) {
-  Basket::Views& sellers = sellers_[batch.offer];
-  const auto grow = [&](const GroupView* view) {
-    return basket_.add_node(*view, [&](const Host& host) { return load(batch, host); });
+void PackingModel::buy(const Mix::Pattern& pattern, int nodes) {
+  ScaleUpTrial::Groups& sellers = sellers_[pattern.offer];
+  const auto grow = [&](const GroupState* group) {
+    return trial_.try_add_node(*group, [&](const NodeInfo& info) { return try_load(pattern, info); });
   };
   for (int node = 0; node < nodes; ++node) {
     // Pods that spread need their nodes to go round the zones.
     if (balance_.enabled) {
-      std::ranges::stable_sort(sellers, {}, [&](const GroupView* view) { return basket_.headroom().size(*view); });
+      std::ranges::stable_sort(sellers, {}, [&](const GroupState* group) { return trial_.quota().size(*group); });
     } else if (!dependent_.empty()) {
-      std::ranges::stable_sort(sellers, {}, [&](const GroupView* view) { return basket_.headroom().taken(*view); });
+      std::ranges::stable_sort(sellers, {}, [&](const GroupState* group) { return trial_.quota().taken(*group); });
     }
     if (std::ranges::find_if(sellers, grow) == sellers.end()) break;
-    basket_.placer().revisit(dependent_);
+    trial_.placer().revisit(dependent_);
   }
 }
 
-bool Shop::load(const Mix::Batch& batch, const Host& host) {
+bool PackingModel::try_load(const Mix::Pattern& pattern, const NodeInfo& info) {
   bool loaded = false;
-  for (const auto& [kind, count] : batch.pods) {
+  for (const auto& [kind, count] : pattern.pods) {
     auto wanted = static_cast<size_t>(count);
-    for (Demand* demand : members_[kind]) {
+    for (PodBatch* batch : members_[kind]) {
       if (wanted == 0) break;
-      wanted -= basket_.placer().load(*demand, host, wanted);
+      wanted -= trial_.placer().load(*batch, info, wanted);
     }
     loaded = loaded || std::cmp_less(wanted, count);
   }

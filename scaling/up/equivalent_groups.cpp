@@ -1,10 +1,10 @@
-#include "scaling/up/twins.h"
+#include "scaling/up/equivalent_groups.h"
 
 namespace plimsoll {
 
-Twins::Twins(Placer& placer) {
-  for (const Demand* demand : placer.open_demands()) {
-    const PodShape& shape = demand->shape();
+EquivalentGroups::EquivalentGroups(Placer& placer) {
+  for (const PodBatch* batch : placer.open_batches()) {
+    const PodShape& shape = batch->shape();
     volumes_matter_ = volumes_matter_ || !shape.claims.empty() || !shape.disks.empty();
     for (const SpreadConstraint& constraint : shape.spread) topology_keys_.insert(constraint.topology_key);
     for (const AffinityTerm& term : shape.affinity) topology_keys_.insert(term.topology_key);
@@ -15,15 +15,15 @@ Twins::Twins(Placer& placer) {
   topology_keys_.erase(kHostnameLabel);  // Every new node has one of its own.
 }
 
-const GroupView* Twins::first_like(const GroupView& view, const Demands& suited) {
-  if (volumes_matter_) return &view;
-  const Host& host = view.node_template->host();
+const GroupState* EquivalentGroups::first_like(const GroupState& group, const PodBatches& suited) {
+  if (volumes_matter_) return &group;
+  const NodeInfo& info = group.node_template->node_info();
   std::vector<Labels::Entry> domains;
   for (const Symbol& key : topology_keys_) {
-    if (const Symbol* domain = host.node.labels.find(key)) domains.emplace_back(key, *domain);
+    if (const Symbol* domain = info.node.labels.find(key)) domains.emplace_back(key, *domain);
   }
-  Traits traits{host.node.capacity.all(), host.node.allocatable.all(), host.used.all(), std::move(domains), suited};
-  return firsts_.try_emplace(std::move(traits), &view).first->second;
+  Traits traits{info.node.capacity.all(), info.node.allocatable.all(), info.used.all(), std::move(domains), suited};
+  return firsts_.try_emplace(std::move(traits), &group).first->second;
 }
 
 }  // namespace plimsoll

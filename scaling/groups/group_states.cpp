@@ -1,0 +1,216 @@
+#include "scaling/groups/group_states.h"
+
+#include <algorithm>
+
+#include "scaling/groups/learning.h"
+#include "scaling/groups/node_index.h"
+#include "scaling/groups/orders.h"
+#include "scaling/groups/sightings.h"
+
+namespace plimsoll {
+namespace {
+
+// How long a taint that the template lacks is taken for one that start-up will remove.
+constexpr Duration kUnexpectedTaintGrace = 30s;
+
+// How long a Node may take to reach the cache after its provider has named it.
+constexpr Duration kCacheGrace = 10s;
+
+bool is_still_settling(const InstanceState& machine, const GroupState& group, const TaintSettings& taints,
+                       Deadline& deadline) {
+  const Node& node = machine.node_info->node;
+  const Hints& hints = group.reported->hints;
+  const std::optional<NodeSample>& sample = group.record->sample;
+  const auto is_missing = [&](const auto& label) { return !node.labels.has(label.first); };
+  if (lacks_devices(node, group) ||
+      (is_current(machine, *group.record) && std::ranges::any_of(hints.late_labels, is_missing)))
+    return true;
+  if (!sample && !hints.give_size()) return false;
+  const auto unexpected = [&](const Taint& taint) {
+    return taint.repels() && taints.role_of(taint) == TaintRole::Lasting &&
+           find_taint(sample ? sample->taints : hints.taints, taint.key) == nullptr;
+  };
+  return std::ranges::any_of(node.taints, unexpected) &&
+         !deadline.passed(std::max(node.created, node.ready_changed) + kUnexpectedTaintGrace);
+}
+
+InstancePhase phase_without_node(const InstanceState& machine, const GroupRecord& record, Deadline& deadline) {
+  using enum InstancePhase;
+  const bool failed = machine.instance->status == Instance::Status::Failed;
+  if (!machine.doubt.empty()) return failed || deadline.passed(machine.deadline) ? Lost : Booting;
+  const auto lost = record.lost.find(machine.instance->id);
+  if (lost == record.lost.end()) {
+    if (failed) return Failed;
+    return deadline.passed(machine.deadline) ? Overdue : Booting;
+  }
+  if (has_lost_its_node(machine, record)) return failed ? Failed : Lost;
+  // Its Node may merely be late in reaching the cache, by any amount while the watch is down.
+  const Time due = was_seen_booting(machine, record) ? machine.deadline
+                                                     : std::min(machine.deadline, lost->second.since + kCacheGrace);
+  return failed || deadline.passed(due) ? Lost : Booting;
+}
+
+InstancePhase phase_of(const InstanceState& machine, const GroupState& group, const TaintSettings& taints,
+                       Deadline& deadline) {
+  using enum InstancePhase;
+  const Instance& instance = *machine.instance;
+  const bool failed = instance.status == Instance::Status::Failed;
+  if (instance.status == Instance::Status::Leaving) return Leaving;
+  if (machine.node_info == nullptr) return phase_without_node(machine, *group.record, deadline);
+  if (machine.node_info->node.suspended || !machine.node_info->node.unreadable.empty()) return Suspended;
+  if (is_ready(machine.node_info->node, taints)) {
+    const bool young = deadline.now() < machine.deadline;
+    return young && is_still_settling(machine, group, taints, deadline) && !deadline.passed(machine.deadline) ? Starting
+                                                                                                              : Ready;
+  }
+  if (failed) return machine.node_info->runs_workload() ? Unready : Failed;
+  return deadline.passed(machine.deadline) ? Unready : Starting;
+}
+
+void set_times(InstanceState& machine, const Group& group) {
+  const Instance& instance = *machine.instance;
+  machine.created = instance.created;
+  if (machine.created == Time()) {
+    // The Node's age is the one that outlasts this process.
+    machine.created = machine.node_info != nullptr
+                          ? std::min(instance.first_seen, machine.node_info->node.created + group.clock_lead)
+                          : instance.first_seen;
+  }
+  // A pool's Machine may be made long after its instance has joined.
+  const Time awaited_since = machine.node_info != nullptr
+                                 ? std::min(machine.created, machine.node_info->node.created + group.clock_lead)
+                                 : std::max(machine.created, instance.first_seen);
+  machine.deadline = awaited_since - group.clock_lead + group.options.provision_time;
+  if (machine.node_info != nullptr)
+    machine.deadline = std::min(machine.deadline, machine.node_info->node.created + group.options.startup_time);
+}
+
+void judge_machines(GroupState& group, const Cluster& cluster, const TaintSettings& taints, Deadline& deadline) {
+  for (InstanceState& machine : group.machines) set_times(machine, *group.reported);
+  follow_spec(group);
+  note_sightings(group, cluster, deadline.now());
+  for (InstanceState& machine : group.machines) machine.phase = phase_of(machine, group, taints, deadline);
+  for (InstanceState* machine : apply_order_deadline(group, deadline))
+    machine->phase = phase_of(*machine, group, taints, deadline);
+  group.held = count_held_places(group, deadline);
+  group.upcoming = count_upcoming(group, deadline);
+}
+
+// The provider's sign of a stop goes with the machine that bears it, so the record keeps it too.
+void follow_shrink_stop(GroupState& group) {
+  const Group& reported = *group.reported;
+  std::optional<ShrinkStop>& stop = group.record->shrink_stop;
+  if (reported.shrink_stop) stop = reported.shrink_stop;
+  if (stop && stop->since <= reported.shrink_resumed) stop.reset();
+  group.cannot_shrink = stop ? stop->reason : reported.cannot_shrink;
+}
+
+// Once may be a person's change of mind. Twice is a tool that owns the number, and each round would cost a machine.
+void notice_undone_shrink(GroupState& group, Deadline& deadline) {
+  GroupRecord& record = *group.record;
+  if (std::optional<RecentShrink>& shrink = record.recent_shrink; shrink && group.target > shrink->to) {
+    shrink.reset();
+    ++record.undone_shrinks;
+    record.last_undone_shrink = deadline.now();
+  } else if (shrink && deadline.now() > shrink->made + 1h) {
+    shrink.reset();
+    record.undone_shrinks = 0;
+  }
+  if (record.undone_shrinks < 2 || !group.cannot_shrink.empty()) return;
+  const Time until =
+      record.last_undone_shrink + std::min<Duration>(10min * (1 << std::min(record.undone_shrinks - 2, 8)), 24h);
+  if (deadline.passed(until)) return;
+  const Symbol& other = group.reported->other_scaler;
+  group.cannot_shrink = fmt::format(
+      "{} does not shrink until {}, because its size was put back after {} decreases in a row; {}", group.id(),
+      format_time(until), record.undone_shrinks, other.empty() ? "stop whatever else is setting it" : other.view());
+}
+
+bool is_worker(const Node& node) {
+  static const Symbol kControlPlane = "node-role.kubernetes.io/control-plane";
+  return node.kubelet_ready && node.labels.find(kControlPlane) == nullptr;
+}
+
+// Not at once, since a group also goes missing when a permission briefly does.
+void forget_missing_groups(std::span<const Group> groups, Record& record, Time now) {
+  for (auto& [id, entry] : record.groups) entry.missing_since = entry.missing_since.value_or(now);
+  for (const Group& group : groups) record.groups[group.id].missing_since.reset();
+  std::erase_if(record.groups, [&](const auto& entry) { return now - entry.second.missing_since.value_or(now) > 24h; });
+}
+
+struct Health {
+  int unready = 0;
+  int nodes = 0;
+
+  void add(const GroupState& group) {
+    // A network fault leaves Nodes unready. It does not delete them, so lost machines are no sign of one.
+    const int broken = group.count(InstancePhase::Unready);
+    unready += broken;
+    nodes += broken + group.count(InstancePhase::Ready) + group.count(InstancePhase::Starting) +
+             group.count(InstancePhase::Suspended);
+  }
+  bool is_good(const GroupStateSettings& settings) const {
+    return unready <= settings.ok_unready_count || unready <= settings.max_unready_percent * nodes / 100;
+  }
+};
+
+}  // namespace
+
+int GroupState::count(InstancePhase phase) const {
+  return static_cast<int>(std::ranges::count(machines, phase, &InstanceState::phase));
+}
+
+Time GroupState::newest_instance() const {
+  Time newest;
+  for (const InstanceState& machine : machines) newest = std::max(newest, machine.created);
+  return newest;
+}
+
+const GroupState* GroupStates::find(const GroupId& id) const {
+  const auto found = std::ranges::find(groups, id, [](const GroupState& group) { return group.id(); });
+  return found != groups.end() ? &*found : nullptr;
+}
+
+bool is_ready(const Node& node, const TaintSettings& taints) {
+  return node.ready && std::ranges::none_of(node.taints, [&](const Taint& taint) {
+           return taints.role_of(taint) == TaintRole::Starting;
+         });
+}
+
+GroupStates observe_groups(const Cluster& cluster, std::span<const Group> groups,
+                           const std::set<Symbol>& instances_being_removed, const GroupStateSettings& settings,
+                           Record& record, Deadline& deadline) {
+  forget_missing_groups(groups, record, deadline.now());
+  GroupStates states{.zone_aliases = find_zone_aliases(cluster), .rates = settings.prices.rates};
+  for (const Group& reported : groups) {
+    GroupState& group = states.groups.emplace_back(GroupState{&reported, &record.groups[reported.id]});
+    group.target = reported.target;
+    for (const Instance& instance : reported.instances) {
+      group.machines.push_back({.instance = &instance, .removing = instances_being_removed.contains(instance.id)});
+    }
+  }
+  for (const NodeInfo* stranger : find_nodes(cluster, states.groups)) {
+    states.newest_stranger = std::max(states.newest_stranger, stranger->node.created);
+    if (is_worker(stranger->node)) ++states.stranger_workers;
+  }
+
+  Health overall;
+  for (GroupState& group : states.groups) {
+    judge_machines(group, cluster, settings.taints, deadline);
+    follow_shrink_stop(group);
+    notice_undone_shrink(group, deadline);
+    if (const auto sample = learn_from_nodes(group, cluster, settings.taints)) {
+      group.node_template = std::make_unique<NodeTemplate>(group.id(), *sample, cluster, states.zone_aliases);
+    }
+    group.price = settings.prices.of(group.id(), group.reported->price,
+                                     group.node_template ? group.node_template->node().capacity : Resources());
+    Health health;
+    health.add(group);
+    group.healthy = health.is_good(settings);
+    overall.add(group);
+  }
+  states.mass_unready = !overall.is_good(settings);
+  return states;
+}
+
+}  // namespace plimsoll

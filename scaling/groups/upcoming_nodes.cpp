@@ -1,0 +1,93 @@
+#include "scaling/groups/upcoming_nodes.h"
+
+#include <algorithm>
+
+#include "scaling/groups/learning.h"
+
+namespace plimsoll {
+namespace {
+
+// A CSI driver labels its node some time after the node is ready.
+constexpr Duration kDriverLabelGrace = 2min;
+
+void finish_starting(Simulation& simulation, const NodeInfo& info, const NodeTemplate& node_template) {
+  simulation.replace_node(info, matured(info.node, node_template.node()));
+  for (const Pod* daemon : node_template.node_info().pods) {
+    const auto is_same = [&](const Pod* pod) {
+      return daemon->shape->is_mirror
+                 ? pod->shape->is_mirror
+                 : pod->shape->ns == daemon->shape->ns && pod->shape->controller == daemon->shape->controller;
+    };
+    if (std::ranges::none_of(info.pods, is_same)) simulation.place(*daemon, info);
+  }
+}
+
+void expect_driver_labels(Simulation& simulation, const NodeInfo& info, const GroupStates& states, Deadline& deadline) {
+  const auto on_node = [&](const Symbol& key) { return info.node.labels.has(key); };
+  if (std::ranges::all_of(states.zone_aliases, on_node) || deadline.passed(info.node.created + kDriverLabelGrace))
+    return;
+  Node node = info.node;
+  add_zone_aliases(node.labels, states.zone_aliases);
+  simulation.replace_node(info, std::move(node));
+}
+
+// An evicted pod would hold back its own replacement, by anti-affinity or an exclusive volume, only until it has
+// stopped.
+void drop_evicted_pods(Simulation& simulation, const NodeInfo& info) {
+  if (find_taint(info.node.taints, kToBeDeletedTaint) == nullptr) return;
+  for (const Pod* pod : std::vector(info.pods)) {
+    if (pod->terminating()) simulation.unplace(*pod, info);
+  }
+}
+
+bool is_nominated(const Pod& pod, const Cluster& cluster) {
+  return !pod.nominated_node.empty() && cluster.node_info(pod.nominated_node) != nullptr;
+}
+
+}  // namespace
+
+std::vector<const Pod*> pending_pods(const Cluster& cluster) {
+  std::vector<const Pod*> pods;
+  for (const Pod* pod : cluster.waiting_pods()) {
+    if (pod->unschedulable && !pod->shape->belongs_to_node() && !is_nominated(*pod, cluster)) pods.push_back(pod);
+  }
+  std::ranges::stable_sort(pods, std::greater(), [](const Pod* pod) { return pod->shape->priority.value_or(0); });
+  return pods;
+}
+
+UpcomingNodes simulate_upcoming_nodes(Simulation& simulation, const GroupStates& states, Deadline& deadline) {
+  UpcomingNodes upcoming;
+  absl::flat_hash_set<const NodeInfo*> not_existing;
+  for (const GroupState& group : states.groups) {
+    std::vector<const NodeInfo*> coming;
+    for (const InstanceState& machine : group.machines) {
+      if (machine.node_info == nullptr) continue;
+      drop_evicted_pods(simulation, *machine.node_info);
+      if (machine.phase == InstancePhase::Leaving || machine.phase == InstancePhase::Failed) {
+        not_existing.insert(machine.node_info);
+      } else if (machine.phase == InstancePhase::Starting && group.node_template && !machine.node_info->node.cordoned) {
+        finish_starting(simulation, *machine.node_info, *group.node_template);
+        not_existing.insert(coming.emplace_back(machine.node_info));
+      } else if (machine.phase == InstancePhase::Ready) {
+        expect_driver_labels(simulation, *machine.node_info, states, deadline);
+      }
+    }
+    // No pod needs more than one, and one that stays empty stands for all the rest.
+    const int64_t useful = std::min<int64_t>(group.upcoming, std::ssize(simulation.cluster().waiting_pods()) + 1);
+    for (int i = 0; i < useful && group.node_template; ++i)
+      coming.push_back(&simulation.add_copy(group.node_template->node_info()));
+    if (!coming.empty()) upcoming.groups.push_back({&group, std::move(coming)});
+  }
+
+  const Cluster& cluster = simulation.cluster();
+  for (const auto& [name, info] : cluster.node_infos()) {
+    if (info.present && !info.node.cordoned && !info.node.deleted && !not_existing.contains(&info))
+      upcoming.existing.push_back(&info);
+  }
+  for (const Pod* pod : cluster.waiting_pods()) {
+    if (is_nominated(*pod, cluster)) simulation.place(*pod, *cluster.node_info(pod->nominated_node));
+  }
+  return upcoming;
+}
+
+}  // namespace plimsoll

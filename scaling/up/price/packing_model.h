@@ -1,0 +1,45 @@
+// Describes groups and pending pods as a market, and carries a mix out in the simulation.
+//
+// The market knows only sizes and which pod suits which group. Every placement is checked again by all the rules, so a
+// mix that overlooks one leaves pods unplaced, and never places one wrongly.
+#pragma once
+
+#include "scaling/groups/similarity.h"
+#include "scaling/up/price/mix.h"
+#include "scaling/up/trial.h"
+
+namespace plimsoll {
+
+class PackingModel {
+ public:
+  PackingModel(ScaleUpTrial& trial, const BalanceSettings& balance, const ScaleUpTrial::Groups& groups,
+               const PodBatches& batches);
+
+  const Market& market() const { return market_; }
+
+  // The kind of each pod that is still unplaced, in the scheduler's order.
+  std::vector<size_t> queue() const;
+
+  // Adds the mix's nodes to the trial. With `counts`, so many of each offer instead, as long as each gets a pod.
+  void buy(const Mix& mix, std::optional<std::vector<int>> counts = std::nullopt);
+
+ private:
+  Amounts amounts_of(const Resources& resources) const;
+  void add_offers(const ScaleUpTrial::Groups& groups, const PodBatches& batches);
+  bool are_one_offer(const GroupState& a, const GroupState& b) const;
+  Amounts room_of(const GroupState& group) const;
+  void add_kinds(const PodBatches& batches, double coarseness);
+  void buy(const Mix::Pattern& pattern, int nodes);
+  bool try_load(const Mix::Pattern& pattern, const NodeInfo& info);
+
+  ScaleUpTrial& trial_;
+  const BalanceSettings& balance_;
+  std::vector<Symbol> other_resources_;
+  Market market_;
+  std::vector<ScaleUpTrial::Groups>
+      sellers_;                      // By offer: groups that are balanced, or that the market cannot tell apart.
+  std::vector<PodBatches> members_;  // By kind.
+  PodBatches dependent_;
+};
+
+}  // namespace plimsoll

@@ -1,0 +1,171 @@
+#include "scaling/up/round_planner.h"
+
+#include <algorithm>
+
+#include "scaling/up/equivalent_groups.h"
+#include "scaling/up/packing.h"
+
+namespace plimsoll {
+namespace {
+
+bool is_empty(const Option& option) { return option.nodes == 0; }
+
+}  // namespace
+
+void RoundPlanner::buy() {
+  const Checkpoint start = trial_.checkpoint();
+  const auto attempt = [&](bool opening_domains) {
+    trial_.restore(start);
+    const bool opened = opening_domains && try_open_domains();
+    buy_in_rounds();
+    return std::pair(opened, placer_.placements_since(start.mark).size());
+  };
+  // A new zone that cannot grow far enough would hold back all the others, so compare with leaving it shut.
+  const auto [opened, placed] = attempt(true);
+  if (opened && !placer_.open_batches().empty() && attempt(false).second <= placed) attempt(true);
+}
+
+// Runs a trial, notes what it achieved, and takes it back.
+template <typename Attempt>
+Option RoundPlanner::consider(const GroupState& group, const Attempt& attempt) {
+  const Checkpoint before = trial_.checkpoint();
+  attempt();
+  Option option{.group = &group};
+  for (const Purchase& purchase : std::span(trial_.purchases()).subspan(before.purchases)) {
+    ++option.nodes;
+    option.price += purchase.group->price.hourly;
+    option.capacity += purchase.node_info->node.capacity;
+    option.requested += purchase.node_info->used;
+    option.requested -= purchase.group->node_template->node_info().used;
+  }
+  for (const Placer::Placement& placement : placer_.placements_since(before.mark)) {
+    ++option.pods;
+    option.waiting_since = std::min(option.waiting_since, placement.pod->created);
+  }
+  option.worth = states_.rates.estimate(option.requested);
+  option.failed_them = failure_since(group, option.waiting_since);
+  trial_.restore(before);
+  return option;
+}
+
+// To the scheduler a zone without nodes does not exist, so pods with a hard zone spread would all land in the first
+// zone to get one. Giving each zone a node first spreads them as their owner meant, and satisfies minDomains.
+bool RoundPlanner::try_open_domains() {
+  bool opened = false;
+  for (PodBatch* batch : placer_.open_batches()) {
+    while (!batch->shape().spread.empty() && batch->remaining() > 0 && try_open_domain(*batch)) opened = true;
+  }
+  if (opened) trial_.top_up();
+  return opened;
+}
+
+bool RoundPlanner::try_open_domain(PodBatch& batch) {
+  const auto add_with_pods = [&](const GroupState& group, size_t limit) {
+    return trial_.try_add_node(group, [&](const NodeInfo& info) { return placer_.load(batch, info, limit) > 0; });
+  };
+  std::vector<Option> options;
+  for (const GroupState* group : trial_.suitable(batch)) {
+    if (batch.fitter.opens_domain(group->node_template->node()))
+      options.push_back(consider(*group, [&] { add_with_pods(*group, SIZE_MAX); }));
+  }
+  std::erase_if(options, is_empty);
+  return !options.empty() && add_with_pods(*expanders_.choose(options).group, 1);
+}
+
+void RoundPlanner::buy_in_rounds() {
+  // With balancing, a trial involves more than its own group.
+  for (bool sharing_trials = !balance_.enabled;;) {
+    const std::vector<Option> options = try_groups(sharing_trials);
+    if (options.empty()) return;
+    const Option& chosen = expanders_.choose(options);
+    const size_t before = trial_.purchases().size();
+    pack(*chosen.group, suited_to(*chosen.group));
+    sharing_trials = sharing_trials && trial_.purchases().size() > before;
+    placer_.revisit(placer_.open_batches());
+  }
+}
+
+std::vector<Option> RoundPlanner::try_groups(bool sharing_trials) {
+  EquivalentGroups equivalents(placer_);
+  absl::flat_hash_map<const GroupState*, Option> unhindered;  // Trials that no limit cut short.
+  std::vector<Option> options;
+  for (const GroupState& group : states_.groups) {
+    if (quota_.obstacle(group)) continue;
+    const PodBatches batches = suited_to(group);
+    if (batches.empty()) continue;
+    const GroupState* first = sharing_trials ? equivalents.first_like(group, batches) : &group;
+    if (const auto known = unhindered.find(first); known != unhindered.end() && has_room(group, known->second)) {
+      Option& option = options.emplace_back(known->second);
+      option.group = &group;
+      option.price = group.price.hourly * option.nodes;
+      option.failed_them = failure_since(group, option.waiting_since);
+      continue;
+    }
+    Outcome outcome{};
+    Option option = consider(group, [&] { outcome = pack(group, batches); });
+    if (is_empty(option)) continue;
+    if (outcome == Outcome::Unhindered) unhindered.emplace(first, option);
+    options.push_back(std::move(option));
+  }
+  return options;
+}
+
+bool RoundPlanner::has_room(const GroupState& group, const Option& option) const {
+  RemainingQuota quota = quota_;
+  for (int node = 0; node < option.nodes; ++node) {
+    if (quota.obstacle(group)) return false;
+    quota.take(group);
+  }
+  return true;
+}
+
+RoundPlanner::Outcome RoundPlanner::pack(const GroupState& lead, const PodBatches& batches) {
+  const Family family = family_of(lead, batches);
+  const Checkpoint before = trial_.checkpoint();
+  const auto is_full = [&](const GroupState* group) { return quota_.obstacle(*group).has_value(); };
+  if (try_place_all(family, batches, Packing::LargestFirst) || !std::ranges::all_of(family, is_full))
+    return Outcome::Unhindered;
+  if (batches.size() == 1) return Outcome::CutShort;
+  // There is not room for all, so it goes to the pods that matter most and have the fewest other places.
+  trial_.restore(before);
+  try_place_all(family, batches, Packing::ScarcestFirst);
+  return Outcome::CutShort;
+}
+
+bool RoundPlanner::try_place_all(const Family& family, const PodBatches& batches, Packing order) {
+  const NodeFiller::Rank by_scarcity = [&](const PodBatch& batch) {
+    return std::pair(-int64_t{batch.shape().priority.value_or(0)}, std::ssize(trial_.suitable(batch)));
+  };
+  NodeFiller filler(placer_, batches, family.front()->node_template->node().allocatable,
+                    order == Packing::ScarcestFirst ? by_scarcity : nullptr);
+  const auto grow = [&](const GroupState* group) {
+    return trial_.try_add_node(*group, [&](const NodeInfo& info) { return filler.try_fill(info); });
+  };
+  for (Family smallest_first = family; !filler.done();) {
+    std::ranges::stable_sort(smallest_first, {}, [&](const GroupState* group) { return quota_.size(*group); });
+    if (std::ranges::find_if(smallest_first, grow) == smallest_first.end()) return false;
+  }
+  return true;
+}
+
+PodBatches RoundPlanner::suited_to(const GroupState& group) const {
+  PodBatches batches = placer_.open_batches();
+  std::erase_if(batches, [&](const PodBatch* batch) { return !trial_.suits(group, *batch); });
+  return batches;
+}
+
+RoundPlanner::Family RoundPlanner::family_of(const GroupState& lead, const PodBatches& batches) const {
+  Family family{&lead};
+  if (!balance_.enabled) return family;
+  const Time waiting_since = oldest_waiting(batches);
+  for (const GroupState& group : states_.groups) {
+    if (&group != &lead && !quota_.obstacle(group) && !failure_since(group, waiting_since) &&
+        std::ranges::all_of(batches, [&](const PodBatch* batch) { return trial_.suits(group, *batch); }) &&
+        are_similar(lead, group, balance_, states_.zone_aliases)) {
+      family.push_back(&group);
+    }
+  }
+  return family;
+}
+
+}  // namespace plimsoll
