@@ -7,7 +7,7 @@
 namespace plimsoll {
 
 // A field selector. Finished pods take no room, so they need not be sent at all.
-constexpr const char* kUnfinishedPods = "status.status!=Succeeded,status.status!=Failed";
+constexpr const char* kUnfinishedPods = "status.phase!=Succeeded,status.phase!=Failed";
 
 // The pod has a shape of its own until the cluster shares it.
 Pod decode_pod(const kube::Value& object);
