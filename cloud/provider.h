@@ -1,11 +1,8 @@
 // What the controller needs from a source of machines. No call blocks the loop.
 #pragma once
 
-#include <functional>
-
+#include "cloud/descriptor.h"
 #include "informers/informer.h"
-#include "kube/client.h"
-#include "scaling/model/group.h"
 
 namespace plimsoll {
 
@@ -30,6 +27,7 @@ class Provider {
 
   enum class Fate { Going, Staying };
 
+  explicit Provider(const ProviderDescriptor& descriptor) : descriptor_(descriptor) {}
   virtual ~Provider() = default;
 
   virtual void start(Listener listener) = 0;
@@ -44,8 +42,7 @@ class Provider {
     for (Group& group : copy) group.clock_lead = clock_lead() - workload.clock_lead();
     return copy;
   }
-  // The node label whose value --gpu-total calls the type.
-  virtual Symbol gpu_label() const = 0;
+  Symbol gpu_label() const { return descriptor_.gpu_label; }
 
   // Forbidden if this account is known to lack a permission that the change needs.
   virtual Task<Result<>> check_permissions(GroupId /*group*/, Change /*change*/) { co_return Result<>(); }
@@ -61,6 +58,9 @@ class Provider {
   virtual Task<Result<>> remove(Victim victim) = 0;
   // Calls off a removal if that is still safe, even in a group that is no longer managed. After a failure, ask again.
   virtual Task<Result<Fate>> release(Victim victim) = 0;
+
+ private:
+  const ProviderDescriptor& descriptor_;
 };
 
 }  // namespace plimsoll

@@ -1,6 +1,5 @@
 #include "cmd/connection.h"
 
-#include "cmd/providers.h"
 #include "net/curl_transport.h"
 
 namespace plimsoll {
@@ -13,23 +12,18 @@ Result<kube::Access> load_access(const std::string& kubeconfig, const DaemonOpti
                             : kube::load_kubeconfig(kubeconfig, process_environment);
 }
 
-std::string management_kubeconfig(const DaemonOptions& options) {
-  if (options.cloud_provider == CloudProvider::Oci) return options.kubeconfig;  // It has no second cluster.
-  return options.cloud_config.empty() && !options.cloud_config_is_authoritative ? options.kubeconfig
-                                                                                : options.cloud_config;
-}
-
 }  // namespace
 
 Result<std::unique_ptr<Connection>> Connection::open(const DaemonOptions& options) {
-  const Result<ProviderMaker> make_provider = choose_provider(options, process_environment);
-  if (!make_provider) return failure_of(make_provider);
+  const Result<ProviderSetup> setup = options.provider->set_up(options, process_environment);
+  if (!setup) return failure_of(setup);
   const Result<kube::Access> workload_access = load_access(options.kubeconfig, options);
   if (!workload_access) return failure_of(workload_access);
-  const Result<kube::Access> management_access = load_access(management_kubeconfig(options), options);
+  const Result<kube::Access> management_access =
+      load_access(setup->management_kubeconfig.value_or(options.kubeconfig), options);
   if (!management_access) return failure_of(management_access);
   auto connection = std::make_unique<Connection>(*workload_access, *management_access, options.rate_limit);
-  auto provider = (*make_provider)({connection->workload, connection->management, *connection->requests});
+  auto provider = setup->make({connection->workload, connection->management, *connection->requests});
   if (!provider) return failure_of(provider);
   connection->provider = std::move(*provider);
   return connection;

@@ -17,11 +17,20 @@ Result<Range> parse_range(std::string_view text) {
   return Range{*min, *max};
 }
 
-Result<CloudProvider> parse_provider(std::string_view name) {
-  if (name == "clusterapi") return CloudProvider::ClusterApi;
-  if (name == "openshift" || name == "openshift-machine-api") return CloudProvider::OpenShift;
-  if (name == "oci") return CloudProvider::Oci;
-  return invalid("{} is not supported; use clusterapi, openshift or oci", quote(name));
+// What the providers say in one field, as in "a, b or c".
+std::string list_providers(std::string_view ProviderDescriptor::* field, std::string_view before_last = " or ") {
+  std::vector<std::string> items;
+  for (const ProviderDescriptor* provider : all_providers()) {
+    if (!(provider->*field).empty()) items.emplace_back(provider->*field);
+  }
+  return fmt::format("{}{}{}", join({items.begin(), items.end() - 1}, ", "), before_last, items.back());
+}
+
+Result<const ProviderDescriptor*> parse_provider(std::string_view name) {
+  for (const ProviderDescriptor* provider : all_providers()) {
+    if (!name.empty() && (name == provider->name || name == provider->alias)) return provider;
+  }
+  return invalid("{} is not supported; use {}", quote(name), list_providers(&ProviderDescriptor::name));
 }
 
 Result<log::Severity> parse_severity(std::string_view text) {
@@ -54,28 +63,21 @@ void add_schedulers(Flags& flags, std::string name, std::set<Symbol>& schedulers
 }
 
 void add_range(Flags& flags, std::string name, Range& range, std::string help) {
-  flags.add(std::move(name), "MIN:MAX", fmt::format("{}:{}", range.min, range.max), std::move(help),
-            [&range](std::string_view text) { return parse_range(text).map([&](Range parsed) { range = parsed; }); });
-}
-
-void add_label_keys(Flags& flags, std::string name, std::vector<Symbol>& keys, std::string help) {
-  flags.add(std::move(name), "KEY", "", std::move(help) + " (repeatable)", [&keys](std::string_view key) -> Result<> {
-    keys.emplace_back(key);
-    return {};
-  });
+  flags.add_parsed(std::move(name), range, parse_range, "MIN:MAX", fmt::format("{}:{}", range.min, range.max),
+                   std::move(help));
 }
 
 void add_connection_flags(Flags& flags, DaemonOptions& options) {
   flags.section("Clusters and groups");
-  flags.add("cloud-provider", "NAME", "clusterapi", "Where machines come from: clusterapi, openshift or oci",
-            [&](std::string_view name) {
-              return parse_provider(name).map([&](CloudProvider provider) { options.cloud_provider = provider; });
-            });
+  flags.add_parsed("cloud-provider", options.provider, parse_provider, "NAME", std::string(options.provider->name),
+                   "Where machines come from: " + list_providers(&ProviderDescriptor::name));
   flags.add("kubeconfig", options.kubeconfig, "Kubeconfig of the workload cluster; in-cluster if unset");
-  flags.add("cloud-config", options.cloud_config, "Kubeconfig of the management cluster, or OCI's settings file");
-  flags.add("clusterapi-cloud-config-authoritative", options.cloud_config_is_authoritative,
-            "Without --cloud-config, the management cluster is the one this runs in");
-  flags.add("nodes", options.nodes, "A group and its bounds, as MIN:MAX:Kind/namespace/name or MIN:MAX:OCID");
+  flags.add("cloud-config", options.cloud_config, list_providers(&ProviderDescriptor::cloud_config_meaning, ", or "));
+  for (const ProviderDescriptor* provider : all_providers()) {
+    for (const auto& [name, help] : provider->switches)
+      flags.add(std::string(name), options.switches[name], std::string(help));
+  }
+  flags.add("nodes", options.nodes, "A group and its bounds, as " + list_providers(&ProviderDescriptor::nodes_form));
   flags.add("node-group-auto-discovery", options.auto_discovery, "Which groups to manage, in the provider's own form");
   flags.add("namespace", options.autoscaler.ns, "Namespace of the Lease and the ConfigMaps");
   flags.add("kube-client-qps", options.rate_limit.per_second,
@@ -92,12 +94,10 @@ void add_scale_up_flags(Flags& flags, DaemonOptions& options) {
   flags.add("scan-interval", settings.wakeup.scan_interval, "The loop's longest sleep", 1ms);
   flags.add("frequent-loops-enabled", settings.wakeup.on_change,
             "Plan on change; if false, at most once in each scan interval");
-  flags.add("expander", "LIST", "",
-            "A chain of least-waste, most-pods, least-nodes, priority, price, random; if unset, price once a group "
-            "states one, else least-waste",
-            [&](std::string_view text) {
-              return parse_expanders(text).map([&](auto chain) { scale_up.expanders = std::move(chain); });
-            });
+  flags.add_parsed(
+      "expander", scale_up.expanders, parse_expanders, "LIST", "",
+      "A chain of least-waste, most-pods, least-nodes, priority, price, random; if unset, price once a group "
+      "states one, else least-waste");
   flags.add("new-pod-scale-up-delay", scale_up.new_pod_delay, "Buy nothing for a pod younger than this");
   flags.add("expendable-pods-priority-cutoff", settings.pods.expendable_cutoff,
             "Pods below this priority neither buy nor keep a node", std::numeric_limits<int>::min());
@@ -130,8 +130,8 @@ void add_scale_up_flags(Flags& flags, DaemonOptions& options) {
   BalanceSettings& balance = scale_up.balance;
   flags.section("Balancing");
   flags.add("balance-similar-node-groups", balance.enabled, "Keep similar groups the same size");
-  add_label_keys(flags, "balancing-ignore-label", balance.ignored_labels, "A label in which similar groups may differ");
-  add_label_keys(flags, "balancing-label", balance.deciding_labels, "Judge similarity by these labels alone");
+  flags.add("balancing-ignore-label", balance.ignored_labels, "A label in which similar groups may differ", "KEY");
+  flags.add("balancing-label", balance.deciding_labels, "Judge similarity by these labels alone", "KEY");
   flags.add("memory-difference-ratio", balance.memory_ratio, "How far memory capacity may differ");
   flags.add("max-allocatable-difference-ratio", balance.allocatable_ratio, "How far allocatable resources may differ");
   flags.add("max-free-difference-ratio", balance.free_ratio, "How far the room left by DaemonSets may differ");
@@ -154,9 +154,8 @@ void add_cost_flags(Flags& flags, DaemonOptions& options) {
   for (const auto& [name, rate, unit] : {std::tuple("price-per-cpu", &prices.rates.cpu, "one CPU"),
                                          std::tuple("price-per-gib", &prices.rates.memory_gib, "one GiB of memory"),
                                          std::tuple("price-per-gpu", &prices.rates.gpu, "one GPU")}) {
-    flags.add(
-        name, "AMOUNT", fmt::format("{}", *rate), fmt::format("For estimates: an hour of {}", unit),
-        [rate = rate](std::string_view text) { return parse_price(text).map([&](double parsed) { *rate = parsed; }); });
+    flags.add_parsed(name, *rate, parse_price, "AMOUNT", fmt::format("{}", *rate),
+                     fmt::format("For estimates: an hour of {}", unit));
   }
   flags.add("max-wave-wait", options.autoscaler.scale_up.max_wave_wait,
             "How long pods wait for one wave of a large order to fill; 0s orders all at once");
@@ -229,10 +228,8 @@ void add_scale_down_flags(Flags& flags, DaemonOptions& options) {
   flags.add("node-delete-delay-after-taint", drain.delay_after_taint, "Wait between the taint and the last check");
   flags.add("max-pod-eviction-time", drain.max_eviction_time, "How long a refused eviction is retried");
   flags.add("max-graceful-termination-sec", drain.max_grace_seconds, "Cap on a pod's grace period; 0 means none");
-  flags.add("drain-priority-config", "PRIORITY:SECONDS,...", "",
-            "Drain in bands of rising priority, each with its own cap", [&](std::string_view text) {
-              return parse_bands(text).map([&](auto bands) { drain.bands = std::move(bands); });
-            });
+  flags.add_parsed("drain-priority-config", drain.bands, parse_bands, "PRIORITY:SECONDS,...", "",
+                   "Drain in bands of rising priority, each with its own cap");
   flags.add("daemonset-eviction-for-empty-nodes", drain.evict_daemons_from_empty,
             "Evict DaemonSet pods from empty nodes");
   flags.add("daemonset-eviction-for-occupied-nodes", drain.evict_daemons_from_occupied,
@@ -287,10 +284,8 @@ void add_process_flags(Flags& flags, DaemonOptions& options) {
   flags.add("status-config-map-name", options.autoscaler.status_name, "Name of that ConfigMap");
   flags.add("record-duplicated-events", options.autoscaler.record_duplicated_events,
             "Repeat an event after 10s instead of 5m");
-  flags.add("stderrthreshold", "SEVERITY", "INFO", "Log only from this severity up: INFO, WARNING or ERROR",
-            [&](std::string_view text) {
-              return parse_severity(text).map([&](log::Severity severity) { options.log.threshold = severity; });
-            });
+  flags.add_parsed("stderrthreshold", options.log.threshold, parse_severity, "SEVERITY", "INFO",
+                   "Log only from this severity up: INFO, WARNING or ERROR");
   add_common_flags(flags, options);
 }
 
@@ -320,8 +315,7 @@ Result<> check_combination(const DaemonOptions& options) {
       (election.lease_duration <= election.renew_deadline || election.renew_deadline <= election.retry_period * 1.2)) {
     return invalid(
         "--leader-elect-lease-duration ({}) must exceed --leader-elect-renew-deadline ({}), which must exceed 1.2 "
-        "times "
-        "--leader-elect-retry-period ({})",
+        "times --leader-elect-retry-period ({})",
         format_duration(election.lease_duration), format_duration(election.renew_deadline),
         format_duration(election.retry_period));
   }
@@ -330,7 +324,7 @@ Result<> check_combination(const DaemonOptions& options) {
 
 }  // namespace
 
-void add_daemon_flags(Flags& flags, DaemonOptions& options) {
+Flags daemon_flags(DaemonOptions& options, Flags flags) {
   add_connection_flags(flags, options);
   add_scale_up_flags(flags, options);
   add_cost_flags(flags, options);
@@ -340,6 +334,7 @@ void add_daemon_flags(Flags& flags, DaemonOptions& options) {
   add_process_flags(flags, options);
   add_klog_flags(flags, options);
   add_upstream_flags(flags, options);
+  return flags;
 }
 
 Result<> complete(DaemonOptions& options) {
@@ -354,8 +349,6 @@ Result<> complete(DaemonOptions& options) {
 
 Result<DaemonOptions> parse_daemon_options(std::span<const std::string> arguments) {
   DaemonOptions options;
-  Flags flags;
-  add_daemon_flags(flags, options);
   // Other positional arguments are ignored, as upstream ignores them.
   const auto check_words = [](const std::vector<std::string>& words) -> Result<> {
     for (const std::string& word : words) {
@@ -364,28 +357,26 @@ Result<DaemonOptions> parse_daemon_options(std::span<const std::string> argument
     }
     return {};
   };
-  return flags.parse(arguments).and_then(check_words).and_then([&] { return complete(options); }).map([&] {
-    return options;
-  });
+  return daemon_flags(options)
+      .parse(arguments)
+      .and_then(check_words)
+      .and_then([&] { return complete(options); })
+      .map([&] { return options; });
 }
 
 std::string daemon_reference() {
   DaemonOptions defaults;
-  Flags flags;
-  add_daemon_flags(flags, defaults);
-  return flags.reference();
+  return daemon_flags(defaults).reference();
 }
 
 std::string daemon_help() {
   DaemonOptions defaults;
-  Flags flags;
-  add_daemon_flags(flags, defaults);
   return "Plimsoll keeps a Kubernetes cluster the right size.\n\n"
          "Usage: plimsoll [flags]                                 add and remove nodes\n"
          "       plimsoll plan [flags]                            print what that would do now\n"
          "       plimsoll explain pod|node|group NAME [flags]     print why\n"
          "       plimsoll proportional [flags]                    scale workloads with the cluster\n" +
-         flags.help();
+         daemon_flags(defaults).help();
 }
 
 }  // namespace plimsoll

@@ -79,8 +79,7 @@ void Flags::add(std::string name, std::string form, std::string initial, std::st
 }
 
 void Flags::add(std::string name, bool& value, std::string help) {
-  add(std::move(name), "", value ? "true" : "", std::move(help),
-      [&value](std::string_view text) { return parse_flag_boolean(text).map([&](bool parsed) { value = parsed; }); });
+  add_parsed(std::move(name), value, parse_flag_boolean, "", value ? "true" : "", std::move(help));
 }
 
 void Flags::add(std::string name, int& value, std::string help, int lowest) {
@@ -120,13 +119,6 @@ void Flags::add(std::string name, Duration& value, std::string help, Duration lo
 void Flags::add(std::string name, std::string& value, std::string help) {
   add(std::move(name), "TEXT", value, std::move(help), [&value](std::string_view text) -> Result<> {
     value = text;
-    return {};
-  });
-}
-
-void Flags::add(std::string name, std::vector<std::string>& values, std::string help) {
-  add(std::move(name), "TEXT", "", std::move(help) + " (repeatable)", [&values](std::string_view text) -> Result<> {
-    values.emplace_back(text);
     return {};
   });
 }

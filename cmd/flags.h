@@ -44,8 +44,21 @@ class Flags {
   void add(std::string name, Duration& value, std::string help, Duration lowest = {});
   void add(std::string name, std::string& value, std::string help);
   // Each use appends one item.
-  void add(std::string name, std::vector<std::string>& values, std::string help);
+  template <typename Text>
+  void add(std::string name, std::vector<Text>& values, std::string help, std::string form = "TEXT") {
+    add(std::move(name), std::move(form), "", std::move(help) + " (repeatable)", [&values](std::string_view text) {
+      values.emplace_back(text);
+      return Result<>();
+    });
+  }
   void add(std::string name, std::string form, std::string initial, std::string help, Setter set);
+  template <typename T>
+  void add_parsed(std::string name, T& value, Result<T> (*parse)(std::string_view), std::string form,
+                  std::string initial, std::string help) {
+    add(std::move(name), std::move(form), std::move(initial), std::move(help), [&value, parse](std::string_view text) {
+      return parse(text).map([&](T parsed) { value = std::move(parsed); });
+    });
+  }
 
   // Lets -x stand for the flag.
   void abbreviate(char letter, std::string name) { abbreviations_[letter] = std::move(name); }

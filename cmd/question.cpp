@@ -70,15 +70,18 @@ Result<> read_cluster(QuestionOptions options, Snapshot& snapshot) {
   return outcome;
 }
 
+// With a provider whose groups cannot be written in a file, the files may still hold the default provider's.
+const ProviderDescriptor& provider_in_files(const QuestionOptions& options) {
+  return options.provider->offline_groups != nullptr ? *options.provider : *all_providers().front();
+}
+
 Result<> read_files(const QuestionOptions& options, Snapshot& snapshot) {
-  // Oracle's pools cannot be written in a file, and its flags name no Cluster API object.
-  const std::vector<std::string> none;
-  const bool is_oci = options.cloud_provider == CloudProvider::Oci;
-  Result<clusterapi::Settings> settings = clusterapi::make_settings(
-      is_oci ? none : options.nodes, is_oci ? none : options.auto_discovery, process_environment);
-  if (!settings) return failure_of(settings);
-  settings->defaults = options.group_defaults;
-  return apply_files(options.files, *settings, snapshot);
+  const ProviderDescriptor& provider = provider_in_files(options);
+  ProviderOptions flags{.group_defaults = options.group_defaults};
+  if (&provider == options.provider) flags = static_cast<const ProviderOptions&>(options);
+  const auto groups = provider.offline_groups(flags, process_environment);
+  if (!groups) return failure_of(groups);
+  return apply_files(options.files, **groups, snapshot);
 }
 
 Result<std::string> answer(const QuestionOptions& options, Snapshot& snapshot) {
@@ -94,9 +97,8 @@ Result<QuestionOptions> parse_question_options(std::span<const std::string> argu
   QuestionOptions options;
   options.log.threshold = log::Severity::Warning;
   options.log.for_terminal = true;
-  Flags flags = own_flags(options);
-  add_daemon_flags(flags, options);
-  return flags.parse(arguments)
+  return daemon_flags(options, own_flags(options))
+      .parse(arguments)
       .and_then([&](const std::vector<std::string>& words) {
         return options.show_help || options.show_version ? Result<>() : read_topic(words, options);
       })
@@ -123,7 +125,7 @@ std::string question_reference() {
 
 Result<> run_question(const QuestionOptions& options) {
   Snapshot snapshot(options.autoscaler, std::chrono::time_point_cast<Duration>(std::chrono::system_clock::now()));
-  snapshot.settings.scale_up.limits.gpu_label = clusterapi::kGpuLabel;
+  snapshot.settings.scale_up.limits.gpu_label = provider_in_files(options).gpu_label;
   const bool is_live = options.files.empty() || !options.kubeconfig.empty();
   return (is_live ? read_cluster(options, snapshot) : Result<>())
       .and_then([&] { return read_files(options, snapshot); })

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "cloud/clusterapi/offline.h"
 #include "informers/cluster_kinds.h"
 #include "informers/workload_decoder.h"
 #include "inspect/pod_maker.h"
@@ -65,8 +64,8 @@ void lay_over(Group& live, const Group& file) {
 
 class WhatIf {
  public:
-  WhatIf(const clusterapi::Settings& group_settings, Snapshot& snapshot)
-      : snapshot_(snapshot), kinds_(cluster_kinds(snapshot.cluster)), groups_(group_settings) {}
+  WhatIf(OfflineGroups& groups, Snapshot& snapshot)
+      : snapshot_(snapshot), kinds_(cluster_kinds(snapshot.cluster)), groups_(groups) {}
 
   Result<> add(Document document) {
     complete(document.object);
@@ -81,7 +80,7 @@ class WhatIf {
   }
 
   Result<> finish() {
-    for (Group& group : groups_.groups(snapshot_.now)) add_group(std::move(group));
+    for (Group& group : groups_.build(snapshot_.now)) add_group(std::move(group));
     PodMaker maker(snapshot_, priority_classes_);
     for (const auto& [key, document] : makers_) {
       if (const Result<> expanded = maker.expand(document); !expanded) return expanded;
@@ -101,7 +100,7 @@ class WhatIf {
       return candidate.kind == kind && candidate.resource.group == api_group;
     });
     const ObjectKey key = key_of(value);
-    const bool is_read = known != kinds_.end() || PodMaker::makes_pods(object) || kind.starts_with("Machine");
+    const bool is_read = known != kinds_.end() || PodMaker::makes_pods(object);
     if (is_read && key.name.empty()) throw kube::DecodeError(fmt::format("this {} has no metadata.name", kind));
     if (PodMaker::makes_pods(object) || (known != kinds_.end() && would_lose_status(value, snapshot_.cluster))) return;
     if (known != kinds_.end()) {
@@ -114,7 +113,7 @@ class WhatIf {
       value.for_field("data", 0, [&](const Value& data) {
         data.for_field("priorities", 0, [&](const Value& text) { set_priorities(text); });
       });
-    } else if (!groups_.put(object)) {
+    } else if (!groups_.try_put(object)) {
       ++snapshot_.skipped[std::string(kind)];
     }
   }
@@ -139,17 +138,16 @@ class WhatIf {
 
   Snapshot& snapshot_;
   std::vector<ClusterKind> kinds_;
-  clusterapi::OfflineGroups groups_;
+  OfflineGroups& groups_;
   std::map<std::string, int> priority_classes_;
   std::map<std::string, Document> makers_;
 };
 
 }  // namespace
 
-Result<> apply_files(std::span<const std::string> paths, const clusterapi::Settings& group_settings,
-                     Snapshot& snapshot) {
+Result<> apply_files(std::span<const std::string> paths, OfflineGroups& groups, Snapshot& snapshot) {
   if (paths.empty()) return {};
-  WhatIf what_if(group_settings, snapshot);
+  WhatIf what_if(groups, snapshot);
   for (const std::string& path : paths) {
     const Result<> read = read_documents(path, [&](Document document) { return what_if.add(std::move(document)); });
     if (!read) return read;

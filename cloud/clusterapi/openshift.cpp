@@ -1,5 +1,4 @@
-#include "cloud/clusterapi/openshift.h"
-
+// OpenShift's Machine API together with the Cluster API twins of the MachineSets that have been migrated.
 #include <algorithm>
 
 #include "cloud/clusterapi/provider.h"
@@ -14,7 +13,8 @@ std::string_view name_in(const GroupId& id) { return id.view().substr(id.view().
 
 class OpenShift final : public Provider {
  public:
-  OpenShift(kube::Client& client, Settings settings) : machine_api_(make_provider(client, for_machine_api(settings))) {
+  OpenShift(kube::Client& client, Settings settings)
+      : Provider(kOpenShiftDescriptor), machine_api_(make_provider(client, for_machine_api(settings))) {
     settings.discovery = {{.ns = kTwinNamespace}};
     twins_ = make_provider(client, std::move(settings));
   }
@@ -47,7 +47,6 @@ class OpenShift final : public Provider {
   }
 
   Duration clock_lead() const override { return machine_api_->clock_lead(); }
-  Symbol gpu_label() const override { return machine_api_->gpu_label(); }
   Task<Result<>> check_permissions(GroupId group, Change change) override {
     return owner_of(group).check_permissions(group, change);
   }
@@ -70,8 +69,8 @@ class OpenShift final : public Provider {
 
 }  // namespace
 
-std::unique_ptr<Provider> make_openshift_provider(kube::Client& client, Settings settings) {
-  return std::make_unique<OpenShift>(client, std::move(settings));
+std::unique_ptr<Provider> make_openshift_provider(kube::Client& management, Settings settings) {
+  return std::make_unique<OpenShift>(management, std::move(settings));
 }
 
 }  // namespace plimsoll::clusterapi

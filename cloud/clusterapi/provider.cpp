@@ -12,7 +12,8 @@ namespace {
 class ClusterApi final : public Provider {
  public:
   ClusterApi(kube::Client& client, Settings settings)
-      : client_(client),
+      : Provider(kDescriptor),
+        client_(client),
         settings_(std::make_shared<Settings>(std::move(settings))),
         templates_(client, settings_->namespaces().contains(""), [this] { changed(); }),
         catalogue_(*settings_, [this](const Scalable& scalable) { return templates_.look_up(scalable); }),
@@ -38,7 +39,6 @@ class ClusterApi final : public Provider {
   }
 
   Duration clock_lead() const override { return client_.clock_lead(); }
-  Symbol gpu_label() const override { return kGpuLabel; }
 
   Task<Result<>> check_permissions(GroupId group, Change change) override {
     refresh();
@@ -216,7 +216,40 @@ class ClusterApi final : public Provider {
   Scope scope_;
 };
 
+constexpr std::string_view kGpuLabel = "cluster-api/accelerator";
+constexpr ProviderDescriptor::Switch kAuthoritative{
+    "clusterapi-cloud-config-authoritative", "Without --cloud-config, the management cluster is the one this runs in"};
+
+template <bool is_openshift>
+Result<ProviderSetup> set_up(const ProviderOptions& options, const Environment& environment) {
+  Result<Settings> settings = make_settings(options, environment);
+  if (!settings) return failure_of(settings);
+  const bool with_twins =
+      is_openshift && !settings->is_machine_api() && environment("OPENSHIFT_CLUSTERAPI_DISABLE").empty();
+  if ((is_openshift && !with_twins) || settings->is_machine_api()) settings = for_machine_api(*settings);
+  ProviderSetup setup{[settings = *settings, with_twins](const ProviderSetup::Wiring& wiring) {
+    return (with_twins ? make_openshift_provider : make_provider)(wiring.management, settings);
+  }};
+  if (!options.cloud_config.empty() || options.is_on(kAuthoritative.name))
+    setup.management_kubeconfig = options.cloud_config;
+  return setup;
+}
+
 }  // namespace
+
+const ProviderDescriptor kDescriptor{.name = "clusterapi",
+                                     .nodes_form = "MIN:MAX:Kind/namespace/name",
+                                     .cloud_config_meaning = "Kubeconfig of the management cluster",
+                                     .switches = {&kAuthoritative, 1},
+                                     .gpu_label = kGpuLabel,
+                                     .set_up = set_up<false>,
+                                     .offline_groups = make_offline_groups};
+
+const ProviderDescriptor kOpenShiftDescriptor{.name = "openshift",
+                                              .alias = "openshift-machine-api",
+                                              .gpu_label = kGpuLabel,
+                                              .set_up = set_up<true>,
+                                              .offline_groups = make_offline_groups};
 
 std::unique_ptr<Provider> make_provider(kube::Client& management, Settings settings) {
   return std::make_unique<ClusterApi>(management, std::move(settings));

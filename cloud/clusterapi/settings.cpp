@@ -78,18 +78,17 @@ std::set<std::string> Settings::namespaces() const {
   return names.contains("") ? std::set<std::string>{""} : names;
 }
 
-Result<Settings> make_settings(const std::vector<std::string>& nodes_flags,
-                               const std::vector<std::string>& discovery_flags, const Environment& environment) {
-  Settings settings;
-  for (const std::string& flag : nodes_flags) {
+Result<Settings> make_settings(const ProviderOptions& options, const Environment& environment) {
+  Settings settings{.defaults = options.group_defaults};
+  for (const std::string& flag : options.nodes) {
     if (const Result<> added = add_named_group(settings, flag); !added) return failure_of(added);
   }
-  for (const std::string& flag : discovery_flags) {
+  for (const std::string& flag : options.auto_discovery) {
     const Result<DiscoveryRule> rule = parse_discovery(flag);
     if (!rule) return failure_of(rule);
     settings.discovery.push_back(*rule);
   }
-  if (nodes_flags.empty() && discovery_flags.empty()) settings.discovery.emplace_back();
+  if (options.nodes.empty() && options.auto_discovery.empty()) settings.discovery.emplace_back();
 
   if (std::string group = environment("CAPI_GROUP"); !group.empty()) settings.api_group = std::move(group);
   settings.api_version = environment("CAPI_VERSION");

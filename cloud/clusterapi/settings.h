@@ -3,14 +3,12 @@
 
 #include <set>
 
-#include "scaling/model/group.h"
+#include "cloud/descriptor.h"
 #include "scaling/model/storage.h"
-#include "support/file.h"
 
 namespace plimsoll::clusterapi {
 
 constexpr std::string_view kMachineApiGroup = "machine.openshift.io";
-constexpr std::string_view kGpuLabel = "cluster-api/accelerator";
 
 // One --node-group-auto-discovery value. All of its parts must match.
 struct DiscoveryRule {
@@ -49,8 +47,7 @@ struct Settings {
   std::set<std::string> namespaces() const;
 };
 
-Result<Settings> make_settings(const std::vector<std::string>& nodes_flags,
-                               const std::vector<std::string>& discovery_flags, const Environment& environment);
+Result<Settings> make_settings(const ProviderOptions& options, const Environment& environment);
 
 // OpenShift's Machine API has a fixed group, version and namespace, and discovery flags do not filter it.
 Settings for_machine_api(Settings settings);

@@ -26,7 +26,8 @@ std::optional<PoolRef> discovered(const DiscoveryRule& rule, const Json& pool) {
 class Oci final : public Provider {
  public:
   Oci(kube::Client& workload, net::Transport& transport, Settings settings)
-      : workload_(workload),
+      : Provider(kDescriptor),
+        workload_(workload),
         settings_(std::move(settings)),
         endpoints_(workload.executor(), transport, settings_.environment) {
     api_.may_write = [&workload] { return workload.may_write(); };
@@ -67,7 +68,6 @@ class Oci final : public Provider {
   }
 
   Duration clock_lead() const override { return endpoints_.clock_lead(); }
-  Symbol gpu_label() const override { return kInstanceTypeLabel; }
 
   // Pools are never forgotten, since a task may still be at work on one.
   Task<Result<>> resize(GroupId group, int from, int to) override { return pools_.at(group).resize(from, to); }
@@ -170,7 +170,21 @@ class Oci final : public Provider {
   Scope scope_;
 };
 
+Result<ProviderSetup> set_up(const ProviderOptions& options, const Environment& environment) {
+  const Result<Settings> settings = make_settings(options, environment);
+  if (!settings) return failure_of(settings);
+  return ProviderSetup{[settings = *settings](const ProviderSetup::Wiring& wiring) {
+    return make_provider(wiring.workload, wiring.requests, settings);
+  }};
+}
+
 }  // namespace
+
+const ProviderDescriptor kDescriptor{.name = "oci",
+                                     .nodes_form = "MIN:MAX:OCID",
+                                     .cloud_config_meaning = "OCI's settings file",
+                                     .gpu_label = "node.kubernetes.io/instance-type",
+                                     .set_up = set_up};
 
 Result<std::unique_ptr<Provider>> make_provider(kube::Client& workload, net::Transport& transport, Settings settings) {
   auto provider = std::make_unique<Oci>(workload, transport, std::move(settings));

@@ -6,6 +6,8 @@
 
 namespace plimsoll::oci {
 
+extern const ProviderDescriptor kDescriptor;
+
 // Fails if the credentials or an override are unusable.
 Result<std::unique_ptr<Provider>> make_provider(kube::Client& workload, net::Transport& transport, Settings settings);
 

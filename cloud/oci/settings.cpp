@@ -127,20 +127,18 @@ bool DiscoveryRule::matches(const Json& pool) const {
   });
 }
 
-Result<Settings> make_settings(const std::vector<std::string>& nodes_flags,
-                               const std::vector<std::string>& discovery_flags, const std::string& cloud_config,
-                               const Environment& environment) {
-  if (!nodes_flags.empty() && !discovery_flags.empty())
+Result<Settings> make_settings(const ProviderOptions& options, const Environment& environment) {
+  if (!options.nodes.empty() && !options.auto_discovery.empty())
     return invalid("with OCI, give either --nodes or --node-group-auto-discovery, not both");
-  Settings settings{.environment = environment};
-  for (const std::string& flag : nodes_flags) {
+  Settings settings{.defaults = options.group_defaults, .environment = environment};
+  for (const std::string& flag : options.nodes) {
     const Result<PoolRef> pool = parse_named(flag);
     if (!pool) return invalid("--nodes={}: {}; the form is MIN:MAX:OCID", quote(flag), pool.error().message);
     if (std::ranges::count(settings.named, pool->id, &PoolRef::id) > 0)
       return invalid("--nodes={}: this pool is named twice; remove one", quote(flag));
     settings.named.push_back(*pool);
   }
-  for (const std::string& flag : discovery_flags) {
+  for (const std::string& flag : options.auto_discovery) {
     const Result<DiscoveryRule> rule = parse_discovery(flag);
     if (!rule) {
       return invalid(
@@ -151,7 +149,7 @@ Result<Settings> make_settings(const std::vector<std::string>& nodes_flags,
     }
     settings.discovery.push_back(*rule);
   }
-  return apply_variables_and_file(settings, cloud_config).map([&] { return settings; });
+  return apply_variables_and_file(settings, options.cloud_config).map([&] { return settings; });
 }
 
 }  // namespace plimsoll::oci

@@ -1,11 +1,7 @@
 // The OCI provider's flags, --cloud-config file and variables.
 #pragma once
 
-#include <map>
-
-#include "scaling/model/group.h"
-#include "support/file.h"
-#include "support/json.h"
+#include "cloud/descriptor.h"
 
 namespace plimsoll::oci {
 
@@ -43,8 +39,6 @@ struct Settings {
   Environment environment;
 };
 
-Result<Settings> make_settings(const std::vector<std::string>& nodes_flags,
-                               const std::vector<std::string>& discovery_flags, const std::string& cloud_config,
-                               const Environment& environment);
+Result<Settings> make_settings(const ProviderOptions& options, const Environment& environment);
 
 }  // namespace plimsoll::oci

@@ -1,6 +1,5 @@
 #include "test/sim/process.h"
 
-#include "cloud/clusterapi/openshift.h"
 #include "cloud/clusterapi/provider.h"
 #include "cloud/oci/provider.h"
 #include "controller/replica.h"

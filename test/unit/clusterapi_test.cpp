@@ -125,7 +125,7 @@ TEST_CASE("a selector adopts orphans, but never a Machine with another owner") {
 
 TEST_CASE("malformed group flags name the value and the form") {
   const auto error = [](const std::vector<std::string>& nodes, const std::vector<std::string>& discovery) {
-    return error_of(make_settings(nodes, discovery, [](const char* /*name*/) { return ""; }));
+    return error_of(make_settings({nodes, discovery}, [](const char* /*name*/) { return ""; }));
   };
   CHECK(error({"0:3:MachineSet/ns/a"}, {"clusterapi:", "clusterapi:namespace=a,,team=b"}) == "no error");
   for (const char* bad : {"3:1:MachineSet/ns/a", "a:1:MachineSet/ns/a", "0:1:Deployment/ns/a", "0:1:MachineSet/a",

@@ -1,4 +1,5 @@
 // `plimsoll plan` and `plimsoll explain` over files.
+#include "cloud/clusterapi/provider.h"
 #include "inspect/explain.h"
 #include "inspect/plan_output.h"
 #include "inspect/what_if.h"
@@ -25,10 +26,16 @@ std::string workload(std::string_view kind, std::string_view spec, std::string_v
                      kind == "Job" ? "batch" : "apps", kind, spec, cpu);
 }
 
+Result<> read_into(Snapshot& snapshot, const std::string& path, const GroupOptions& defaults = {}) {
+  const auto groups =
+      clusterapi::make_offline_groups({.group_defaults = defaults}, [](const char* /*name*/) { return ""; });
+  return apply_files(std::vector{path}, *groups.value(), snapshot);
+}
+
 struct Files {
   explicit Files(const std::vector<std::string>& contents) {
     for (size_t i = 0; i < contents.size(); ++i) folder.write(fmt::format("{}.yaml", i), contents[i]);
-    outcome = apply_files(std::vector{folder.path()}, {.discovery = {{}}}, snapshot);
+    outcome = read_into(snapshot, folder.path());
   }
   Json plan() {
     if (!outcome) throw std::runtime_error(outcome.error().message);
@@ -43,10 +50,8 @@ struct Files {
 
 struct CaseFile {
   explicit CaseFile(std::string_view name, double threshold = 0.5) {
-    clusterapi::Settings settings{.discovery = {{}}};
-    settings.defaults.utilization_threshold = threshold;
-    const std::vector paths{fmt::format("{}/test/unit/cases/{}.yaml", PLIMSOLL_SOURCE, name)};
-    REQUIRE(error_of(apply_files(paths, settings, snapshot)) == "no error");
+    const std::string path = fmt::format("{}/test/unit/cases/{}.yaml", PLIMSOLL_SOURCE, name);
+    REQUIRE(error_of(read_into(snapshot, path, {.utilization_threshold = threshold})) == "no error");
   }
 
   Snapshot snapshot{{}, parse_time("2027-01-01T00:00:00Z").value_or(Time())};

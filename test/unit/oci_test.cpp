@@ -74,22 +74,22 @@ TEST_CASE("the settings file comes ahead of the variables, however it was saved"
                                          "\xEF\xBB\xBF; note\r\n[global]\r\n Region = \"fra\" ; "
                                          "note\r\nrefresh-interval=30000000000\r\nuse-instance-principals=No\r\n");
   const Settings settings =
-      make_settings({}, {}, file, variables({{"OCI_USE_INSTANCE_PRINCIPAL", "true"}, {"OCI_REFRESH_INTERVAL", "5m"}}))
+      make_settings({.cloud_config = file},
+                    variables({{"OCI_USE_INSTANCE_PRINCIPAL", "true"}, {"OCI_REFRESH_INTERVAL", "5m"}}))
           .value();
   CHECK(settings.region == "fra");
   CHECK(settings.refresh_interval == 30s);
   CHECK(settings.sign_in == SignIn::ConfigFile);
-  CHECK(make_settings({}, {}, "",
-                      variables({{"OCI_USE_INSTANCE_PRINCIPAL", "true"}, {"OCI_USE_WORKLOAD_IDENTITY", "true"}}))
+  CHECK(make_settings({}, variables({{"OCI_USE_INSTANCE_PRINCIPAL", "true"}, {"OCI_USE_WORKLOAD_IDENTITY", "true"}}))
             .value()
             .sign_in == SignIn::WorkloadIdentity);
-  CHECK_MENTIONS(error_of(make_settings({}, {}, scratch.write("bad", "[Global]\nregoin=fra"), variables())),
+  CHECK_MENTIONS(error_of(make_settings({.cloud_config = scratch.write("bad", "[Global]\nregoin=fra")}, variables())),
                  "line 2: unknown key \"regoin\"");
 }
 
 TEST_CASE("malformed OCI flags are named") {
   const auto error = [](const std::vector<std::string>& nodes, const std::vector<std::string>& discovery) {
-    return error_of(make_settings(nodes, discovery, "", variables()));
+    return error_of(make_settings({nodes, discovery}, variables()));
   };
   CHECK(error({"0:3:ocid1.nodepool.oc1.phx.a", "1:1:ocid1.instancepool.oc1.phx.b"}, {}) == "no error");
   CHECK_MENTIONS(error({"0:3:ocid1.instance.oc1.phx.a"}, {}), "must be the OCID of");

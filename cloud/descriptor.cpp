@@ -1,0 +1,17 @@
+#include "cloud/descriptor.h"
+
+#include "cloud/clusterapi/provider.h"
+#include "cloud/oci/provider.h"
+
+namespace plimsoll {
+
+std::span<const ProviderDescriptor* const> all_providers() {
+  static constexpr const ProviderDescriptor* kProviders[] = {
+      &clusterapi::kDescriptor,
+      &clusterapi::kOpenShiftDescriptor,
+      &oci::kDescriptor,
+  };
+  return kProviders;
+}
+
+}  // namespace plimsoll
