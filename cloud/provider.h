@@ -1,5 +1,10 @@
 // What the controller needs from a source of machines. No call blocks the loop.
+//
+// News arrives in the background, and on_change tells of it. refresh() takes it in, and the const members only report.
+// So a task refreshes after each wait, and keeps no reference to a group across one: writes refresh too.
 #pragma once
+
+#include <algorithm>
 
 #include "cloud/descriptor.h"
 #include "informers/informer.h"
@@ -19,7 +24,9 @@ class Provider {
     GroupId group;
     Symbol instance;
     Symbol node;
-    bool resumed = false;  // Its mark is the only warrant: no plan has chosen it since.
+    // A leftover, which no plan has chosen since it was found. So its mark is the only warrant for remove(), and
+    // release() must allow for an earlier leader's request that is still on its way.
+    bool resumed = false;
     bool drained = false;  // Otherwise the provider's own drain is left on, in case a node has just joined.
   };
 
@@ -31,13 +38,22 @@ class Provider {
   virtual ~Provider() = default;
 
   virtual void start(Listener listener) = 0;
-  virtual CacheHealth health() = 0;
-  // Our own finished writes are in it, even if their echo has not come back yet. It lasts until the next call.
-  virtual const std::vector<Group>& groups() = 0;
+  // Brings groups() and health() up to date, with our own finished writes even if their echo has not come back yet.
+  // It may start the watches and reads that the groups call for.
+  virtual void refresh() = 0;
+  // As much of refresh() as health() needs, for a caller that has no use for the groups yet.
+  virtual void warm_up() { refresh(); }
+
+  virtual CacheHealth health() const = 0;
+  virtual const std::vector<Group>& groups() const = 0;
+  const Group* find_group(const GroupId& id) const {
+    const auto found = std::ranges::find(groups(), id, &Group::id);
+    return found != groups().end() ? &*found : nullptr;
+  }
   // How far the clock that stamps its instances is ahead of this host's.
   virtual Duration clock_lead() const = 0;
   // A copy of groups(), for plans that are made on that cluster's clock.
-  std::vector<Group> groups_for(const kube::Client& workload) {
+  std::vector<Group> groups_for(const kube::Client& workload) const {
     std::vector<Group> copy = groups();
     for (Group& group : copy) group.clock_lead = clock_lead() - workload.clock_lead();
     return copy;

@@ -52,12 +52,12 @@ Autoscaler::Autoscaler(Wiring wiring, AutoscalerSettings settings)
   scope_.spawn(stand_by());
 }
 
-// The provider learns which kinds of template to watch only when it is asked about its groups.
+// The provider learns which kinds of template to watch only as it works out its groups.
 Task<> Autoscaler::stand_by() {
   while (true) {
     co_await woken_.wait();
     co_await sleep_for(executor_, 5s);
-    wiring_.provider.health();
+    wiring_.provider.warm_up();
   }
 }
 
@@ -93,19 +93,21 @@ std::vector<kube::Permission> Autoscaler::own_permissions() const {
   return needed;
 }
 
-bool Autoscaler::caches_settled() {
+bool Autoscaler::caches_settled() const {
   return wiring_.provider.health().settled && cluster_watch_.health().settled &&
          (!priority_watch_ || priority_watch_->settled());
 }
 
-bool Autoscaler::caches_live() { return wiring_.provider.health().live && cluster_watch_.health().live; }
+bool Autoscaler::caches_live() const { return wiring_.provider.health().live && cluster_watch_.health().live; }
 
 Task<> Autoscaler::run() {
   wiring_.health.note_turn(executor_.now(), false);
   store_.start_loading();
+  wiring_.provider.warm_up();
   if (!caches_settled()) store_.save_soon();
-  while (!caches_settled()) co_await woken_.wait();
+  for (; !caches_settled(); wiring_.provider.warm_up()) co_await woken_.wait();
   co_await store_.wait_for_record();
+  wiring_.provider.refresh();
   permissions_.start(own_permissions(), settings_.scale_down.enabled);
   reporter_.began_leading();
   if (!dry_run_) rules_.lead();
@@ -113,6 +115,7 @@ Task<> Autoscaler::run() {
   log::info("caches have synced; managing {} node groups", wiring_.provider.groups().size());
   for (bool first = true;; first = false) {
     const Time now = executor_.now();
+    wiring_.provider.refresh();
     const bool live = caches_live();
     wiring_.health.note_turn(now, live);
     gauges_.turned(now, live);

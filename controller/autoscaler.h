@@ -39,8 +39,8 @@ class Autoscaler {
   Task<> stand_by();
   Task<> run();
   std::vector<kube::Permission> own_permissions() const;
-  bool caches_settled();
-  bool caches_live();
+  bool caches_settled() const;
+  bool caches_live() const;
   void pass();
   void carry_out(const FailurePlan& failures, const ScaleUpPlan& growth, std::span<const Leftover> leftovers);
   void shrink(const GroupStates& states, Deadline& deadline);

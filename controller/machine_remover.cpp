@@ -13,14 +13,13 @@ bool is_asked_for(const Instance& instance) { return instance.status == Instance
 
 }  // namespace
 
-const Group* MachineRemover::find_group(const GroupId& id) const {
-  const std::vector<Group>& groups = provider_.groups();
-  const auto found = std::ranges::find(groups, id, &Group::id);
-  return found != groups.end() ? &*found : nullptr;
+const Group* MachineRemover::fresh_group(const GroupId& id) const {
+  provider_.refresh();
+  return provider_.find_group(id);
 }
 
 bool MachineRemover::awaits_provider(const GroupId& id) const {
-  const Group* group = find_group(id);
+  const Group* group = fresh_group(id);
   return group != nullptr && std::ranges::any_of(group->instances, is_asked_for);
 }
 
@@ -28,7 +27,7 @@ bool MachineRemover::awaits_provider(const GroupId& id) const {
 void MachineRemover::note_decrease(const GroupId& id, Time asked) {
   GroupRecord& record = record_.groups[id];
   record.recent_growth.reset();
-  const Group* group = find_group(id);
+  const Group* group = fresh_group(id);
   if (group != nullptr && record.last_grown < asked) record.recent_shrink = {group->target, workload_.server_time()};
 }
 
@@ -42,7 +41,7 @@ Task<Result<>> MachineRemover::remove(Provider::Victim victim, Check last_check)
   note_decrease(victim.group, began);
   const Provider::Fate fate = co_await await_departure(victim);
   if (fate == Provider::Fate::Going) co_return Result<>();
-  const Group* group = find_group(victim.group);
+  const Group* group = fresh_group(victim.group);
   if (group != nullptr && group->shrink_stop) co_return invalid("{}", group->shrink_stop->reason);
   if (record_.groups[victim.group].last_grown >= began)
     co_return fail(ErrorKind::Busy, "its group had to grow again before the machine went");
@@ -71,7 +70,7 @@ Task<Result<>> MachineRemover::ask_in_turn(Provider::Victim victim, Check last_c
 
 Task<Provider::Fate> MachineRemover::await_departure(Provider::Victim victim) {
   for (Time warn_at = executor().now() + 5min;;) {
-    const Group* group = find_group(victim.group);
+    const Group* group = fresh_group(victim.group);
     if (group == nullptr) co_return co_await release(victim);
     const auto instance = std::ranges::find(group->instances, victim.instance, &Instance::id);
     const bool is_leaving = instance == group->instances.end() || instance->status == Instance::Status::Leaving;

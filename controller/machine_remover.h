@@ -35,7 +35,7 @@ class MachineRemover {
   Task<Result<>> ask_in_turn(Provider::Victim victim, Check last_check);
   Task<Provider::Fate> await_departure(Provider::Victim victim);
   void note_decrease(const GroupId& id, Time asked);
-  const Group* find_group(const GroupId& id) const;
+  const Group* fresh_group(const GroupId& id) const;
   bool awaits_provider(const GroupId& id) const;
   Executor& executor() const { return workload_.executor(); }
 

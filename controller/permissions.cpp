@@ -29,6 +29,7 @@ Task<> Permissions::warn_of_missing(std::vector<kube::Permission> own, bool shri
     const Result<> allowed = co_await kube::check_permission(wiring_.workload, permission);
     if (!allowed) log::warning("{}", allowed.error().message);
   }
+  wiring_.provider.refresh();
   // One group stands for all of its kind in its namespace.
   std::map<std::string, GroupId> examples;
   for (const Group& group : wiring_.provider.groups())

@@ -31,12 +31,14 @@ Task<> LiveReader::run(Time limit) {
       co_return;
     }
     co_await sleep_for(executor_, 20ms);
+    provider_.warm_up();
   }
   co_await store_.wait_for_record();
   AutoscalerSettings& settings = snapshot_.settings;
   if (priorities_) priorities_->refresh(settings.scale_up.priorities, events_);
   settings.scale_up.limits.gpu_label = provider_.gpu_label();
   settings.scale_down.eviction.budgets_known = watch_.knows_budgets();
+  provider_.refresh();
   snapshot_.groups = provider_.groups_for(workload_);
   snapshot_.record = store_.record();
   snapshot_.now = workload_.server_time();

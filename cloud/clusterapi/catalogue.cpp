@@ -88,7 +88,7 @@ std::string Catalogue::reason_to_leave_alone(const Scalable& scalable) const {
 void Catalogue::rebuild(Deadline& deadline, const std::function<std::string(const Symbol& ns)>& unreadable) {
   groups_.clear();
   entries_.clear();
-  waiting_ = false;
+  complete_ = true;
   drop_overtaken_machines(deadline);
   auto machines = inventory.machines_by_group(settings_);
   for (const Table<Scalable>* table : {&inventory.deployments, &inventory.pools, &inventory.sets}) {
@@ -194,7 +194,7 @@ void Catalogue::add_instances(Group& group, const Roster& roster, Deadline& dead
 
 void Catalogue::add_hints(Group& group, const Scalable& scalable, std::vector<std::string>& warnings) {
   const Templates::Answer answer = look_up_template_(scalable);
-  waiting_ = waiting_ || answer.waiting;
+  complete_ = complete_ && !answer.waiting;
   group.spec_version = spec_version(scalable);
   if (answer.found != nullptr) group.hints_version = answer.found->hash;
   const Result<Hints> hints = read_hints(scalable, answer.found, settings_, warnings);

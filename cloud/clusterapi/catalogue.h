@@ -26,7 +26,8 @@ class Catalogue {
   void rebuild(Deadline& deadline, const std::function<std::string(const Symbol& ns)>& unreadable);
 
   const std::vector<Group>& groups() const { return groups_; }
-  bool waiting_for_templates() const { return waiting_; }
+  // It has been built, and no group waits for the first read of its template.
+  bool is_complete() const { return complete_; }
   std::optional<Target> target(const GroupId& id);
 
  private:
@@ -66,7 +67,7 @@ class Catalogue {
   std::set<std::string> warned_;
   std::set<std::string> still_warned_;
   std::set<GroupId> warned_of_replicas_;
-  bool waiting_ = false;
+  bool complete_ = false;
 };
 
 }  // namespace plimsoll::clusterapi

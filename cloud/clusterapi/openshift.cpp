@@ -28,24 +28,25 @@ class OpenShift final : public Provider {
     machine_api_->start(std::move(listener));
   }
 
-  CacheHealth health() override {
-    const CacheHealth own = machine_api_->health();
-    const CacheHealth other = has_twins_ ? twins_->health() : CacheHealth();
-    return {own.settled && other.settled, own.live && other.live};
-  }
-
-  const std::vector<Group>& groups() override {
+  void refresh() override {
+    machine_api_->refresh();
+    twins_->refresh();
     const std::vector<Group>& authoritative = machine_api_->groups();
     groups_ = authoritative;
-    if (!has_twins_) return groups_;
     for (const Group& twin : twins_->groups()) {
       const bool shadowed =
           std::ranges::any_of(authoritative, [&](const Group& group) { return name_in(group.id) == name_in(twin.id); });
       if (is_twin(twin.id) && !shadowed) groups_.push_back(twin);
     }
-    return groups_;
   }
 
+  CacheHealth health() const override {
+    const CacheHealth own = machine_api_->health();
+    const CacheHealth other = has_twins_ ? twins_->health() : CacheHealth();
+    return {own.settled && other.settled, own.live && other.live};
+  }
+
+  const std::vector<Group>& groups() const override { return groups_; }
   Duration clock_lead() const override { return machine_api_->clock_lead(); }
   Task<Result<>> check_permissions(GroupId group, Change change) override {
     return owner_of(group).check_permissions(group, change);

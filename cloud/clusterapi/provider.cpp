@@ -25,19 +25,28 @@ class ClusterApi final : public Provider {
     scope_.spawn(follow_time());
   }
 
-  CacheHealth health() override {
-    CacheHealth health = health_of(informers_);
+  void refresh() override {
+    if (!writer_ || !health_of(informers_).settled || !std::exchange(stale_, false)) return;
+    Deadline deadline(client_.server_time());
+    catalogue_.rebuild(deadline, [this](const Symbol& ns) -> std::string {
+      for (const Informer* informer : machine_informers_) {
+        const std::string& watched = informer->collection().ns;
+        if (!informer->synced() && (watched.empty() || watched == ns.view())) return informer->problem();
+      }
+      return {};
+    });
+    templates_.drop_unused();
+    const Time next = deadline.earliest() == kNever ? kNever : deadline.earliest() - client_.clock_lead();
+    if (std::exchange(outdated_at_, next) != next) rebuilt_.notify();
+  }
+
+  CacheHealth health() const override {
+    const CacheHealth health = health_of(informers_);
     if (!writer_ || !health.settled) return {false, false};
-    refresh();
-    health.settled = !catalogue_.waiting_for_templates();
-    return health;
+    return {catalogue_.is_complete(), health.live};
   }
 
-  const std::vector<Group>& groups() override {
-    refresh();
-    return catalogue_.groups();
-  }
-
+  const std::vector<Group>& groups() const override { return catalogue_.groups(); }
   Duration clock_lead() const override { return client_.clock_lead(); }
 
   Task<Result<>> check_permissions(GroupId group, Change change) override {
@@ -108,26 +117,11 @@ class ClusterApi final : public Provider {
     }
   }
 
-  void refresh() {
-    if (!std::exchange(stale_, false)) return;
-    Deadline deadline(client_.server_time());
-    catalogue_.rebuild(deadline, [this](const Symbol& ns) -> std::string {
-      for (const Informer* informer : machine_informers_) {
-        const std::string& watched = informer->collection().ns;
-        if (!informer->synced() && (watched.empty() || watched == ns.view())) return informer->problem();
-      }
-      return {};
-    });
-    templates_.drop_unused();
-    const Time next = deadline.earliest() == kNever ? kNever : deadline.earliest() - client_.clock_lead();
-    if (std::exchange(outdated_at_, next) != next) rebuilt_.notify();
-  }
-
   Result<Target> in_service(const GroupId& id) {
-    const auto group = std::ranges::find(groups(), id, &Group::id);
+    refresh();
     std::optional<Target> target = catalogue_.target(id);
     if (!target) return fail(ErrorKind::Busy, "it is no longer a node group");
-    if (!group->set_aside.empty()) return fail(ErrorKind::Busy, "{}", group->set_aside);
+    if (const std::string& why = find_group(id)->set_aside; !why.empty()) return fail(ErrorKind::Busy, "{}", why);
     return std::move(*target);
   }
 

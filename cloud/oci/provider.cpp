@@ -45,15 +45,8 @@ class Oci final : public Provider {
     if (!discovery_tried_) scope_.spawn(discover());
   }
 
-  // A pool that cannot be read holds back only its own removals.
-  CacheHealth health() override {
-    const auto tried = [](const auto& entry) { return entry.second.has_been_tried(); };
-    settled_ = settled_ || (discovery_tried_ && links_->informer().synced() && std::ranges::all_of(pools_, tried));
-    return {settled_, settled_ && links_->informer().live()};
-  }
-
-  const std::vector<Group>& groups() override {
-    if (!std::exchange(stale_, false)) return groups_;
+  void refresh() override {
+    if (!settled_ || !std::exchange(stale_, false)) return;
     groups_.clear();
     for (const auto& [id, pool] : pools_) {
       if (!pool.is_managed || !pool.has_been_tried()) continue;
@@ -64,9 +57,13 @@ class Oci final : public Provider {
       }
     }
     links_->link(groups_);
-    return groups_;
   }
 
+  // Linking instances to nodes may read addresses and mark Nodes, which is not for a standby to do.
+  void warm_up() override {}
+
+  CacheHealth health() const override { return {settled_, settled_ && links_->informer().live()}; }
+  const std::vector<Group>& groups() const override { return groups_; }
   Duration clock_lead() const override { return endpoints_.clock_lead(); }
 
   // Pools are never forgotten, since a task may still be at work on one.
@@ -93,9 +90,9 @@ class Oci final : public Provider {
   Task<Result<>> check_link(Victim victim) {
     const Result<> current = co_await links_->check_is_current();
     if (!current) co_return current;
-    const std::vector<Group>& all = groups();
-    const auto group = std::ranges::find(all, victim.group, &Group::id);
-    if (group == all.end()) co_return fail(ErrorKind::Busy, "it is no longer a node group");
+    refresh();
+    const Group* group = find_group(victim.group);
+    if (group == nullptr) co_return fail(ErrorKind::Busy, "it is no longer a node group");
     const auto instance = std::ranges::find(group->instances, victim.instance, &Instance::id);
     if (instance == group->instances.end()) co_return fail(ErrorKind::Busy, "its pool no longer lists it");
     if (!instance->doubt.empty()) co_return fail(ErrorKind::Busy, "{}", instance->doubt);
@@ -105,6 +102,9 @@ class Oci final : public Provider {
   }
 
   void changed() {
+    // A pool that cannot be read holds back only its own removals.
+    const auto tried = [](const auto& entry) { return entry.second.has_been_tried(); };
+    settled_ = settled_ || (discovery_tried_ && links_->informer().synced() && std::ranges::all_of(pools_, tried));
     stale_ = true;
     listener_.on_change();
   }
