@@ -22,15 +22,15 @@ Autoscaler::Autoscaler(Wiring wiring, AutoscalerSettings settings)
       woken_(executor_),
       cluster_(settings_.pods),
       cluster_watch_(wiring_.workload, cluster_, settings_.scale_down.enabled, [this] { wake(); }),
-      store_(wiring_.workload, settings_.ns, settings_.status_name, settings_.write_status),
+      record_reader_(wiring_.workload, settings_.ns, settings_.status_name, settings_.write_status, record_),
       events_(wiring_.workload, status_subject(settings_), settings_.record_duplicated_events),
       reporter_(events_, wiring_.metrics),
       gauges_(wiring_.metrics, settings_.scale_up.limits, settings_.groups.taints, settings_.per_group_metrics),
       pending_clock_(wiring_.metrics),
-      permissions_({wiring_.workload, wiring_.provider, store_.record(), [this] { wake(); }}),
-      resizer_({wiring_.workload, wiring_.provider, permissions_, reporter_, store_.record(), [this] { wake(); }},
+      permissions_({wiring_.workload, wiring_.provider, record_, [this] { wake(); }}),
+      resizer_({wiring_.workload, wiring_.provider, permissions_, reporter_, record_, [this] { wake(); }},
                settings_.scale_up.back_off),
-      remover_({wiring_.workload, cluster_, wiring_.provider, permissions_, reporter_, store_.record(),
+      remover_({wiring_.workload, cluster_, wiring_.provider, permissions_, reporter_, record_,
                 [this] { return caches_live(); }, [this] { wake(); }},
                settings_.drain, settings_.scale_down.eviction),
       soft_tainter_(wiring_.workload, settings_.soft_taints, [this] { wake(); }),
@@ -39,7 +39,8 @@ Autoscaler::Autoscaler(Wiring wiring, AutoscalerSettings settings)
   if (settings_.dry_run) {
     dry_run_.emplace(wiring_.metrics);
     events_.mute();
-    store_.stop_writing();
+  } else {
+    status_writer_.emplace(wiring_.workload, record_reader_, record_, status_);
   }
   if (std::ranges::count(settings_.scale_up.expanders, Expander::Priority) > 0) {
     priority_watch_.emplace(wiring_.workload, settings_.ns, [this] { wake(); });
@@ -73,7 +74,7 @@ Task<> Autoscaler::stop() {
   remover_.stop();
   soft_tainter_.stop();
   rules_.stop();
-  co_await store_.save();
+  if (status_writer_) co_await status_writer_->save();
 }
 
 void Autoscaler::wake() {
@@ -102,11 +103,11 @@ bool Autoscaler::caches_live() const { return wiring_.provider.health().live && 
 
 Task<> Autoscaler::run() {
   wiring_.health.note_turn(executor_.now(), false);
-  store_.start_loading();
+  record_reader_.start();
   wiring_.provider.warm_up();
-  if (!caches_settled()) store_.save_soon();
+  if (status_writer_ && !caches_settled()) status_writer_->save_soon();
   for (; !caches_settled(); wiring_.provider.warm_up()) co_await woken_.wait();
-  co_await store_.wait_for_record();
+  co_await record_reader_.wait_briefly();
   wiring_.provider.refresh();
   permissions_.start(own_permissions(), settings_.scale_down.enabled);
   reporter_.began_leading();
@@ -141,7 +142,7 @@ void Autoscaler::pass() {
   const Time began = executor_.now();
   const Duration lead = wiring_.workload.clock_lead();
   Deadline deadline(began + lead);
-  Record& record = store_.record();
+  Record& record = record_;
   if (priority_watch_) priority_watch_->refresh(settings_.scale_up.priorities, events_);
   const bool live = caches_live();
   const std::vector<Group> groups = resizer_.groups();
@@ -174,10 +175,10 @@ void Autoscaler::pass() {
   reporter_.surveyed(states);
   gauges_.surveyed(cluster_, states, deadline.now());
   gauges_.planned(growth);
-  store_.status().surveyed(cluster_, states, deadline.now());
+  status_.surveyed(cluster_, states, deadline.now());
   shrink(states, deadline);
 
-  store_.save_soon();
+  if (status_writer_) status_writer_->save_soon();
   wakeup_.set_deadline(deadline.earliest() == kNever ? kNever : deadline.earliest() - lead);
   gauges_.timed("updateClusterState", surveyed - began);
   gauges_.timed("scaleUp", planned - surveyed);
@@ -210,11 +211,11 @@ void Autoscaler::shrink(const GroupStates& states, Deadline& deadline) {
                                live};
   const Time began = executor_.now();
   const Consolidation whole =
-      plan_consolidation(cluster_, inputs, settings_.scale_up, settings_.consolidation, store_.record(), deadline);
+      plan_consolidation(cluster_, inputs, settings_.scale_up, settings_.consolidation, record_, deadline);
   const ScaleDownPlan& plan = whole.shrink;
   gauges_.timed("findUnneeded", executor_.now() - began);
   gauges_.planned(plan);
-  store_.status().planned(states, plan, deadline.now());
+  status_.planned(states, plan, deadline.now());
   reporter_.judged_nodes(plan);
   if (!whole.news.empty()) reporter_.consolidated(whole.news);
   if (dry_run_) {

@@ -5,7 +5,6 @@
 
 #include "controller/health.h"
 #include "controller/priority_watch.h"
-#include "controller/record_store.h"
 #include "controller/remover.h"
 #include "controller/report/dry_run.h"
 #include "controller/report/gauges.h"
@@ -13,6 +12,7 @@
 #include "controller/resizer.h"
 #include "controller/settings.h"
 #include "controller/soft_tainter.h"
+#include "controller/status_writer.h"
 #include "informers/cluster_watch.h"
 
 namespace plimsoll {
@@ -55,7 +55,10 @@ class Autoscaler {
   Cluster cluster_;
   ClusterWatch cluster_watch_;
   std::optional<PriorityWatch> priority_watch_;
-  RecordStore store_;
+  Record record_;
+  Status status_;
+  RecordReader record_reader_;
+  std::optional<StatusWriter> status_writer_;  // Not in a dry run.
   Events events_;
   Reporter reporter_;
   Gauges gauges_;

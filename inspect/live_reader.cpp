@@ -12,14 +12,14 @@ LiveReader::LiveReader(kube::Client& workload, Provider& provider, Snapshot& sna
       snapshot_(snapshot),
       on_end_(std::move(on_end)),
       watch_(workload, snapshot.cluster, true, [] {}),
-      store_(workload, snapshot.settings.ns, snapshot.settings.status_name, snapshot.settings.write_status),
+      record_reader_(workload, snapshot.settings.ns, snapshot.settings.status_name, snapshot.settings.write_status,
+                     snapshot.record),
       events_(workload, std::nullopt, false) {
   events_.mute();
-  store_.stop_writing();
   if (std::ranges::count(snapshot.settings.scale_up.expanders, Expander::Priority) > 0)
     priorities_.emplace(workload, snapshot.settings.ns, [] {});
   provider.start({[] {}, [this](const Error& error) { end(Failure(error)); }});
-  store_.start_loading();
+  record_reader_.start();
   scope_.spawn(run(executor_.now() + timeout));
 }
 
@@ -33,14 +33,13 @@ Task<> LiveReader::run(Time limit) {
     co_await sleep_for(executor_, 20ms);
     provider_.warm_up();
   }
-  co_await store_.wait_for_record();
+  co_await record_reader_.wait_briefly();
   AutoscalerSettings& settings = snapshot_.settings;
   if (priorities_) priorities_->refresh(settings.scale_up.priorities, events_);
   settings.scale_up.limits.gpu_label = provider_.gpu_label();
   settings.scale_down.eviction.budgets_known = watch_.knows_budgets();
   provider_.refresh();
   snapshot_.groups = provider_.groups_for(workload_);
-  snapshot_.record = store_.record();
   snapshot_.now = workload_.server_time();
   end({});
 }

@@ -3,7 +3,7 @@
 
 #include "cloud/provider.h"
 #include "controller/priority_watch.h"
-#include "controller/record_store.h"
+#include "controller/record_reader.h"
 #include "informers/cluster_watch.h"
 #include "inspect/snapshot.h"
 
@@ -26,7 +26,7 @@ class LiveReader {
   std::function<void(Result<>)> on_end_;
   ClusterWatch watch_;
   std::optional<PriorityWatch> priorities_;
-  RecordStore store_;
+  RecordReader record_reader_;
   Events events_;
   Scope scope_;
 };
