@@ -21,7 +21,7 @@ Autoscaler::Autoscaler(Wiring wiring, AutoscalerSettings settings)
       wakeup_(settings_.wakeup),
       woken_(executor_),
       cluster_(settings_.pods),
-      cluster_watch_(wiring_.workload, cluster_, settings_.scale_down.enabled, [this] { wake(); }),
+      cluster_watch_(wiring_.workload, cluster_, [this] { wake(); }),
       record_reader_(wiring_.workload, settings_.ns, settings_.status_name, settings_.write_status, record_),
       events_(wiring_.workload, status_subject(settings_), settings_.record_duplicated_events),
       reporter_(events_, wiring_.metrics),
@@ -36,6 +36,7 @@ Autoscaler::Autoscaler(Wiring wiring, AutoscalerSettings settings)
       soft_tainter_(wiring_.workload, settings_.soft_taints, [this] { wake(); }),
       rules_(wiring_.workload, cluster_, wiring_.metrics, events_, settings_.rules) {
   settings_.scale_up.limits.gpu_label = wiring_.provider.gpu_label();
+  if (settings_.scale_down.enabled) cluster_watch_.start(ClusterKind::Use::ForDraining);
   if (settings_.dry_run) {
     dry_run_.emplace(wiring_.metrics);
     events_.mute();

@@ -11,7 +11,7 @@ struct ClusterKind {
     Always,
     // Older and hand-written roles lack some of these. A pod that needs what cannot be read fits nowhere.
     IfReadable,
-    ForDraining,
+    ForDraining,  // Disruption budgets, and the controllers that own pods.
   };
 
   std::string_view kind;

@@ -1,15 +1,18 @@
-// The informers that keep a Cluster equal to the workload cluster.
+// The informers that keep a Cluster equal to the workload cluster. A kind is watched from when it is first needed.
 #pragma once
 
-#include "informers/informer.h"
-#include "scaling/state/cluster.h"
+#include "informers/cluster_kinds.h"
 
 namespace plimsoll {
 
 class ClusterWatch {
  public:
-  // `for_draining` adds what only scale-down reads: disruption budgets, and the controllers that own pods.
-  ClusterWatch(kube::Client& client, Cluster& cluster, bool for_draining, const std::function<void()>& on_change);
+  // Starts what scheduling reads.
+  ClusterWatch(kube::Client& client, Cluster& cluster, std::function<void()> on_change);
+
+  // Starts the watches for a use, the first time that it is called for it. health() is then unsettled until they have
+  // settled too.
+  void start(ClusterKind::Use use);
 
   CacheHealth health() const { return health_of(informers_); }
   // Why nodes or pods cannot be read. Empty if nothing has failed.
@@ -17,6 +20,10 @@ class ClusterWatch {
   bool knows_budgets() const { return budgets_ != nullptr && budgets_->synced(); }
 
  private:
+  kube::Client& client_;
+  Cluster& cluster_;
+  std::function<void()> on_change_;
+  std::set<ClusterKind::Use> started_;
   std::list<Informer> informers_;
   const Informer* budgets_ = nullptr;
 };

@@ -11,10 +11,11 @@ LiveReader::LiveReader(kube::Client& workload, Provider& provider, Snapshot& sna
       provider_(provider),
       snapshot_(snapshot),
       on_end_(std::move(on_end)),
-      watch_(workload, snapshot.cluster, true, [] {}),
+      watch_(workload, snapshot.cluster, [] {}),
       record_reader_(workload, snapshot.settings.ns, snapshot.settings.status_name, snapshot.settings.write_status,
                      snapshot.record),
       events_(workload, std::nullopt, false) {
+  watch_.start(ClusterKind::Use::ForDraining);
   events_.mute();
   if (std::ranges::count(snapshot.settings.scale_up.expanders, Expander::Priority) > 0)
     priorities_.emplace(workload, snapshot.settings.ns, [] {});

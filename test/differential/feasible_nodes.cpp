@@ -22,7 +22,7 @@ Result<> read_live(const std::string& kubeconfig, Cluster& cluster) {
   const auto transport = net::make_curl_transport();
   kube::Client client(*access, {}, {*loop, *transport, *transport});
   std::optional<ClusterWatch> watch;
-  watch.emplace(client, cluster, false, [&] {
+  watch.emplace(client, cluster, [&] {
     if (watch && watch->health().live) loop->stop();
   });
   loop->run();

@@ -2,6 +2,7 @@
 
 #include <deque>
 
+#include "informers/cluster_watch.h"
 #include "test/sim/virtual_time.h"
 #include "test/unit/testing.h"
 
@@ -44,6 +45,29 @@ struct Harness final : net::Transport {
   Result<Json> last;
   Scope scope;
 };
+
+TEST_CASE("watches that start late start once, and are waited for") {
+  Harness server;
+  Cluster cluster;
+  const auto reads_of_budgets = [&] {
+    return std::ranges::count_if(server.sent, [](const auto& sent) {
+      return sent.second.url.find("poddisruptionbudgets?limit") != std::string::npos;
+    });
+  };
+  server.script.assign(100, {200, std::nullopt, R"({"metadata":{"resourceVersion":"1"},"items":[]})"});
+  ClusterWatch watch(server.client, cluster, [] {});
+  server.timeline.run_for(100ms);
+  CHECK(watch.health().settled);
+  CHECK(reads_of_budgets() == 0);
+
+  watch.start(ClusterKind::Use::ForDraining);
+  watch.start(ClusterKind::Use::ForDraining);
+  CHECK_FALSE(watch.health().settled);
+  server.timeline.run_for(100ms);
+  CHECK(watch.health().settled);
+  CHECK(watch.knows_budgets());
+  CHECK(reads_of_budgets() == 1);
+}
 
 TEST_CASE("a request is sent again only when that is safe") {
   const std::string over_budget = R"({"kind":"Status","details":{"causes":[{"reason":"DisruptionBudget"}]}})";
