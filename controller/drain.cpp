@@ -12,11 +12,6 @@ namespace {
 constexpr Duration kLongestPoll = 5s;
 constexpr Duration kLongestBlip = 2min;
 
-Pod decode_any_pod(const kube::Value& object) {
-  const Result<Pod> pod = kube::decode_safely([&] { return decode_pod(object); });
-  return pod ? *pod : unreadable_pod(object, pod.error().message);
-}
-
 }  // namespace
 
 Task<Result<>> Drain::run() {

@@ -91,7 +91,7 @@ Task<Result<>> Election::claim() {
   changed_ = sent;
   // Rivals count from when the record last changed.
   if (!is_ours() || lease_["spec"]["renewTime"].text() != lease["spec"]["renewTime"].text())
-    co_return invalid("the server changed the Lease; look for a mutating webhook or policy that does so");
+    co_return invalid("the server changed the Lease; {} that does so", kube::kWebhookAdvice);
   // Counted from before the request left, which is before any rival can have seen it.
   safe_until_ = sent + settings_.renew_deadline;
   co_return Result<>();

@@ -86,7 +86,7 @@ Task<Result<>> mark_node(kube::Client& client, Symbol name, std::string uid, Nod
     if (removal) node->edit("metadata").edit("annotations").edit(kNodeRemovalAnnotation) = removal->str();
     node = co_await client.send(kube::Request::put(path, *node));
     if (node && apply_mark(*node, mark, client.server_time()))
-      node = invalid("the server did not store the change; look for a mutating webhook or policy that undoes it");
+      node = invalid("the server did not store the change; {} that undoes it", kube::kWebhookAdvice);
     if (!failed_with(node, ErrorKind::Conflict) && !failed_with(node, ErrorKind::Unknown)) break;
   }
   if (!node) co_return failure_of(node, fmt::format("cannot update node {}", name));

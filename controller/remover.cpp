@@ -16,11 +16,6 @@ Provider::Victim victim_of(const Removal& removal) {
   return {.group = removal.group, .instance = removal.instance, .node = removal.node.name, .drained = true};
 }
 
-Node decode_any_node(const kube::Value& object) {
-  const Result<Node> node = kube::decode_safely([&] { return decode_node(object); });
-  return node ? *node : unreadable_node(object, node.error().message);
-}
-
 }  // namespace
 
 void Remover::settle(const Leftover& leftover) {

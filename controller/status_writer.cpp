@@ -81,7 +81,7 @@ Task<Result<>> StatusWriter::write(const std::string& text) {
   if (!object) co_return failure_of(object);
   object_ = std::move(*object);
   if (object_["data"][kRecordKey].text() != text)
-    co_return invalid("the server changed key {}; look for a mutating webhook or policy that does so", kRecordKey);
+    co_return invalid("the server changed key {}; {} that does so", kRecordKey, kube::kWebhookAdvice);
   co_return Result<>();
 }
 

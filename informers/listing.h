@@ -28,10 +28,13 @@ enum class Freshness {
 Task<Result<std::string>> list_items(kube::Client& client, Collection collection, Freshness freshness,
                                      kube::ListFrames::OnItem on_item);
 
+// Runs on the transport's thread, so it must own whatever it reads.
+template <typename T>
+using Decoder = std::function<T(const kube::Value&)>;
+
 // The objects as they are now, for a decision that must not rest on a cache.
 template <typename T>
-Task<Result<std::vector<T>>> list_now(kube::Client& client, const Collection& collection,
-                                      std::function<T(const kube::Value&)> decode) {
+Task<Result<std::vector<T>>> list_now(kube::Client& client, const Collection& collection, Decoder<T> decode) {
   const auto items = std::make_shared<std::vector<T>>();
   kube::ListFrames::OnItem collect = [items, decode](const kube::Value& item) { items->push_back(decode(item)); };
   const Result<std::string> listed = co_await list_items(client, collection, Freshness::Current, std::move(collect));

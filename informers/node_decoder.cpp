@@ -74,6 +74,11 @@ Node unreadable_node(const Value& object, std::string_view fault) {
   return node;
 }
 
+Node decode_any_node(const Value& object) {
+  const Result<Node> node = kube::decode_safely([&] { return decode_node(object); });
+  return node ? *node : unreadable_node(object, node.error().message);
+}
+
 AttachLimits decode_csi_node(const Value& object) {
   AttachLimits limits;
   object.for_field("spec", 2, [&](const Value& spec) {

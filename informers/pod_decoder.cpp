@@ -261,6 +261,11 @@ Pod unreadable_pod(const Value& object, std::string_view fault) {
   return read_pod(object, draft, PodSource::Pod);
 }
 
+Pod decode_any_pod(const Value& object) {
+  const Result<Pod> pod = kube::decode_safely([&] { return decode_pod(object); });
+  return pod ? *pod : unreadable_pod(object, pod.error().message);
+}
+
 DaemonSet decode_daemon_set(const Value& object) {
   const Metadata own = read_metadata(object);
   DaemonSet daemon_set{own.ns, own.name, own.generation};

@@ -1,4 +1,4 @@
-// Decodes Pods, and the pod templates of DaemonSets. Both throw kube::DecodeError.
+// Decodes Pods, and the pod templates of DaemonSets. All throw kube::DecodeError.
 #pragma once
 
 #include "kube/message.h"
@@ -15,6 +15,8 @@ Pod decode_pod(const kube::Value& object);
 Pod decode_unsent_pod(const kube::Value& object);
 // Stands for a pod that decode_pod() has refused. It fits nowhere, fills the node that it is on, and keeps that node.
 Pod unreadable_pod(const kube::Value& object, std::string_view fault);
+// The pod, or else what stands for it.
+Pod decode_any_pod(const kube::Value& object);
 DaemonSet decode_daemon_set(const kube::Value& object);
 
 }  // namespace plimsoll

@@ -14,6 +14,9 @@
 
 namespace plimsoll::kube {
 
+// For a write that the server has accepted, and whose reply shows something else.
+constexpr std::string_view kWebhookAdvice = "look for a mutating webhook or policy";
+
 struct RateLimit {
   double per_second = 50;  // Below 0.001 means no limit.
   int burst = 100;

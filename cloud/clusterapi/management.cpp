@@ -2,14 +2,17 @@
 
 #include <algorithm>
 
-#include "informers/listing.h"
 #include "kube/permission.h"
 #include "support/text.h"
 
 namespace plimsoll::clusterapi {
 namespace {
 
-constexpr std::string_view kWebhookAdvice = "look for a mutating webhook or policy that changes it";
+template <typename... Args>
+Failure altered(fmt::format_string<Args...> format, Args&&... args) {
+  return invalid("the server {}; {} that changes it", fmt::format(format, std::forward<Args>(args)...),
+                 kube::kWebhookAdvice);
+}
 
 }  // namespace
 
@@ -18,16 +21,23 @@ const Machine* FreshGroup::machine(const Symbol& id) const {
   return found != roster.machines.end() ? *found : nullptr;
 }
 
+Decoder<Scalable> Management::scalable_decoder(const Symbol& kind) const {
+  return [settings = settings_, kind](const kube::Value& object) {
+    return decode_scalable(object.json(), kind, *settings);
+  };
+}
+
+Decoder<Machine> Management::machine_decoder() const {
+  return [settings = settings_](const kube::Value& object) { return decode_machine(object.json(), *settings); };
+}
+
 // A list, because that needs no permission beyond the watch's, and because the server answers 500 for the scale of an
 // object without replicas.
 Task<Result<Scalable>> Management::read_group(Scalable stale) {
   const auto resource = resources_.find(stale.kind.str());
   if (resource == resources_.end()) co_return fail(ErrorKind::Conflict, "{} is not served", stale.kind);
   const Collection one{resource->second, stale.key.ns.str(), "metadata.name=" + stale.key.name.str()};
-  const std::function decode = [settings = settings_, kind = stale.kind](const kube::Value& object) {
-    return decode_scalable(object.json(), kind, *settings);
-  };
-  const Result<std::vector<Scalable>> found = co_await list_now(client_, one, decode);
+  const Result<std::vector<Scalable>> found = co_await list_now(client_, one, scalable_decoder(stale.kind));
   if (!found) co_return failure_of(found);
   if (found->empty() || (!stale.uid.empty() && found->front().uid != stale.uid))
     co_return fail(ErrorKind::Conflict, "{} has been deleted", stale.id());
@@ -42,18 +52,12 @@ Task<Result<>> Management::read_all(Scalable stale, FreshGroup& fresh) {
   const std::string ns = group->key.ns.str();
   if (group->kind == kMachineDeployment) {
     const Collection all_sets{resources_.at("MachineSet"), ns};
-    const std::function decode = [settings = settings_](const kube::Value& object) {
-      return decode_scalable(object.json(), kMachineSet, *settings);
-    };
-    const Result<std::vector<Scalable>> sets = co_await list_now(client_, all_sets, decode);
+    const Result<std::vector<Scalable>> sets = co_await list_now(client_, all_sets, scalable_decoder(kMachineSet));
     if (!sets) co_return failure_of(sets);
     for (const Scalable& set : *sets) inventory.sets.put(set.key, set);
   }
   const Collection selected{.resource = resources_.at("Machine"), .ns = ns, .label_selector = group->selector.str()};
-  const std::function decode = [settings = settings_](const kube::Value& object) {
-    return decode_machine(object.json(), *settings);
-  };
-  const Result<std::vector<Machine>> machines = co_await list_now(client_, selected, decode);
+  const Result<std::vector<Machine>> machines = co_await list_now(client_, selected, machine_decoder());
   if (!machines) co_return failure_of(machines);
   for (const Machine& machine : *machines) inventory.machines.put(machine.key, machine);
   inventory.of_kind(group->kind).put(group->key, *group);
@@ -105,8 +109,7 @@ Task<Result<>> Management::write_size(Scalable scalable, int size, Write write) 
     ++scalable.generation;
     echo_.scalable(scalable);
   }
-  if (stored != size)
-    co_return invalid("the server made the replicas of {} {}, not {}; {}", scalable.id(), stored, size, kWebhookAdvice);
+  if (stored != size) co_return altered("made the replicas of {} {}, not {}", scalable.id(), stored, size);
   co_return Result<>();
 }
 
@@ -146,8 +149,7 @@ Task<Result<>> Management::mark(Machine machine, RemovalMark mark, Write write) 
   if (stored->goes_first && stored->mark == mark) co_return Result<>();
   // Without our own annotation, nothing would later show that the other one is ours.
   if (write == Write::Real && stored->goes_first && !stored->mark) std::ignore = co_await lift(machine, mark);
-  co_return invalid("the server dropped the annotation that marks Machine {} for deletion; {}", machine.id(),
-                    kWebhookAdvice);
+  co_return altered("dropped the annotation that marks Machine {} for deletion", machine.id());
 }
 
 Task<Result<>> Management::note_passed_over(Machine machine, Time when) {
@@ -157,8 +159,7 @@ Task<Result<>> Management::note_passed_over(Machine machine, Time when) {
   };
   const Result<Machine> stored = co_await annotate(machine, edit, Write::Real);
   if (!stored) co_return failure_of(stored);
-  if (!stored->passed_over)
-    co_return invalid("the server dropped {} from Machine {}; {}", kPassedOverAnnotation, machine.id(), kWebhookAdvice);
+  if (!stored->passed_over) co_return altered("dropped {} from Machine {}", kPassedOverAnnotation, machine.id());
   co_return Result<>();
 }
 
@@ -176,8 +177,7 @@ Task<Result<>> Management::lift(Machine machine, RemovalMark mark) {
   };
   const Result<Machine> stored = co_await annotate(machine, edit, Write::Real);
   if (!stored) co_return failure_of(stored);
-  if (stored->mark)
-    co_return invalid("the server did not lift the mark on Machine {}; {}", machine.id(), kWebhookAdvice);
+  if (stored->mark) co_return altered("did not lift the mark on Machine {}", machine.id());
   co_return Result<>();
 }
 

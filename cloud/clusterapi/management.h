@@ -4,11 +4,8 @@
 // answer 200, so it counts as made only if the reply shows it.
 #pragma once
 
-#include <functional>
-#include <memory>
-
 #include "cloud/clusterapi/inventory.h"
-#include "kube/client.h"
+#include "informers/listing.h"
 #include "kube/discovery.h"
 
 namespace plimsoll::clusterapi {
@@ -34,6 +31,8 @@ class Management {
       : client_(client), settings_(std::move(settings)), resources_(std::move(resources)), echo_(std::move(echo)) {}
 
   kube::Client& client() const { return client_; }
+  Decoder<Scalable> scalable_decoder(const Symbol& kind) const;
+  Decoder<Machine> machine_decoder() const;
 
   // Conflict if it has been deleted. Without a UID, any object of that name will do.
   Task<Result<Scalable>> read_group(Scalable stale);

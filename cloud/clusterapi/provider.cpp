@@ -177,15 +177,11 @@ class ClusterApi final : public Provider {
     writer_ = std::make_unique<Writer>(*management_);
     Inventory& inventory = catalogue_.inventory;
     for (const std::string& ns : settings_->namespaces()) {
-      const auto machine = [settings = settings_](const kube::Value& object) {
-        return decode_machine(object.json(), *settings);
-      };
+      const Decoder<Machine> machine = management_->machine_decoder();
       machine_informers_.push_back(&watch(resources.at("Machine"), ns, table_store(inventory.machines, machine)));
       for (const Symbol& kind : {kMachineSet, kMachineDeployment, kMachinePool}) {
         if (!resources.contains(kind.view())) continue;
-        const auto scalable = [settings = settings_, kind](const kube::Value& object) {
-          return decode_scalable(object.json(), kind, *settings);
-        };
+        const Decoder<Scalable> scalable = management_->scalable_decoder(kind);
         const Informer& informer = watch(resources.at(kind.str()), ns, table_store(inventory.of_kind(kind), scalable));
         if (kind == kMachineSet) machine_informers_.push_back(&informer);
       }

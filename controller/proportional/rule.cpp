@@ -117,8 +117,8 @@ Task<> ProportionalRule::write_scale(Target& target, Census census, int wanted) 
     target.scale->edit("spec").edit("replicas") = replicas;
     target.scale = co_await client_.send(kube::Request::put(scale_path(target.spec, settings_.ns), *target.scale));
     if (target.scale && replicas_in(*target.scale) != replicas) {
-      target.scale = invalid("the server stored {} replicas instead of {}; look for a mutating webhook or policy",
-                             replicas_in(*target.scale), replicas);
+      target.scale = invalid("the server stored {} replicas instead of {}; {}", replicas_in(*target.scale), replicas,
+                             kube::kWebhookAdvice);
     }
     if (!failed_with(target.scale, ErrorKind::Conflict) || attempt == kAttempts) break;
     co_await read_scale(target);

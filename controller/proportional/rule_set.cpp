@@ -56,26 +56,30 @@ void RuleSet::lead() {
   if (!informers_.empty()) scope_.spawn(run());
 }
 
+// A rule that names a target of an earlier rule is refused, and claims none of its own.
+void RuleSet::claim_targets(const ObjectKey& key, Source& source, Owners& owners) {
+  if (!source.definition) return;
+  const std::vector<ScaleTarget>& targets = source.definition->settings.targets;
+  for (const ScaleTarget& target : targets) {
+    if (const auto owner = owners.find({key.ns, target.label}); owner != owners.end())
+      source.fault =
+          fmt::format("{} is already scaled by ConfigMap {}; name it in only one", target.label, owner->second);
+  }
+  if (source.fault.empty()) {
+    for (const ScaleTarget& target : targets) owners[{key.ns, target.label}] = key.name;
+  } else {
+    source.definition.reset();
+  }
+}
+
 Task<> RuleSet::run() {
   while (true) {
     const Pace::Cause cause = co_await pace_.next(200ms);
     std::erase_if(running_, [&](const auto& entry) { return sources_.find(entry.first) == nullptr; });
     // A copy, since the watch goes on while a rule waits for the server.
     std::vector<std::pair<ObjectKey, Source>> sources(sources_.begin(), sources_.end());
-    std::map<std::pair<Symbol, std::string>, Symbol> owners;
-    for (auto& [key, source] : sources) {
-      const std::vector<ScaleTarget> targets = source.definition.value_or(Definition()).settings.targets;
-      auto claimed = owners;  // A rule that is refused claims none of its targets.
-      for (const ScaleTarget& target : targets) {
-        const auto [owner, is_new] = claimed.try_emplace({key.ns, target.label}, key.name);
-        if (!is_new) {
-          source = {.uid = source.uid,
-                    .fault = fmt::format("{} is already scaled by ConfigMap {}; name it in only one", target.label,
-                                         owner->second)};
-        }
-      }
-      if (source.definition) owners = std::move(claimed);
-    }
+    Owners owners;
+    for (auto& [key, source] : sources) claim_targets(key, source, owners);
     for (const auto& entry : sources) co_await advance(entry.first, entry.second, cause);
 
     int failing = 0;

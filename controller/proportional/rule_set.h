@@ -44,8 +44,10 @@ class RuleSet {
     std::unique_ptr<ProportionalRule> rule;
     std::string fault;
   };
+  using Owners = std::map<std::pair<Symbol, std::string>, Symbol>;  // The rule, by namespace and target.
 
   static Result<Definition> define(const Json& config_map);
+  static void claim_targets(const ObjectKey& key, Source& source, Owners& owners);
   Task<> run();
   Task<> advance(ObjectKey key, Source source, Pace::Cause cause);
   void report(const ObjectKey& key, const std::string& uid, const std::string& fault);
