@@ -3,24 +3,20 @@
 #include "net/curl_transport.h"
 
 namespace plimsoll {
-namespace {
 
-Result<kube::Access> load_access(const std::string& kubeconfig, const DaemonOptions& options) {
-  if (options.kubeconfig_is_list && kubeconfig == options.kubeconfig)
-    return kube::load_kubeconfig_list(kubeconfig, process_environment);
-  return kubeconfig.empty() ? kube::load_in_cluster(process_environment)
-                            : kube::load_kubeconfig(kubeconfig, process_environment);
+Result<kube::Access> load_access(const std::string& kubeconfig, bool is_list) {
+  if (kubeconfig.empty()) return kube::load_in_cluster(process_environment);
+  return (is_list ? kube::load_kubeconfig_list : kube::load_kubeconfig)(kubeconfig, process_environment);
 }
-
-}  // namespace
 
 Result<std::unique_ptr<Connection>> Connection::open(const DaemonOptions& options) {
   const Result<ProviderSetup> setup = options.provider->set_up(options, process_environment);
   if (!setup) return failure_of(setup);
-  const Result<kube::Access> workload_access = load_access(options.kubeconfig, options);
+  const Result<kube::Access> workload_access = load_access(options.kubeconfig, options.kubeconfig_is_list);
   if (!workload_access) return failure_of(workload_access);
+  const std::string management = setup->management_kubeconfig.value_or(options.kubeconfig);
   const Result<kube::Access> management_access =
-      load_access(setup->management_kubeconfig.value_or(options.kubeconfig), options);
+      management == options.kubeconfig ? workload_access : load_access(management, false);
   if (!management_access) return failure_of(management_access);
   auto connection = std::make_unique<Connection>(*workload_access, *management_access, options.rate_limit);
   auto provider = setup->make({connection->workload, connection->management, *connection->requests});

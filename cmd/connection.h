@@ -7,6 +7,9 @@
 
 namespace plimsoll {
 
+// With no kubeconfig, the pod's own account. A list is written as in $KUBECONFIG.
+Result<kube::Access> load_access(const std::string& kubeconfig, bool is_list);
+
 struct Connection {
   // Reads the credentials and checks the provider's flags. Nothing is sent until the loop runs.
   static Result<std::unique_ptr<Connection>> open(const DaemonOptions& options);

@@ -32,6 +32,17 @@ std::optional<int> parse_go_integer(std::string_view text) {
   return static_cast<int>(std::clamp<int64_t>(negative ? -value : value, INT32_MIN, INT32_MAX));
 }
 
+template <typename T>
+Flags::Setter number_setter(T& value, T lowest, std::optional<T> (*parse)(std::string_view), const char* form) {
+  return [=, &value](std::string_view text) -> Result<> {
+    const std::optional<T> parsed = parse(text);
+    if (!parsed) return invalid("{} is not {}", quote(text), form);
+    if (*parsed < lowest) return invalid("{} is too small; it must be at least {}", quote(text), lowest);
+    value = *parsed;
+    return {};
+  };
+}
+
 size_t edit_distance(std::string_view a, std::string_view b) {
   std::vector<size_t> row(b.size() + 1);
   std::iota(row.begin(), row.end(), 0);
@@ -84,24 +95,12 @@ void Flags::add(std::string name, bool& value, std::string help) {
 
 void Flags::add(std::string name, int& value, std::string help, int lowest) {
   add(std::move(name), "N", std::to_string(value), std::move(help),
-      [&value, lowest](std::string_view text) -> Result<> {
-        const std::optional<int> parsed = parse_go_integer(text);
-        if (!parsed) return invalid("{} is not a whole number, such as 10", quote(text));
-        if (*parsed < lowest) return invalid("{} is too small; it must be at least {}", quote(text), lowest);
-        value = *parsed;
-        return {};
-      });
+      number_setter(value, lowest, parse_go_integer, "a whole number, such as 10"));
 }
 
 void Flags::add(std::string name, double& value, std::string help, double lowest) {
   add(std::move(name), "NUMBER", fmt::format("{}", value), std::move(help),
-      [&value, lowest](std::string_view text) -> Result<> {
-        const std::optional<double> parsed = parse_number(text);
-        if (!parsed) return invalid("{} is not a number, such as 0.5", quote(text));
-        if (*parsed < lowest) return invalid("{} is too small; it must be at least {}", quote(text), lowest);
-        value = *parsed;
-        return {};
-      });
+      number_setter(value, lowest, parse_number, "a number, such as 0.5"));
 }
 
 void Flags::add(std::string name, Duration& value, std::string help, Duration lowest) {

@@ -2,9 +2,8 @@
 
 #include <algorithm>
 
+#include "informers/decoders.h"
 #include "informers/listing.h"
-#include "informers/node_decoder.h"
-#include "informers/pod_decoder.h"
 
 namespace plimsoll {
 namespace {

@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "controller/node_marks.h"
+#include "informers/decoders.h"
 #include "informers/listing.h"
-#include "informers/node_decoder.h"
 #include "scaling/down/failures.h"
 #include "scaling/groups/node_index.h"
 #include "support/log.h"

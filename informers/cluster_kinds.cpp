@@ -1,10 +1,7 @@
 #include "informers/cluster_kinds.h"
 
 #include "informers/common_fields.h"
-#include "informers/node_decoder.h"
-#include "informers/pod_decoder.h"
-#include "informers/storage_decoder.h"
-#include "informers/workload_decoder.h"
+#include "informers/decoders.h"
 
 namespace plimsoll {
 namespace {

@@ -1,6 +1,6 @@
 #include "informers/cluster_watch.h"
 
-#include "informers/pod_decoder.h"
+#include "informers/decoders.h"
 
 namespace plimsoll {
 

@@ -1,6 +1,6 @@
-#include "informers/node_decoder.h"
-
+// Nodes and CSINodes.
 #include "informers/common_fields.h"
+#include "informers/decoders.h"
 
 namespace plimsoll {
 namespace {

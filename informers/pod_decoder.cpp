@@ -1,10 +1,9 @@
-#include "informers/pod_decoder.h"
-
+// Pods, and the pod templates of DaemonSets.
 #include <algorithm>
 
 #include "informers/common_fields.h"
+#include "informers/decoders.h"
 #include "informers/pod_requests.h"
-#include "informers/storage_decoder.h"
 #include "support/text.h"
 
 namespace plimsoll {

@@ -1,6 +1,6 @@
-#include "informers/storage_decoder.h"
-
+// The kinds that the volume rules read.
 #include "informers/common_fields.h"
+#include "informers/decoders.h"
 
 namespace plimsoll {
 namespace {

@@ -1,6 +1,6 @@
-#include "informers/workload_decoder.h"
-
+// Disruption budgets, and the controllers that own pods.
 #include "informers/common_fields.h"
+#include "informers/decoders.h"
 
 namespace plimsoll {
 namespace {

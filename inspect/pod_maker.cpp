@@ -3,9 +3,8 @@
 #include <algorithm>
 
 #include "informers/common_fields.h"
+#include "informers/decoders.h"
 #include "informers/informer.h"
-#include "informers/pod_decoder.h"
-#include "informers/storage_decoder.h"
 #include "support/log.h"
 #include "support/text.h"
 

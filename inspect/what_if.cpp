@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "informers/cluster_kinds.h"
-#include "informers/workload_decoder.h"
+#include "informers/decoders.h"
 #include "inspect/pod_maker.h"
 #include "support/log.h"
 #include "support/text.h"

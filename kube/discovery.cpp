@@ -4,7 +4,8 @@
 
 namespace plimsoll::kube {
 
-Task<Result<std::vector<std::string>>> discover_versions(Client& client, std::string group) {
+Task<Result<std::vector<std::string>>> discover_versions(Client& client, std::string group, std::string chosen) {
+  if (!chosen.empty()) co_return std::vector(1, chosen);
   const Result<Json> reply = co_await client.send(Request::get("/apis/" + url_escape(group)));
   if (!reply) co_return failure_of(reply);
   const std::string preferred = (*reply)["preferredVersion"]["version"].str();
@@ -29,8 +30,7 @@ Task<Result<ResourcesByKind>> discover_resources(Client& client, std::string gro
 }
 
 Task<Result<Resource>> discover_kind(Client& client, std::string group, std::string version, std::string kind) {
-  Result<std::vector<std::string>> versions = std::vector(1, version);
-  if (version.empty()) versions = co_await discover_versions(client, group);
+  const Result<std::vector<std::string>> versions = co_await discover_versions(client, group, version);
   if (!versions) co_return failure_of(versions);
   for (const std::string& candidate : *versions) {
     const Result<ResourcesByKind> resources = co_await discover_resources(client, group, candidate);

@@ -3,16 +3,14 @@
 #pragma once
 
 #include <map>
-#include <string>
-#include <vector>
 
 #include "kube/client.h"
 #include "kube/resource.h"
 
 namespace plimsoll::kube {
 
-// The preferred version comes first. NotFound if the group is not served.
-Task<Result<std::vector<std::string>>> discover_versions(Client& client, std::string group);
+// The one that is `chosen`, if any; or else all, with the preferred one first. NotFound if the group is not served.
+Task<Result<std::vector<std::string>>> discover_versions(Client& client, std::string group, std::string chosen);
 
 using ResourcesByKind = std::map<std::string, Resource, std::less<>>;
 Task<Result<ResourcesByKind>> discover_resources(Client& client, std::string group, std::string version);

@@ -146,16 +146,12 @@ class Exchange {
     if (std::exchange(head_announced_, true)) return;
     ResponseHead head{.status = static_cast<int>(info<long>(CURLINFO_RESPONSE_CODE))};
     if (const char* type = info<char*>(CURLINFO_CONTENT_TYPE)) head.content_type = type;
-    if (curl_header* header = nullptr;
-        curl_easy_header(handle(), "Retry-After", 0, CURLH_HEADER, -1, &header) == CURLHE_OK) {
-      if (const auto seconds = parse_integer(header->value)) {
-        head.retry_after = std::chrono::seconds(std::clamp<int64_t>(*seconds, 0, 3600));
-      }
-    }
     for (curl_header* header = nullptr;
          (header = curl_easy_nextheader(handle(), CURLH_HEADER, -1, header)) != nullptr;) {
       head.headers.emplace_back(to_lower(header->name), header->value);
     }
+    if (const auto seconds = parse_integer(head.header("retry-after")))
+      head.retry_after = std::chrono::seconds(std::clamp<int64_t>(*seconds, 0, 3600));
     receiver_->on_head(head);
   }
 

@@ -126,8 +126,7 @@ class ClusterApi final : public Provider {
   }
 
   Task<Result<kube::ResourcesByKind>> discover_once() {
-    Result<std::vector<std::string>> versions = std::vector(1, settings_->api_version);
-    if (settings_->api_version.empty()) versions = co_await kube::discover_versions(client_, settings_->api_group);
+    const auto versions = co_await kube::discover_versions(client_, settings_->api_group, settings_->api_version);
     if (!versions) co_return failure_of(versions);
     Result<kube::ResourcesByKind> resources =
         co_await kube::discover_resources(client_, settings_->api_group, versions->front());

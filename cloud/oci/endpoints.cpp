@@ -47,7 +47,6 @@ Result<> Endpoints::configure() {
 }
 
 Task<> Endpoints::locate(std::string region_name) {
-  if (is_located()) co_return;
   std::optional<Region> region = Region::known(region_name);
   if (!region) {
     region = Region::described(

@@ -19,7 +19,6 @@ class Endpoints {
 
   // Reads the overrides, so that a bad one is reported at start-up.
   Result<> configure();
-  // Does nothing once a region is known.
   Task<> locate(std::string region_name);
   bool is_located() const { return !region_.name.empty(); }
 

@@ -1,7 +1,6 @@
 #include "controller/proportional/node_counter.h"
 
-#include "informers/node_decoder.h"
-#include "informers/pod_decoder.h"
+#include "informers/decoders.h"
 
 namespace plimsoll {
 

@@ -1,5 +1,4 @@
-#include "informers/node_decoder.h"
-#include "informers/pod_decoder.h"
+#include "informers/decoders.h"
 #include "test/unit/testing.h"
 
 namespace plimsoll {

@@ -1,7 +1,7 @@
 // What the daemon's flags do to a plan, and the page that lists them.
 #include <cstdlib>
 #include <fstream>
-#include "cmd/proportional_options.h"
+#include "cmd/proportional.h"
 #include "cmd/question.h"
 #include "support/file.h"
 #include "support/text.h"

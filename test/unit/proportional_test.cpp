@@ -1,4 +1,4 @@
-#include "cmd/proportional_options.h"
+#include "cmd/proportional.h"
 #include "scaling/model/selector_text.h"
 #include "test/unit/scene.h"
 #include "test/unit/testing.h"
