@@ -1,6 +1,8 @@
 // Empties one tainted node through the Eviction API.
 //
-// Each step reads the node and its pods afresh. Budgets and controllers come from the cache.
+// An eviction cannot be undone, so all are tried as dry runs first. Then each round reads the node and its pods afresh
+// and evicts those that are left, one band of priority after another. A pod that the plan did not know, or that may no
+// longer move, ends the drain. Budgets and controllers come from the cache.
 #pragma once
 
 #include <set>

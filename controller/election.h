@@ -1,5 +1,8 @@
 // Leader election on the Lease that upstream uses, so that the two never act together during a rolling update.
 //
+// No two clocks are compared. A standby takes the Lease once it has seen it unchanged for the lease duration. The
+// leader writes only until the renew deadline, which is shorter, counted from before its last renewal left.
+//
 // Give it a client with an executor and a transport of its own: renewal must wait on neither the planner nor the
 // rate limit.
 #pragma once

@@ -11,18 +11,18 @@ auto has_key(const Symbol& key) {
   return [&key](const Json& taint) { return taint["key"].text() == key.view(); };
 }
 
-bool add_taint(Json& node, const Symbol& key, Effect effect, Time now) {
+bool try_add_taint(Json& node, const Symbol& key, Effect effect, Time now) {
   if (std::ranges::any_of(node["spec"]["taints"].items(), has_key(key))) return false;
   node.edit("spec").edit("taints").edit_items().push_back(
       Json::object({{"key", key.view()}, {"value", std::to_string(unix_seconds(now))}, {"effect", name_of(effect)}}));
   return true;
 }
 
-bool remove_taint(Json& node, const Symbol& key) {
+bool try_remove_taint(Json& node, const Symbol& key) {
   return std::erase_if(node.edit("spec").edit("taints").edit_items(), has_key(key)) > 0;
 }
 
-bool cordon(Json& node) {
+bool try_cordon(Json& node) {
   if (node["spec"]["unschedulable"].is_true()) return false;
   node.edit("spec").edit("unschedulable") = true;
   node.edit("metadata").edit("annotations").edit(kCordonAnnotation) = "1";
@@ -37,8 +37,8 @@ std::string_view cordoned_by(const Json& node) {
   return {};
 }
 
-bool give_back(Json& node) {
-  const bool was_tainted = remove_taint(node, kToBeDeletedTaint);
+bool try_give_back(Json& node) {
+  const bool was_tainted = try_remove_taint(node, kToBeDeletedTaint);
   const bool annotated = !node["metadata"]["annotations"][kCordonAnnotation].is_null();
   const std::string_view author = cordoned_by(node);
   // An administrator may have lifted our cordon and set one of their own.
@@ -49,27 +49,27 @@ bool give_back(Json& node) {
   if (annotated) node.edit("metadata").edit("annotations").erase(kCordonAnnotation);
   if (noted) node.edit("metadata").edit("annotations").erase(kNodeRemovalAnnotation);
   // The soft taint alone is not worth a write here, which a node that refused the hard one would refuse too.
-  remove_taint(node, kDeletionCandidateTaint);
+  try_remove_taint(node, kDeletionCandidateTaint);
   return was_tainted || annotated || noted;
 }
 
 }  // namespace
 
-bool apply_mark(Json& node, NodeMark mark, Time now) {
+bool try_mark(Json& node, NodeMark mark, Time now) {
   switch (mark) {
     case NodeMark::Unneeded:
-      return add_taint(node, kDeletionCandidateTaint, Effect::PreferNoSchedule, now);
+      return try_add_taint(node, kDeletionCandidateTaint, Effect::PreferNoSchedule, now);
     case NodeMark::Needed:
-      return remove_taint(node, kDeletionCandidateTaint);
+      return try_remove_taint(node, kDeletionCandidateTaint);
     case NodeMark::Leaving:
     case NodeMark::LeavingAndCordoned: {
-      const bool cordoned = mark == NodeMark::LeavingAndCordoned && cordon(node);
-      return add_taint(node, kToBeDeletedTaint, Effect::NoSchedule, now) || cordoned;
+      const bool cordoned = mark == NodeMark::LeavingAndCordoned && try_cordon(node);
+      return try_add_taint(node, kToBeDeletedTaint, Effect::NoSchedule, now) || cordoned;
     }
     case NodeMark::Staying:
       break;
   }
-  return give_back(node);
+  return try_give_back(node);
 }
 
 Task<Result<>> mark_node(kube::Client& client, Symbol name, std::string uid, NodeMark mark,
@@ -82,11 +82,11 @@ Task<Result<>> mark_node(kube::Client& client, Symbol name, std::string uid, Nod
     if (!node) break;
     if ((*node)["metadata"]["uid"].text() != uid)
       co_return fail(ErrorKind::NotFound, "node {} has been replaced", name);
-    if (!apply_mark(*node, mark, client.server_time())) break;
+    if (!try_mark(*node, mark, client.server_time())) break;
     if (removal) node->edit("metadata").edit("annotations").edit(kNodeRemovalAnnotation) = removal->str();
     node = co_await client.send(kube::Request::put(path, *node));
-    if (node && apply_mark(*node, mark, client.server_time()))
-      node = invalid("the server did not store the change; {} that undoes it", kube::kWebhookAdvice);
+    const bool was_undone = node && try_mark(*node, mark, client.server_time());
+    if (was_undone) node = invalid("the server did not store the change; {} that undoes it", kube::kWebhookAdvice);
     if (!failed_with(node, ErrorKind::Conflict) && !failed_with(node, ErrorKind::Unknown)) break;
   }
   if (!node) co_return failure_of(node, fmt::format("cannot update node {}", name));

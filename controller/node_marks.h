@@ -20,7 +20,7 @@ enum class NodeMark {
 Task<Result<>> mark_node(kube::Client& client, Symbol name, std::string uid, NodeMark mark,
                          std::optional<NodeRemoval> removal);
 
-// Returns whether the object changed.
-bool apply_mark(Json& node, NodeMark mark, Time now);
+// False if the object is marked so already.
+bool try_mark(Json& node, NodeMark mark, Time now);
 
 }  // namespace plimsoll

@@ -1,7 +1,8 @@
 // Keeps a store equal to a collection on the server: lists it, then watches, and lists again when it must.
 //
-// Objects are decoded on the transport's thread and stored on the executor's. It never gives up, and no object can fail
-// a list or a watch: one that cannot be read is set aside by name.
+// A watch that breaks resumes from the last resource version. Once the server has dropped that, a new list is laid over
+// the store, and what it lacks is deleted. Objects are decoded on the transport's thread and stored on the executor's.
+// It never gives up, and no object can fail a list or a watch: one that cannot be read is set aside by name.
 #pragma once
 
 #include <list>

@@ -64,7 +64,7 @@ class ProtobufList final : public ListFrames {
   explicit ProtobufList(OnItem on_item) : on_item_(std::move(on_item)) {}
 
   void feed(std::string_view bytes) override {
-    tail_.feed(bytes, [this](std::string_view& rest) { return opened_ ? take_field(rest) : take_magic(rest); });
+    tail_.feed(bytes, [this](std::string_view& rest) { return opened_ ? try_take_field(rest) : try_take_magic(rest); });
   }
 
   ListMeta finish() override {
@@ -73,14 +73,14 @@ class ProtobufList final : public ListFrames {
   }
 
  private:
-  bool take_magic(std::string_view& rest) {
+  bool try_take_magic(std::string_view& rest) {
     if (rest.size() < kEnvelopeMagic.size()) return false;
     opened_ = remove_prefix(rest, kEnvelopeMagic);
     if (!opened_) throw DecodeError("expected a Kubernetes protobuf envelope");
     return true;
   }
 
-  bool take_field(std::string_view& rest) {
+  bool try_take_field(std::string_view& rest) {
     std::string_view body = rest;
     const auto tag = take_varint(body);
     const auto size = tag ? take_varint(body) : std::nullopt;
@@ -139,8 +139,7 @@ class ProtobufWatch final : public WatchFrames {
 // Follows the nesting of JSON text one character at a time.
 class JsonDepth {
  public:
-  // True if the character closed an object or an array.
-  bool step(char c) {
+  void step(char c) {
     before_ = depth_;
     if (in_string_) {
       in_string_ = escaped_ || c != '"';
@@ -151,11 +150,10 @@ class JsonDepth {
       ++depth_;
     } else if (c == '}' || c == ']') {
       if (--depth_ < 0) throw DecodeError("unbalanced JSON");
-      return true;
     }
-    return false;
   }
   int64_t depth() const { return depth_; }
+  bool has_just_closed() const { return depth_ < before_; }
 
   // Appends the character of the last step. A custom resource may nest deeper than the parser goes, and nothing that
   // deep is ever read, so it becomes null.
@@ -183,13 +181,13 @@ class JsonList final : public ListFrames {
   void feed(std::string_view bytes) override {
     for (const char c : bytes) {
       const int64_t before = nesting_.depth();
-      const bool closed = nesting_.step(c);
+      nesting_.step(c);
       if (before == 1 && nesting_.depth() == 2) in_items_ = c == '[' && follows_items_key();
       if (!in_items_ || std::min(before, nesting_.depth()) < 2) {
         surround_ += c;
       } else if (std::max(before, nesting_.depth()) > 2) {
         nesting_.append(item_, c);
-        if (closed && nesting_.depth() == 2) emit();
+        if (nesting_.has_just_closed() && nesting_.depth() == 2) emit();
       }
     }
     check_size(item_.size());
@@ -226,9 +224,9 @@ class JsonWatch final : public WatchFrames {
 
   void feed(std::string_view bytes) override {
     for (const char c : bytes) {
-      const bool closed = nesting_.step(c);
+      nesting_.step(c);
       nesting_.append(frame_, c);
-      if (!closed || nesting_.depth() > 0) continue;
+      if (!nesting_.has_just_closed() || nesting_.depth() > 0) continue;
       const Json event = parse_or_throw(frame_);
       frame_.clear();
       on_event_(event["type"].text(), Value(event["object"]));

@@ -1,6 +1,7 @@
 // Cuts lists and watches into objects while they arrive, holding no more than one object at a time.
 //
-// The bytes may be split anywhere. Malformed or oversized input throws DecodeError.
+// The bytes may be split anywhere. In protobuf a length says where each object ends. In JSON the brackets outside
+// strings are counted, and an object is parsed when its own closes. Malformed or oversized input throws DecodeError.
 #pragma once
 
 #include <functional>

@@ -89,7 +89,7 @@ void Value::rethrow_within(std::string_view name, const DecodeError& error) {
   throw DecodeError(outer);
 }
 
-bool Value::Cursor::take_any_field() {
+bool Value::Cursor::try_take_any_field() {
   try {
     protozero::pbf_reader reader(rest_.data(), rest_.size());
     if (!reader.next()) return false;

@@ -114,14 +114,14 @@ class Value {
   class Cursor {
    public:
     explicit Cursor(const Value& message) : rest_(message.text()) {}
-    bool next() { return !rest_.empty() && (take_short_field() || take_any_field()); }
+    bool next() { return !rest_.empty() && (try_take_short_field() || try_take_any_field()); }
     uint32_t number() const { return number_; }
     Value value() const { return {bytes_, varint_}; }
 
    private:
     // Most fields have a low number and a short value: a byte of tag, and a byte that is a length or a small integer.
     // This is the hottest code there is.
-    bool take_short_field() {
+    bool try_take_short_field() {
       if (rest_.size() < 2) return false;
       const auto tag = static_cast<unsigned char>(rest_[0]);
       const auto second = static_cast<unsigned char>(rest_[1]);
@@ -134,7 +134,7 @@ class Value {
       rest_.remove_prefix(2 + size);
       return true;
     }
-    bool take_any_field();
+    bool try_take_any_field();
 
     std::string_view rest_;
     uint32_t number_ = 0;

@@ -1,6 +1,9 @@
 // Resizes groups, and removes chosen Machines: mark, lower the replicas, and lift the mark again if the Machine stays.
 //
-// After an unknown outcome it reads before it writes again. One operation at a time goes to a group.
+// A removal is two writes, and the process may die between them or lose either reply. So the mark records the group's
+// generation, and the decrement is conditional on that generation: at most one can ever land. Whoever finds a mark can
+// tell the rest. At the same generation nothing has landed yet. At a later one the Machine goes if the group has a
+// surplus, and otherwise stays. After an unknown outcome it reads again. One operation at a time goes to a group.
 #pragma once
 
 #include <map>

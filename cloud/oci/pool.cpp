@@ -41,7 +41,7 @@ Task<> Pool::keep_fresh() {
   while (true) {
     if (is_managed) {
       const Turns::Turn turn = co_await turns_.take();
-      std::ignore = co_await refresh();
+      std::ignore = co_await reread();
     }
     const auto is_steady = [](const PoolMember& member) {
       return member.state == PoolMember::State::Running || member.state == PoolMember::State::Stopped;
@@ -54,7 +54,7 @@ Task<> Pool::keep_fresh() {
 }
 
 // The caller holds the turn. After a failure the last good reading stays.
-Task<Result<>> Pool::refresh() {
+Task<Result<>> Pool::reread() {
   const Group before = group();
   Result<PoolState> fresh = co_await pool_api_->read();
   if (fresh) {
@@ -202,7 +202,7 @@ Task<Result<>> Pool::change_size(int from, int to) {
   constexpr int kAttempts = 3;
   Result<Answer> written;
   for (int attempt = 0; attempt < kAttempts; ++attempt) {
-    const Result<> read = co_await refresh();
+    const Result<> read = co_await reread();
     if (!read) co_return read;
     if (attempt > 0 && state_.size == to) co_return Result<>();
     if (state_.size != from) co_return fail(ErrorKind::Conflict, "its size is {} now", state_.size);
@@ -265,7 +265,7 @@ Task<Result<>> Pool::remove(Provider::Victim victim, std::function<Task<Result<>
   const Turns::Turn turn = co_await turns_.take();
   Result<Answer> written;
   for (int attempt = 0; attempt < kAttempts; ++attempt) {
-    const Result<> read = co_await refresh();
+    const Result<> read = co_await reread();
     if (!read) co_return read;
     if (instance.view().starts_with(kUnlaunched)) co_return co_await drop_failed_launches(instance);
     if (!state_.lists_members) co_return fail(ErrorKind::Unsettled, "OCI does not list the pool's nodes");
@@ -293,7 +293,7 @@ Task<Result<>> Pool::remove(Provider::Victim victim, std::function<Task<Result<>
 Task<Result<Provider::Fate>> Pool::release(Symbol instance, bool is_leftover) {
   if (instance.view().starts_with(kUnlaunched)) co_return Provider::Fate::Staying;
   const Turns::Turn turn = co_await turns_.take();
-  const Result<> read = co_await refresh();
+  const Result<> read = co_await reread();
   if (!read) co_return failure_of(read);
   std::erase_if(in_doubt_until_, [&](const auto& entry) { return entry.second < executor_.now(); });
   if (!state_.lists_members) co_return fail(ErrorKind::Busy, "OCI does not list the pool's nodes");

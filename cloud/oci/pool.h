@@ -1,4 +1,7 @@
 // One managed pool: keeps a fresh reading of it, and makes the writes to it, one at a time.
+//
+// OCI's readings lag behind its writes, and an instance cannot be marked. So each accepted write is remembered and laid
+// over the readings until they show it. A successor lacks that memory, and waits while the pool is at work.
 #pragma once
 
 #include <set>
@@ -40,7 +43,7 @@ class Pool {
   };
 
   Task<> keep_fresh();
-  Task<Result<>> refresh();
+  Task<Result<>> reread();
   Task<> refresh_hints();
   void refresh_price();
   void allow_for_accepted_removals();

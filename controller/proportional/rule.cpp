@@ -143,8 +143,7 @@ void ProportionalRule::report(const Formula& formula, const Census& census) {
     return;
   log::warning(
       "ConfigMap {}: every node asks for at least one more replica. If each replica takes a node, as a placeholder "
-      "does, "
-      "the pool will grow to its maximum; raise coresPerReplica or nodesPerReplica, or turn on exclude-own-nodes",
+      "does, the pool will grow to its maximum; raise coresPerReplica or nodesPerReplica, or turn on exclude-own-nodes",
       tags_.at("rule"));
 }
 

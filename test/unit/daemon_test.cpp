@@ -84,11 +84,11 @@ TEST_CASE("giving a node back undoes our marks and nothing else") {
   for (const char* spec : {"{taints: [{key: mine}]}", "{taints: [], unschedulable: true}"}) {
     Json node = yaml(fmt::format("{{metadata: {{annotations: {{}}}}, spec: {}, unknown: [1.0]}}", spec));
     const std::string before = node.dump();
-    CHECK(apply_mark(node, NodeMark::Unneeded, Time()));
-    CHECK(apply_mark(node, NodeMark::LeavingAndCordoned, Time()));
-    CHECK_FALSE(apply_mark(node, NodeMark::LeavingAndCordoned, Time()));
+    CHECK(try_mark(node, NodeMark::Unneeded, Time()));
+    CHECK(try_mark(node, NodeMark::LeavingAndCordoned, Time()));
+    CHECK_FALSE(try_mark(node, NodeMark::LeavingAndCordoned, Time()));
     CHECK(node["spec"]["unschedulable"].is_true());
-    CHECK(apply_mark(node, NodeMark::Staying, Time()));
+    CHECK(try_mark(node, NodeMark::Staying, Time()));
     CHECK(node.dump() == before);
   }
 }
