@@ -2,7 +2,6 @@
 
 #include <limits>
 
-#include "cmd/upstream_flags.h"
 #include "support/text.h"
 
 namespace plimsoll {
@@ -362,11 +361,6 @@ Result<DaemonOptions> parse_daemon_options(std::span<const std::string> argument
       .and_then(check_words)
       .and_then([&] { return complete(options); })
       .map([&] { return options; });
-}
-
-std::string daemon_reference() {
-  DaemonOptions defaults;
-  return daemon_flags(defaults).reference();
 }
 
 std::string daemon_help() {

@@ -28,6 +28,5 @@ Result<> complete(DaemonOptions& options);
 
 Result<DaemonOptions> parse_daemon_options(std::span<const std::string> arguments);
 std::string daemon_help();
-std::string daemon_reference();
 
 }  // namespace plimsoll

@@ -187,18 +187,4 @@ std::string Flags::help() const {
   return text.str();
 }
 
-std::string Flags::reference() const {
-  std::string text;
-  for (auto flag = flags_.begin(); flag != flags_.end(); ++flag) {
-    if (flag == flags_.begin() || flag->section != std::prev(flag)->section)
-      text += fmt::format("\n### {}\n\n| Flag | Default | Meaning |\n|---|---|---|\n", flag->section);
-    text += fmt::format("| `--{}{}{}`", flag->name, flag->form.empty() ? "" : "=", flag->form);
-    // Flags that differ only in name share a row.
-    for (; std::next(flag) != flags_.end() && std::next(flag)->help == flag->help; ++flag)
-      text += fmt::format(", `--{}`", std::next(flag)->name);
-    text += fmt::format(" | {} | {} |\n", flag->initial.empty() ? "" : "`" + flag->initial + "`", flag->help);
-  }
-  return text;
-}
-
 }  // namespace plimsoll

@@ -1,5 +1,4 @@
-// A table of flags, parsed with the syntax of Go's pflag, which upstream's users write. It also prints --help and the
-// reference page.
+// A table of flags, parsed with the syntax of Go's pflag, which upstream's users write. It also prints --help.
 #pragma once
 
 #include <functional>
@@ -66,8 +65,7 @@ class Flags {
   // Returns the positional arguments.
   Result<std::vector<std::string>> parse(std::span<const std::string> arguments) const;
   std::string help() const;
-  // In Markdown, with a table for each section.
-  std::string reference() const;
+  const std::vector<Flag>& all() const { return flags_; }
 
  private:
   std::string spell_out(const std::string& argument) const;
@@ -89,6 +87,10 @@ struct CommonOptions {
 };
 
 void add_common_flags(Flags& flags, CommonOptions& options);
+// The logging library's. The log always goes to standard error.
+void add_klog_flags(Flags& flags, CommonOptions& options);
+// Cluster Autoscaler's own, for features that are missing and for settings that have nothing to act on.
+void add_upstream_flags(Flags& flags, CommonOptions& options);
 
 Result<bool> parse_flag_boolean(std::string_view text);
 

@@ -4,14 +4,34 @@
 
 #include "cmd/connection.h"
 #include "cmd/metrics_page.h"
-#include "cmd/upstream_flags.h"
 #include "net/curl_transport.h"
 #include "support/text.h"
 
 namespace plimsoll {
 namespace {
 
-Flags flags_for(ProportionalOptions& options) {
+// Each top-level key becomes a key of the ConfigMap's data.
+Result<Json> parse_default_params(std::string_view text) {
+  if (text.empty()) return Json();
+  const Result<Json> params = Json::parse(text);
+  if (!params) return failure_of(params, quote(text));
+  Json data = Json::object();
+  for (const auto& [key, value] : params->members()) data.edit(key) = value.dump();
+  return Formula::parse(data).map([&](const Formula& /*valid*/) { return data; });
+}
+
+net::Routes routes_for(std::function<net::Page()> metrics, const LastPoll& last_poll) {
+  return {{"/healthz", [] { return net::Page(); }},
+          {"/metrics", std::move(metrics)},
+          {"/last-poll", [&] {
+             const Result<> outcome = last_poll.get();
+             return outcome ? net::Page() : net::Page{500, outcome.error().message};
+           }}};
+}
+
+}  // namespace
+
+Flags proportional_flags(ProportionalOptions& options) {
   constexpr int kAnyNumber = std::numeric_limits<int>::min();
   Flags flags;
   flags.section("What to scale");
@@ -39,41 +59,15 @@ Flags flags_for(ProportionalOptions& options) {
   return flags;
 }
 
-// Each top-level key becomes a key of the ConfigMap's data.
-Result<Json> parse_default_params(std::string_view text) {
-  if (text.empty()) return Json();
-  const Result<Json> params = Json::parse(text);
-  if (!params) return failure_of(params, quote(text));
-  Json data = Json::object();
-  for (const auto& [key, value] : params->members()) data.edit(key) = value.dump();
-  return Formula::parse(data).map([&](const Formula& /*valid*/) { return data; });
-}
-
-net::Routes routes_for(std::function<net::Page()> metrics, const LastPoll& last_poll) {
-  return {{"/healthz", [] { return net::Page(); }},
-          {"/metrics", std::move(metrics)},
-          {"/last-poll", [&] {
-             const Result<> outcome = last_poll.get();
-             return outcome ? net::Page() : net::Page{500, outcome.error().message};
-           }}};
-}
-
-}  // namespace
-
 Result<ProportionalOptions> parse_proportional_options(std::span<const std::string> arguments) {
   ProportionalOptions options;
-  return flags_for(options).parse(arguments).map([&](const auto& /*words*/) { return options; });
-}
-
-std::string proportional_reference() {
-  ProportionalOptions defaults;
-  return flags_for(defaults).reference();
+  return proportional_flags(options).parse(arguments).map([&](const auto& /*words*/) { return options; });
 }
 
 std::string proportional_help() {
   ProportionalOptions defaults;
   return "Scales workloads in proportion to the cluster.\n\nUsage: plimsoll proportional [flags]\n" +
-         flags_for(defaults).help();
+         proportional_flags(defaults).help();
 }
 
 Result<DropInSettings> check_proportional_options(const ProportionalOptions& options, const Environment& environment) {

@@ -23,9 +23,9 @@ struct ProportionalOptions : CommonOptions {
   std::string address = ":8080";
 };
 
+Flags proportional_flags(ProportionalOptions& options);
 Result<ProportionalOptions> parse_proportional_options(std::span<const std::string> arguments);
 std::string proportional_help();
-std::string proportional_reference();
 
 // The error names every problem, not only the first.
 Result<DropInSettings> check_proportional_options(const ProportionalOptions& options, const Environment& environment);

@@ -15,23 +15,6 @@ namespace {
 
 using Topic = QuestionOptions::Topic;
 
-Flags own_flags(QuestionOptions& options) {
-  Flags flags;
-  flags.section("Questions");
-  flags.add("filename", options.files, "Or -f: a YAML or JSON file, a folder of them, or - for standard input");
-  flags.add("output", "FORMAT", "table", "Or -o: table, or for plan also json",
-            [&](std::string_view format) -> Result<> {
-              if (format != "table" && format != "json")
-                return invalid("{} is not a format; use table or json", quote(format));
-              options.as_json = format == "json";
-              return {};
-            });
-  flags.add("timeout", options.timeout, "How long reading the cluster may take", 1ms);
-  flags.abbreviate('f', "filename");
-  flags.abbreviate('o', "output");
-  return flags;
-}
-
 Result<> read_topic(const std::vector<std::string>& words, QuestionOptions& options) {
   if (words.front() == "plan") {
     return words.size() == 1 ? Result<>()
@@ -93,11 +76,28 @@ Result<std::string> answer(const QuestionOptions& options, Snapshot& snapshot) {
 
 }  // namespace
 
+Flags question_flags(QuestionOptions& options) {
+  Flags flags;
+  flags.section("Questions");
+  flags.add("filename", options.files, "Or -f: a YAML or JSON file, a folder of them, or - for standard input");
+  flags.add("output", "FORMAT", "table", "Or -o: table, or for plan also json",
+            [&](std::string_view format) -> Result<> {
+              if (format != "table" && format != "json")
+                return invalid("{} is not a format; use table or json", quote(format));
+              options.as_json = format == "json";
+              return {};
+            });
+  flags.add("timeout", options.timeout, "How long reading the cluster may take", 1ms);
+  flags.abbreviate('f', "filename");
+  flags.abbreviate('o', "output");
+  return flags;
+}
+
 Result<QuestionOptions> parse_question_options(std::span<const std::string> arguments) {
   QuestionOptions options;
   options.log.threshold = log::Severity::Warning;
   options.log.for_terminal = true;
-  return daemon_flags(options, own_flags(options))
+  return daemon_flags(options, question_flags(options))
       .parse(arguments)
       .and_then([&](const std::vector<std::string>& words) {
         return options.show_help || options.show_version ? Result<>() : read_topic(words, options);
@@ -115,12 +115,7 @@ std::string question_help() {
          "       plimsoll explain group ID [flags]\n\n"
          "With -f alone no cluster is read. With -f and --kubeconfig the files are a what-if on top of the cluster.\n"
          "All the flags of plimsoll --help apply too.\n" +
-         own_flags(defaults).help();
-}
-
-std::string question_reference() {
-  QuestionOptions defaults;
-  return own_flags(defaults).reference();
+         question_flags(defaults).help();
 }
 
 Result<> run_question(const QuestionOptions& options) {

@@ -15,10 +15,11 @@ struct QuestionOptions : DaemonOptions {
   Duration timeout = 2min;
 };
 
+// Those that the daemon does not have.
+Flags question_flags(QuestionOptions& options);
 // The arguments begin with the command.
 Result<QuestionOptions> parse_question_options(std::span<const std::string> arguments);
 std::string question_help();
-std::string question_reference();
 
 // Prints the answer on standard output.
 Result<> run_question(const QuestionOptions& options);

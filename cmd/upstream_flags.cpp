@@ -1,9 +1,9 @@
-#include "cmd/upstream_flags.h"
-
+// Upstream's flags that do nothing here. Unless that is unsafe they are accepted, so that an existing Deployment
+// starts.
+#include "cmd/flags.h"
 #include "support/text.h"
 
 namespace plimsoll {
-
 namespace {
 
 using OnUse = std::function<Result<>(std::string_view flag)>;

@@ -203,22 +203,20 @@ class CurlTransport final : public Transport {
     Transfer transfer(nullptr, [this, weak = std::weak_ptr(exchange)](void* /*nothing*/) {
       if (const auto running = weak.lock()) {
         running->abandon();
-        wake();
+        multi_.wake();
       }
     });
     {
       const std::scoped_lock lock(mutex_);
       submitted_.push_back(std::move(exchange));
     }
-    wake();
+    multi_.wake();
     return transfer;
   }
 
  private:
-  void wake() { multi_.wake(); }
-
   void run(const std::stop_token& stop) {
-    const std::stop_callback wake_on_stop(stop, [this] { wake(); });
+    const std::stop_callback wake_on_stop(stop, [this] { multi_.wake(); });
     while (!stop.stop_requested()) {
       admit();
       multi_.work(end_silent());

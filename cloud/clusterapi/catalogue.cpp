@@ -87,7 +87,6 @@ std::string Catalogue::reason_to_leave_alone(const Scalable& scalable) const {
 
 void Catalogue::rebuild(Deadline& deadline, const std::function<std::string(const Symbol& ns)>& unreadable) {
   groups_.clear();
-  entries_.clear();
   complete_ = true;
   drop_overtaken_machines(deadline);
   auto machines = inventory.machines_by_group(settings_);
@@ -99,11 +98,12 @@ void Catalogue::rebuild(Deadline& deadline, const std::function<std::string(cons
       if (found) add_group({&scalable, std::move(machines[&cached])}, *found, unreadable(key.ns), deadline);
     }
   }
+  const auto is_missing = [&](const GroupId& id) { return std::ranges::count(groups_, id, &Group::id) == 0; };
   for (const auto& [id, named] : settings_.named) {
-    if (settings_.expects_named && !entries_.contains(id))
+    if (settings_.expects_named && is_missing(id))
       warn(id, "it is named by --nodes, but does not exist or cannot be read");
   }
-  std::erase_if(warned_of_replicas_, [&](const GroupId& id) { return !entries_.contains(id); });
+  std::erase_if(warned_of_replicas_, is_missing);
   first_seen_ = std::exchange(still_seen_, {});
   warned_ = std::exchange(still_warned_, {});
 }
@@ -115,7 +115,6 @@ void Catalogue::add_group(Roster roster, const Result<Bounds>& found, const std:
 
   use_newer(roster.machines);
   Group& group = groups_.emplace_back(Group{scalable.id(), bounds.min, bounds.max, roster.size()});
-  entries_[group.id] = {scalable.kind, scalable.key, bounds, group.target};
   group.rolling_out = inventory.is_rolling_out(scalable);
   group.set_aside = found ? reason_to_leave_alone(scalable) : found.error().message;
   if (group.set_aside.empty()) group.set_aside = unreadable;
@@ -219,13 +218,12 @@ void Catalogue::warn(const GroupId& id, std::string_view message) {
   still_warned_.insert(std::move(line));
 }
 
-std::optional<Target> Catalogue::target(const GroupId& id) {
-  const auto entry = entries_.find(id);
-  if (entry == entries_.end()) return std::nullopt;
-  const Scalable* cached = inventory.of_kind(entry->second.kind).find(entry->second.key);
+std::optional<Target> Catalogue::target(const Group& group) {
+  const std::optional<Scalable> named = Scalable::from_id(group.id);
+  const Scalable* cached = named ? inventory.of_kind(named->kind).find(named->key) : nullptr;
   if (cached == nullptr) return std::nullopt;
   const Scalable* newer = newer_than(*cached);
-  return Target{newer != nullptr ? *newer : *cached, entry->second.size, entry->second.bounds};
+  return Target{newer != nullptr ? *newer : *cached, group.target, {group.min_size, group.max_size}};
 }
 
 }  // namespace plimsoll::clusterapi

@@ -28,16 +28,9 @@ class Catalogue {
   const std::vector<Group>& groups() const { return groups_; }
   // It has been built, and no group waits for the first read of its template.
   bool is_complete() const { return complete_; }
-  std::optional<Target> target(const GroupId& id);
+  std::optional<Target> target(const Group& group);
 
  private:
-  struct Entry {
-    Symbol kind;
-    ObjectKey key;
-    Bounds bounds;
-    int size = 0;
-  };
-
   struct NewerMachine {
     Machine machine;
     std::optional<Time> expires;  // The cache may pass through its state unseen, on the way to a later one.
@@ -58,7 +51,6 @@ class Catalogue {
   const Settings& settings_;
   LookUpTemplate look_up_template_;
   std::vector<Group> groups_;
-  std::map<GroupId, Entry> entries_;
   std::map<GroupId, Scalable> newer_scalables_;
   std::map<ObjectKey, NewerMachine> newer_machines_;
   // A pool's bare instances carry no creation time.

@@ -148,7 +148,8 @@ Task<Result<>> Management::mark(Machine machine, RemovalMark mark, Write write) 
   if (!stored) co_return failure_of(stored);
   if (stored->goes_first && stored->mark == mark) co_return Result<>();
   // Without our own annotation, nothing would later show that the other one is ours.
-  if (write == Write::Real && stored->goes_first && !stored->mark) std::ignore = co_await lift(machine, mark);
+  machine.mark = mark;
+  if (write == Write::Real && stored->goes_first && !stored->mark) std::ignore = co_await unmark(machine);
   co_return altered("dropped the annotation that marks Machine {} for deletion", machine.id());
 }
 
@@ -164,14 +165,9 @@ Task<Result<>> Management::note_passed_over(Machine machine, Time when) {
 }
 
 Task<Result<>> Management::unmark(Machine machine) {
-  const RemovalMark mark = machine.mark.value_or(RemovalMark{.was_marked = true});
-  return lift(std::move(machine), mark);
-}
-
-Task<Result<>> Management::lift(Machine machine, RemovalMark mark) {
   const Edit edit = [&](Json& annotations, const Machine& /*current*/) -> Result<> {
     annotations.erase(kRemovalAnnotation);
-    if (mark.was_marked) return {};
+    if (!machine.mark || machine.mark->was_marked) return {};
     for (const std::string& key : settings_->delete_annotations()) annotations.erase(key);
     return {};
   };

@@ -54,7 +54,6 @@ class Management {
 
   Task<Result<Json>> send_size(const Scalable& scalable, int size, bool by_put, Write write);
   Task<Result<Machine>> annotate(Machine machine, Edit edit, Write write);
-  Task<Result<>> lift(Machine machine, RemovalMark mark);
 
   kube::Client& client_;
   std::shared_ptr<const Settings> settings_;

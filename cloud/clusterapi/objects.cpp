@@ -145,7 +145,10 @@ std::optional<RemovalMark> parse_mark(const Json& annotation) {
 
 }  // namespace
 
-GroupId group_id(const Symbol& kind, const ObjectKey& key) { return fmt::format("{}/{}/{}", kind, key.ns, key.name); }
+std::optional<Scalable> Scalable::from_id(const GroupId& id) {
+  const std::vector<std::string_view> parts = split(id.view(), '/');
+  return parts.size() == 3 ? std::optional(Scalable{parts[0], {parts[1], parts[2]}}) : std::nullopt;
+}
 
 const std::string* Scalable::annotation(std::string_view name) const {
   const auto found = annotations.find(name);

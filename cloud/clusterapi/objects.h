@@ -22,8 +22,6 @@ constexpr std::string_view kPassedOverAnnotation = "plimsoll.io/passed-over";
 constexpr std::string_view kResumeAnnotation = "plimsoll.io/resume-scale-down";
 constexpr std::string_view kPriceAnnotation = "plimsoll.io/hourly-price";
 
-GroupId group_id(const Symbol& kind, const ObjectKey& key);
-
 // Kept for conditional writes. It changes with every write to the status, which must not count as a change.
 struct ResourceVersion {
   std::string text;
@@ -72,7 +70,9 @@ struct Scalable {
   std::vector<Taint> node_taints;
   uint64_t template_hash = 0;
 
-  GroupId id() const { return group_id(kind, key); }
+  GroupId id() const { return fmt::format("{}/{}/{}", kind, key.ns, key.name); }
+  // With only its kind and key. Empty for what is not such an id.
+  static std::optional<Scalable> from_id(const GroupId& id);
   // A Machine that is being deleted is not replaced until it has gone.
   bool counts_deleting() const { return !is_machine_api && kind != kMachinePool; }
   const std::string* annotation(std::string_view name) const;

@@ -51,10 +51,10 @@ class ClusterApi final : public Provider {
 
   Task<Result<>> check_permissions(GroupId group, Change change) override {
     refresh();
-    const std::optional<Target> target = catalogue_.target(group);
-    if (!target) co_return Result<>();
-    Result<> allowed = co_await management_->check_may_resize(target->scalable);
-    if (allowed && change == Change::Shrink) allowed = co_await management_->check_may_mark(target->scalable.key.ns);
+    const std::optional<Scalable> scalable = Scalable::from_id(group);
+    if (!scalable || find_group(group) == nullptr) co_return Result<>();
+    Result<> allowed = co_await management_->check_may_resize(*scalable);
+    if (allowed && change == Change::Shrink) allowed = co_await management_->check_may_mark(scalable->key.ns);
     co_return allowed;
   }
 
@@ -84,12 +84,11 @@ class ClusterApi final : public Provider {
   Task<Result<Fate>> release(Victim victim) override {
     if (!writer_) co_return fail(ErrorKind::Busy, "Cluster API has not been discovered");
     if (victim.group.empty()) victim = victim_on(victim.node);
-    const std::vector<std::string_view> parts = split(victim.group.view(), '/');
+    const std::optional<Scalable> group = Scalable::from_id(victim.group);
     // Nothing tells that it is safe to take that node back.
-    if (parts.size() != 3) co_return Fate::Going;
-    const Scalable group{parts[0], {parts[1], parts[2]}};
+    if (!group) co_return Fate::Going;
     const Turns::Turn turn = co_await writer_->take_turn(victim.group);
-    co_return co_await writer_->release(group, victim.instance);
+    co_return co_await writer_->release(*group, victim.instance);
   }
 
  private:
@@ -119,9 +118,10 @@ class ClusterApi final : public Provider {
 
   Result<Target> in_service(const GroupId& id) {
     refresh();
-    std::optional<Target> target = catalogue_.target(id);
+    const Group* group = find_group(id);
+    std::optional<Target> target = group != nullptr ? catalogue_.target(*group) : std::nullopt;
     if (!target) return fail(ErrorKind::Busy, "it is no longer a node group");
-    if (const std::string& why = find_group(id)->set_aside; !why.empty()) return fail(ErrorKind::Busy, "{}", why);
+    if (!group->set_aside.empty()) return fail(ErrorKind::Busy, "{}", group->set_aside);
     return std::move(*target);
   }
 

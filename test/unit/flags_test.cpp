@@ -204,12 +204,31 @@ TEST_CASE("a missing feature is warned of or refused, but only when it is asked 
   CHECK_MENTIONS(error_of(options_from({"--scale-down-unneded-time=1m"})), "did you mean --scale-down-unneeded-time?");
 }
 
+// In Markdown, with a table for each section.
+std::string reference_for(const Flags& table) {
+  const std::vector<Flags::Flag>& flags = table.all();
+  std::string text;
+  for (auto flag = flags.begin(); flag != flags.end(); ++flag) {
+    if (flag == flags.begin() || flag->section != std::prev(flag)->section)
+      text += fmt::format("\n### {}\n\n| Flag | Default | Meaning |\n|---|---|---|\n", flag->section);
+    text += fmt::format("| `--{}{}{}`", flag->name, flag->form.empty() ? "" : "=", flag->form);
+    // Flags that differ only in name share a row.
+    for (; std::next(flag) != flags.end() && std::next(flag)->help == flag->help; ++flag)
+      text += fmt::format(", `--{}`", std::next(flag)->name);
+    text += fmt::format(" | {} | {} |\n", flag->initial.empty() ? "" : "`" + flag->initial + "`", flag->help);
+  }
+  return text;
+}
+
 TEST_CASE("the reference page is made from the flag tables") {
+  QuestionOptions defaults;
+  ProportionalOptions proportional;
   const std::string path = PLIMSOLL_SOURCE "/docs/flags.md";
   const std::string page = read_file(path, 1U << 20U).value();
-  const std::string wanted = fmt::format(
-      "{}\n## plimsoll\n{}\n## plimsoll plan, plimsoll explain\n{}\n## plimsoll proportional\n{}",
-      page.substr(0, page.find("\n## ")), daemon_reference(), question_reference(), proportional_reference());
+  const std::string wanted =
+      fmt::format("{}\n## plimsoll\n{}\n## plimsoll plan, plimsoll explain\n{}\n## plimsoll proportional\n{}",
+                  page.substr(0, page.find("\n## ")), reference_for(daemon_flags(defaults)),
+                  reference_for(question_flags(defaults)), reference_for(proportional_flags(proportional)));
   if (std::getenv("PLIMSOLL_WRITE_REFERENCE") != nullptr) std::ofstream(path) << wanted;
   INFO("run the unit tests once with PLIMSOLL_WRITE_REFERENCE=1");
   CHECK((page == wanted));
