@@ -2,6 +2,7 @@
 
 #include <limits>
 
+#include "scaling/up/expander.h"
 #include "support/text.h"
 
 namespace plimsoll {
@@ -111,7 +112,7 @@ void add_scale_up_flags(Flags& flags, DaemonOptions& options) {
             });
   flags.add("max-nodes-per-scaleup", scale_up.max_nodes_per_pass, "Most nodes ordered in one pass; 0 means no limit");
 
-  ClusterLimits& limits = scale_up.limits;
+  ClusterLimits& limits = settings.limits;
   flags.section("Cluster limits");
   flags.add("max-nodes-total", limits.max_nodes, "Most nodes, managed or not; 0 means no limit");
   add_range(flags, "cores-total", limits.cores, "Bounds on CPU capacity");
@@ -126,7 +127,7 @@ void add_scale_up_flags(Flags& flags, DaemonOptions& options) {
               return {};
             });
 
-  BalanceSettings& balance = scale_up.balance;
+  BalanceSettings& balance = settings.balance;
   flags.section("Balancing");
   flags.add("balance-similar-node-groups", balance.enabled, "Keep similar groups the same size");
   flags.add("balancing-ignore-label", balance.ignored_labels, "A label in which similar groups may differ", "KEY");
@@ -169,7 +170,7 @@ void add_cost_flags(Flags& flags, DaemonOptions& options) {
 
 void add_failure_flags(Flags& flags, DaemonOptions& options) {
   GroupStateSettings& groups = options.autoscaler.groups;
-  BackOffSettings& back_off = options.autoscaler.scale_up.back_off;
+  BackOffSettings& back_off = options.autoscaler.back_off;
   flags.section("Starting and failing machines");
   flags.add("max-node-provision-time", options.group_defaults.provision_time, "Time from order to a ready node");
   flags.add("max-node-startup-time", options.group_defaults.startup_time, "Time from joining to ready");
@@ -234,7 +235,7 @@ void add_scale_down_flags(Flags& flags, DaemonOptions& options) {
   flags.add("daemonset-eviction-for-occupied-nodes", drain.evict_daemons_from_occupied,
             "Evict DaemonSet pods from drained nodes");
   flags.add("node-deletion-delay-timeout", drain.deletion_delay_timeout, "Longest wait on delay-deletion annotations");
-  flags.add("unremovable-node-recheck-timeout", drain.recheck_after_failure,
+  flags.add("unremovable-node-recheck-timeout", scale_down.recheck_after_failure,
             "Leave a node alone for this long after its removal fails");
 
   flags.section("Older names", Flags::Listed::InReference);

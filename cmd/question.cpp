@@ -71,7 +71,7 @@ Result<std::string> answer(const QuestionOptions& options, Snapshot& snapshot) {
   if (options.topic == Topic::Pod) return explain_pod(snapshot, options.subject);
   if (options.topic == Topic::Node) return explain_node(snapshot, options.subject);
   if (options.topic == Topic::Group) return explain_group(snapshot, options.subject);
-  return (options.as_json ? plan_as_json : plan_as_table)(Forecast(snapshot));
+  return (options.as_json ? plan_as_json : plan_as_table)(snapshot);
 }
 
 }  // namespace
@@ -120,7 +120,7 @@ std::string question_help() {
 
 Result<> run_question(const QuestionOptions& options) {
   Snapshot snapshot(options.autoscaler, std::chrono::time_point_cast<Duration>(std::chrono::system_clock::now()));
-  snapshot.settings.scale_up.limits.gpu_label = provider_in_files(options).gpu_label;
+  snapshot.settings.limits.gpu_label = provider_in_files(options).gpu_label;
   const bool is_live = options.files.empty() || !options.kubeconfig.empty();
   return (is_live ? read_cluster(options, snapshot) : Result<>())
       .and_then([&] { return read_files(options, snapshot); })

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "scaling/pass.h"
 #include "support/log.h"
 
 namespace plimsoll {
@@ -24,18 +25,18 @@ Autoscaler::Autoscaler(Wiring wiring, AutoscalerSettings settings)
       cluster_watch_(wiring_.workload, cluster_, [this] { wake(); }),
       record_reader_(wiring_.workload, settings_.ns, settings_.status_name, settings_.write_status, record_),
       events_(wiring_.workload, status_subject(settings_), settings_.record_duplicated_events),
-      reporter_(events_, wiring_.metrics),
-      gauges_(wiring_.metrics, settings_.scale_up.limits, settings_.groups.taints, settings_.per_group_metrics),
+      reporter_(events_, wiring_.metrics, wiring_.provider.gpu_label()),
+      gauges_(wiring_.metrics, settings_.limits, settings_.groups.taints, settings_.per_group_metrics),
       pending_clock_(wiring_.metrics),
       permissions_({wiring_.workload, wiring_.provider, record_, [this] { wake(); }}),
       resizer_({wiring_.workload, wiring_.provider, permissions_, reporter_, record_, [this] { wake(); }},
-               settings_.scale_up.back_off),
+               settings_.back_off),
       remover_({wiring_.workload, cluster_, wiring_.provider, permissions_, reporter_, record_,
                 [this] { return caches_live(); }, [this] { wake(); }},
-               settings_.drain, settings_.scale_down.eviction),
+               settings_.drain, settings_.scale_down),
       soft_tainter_(wiring_.workload, settings_.soft_taints, [this] { wake(); }),
       rules_(wiring_.workload, cluster_, wiring_.metrics, events_, settings_.rules) {
-  settings_.scale_up.limits.gpu_label = wiring_.provider.gpu_label();
+  settings_.limits.gpu_label = wiring_.provider.gpu_label();
   if (settings_.scale_down.enabled) cluster_watch_.start(ClusterKind::Use::ForDraining);
   if (settings_.dry_run) {
     dry_run_.emplace(wiring_.metrics);
@@ -142,92 +143,66 @@ void Autoscaler::pass() {
   // Plans are made on the API server's clock, which stamps what they read. Timers run on this host's.
   const Time began = executor_.now();
   const Duration lead = wiring_.workload.clock_lead();
-  Deadline deadline(began + lead);
-  Record& record = record_;
-  if (priority_watch_) priority_watch_->refresh(settings_.scale_up.priorities, events_);
-  const bool live = caches_live();
-  const std::vector<Group> groups = resizer_.groups();
-  correct_impossible_times(record, groups, settings_.longest_waits(), deadline.now());
-  GroupStates states = observe_groups(cluster_, groups, remover_.under_way(), settings_.groups, record, deadline);
-  const Time surveyed = executor_.now();
-  const std::vector<Leftover> leftovers =
-      live ? find_leftovers(cluster_, states, settings_.drain.owner, settings_.scale_down.enabled)
-           : std::vector<Leftover>();
-  const FailurePlan failures = plan_failures(states, settings_.scale_up.back_off, live, deadline);
-  const auto seed = static_cast<uint64_t>(executor_.random() * 0x1p53);
-  const ScaleUpPlan growth = plan_scale_up(cluster_, states, settings_.scale_up, record, deadline, seed);
-  const Time planned = executor_.now();
-  pending_clock_.follow(cluster_, growth, std::min(wakeup_.first_pending_pod(), began), planned);
-  wakeup_.note_pass(began);
-  for (const std::string& warning : failures.warnings) reporter_.warn(warning);
+  const std::vector<Group> groups = wiring_.provider.groups_for(wiring_.workload);
+  cluster_.knows_budgets = cluster_watch_.knows_budgets();
+  std::map<PassPhase, Time> ended;
+  const PassInputs inputs{.now = began + lead,
+                          .groups = groups,
+                          .resizing = resizer_.under_way(),
+                          .removing = remover_.under_way(),
+                          .priorities = priority_watch_ ? priority_watch_->read(events_) : Priorities(),
+                          .caches_live = caches_live(),
+                          .judges_nodes = settings_.scale_down.enabled && is_time_to_judge_nodes(began),
+                          .seed = static_cast<uint64_t>(executor_.random() * 0x1p53),
+                          .on_phase_end = [&](PassPhase phase) { ended[phase] = executor_.now(); }};
+  const Plan plan = plan_pass(cluster_, record_, inputs, settings_);
 
-  for (const ScaleUpFailure& failure : failures.failures)
-    reporter_.set_back(failure, *states.find(failure.group), wiring_.provider.gpu_label());
-  if (dry_run_) {
-    dry_run_->planned(states, failures, growth);
-  } else {
-    carry_out(failures, growth, leftovers);
-  }
-  for (const NoScaleUp& unserved : growth.unserved) reporter_.left_pending(unserved);
-  if (!growth.unserved.empty()) deadline.passed(deadline.now() + Events::kRepeatAfter);
+  reporter_.report_failures(plan);
+  if (!dry_run_) start_scale_up(plan);
+  reporter_.report_verdicts(plan);
+  if (priority_watch_ && !plan.scale_up.resizes.empty()) priority_watch_->report_unmatched(groups, events_);
+  if (!dry_run_) start_scale_down(plan);
+  if (dry_run_) dry_run_->report(plan);
 
-  if (priority_watch_ && !growth.resizes.empty())
-    priority_watch_->report_unmatched(settings_.scale_up.priorities, groups, events_);
-  reporter_.surveyed(states);
-  gauges_.surveyed(cluster_, states, deadline.now());
-  gauges_.planned(growth);
-  status_.surveyed(cluster_, states, deadline.now());
-  shrink(states, deadline);
-
+  pending_clock_.follow(cluster_, plan.scale_up, std::min(wakeup_.first_pending_pod(), began), executor_.now());
+  gauges_.publish(cluster_, plan);
+  status_.follow(plan);
   if (status_writer_) status_writer_->save_soon();
-  wakeup_.set_deadline(deadline.earliest() == kNever ? kNever : deadline.earliest() - lead);
-  gauges_.timed("updateClusterState", surveyed - began);
-  gauges_.timed("scaleUp", planned - surveyed);
-  gauges_.timed("main", executor_.now() - began);
-  wiring_.metrics.observe(series::kPassDuration, to_seconds(executor_.now() - began));
+
+  Time wake = plan.wake == kNever ? kNever : plan.wake - lead;
+  if (!plan.scale_up.unserved.empty()) wake = std::min(wake, began + Events::kRepeatAfter);
+  if (settings_.scale_down.enabled && !plan.scale_down) wake = std::min(wake, next_judging_);
+  wakeup_.note_pass(began, wake);
+  gauges_.time_pass(began, ended, executor_.now());
 }
 
-void Autoscaler::carry_out(const FailurePlan& failures, const ScaleUpPlan& growth,
-                           std::span<const Leftover> leftovers) {
-  for (const Cancellation& cancellation : failures.cancellations) remover_.cancel(cancellation);
-  for (const TargetDecrease& decrease : failures.decreases) resizer_.withdraw(decrease);
-  for (const Resize& resize : growth.resizes) resizer_.grow(resize);
-  for (const Leftover& leftover : leftovers) remover_.settle(leftover);
+// Simulating moves costs more than the rest of a pass, so a large, busy cluster gets it less often.
+bool Autoscaler::is_time_to_judge_nodes(Time now) {
+  const WakeupSettings& wakeup = settings_.wakeup;
+  // A time further ahead than that is from before the clock was set back.
+  if (now < next_judging_ && next_judging_ <= now + wakeup.scan_interval) return false;
+  const Duration interval = std::min<Duration>(2ms * cluster_.node_infos().size(), wakeup.scan_interval);
+  // There new pods are not kept waiting for it either, unless they never stop coming.
+  const bool pods_wait = wakeup.on_change && wakeup_.first_pending_pod() != kNever && interval > wakeup.batch_idle;
+  judging_was_put_off_ = pods_wait && !judging_was_put_off_;
+  next_judging_ = now + (judging_was_put_off_ ? wakeup.batch_idle : interval);
+  return !judging_was_put_off_;
 }
 
-void Autoscaler::shrink(const GroupStates& states, Deadline& deadline) {
-  if (!settings_.scale_down.enabled) {
-    if (!dry_run_) soft_tainter_.follow(states, {});
-    return;
-  }
-  // Simulating moves costs more than the rest of a pass, so a large, busy cluster gets it less often.
-  // A time further ahead than that is from before the server's clock was set back.
-  if (next_shrink_ <= deadline.now() + settings_.wakeup.scan_interval && !deadline.passed(next_shrink_)) return;
-  next_shrink_ =
-      deadline.now() + std::min<Duration>(2ms * cluster_.node_infos().size(), settings_.wakeup.scan_interval);
+void Autoscaler::start_scale_up(const Plan& plan) {
+  for (const Cancellation& cancellation : plan.failures.cancellations) remover_.cancel(cancellation);
+  for (const TargetDecrease& decrease : plan.failures.decreases) resizer_.lower(decrease);
+  for (const Resize& resize : plan.scale_up.resizes) resizer_.grow(resize);
+  for (const Leftover& leftover : plan.leftovers) remover_.settle(leftover);
+}
 
-  settings_.scale_down.eviction.budgets_known = cluster_watch_.knows_budgets();
-  const bool live = caches_live();
-  const ScaleDownInputs inputs{states, settings_.scale_down, settings_.scale_up.balance, settings_.scale_up.limits,
-                               live};
-  const Time began = executor_.now();
-  const Consolidation whole =
-      plan_consolidation(cluster_, inputs, settings_.scale_up, settings_.consolidation, record_, deadline);
-  const ScaleDownPlan& plan = whole.shrink;
-  gauges_.timed("findUnneeded", executor_.now() - began);
-  gauges_.planned(plan);
-  status_.planned(states, plan, deadline.now());
-  reporter_.judged_nodes(plan);
-  if (!whole.news.empty()) reporter_.consolidated(whole.news);
-  if (dry_run_) {
-    dry_run_->planned(states, whole);
-    return;
+void Autoscaler::start_scale_down(const Plan& plan) {
+  for (const Resize& resize : plan.consolidation.resizes) resizer_.grow(resize);
+  if (plan.scale_down) {
+    for (const UnremovableNode& stays : plan.scale_down->called_off) remover_.call_off(stays.node.instance, stays.why);
+    for (const Removal& removal : plan.scale_down->removals) remover_.remove(removal);
   }
-  for (const Resize& resize : whole.resizes) resizer_.grow(resize);
-  for (const auto& [instance, reason] : plan.called_off) remover_.call_off(instance, reason);
-  for (const Removal& removal : plan.removals) remover_.remove(removal);
-  if (live && plan.removals.empty()) soft_tainter_.follow(states, plan.unneeded);
-  gauges_.timed("scaleDown", executor_.now() - began);
+  soft_tainter_.start(plan.soft_taints);
 }
 
 }  // namespace plimsoll

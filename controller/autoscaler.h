@@ -1,4 +1,4 @@
-// The loop: a change wakes it, the planners decide, and background tasks carry the plan out.
+// The loop: a change wakes it, a pass makes the plan, and background tasks carry that out.
 //
 // It fills its caches from the moment it is made, so a standby is warm; it acts only between lead() and stop().
 #pragma once
@@ -42,8 +42,9 @@ class Autoscaler {
   bool caches_settled() const;
   bool caches_live() const;
   void pass();
-  void carry_out(const FailurePlan& failures, const ScaleUpPlan& growth, std::span<const Leftover> leftovers);
-  void shrink(const GroupStates& states, Deadline& deadline);
+  bool is_time_to_judge_nodes(Time now);
+  void start_scale_up(const Plan& plan);
+  void start_scale_down(const Plan& plan);
 
   Wiring wiring_;
   AutoscalerSettings settings_;
@@ -51,7 +52,8 @@ class Autoscaler {
   Wakeup wakeup_;
   Signal woken_;
   uint64_t arrivals_seen_ = 0;
-  Time next_shrink_;
+  Time next_judging_;
+  bool judging_was_put_off_ = false;
   Cluster cluster_;
   ClusterWatch cluster_watch_;
   std::optional<PriorityWatch> priority_watch_;

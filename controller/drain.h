@@ -8,12 +8,12 @@
 #include <set>
 
 #include "kube/client.h"
-#include "scaling/down/scale_down.h"
+#include "scaling/down/eviction_rules.h"
+#include "scaling/plan/plan.h"
 
 namespace plimsoll {
 
 struct DrainSettings {
-  Symbol owner;  // Tells this autoscaler's removals from another's in the same cluster.
   bool cordon = true;
   Duration delay_after_taint = 5s;
   Duration max_eviction_time = 2min;
@@ -21,7 +21,6 @@ struct DrainSettings {
   // From the lowest priority of each band to the cap on its grace periods. Bands are drained lowest first.
   std::map<int, Duration> bands;
   Duration deletion_delay_timeout = 2min;
-  Duration recheck_after_failure = 5min;
   bool evict_daemons_from_empty = false;
   bool evict_daemons_from_occupied = true;
 };

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "scaling/plan/outcomes.h"
 #include "support/log.h"
 
 namespace plimsoll {
@@ -23,14 +24,6 @@ bool MachineRemover::awaits_provider(const GroupId& id) const {
   return group != nullptr && std::ranges::any_of(group->instances, is_asked_for);
 }
 
-// So that a later pass can tell who has changed the target.
-void MachineRemover::note_decrease(const GroupId& id, Time asked) {
-  GroupRecord& record = record_.groups[id];
-  record.recent_growth.reset();
-  const Group* group = fresh_group(id);
-  if (group != nullptr && record.last_grown < asked) record.recent_shrink = {group->target, workload_.server_time()};
-}
-
 Task<Result<>> MachineRemover::remove(Provider::Victim victim, Check last_check) {
   const Time began = workload_.server_time();
   const Result<> asked = co_await ask_in_turn(victim, std::move(last_check));
@@ -38,16 +31,15 @@ Task<Result<>> MachineRemover::remove(Provider::Victim victim, Check last_check)
     const Provider::Fate fate = co_await release(victim);
     if (fate == Provider::Fate::Staying) co_return asked;
   }
-  note_decrease(victim.group, began);
+  record_target_lowered(record_.groups[victim.group], fresh_group(victim.group), began, workload_.server_time());
   const Provider::Fate fate = co_await await_departure(victim);
   if (fate == Provider::Fate::Going) co_return Result<>();
   const Group* group = fresh_group(victim.group);
   if (group != nullptr && group->shrink_stop) co_return invalid("{}", group->shrink_stop->reason);
-  if (record_.groups[victim.group].last_grown >= began)
+  if (record_.groups[victim.group].last_asked_to_grow >= began)
     co_return fail(ErrorKind::Busy, "its group had to grow again before the machine went");
   co_return invalid("the size of {} was put back before the machine went; {}", victim.group,
-                    group != nullptr && !group->other_scaler.empty() ? group->other_scaler.view()
-                                                                     : "stop whatever else is setting it");
+                    (group != nullptr ? *group : Group()).advice_on_other_scaler());
 }
 
 // Machines of one group go one after another: a controller that has one too many takes any marked one that it sees.

@@ -34,7 +34,6 @@ class MachineRemover {
 
   Task<Result<>> ask_in_turn(Provider::Victim victim, Check last_check);
   Task<Provider::Fate> await_departure(Provider::Victim victim);
-  void note_decrease(const GroupId& id, Time asked);
   const Group* fresh_group(const GroupId& id) const;
   bool awaits_provider(const GroupId& id) const;
   Executor& executor() const { return workload_.executor(); }

@@ -1,6 +1,6 @@
 #include "controller/permissions.h"
 
-#include "scaling/down/failures.h"
+#include "scaling/plan/outcomes.h"
 #include "support/log.h"
 
 namespace plimsoll {
@@ -10,7 +10,8 @@ kube::Permission to_update_nodes() { return {"update", kube::kNodes}; }
 kube::Permission to_evict(const Symbol& ns) { return {"create", kube::kPods, "eviction", ns.str()}; }
 
 bool awaits_growth(const GroupRecord& group, Time now) {
-  return group.back_off && group.back_off->lacks_permission && now < group.back_off->until();
+  const BackOff* back_off = group.back_off_at(now);
+  return back_off != nullptr && back_off->lacks_permission;
 }
 
 }  // namespace
@@ -78,8 +79,8 @@ Task<> Permissions::look_again(GroupId group) {
   GroupRecord& record = wiring_.record.groups[group];
   const bool grows = awaits_growth(record, wiring_.workload.server_time());
   const bool shrinks = record.removal_lacks_permission && may_shrink;
-  if (grows) record.back_off.reset();
-  if (shrinks) forget_failed_removals(record);
+  if (grows) record_grant_to_grow(record);
+  if (shrinks) record_grant_to_shrink(record);
   if (!grows && !shrinks) co_return;
   log::info("node group {}: the missing permission has been granted", group);
   wiring_.on_granted();

@@ -15,30 +15,28 @@ PriorityWatch::PriorityWatch(kube::Client& client, const std::string& ns, std::f
                             }),
                 std::move(on_change)) {}
 
-void PriorityWatch::refresh(Priorities& priorities, Events& events) {
+const Priorities& PriorityWatch::read(Events& events) {
   const Content* found = table_.find(key_);
   const Content content = found != nullptr ? *found : Content();
-  if (parsed_ == content) return;
+  if (parsed_ == content) return priorities_;
   parsed_ = content;
   const Result<Priorities> parsed = found != nullptr ? Priorities::parse(content.text) : invalid("it does not exist");
-  priorities = parsed.value_or(Priorities());
+  priorities_ = parsed.value_or(Priorities());
   const Subject subject{"ConfigMap", key_.ns.str(), key_.name.str(), content.uid};
   valid_table_ = parsed ? std::optional(subject) : std::nullopt;
-  if (parsed) return;
+  if (parsed) return priorities_;
   const std::string message =
       fmt::format("key \"priorities\" of ConfigMap {}/{}: {}; until that is mended, all groups rank alike", key_.ns,
                   key_.name, parsed.error().message);
   log::warning("{}", message);
-  if (found != nullptr) {
-    events.record(subject, Events::Type::Warning, "PriorityConfigMapInvalid", message);
-  }
+  if (found != nullptr) events.record(subject, Events::Type::Warning, "PriorityConfigMapInvalid", message);
+  return priorities_;
 }
 
-void PriorityWatch::report_unmatched(const Priorities& priorities, std::span<const Group> groups,
-                                     Events& events) const {
+void PriorityWatch::report_unmatched(std::span<const Group> groups, Events& events) const {
   std::vector<std::string> unmatched;
   for (const Group& group : groups) {
-    if (!priorities.of(group.id.view())) unmatched.push_back(group.id.str());
+    if (!priorities_.of(group.id.view())) unmatched.push_back(group.id.str());
   }
   if (!valid_table_ || unmatched.empty()) return;
   events.record(

@@ -14,9 +14,9 @@ class PriorityWatch {
 
   bool settled() const { return informer_.settled(); }
   // Parses the table again if it has changed, and reports what is wrong with it.
-  void refresh(Priorities& priorities, Events& events);
+  const Priorities& read(Events& events);
   // Tells of the groups that a valid table does not mention.
-  void report_unmatched(const Priorities& priorities, std::span<const Group> groups, Events& events) const;
+  void report_unmatched(std::span<const Group> groups, Events& events) const;
 
  private:
   struct Content {
@@ -28,6 +28,7 @@ class PriorityWatch {
   ObjectKey key_;
   Table<Content> table_;
   std::optional<Content> parsed_;
+  Priorities priorities_;
   std::optional<Subject> valid_table_;
   Informer informer_;
 };

@@ -5,8 +5,8 @@
 #include "controller/node_marks.h"
 #include "informers/decoders.h"
 #include "informers/listing.h"
-#include "scaling/down/failures.h"
 #include "scaling/groups/node_index.h"
+#include "scaling/plan/outcomes.h"
 #include "support/log.h"
 
 namespace plimsoll {
@@ -23,7 +23,7 @@ void Remover::settle(const Leftover& leftover) {
   start(leftover.removal.instance, leftover.finish ? run(leftover.removal, Origin::Leftover) : undo(leftover.removal));
 }
 
-void Remover::call_off(const Symbol& instance, const std::string& reason) {
+void Remover::call_off(const Symbol& instance, const Sentence& reason) {
   if (under_way_.contains(instance)) called_off_.emplace(instance, reason);
 }
 
@@ -61,9 +61,12 @@ Remover::Work Remover::run(Removal removal, Origin origin) {
   victim.resumed = origin == Origin::Leftover;
   Drain drain({wiring_.client, wiring_.cluster, [this, &removal] { return may_go_on(removal.group, removal.instance); },
                [this](const Pod& pod, const Result<>& outcome) { wiring_.reporter.evicted(pod, outcome); }},
-              removal, settings_, rules_);
+              removal, settings_, scale_down_.eviction);
   Result<> outcome;
-  if (origin == Origin::Plan) outcome = co_await rehearse(removal, failure.lacks_permission);
+  if (origin == Origin::Plan) {
+    record_removal_begun(wiring_.record, removal, failure.began);
+    outcome = co_await rehearse(removal, failure.lacks_permission);
+  }
   if (outcome) outcome = co_await taint_and_drain(removal, drain);
   if (outcome) {
     const MachineRemover::Check still_empty = [&drain] { return drain.confirm(); };
@@ -73,15 +76,14 @@ Remover::Work Remover::run(Removal removal, Origin origin) {
     if (fate == Provider::Fate::Going) co_return Duration();
   }
   if (outcome) {
-    GroupRecord& group = wiring_.record.groups[removal.group];
-    group.last_shrunk = wiring_.client.server_time();
-    group.failed_removals = 0;
-    wiring_.reporter.removed(removal, wiring_.provider.gpu_label());
+    record_removed(wiring_.record, removal, wiring_.client.server_time());
+    wiring_.reporter.removed(removal);
     co_return Duration();
   }
   failure.error = outcome.error();
   failure.evicted_pods = drain.has_evicted();
-  note_failed_removal(wiring_.record, removal, failure, settings_.recheck_after_failure, wiring_.client.server_time());
+  record_failed_removal(wiring_.record, removal, failure, scale_down_.recheck_after_failure,
+                        wiring_.client.server_time());
   wiring_.reporter.gave_back(removal, outcome.error());
   co_return co_await give_back(removal.node);
 }
@@ -103,7 +105,7 @@ Task<Result<>> Remover::rehearse(const Removal& removal, bool& lacks_permission)
 Task<Result<>> Remover::taint_and_drain(const Removal& removal, Drain& drain) {
   wiring_.reporter.began_removal(removal);
   const NodeMark mark = settings_.cordon ? NodeMark::LeavingAndCordoned : NodeMark::Leaving;
-  const std::optional note = NodeRemoval{settings_.owner, removal.group, removal.instance};
+  const std::optional note = NodeRemoval{scale_down_.owner, removal.group, removal.instance};
   const Result<> tainted = co_await mark_node(wiring_.client, removal.node.name, removal.node.uid, mark, note);
   if (!tainted) co_return tainted;
   co_return co_await drain.run();
@@ -162,8 +164,9 @@ Remover::Work Remover::run(Cancellation cancellation) {
   failures = outcome ? 0 : failures + 1;
   if (outcome) co_return Duration();
   // Still under way, so that no plan counts on it meanwhile.
-  const Duration first = outcome.error().is_refusal() ? 2s : 30s;
-  co_await sleep_for(executor(), first * (1 << std::min(failures - 1, outcome.error().is_refusal() ? 4 : 6)));
+  const Duration pause =
+      outcome.error().is_refusal() ? growing_pause(failures, 1, 2s, 32s) : growing_pause(failures, 1, 30s, 32min);
+  co_await sleep_for(executor(), pause);
   co_return Duration();
 }
 

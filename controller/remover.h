@@ -9,7 +9,7 @@
 #include "controller/machine_remover.h"
 #include "controller/permissions.h"
 #include "controller/report/reporter.h"
-#include "scaling/down/leftovers.h"
+#include "scaling/plan/plan.h"
 
 namespace plimsoll {
 
@@ -26,10 +26,10 @@ class Remover {
     std::function<void()> on_done;
   };
 
-  Remover(Wiring wiring, const DrainSettings& settings, const EvictionSettings& rules)
+  Remover(Wiring wiring, const DrainSettings& settings, const ScaleDownSettings& scale_down)
       : wiring_(std::move(wiring)),
         settings_(settings),
-        rules_(rules),
+        scale_down_(scale_down),
         machines_(wiring_.client, wiring_.provider, wiring_.record) {}
 
   // By instance.
@@ -38,7 +38,7 @@ class Remover {
   void remove(const Removal& removal) { start(removal.instance, run(removal, Origin::Plan)); }
   void cancel(const Cancellation& cancellation) { start(cancellation.instance, run(cancellation)); }
   void settle(const Leftover& leftover);
-  void call_off(const Symbol& instance, const std::string& reason);
+  void call_off(const Symbol& instance, const Sentence& reason);
   void note_provider_change() { machines_.note_change(); }
   void stop() { scope_.stop(); }
 
@@ -62,12 +62,12 @@ class Remover {
 
   Wiring wiring_;
   const DrainSettings& settings_;
-  const EvictionSettings& rules_;
+  const ScaleDownSettings& scale_down_;
   MachineRemover machines_;
   std::set<Symbol> under_way_;
   std::set<Symbol> resting_;
   std::map<GroupId, int> failed_cancellations_;  // In a row.
-  std::map<Symbol, std::string> called_off_;
+  std::map<Symbol, Sentence> called_off_;
   Scope scope_;
 };
 

@@ -11,7 +11,7 @@ Task<> resign(Election& election, std::function<void(bool)> report) {
 }
 
 AutoscalerSettings with_owner(AutoscalerSettings settings, const ElectionSettings& election) {
-  settings.drain.owner = fmt::format("{}/{}/{}", settings.ns, election.name, settings.status_name);
+  settings.scale_down.owner = fmt::format("{}/{}/{}", settings.ns, election.name, settings.status_name);
   return settings;
 }
 

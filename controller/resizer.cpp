@@ -1,59 +1,53 @@
 #include "controller/resizer.h"
 
-#include <algorithm>
-
 namespace plimsoll {
 
-std::vector<Group> Resizer::groups() const {
-  std::vector<Group> groups = wiring_.provider.groups_for(wiring_.workload);
-  for (const auto& [id, target] : under_way_) {
-    if (const auto group = std::ranges::find(groups, id, &Group::id); group != groups.end()) group->target = target;
-  }
-  return groups;
+std::vector<const Resize*> Resizer::under_way() const {
+  std::vector<const Resize*> resizes;
+  resizes.reserve(under_way_.size());
+  for (const Resize& resize : under_way_) resizes.push_back(&resize);
+  return resizes;
 }
 
-Task<> Resizer::run(Order order) {
-  const Resize& resize = order.resize;
-  const auto entry = under_way_.emplace(under_way_.end(), resize.group, resize.to);
-  wiring_.record.groups[resize.group].recent_shrink.reset();
-  const Result<> outcome = co_await wiring_.provider.resize(resize.group, resize.from, resize.to);
-  if (outcome) {
-    wiring_.record.groups[resize.group].recent_growth = {resize.from, wiring_.workload.server_time()};
-    wiring_.reporter.grew(order);
-  } else if (const ErrorKind kind = outcome.error().kind;
+Task<> Resizer::run(std::list<Resize>::iterator resize) {
+  record_request(wiring_.record, *resize);
+  record_answer(wiring_.record, *resize, fail(ErrorKind::Unknown, "it has no answer yet"), resize->planned);
+  const Result<> answer = co_await wiring_.provider.resize(resize->group, resize->from, resize->to);
+  if (answer) {
+    wiring_.record.groups[resize->group].recent_growth = {resize->from, wiring_.workload.server_time()};
+    wiring_.reporter.grew(*resize);
+  } else if (const ErrorKind kind = answer.error().kind;
              kind == ErrorKind::Invalid || kind == ErrorKind::Forbidden || kind == ErrorKind::NotFound) {
-    co_await back_off_after(order, outcome.error());
+    co_await back_off_after(*resize, answer.error());
   } else {
     // A stale plan or an API server that is down is no reason to shun the group.
-    wiring_.reporter.failed_to_grow(order, outcome.error(), false);
+    wiring_.reporter.failed_to_grow(*resize, answer.error(), false);
     if (kind != ErrorKind::Conflict) co_await sleep_for(wiring_.workload.executor(), 2s);
   }
-  under_way_.erase(entry);
+  under_way_.erase(resize);
   wiring_.on_done();
 }
 
-Task<> Resizer::back_off_after(const Order& order, Error error) {
+Task<> Resizer::back_off_after(const Resize& resize, Error error) {
   // An admission policy answers 403 too, and no grant mends that.
   Result<> permitted;
-  if (error.kind == ErrorKind::Forbidden) permitted = co_await wiring_.permissions.check_growth(order.resize.group);
+  if (error.kind == ErrorKind::Forbidden) permitted = co_await wiring_.permissions.check_growth(resize.group);
   if (!permitted) error.message = fmt::format("{}: {}", permitted.error().message, error.message);
-  wiring_.reporter.failed_to_grow(order, error, true);
-  GroupRecord& record = wiring_.record.groups[order.resize.group];
-  back_off(record, back_off_, wiring_.workload.server_time(), "cloudProviderError",
-           "it could not be resized: " + error.message);
-  if (record.back_off) record.back_off->lacks_permission = !permitted;
+  wiring_.reporter.failed_to_grow(resize, error, true);
+  record_refusal(wiring_.record, resize, error, !permitted, back_off_, wiring_.workload.server_time());
 }
 
-void Resizer::withdraw(const TargetDecrease& decrease) {
-  if (withdrawing_.insert(decrease.group).second) scope_.spawn(run(decrease));
+void Resizer::lower(const TargetDecrease& decrease) {
+  record_request(wiring_.record, decrease);
+  if (lowering_.insert(decrease.group).second) scope_.spawn(run(decrease));
 }
 
 Task<> Resizer::run(TargetDecrease decrease) {
-  const Result<> outcome = co_await wiring_.provider.resize(decrease.group, decrease.from, decrease.to);
-  wiring_.reporter.withdrew(decrease, outcome);
-  if (outcome) wiring_.record.groups[decrease.group].recent_shrink = {decrease.to, wiring_.workload.server_time()};
-  if (!outcome) co_await sleep_for(wiring_.workload.executor(), 30s);
-  withdrawing_.erase(decrease.group);
+  const Result<> answer = co_await wiring_.provider.resize(decrease.group, decrease.from, decrease.to);
+  record_answer(wiring_.record, decrease, answer, wiring_.workload.server_time());
+  wiring_.reporter.lowered(decrease, answer);
+  if (!answer) co_await sleep_for(wiring_.workload.executor(), 30s);
+  lowering_.erase(decrease.group);
   wiring_.on_done();
 }
 

@@ -4,6 +4,7 @@
 #include "cloud/provider.h"
 #include "controller/permissions.h"
 #include "controller/report/reporter.h"
+#include "scaling/plan/outcomes.h"
 
 namespace plimsoll {
 
@@ -20,23 +21,22 @@ class Resizer {
 
   Resizer(Wiring wiring, const BackOffSettings& back_off) : wiring_(std::move(wiring)), back_off_(back_off) {}
 
-  // The provider's groups, with each write that is under way counted as made.
-  // A copy, since a task may make the provider refresh its own while a pass still reads them.
-  std::vector<Group> groups() const;
+  // Oldest first.
+  std::vector<const Resize*> under_way() const;
 
-  void grow(const Resize& resize) { scope_.spawn(run(Order(resize))); }
-  void withdraw(const TargetDecrease& decrease);
+  void grow(const Resize& resize) { scope_.spawn(run(under_way_.insert(under_way_.end(), resize))); }
+  void lower(const TargetDecrease& decrease);
   void stop() { scope_.stop(); }
 
  private:
-  Task<> run(Order order);
+  Task<> run(std::list<Resize>::iterator resize);
   Task<> run(TargetDecrease decrease);
-  Task<> back_off_after(const Order& order, Error error);
+  Task<> back_off_after(const Resize& resize, Error error);
 
   Wiring wiring_;
   const BackOffSettings& back_off_;
-  std::list<std::pair<GroupId, int>> under_way_;  // Oldest first.
-  std::set<GroupId> withdrawing_;
+  std::list<Resize> under_way_;
+  std::set<GroupId> lowering_;
   Scope scope_;
 };
 

@@ -5,10 +5,7 @@
 #include "controller/proportional/rule_set.h"
 #include "controller/soft_tainter.h"
 #include "controller/wakeup.h"
-#include "scaling/consolidation/search.h"
-#include "scaling/down/scale_down.h"
-#include "scaling/groups/record_times.h"
-#include "scaling/up/scale_up.h"
+#include "scaling/settings.h"
 
 namespace plimsoll {
 
@@ -25,10 +22,6 @@ struct AutoscalerSettings : ScalingSettings {
   WakeupSettings wakeup;
   DrainSettings drain;
   RuleSetSettings rules;
-
-  LongestWaits longest_waits() const {
-    return {std::max(scale_up.back_off.initial, scale_up.back_off.longest), drain.recheck_after_failure};
-  }
 };
 
 }  // namespace plimsoll

@@ -6,39 +6,28 @@
 
 namespace plimsoll {
 
-void SoftTainter::follow(const GroupStates& states, std::span<const Node* const> unneeded) {
+void SoftTainter::start(std::vector<SoftTaintChange> changes) {
   if (running_) return;
   std::erase_if(refused_until_, [&](const auto& entry) { return entry.second <= client_.executor().now(); });
-  const absl::flat_hash_set<const Node*> wanted(unneeded.begin(), unneeded.end());
-  std::vector<Change> changes;
-  for (const GroupState& group : states.groups) {
-    for (const InstanceState& machine : group.machines) {
-      if (machine.node_info == nullptr || machine.phase == InstancePhase::Leaving || machine.removing) continue;
-      const Node& node = machine.node_info->node;
-      if (wanted.contains(&node) == (find_taint(node.taints, kDeletionCandidateTaint) != nullptr)) continue;
-      if (refused_until_.contains(node.uid)) continue;
-      changes.push_back({node.name, node.uid, wanted.contains(&node) ? NodeMark::Unneeded : NodeMark::Needed});
-    }
-  }
-  // A needed node that repels pods does more harm than an unneeded one that attracts them.
-  std::ranges::stable_partition(changes, [](const Change& change) { return change.mark == NodeMark::Needed; });
+  std::erase_if(changes, [&](const SoftTaintChange& change) { return refused_until_.contains(change.node.uid); });
   changes.resize(std::min(changes.size(), static_cast<size_t>(settings_.batch_size)));
   if (!changes.empty()) scope_.spawn(apply(std::move(changes)));
 }
 
-Task<> SoftTainter::apply(std::vector<Change> changes) {
+Task<> SoftTainter::apply(std::vector<SoftTaintChange> changes) {
   running_ = true;
   Duration rest = 1s;
   const Time limit = client_.executor().now() + settings_.batch_time;
-  for (const Change& change : changes) {
+  for (const SoftTaintChange& change : changes) {
     if (client_.executor().now() >= limit) break;
-    const Result<> marked = co_await mark_node(client_, change.name, change.uid, change.mark, std::nullopt);
+    const NodeMark mark = change.unneeded ? NodeMark::Unneeded : NodeMark::Needed;
+    const Result<> marked = co_await mark_node(client_, change.node.name, change.node.uid, mark, std::nullopt);
     if (marked || failed_with(marked, ErrorKind::NotFound)) continue;
     log::warning("soft taint: {}", marked.error().message);
     if (marked.error().is_passing()) {
       rest = 1min;
     } else {
-      refused_until_[change.uid] = client_.executor().now() + 10min;
+      refused_until_[change.node.uid] = client_.executor().now() + 10min;
     }
   }
   co_await sleep_for(client_.executor(), rest);

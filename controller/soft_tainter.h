@@ -1,10 +1,10 @@
-// Keeps the soft taint on exactly the unneeded nodes, so that the scheduler prefers the others.
+// Carries out the plan's changes to the soft taint, a batch at a time.
 #pragma once
 
 #include <map>
 
 #include "controller/node_marks.h"
-#include "scaling/groups/group_states.h"
+#include "scaling/plan/plan.h"
 
 namespace plimsoll {
 
@@ -18,18 +18,12 @@ class SoftTainter {
   SoftTainter(kube::Client& client, SoftTaintSettings settings, std::function<void()> on_done)
       : client_(client), settings_(settings), on_done_(std::move(on_done)) {}
 
-  // Starts one batch of changes, unless one is running.
-  void follow(const GroupStates& states, std::span<const Node* const> unneeded);
+  // Does nothing while a batch is running.
+  void start(std::vector<SoftTaintChange> changes);
   void stop() { scope_.stop(); }
 
  private:
-  struct Change {
-    Symbol name;
-    std::string uid;
-    NodeMark mark;
-  };
-
-  Task<> apply(std::vector<Change> changes);
+  Task<> apply(std::vector<SoftTaintChange> changes);
 
   kube::Client& client_;
   SoftTaintSettings settings_;

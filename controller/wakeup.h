@@ -23,12 +23,12 @@ class Wakeup {
     first_pod_ = std::min(first_pod_, now);
     last_pod_ = now;
   }
-  void note_pass(Time now) {
-    first_change_ = first_pod_ = deadline_ = kNever;
+  // The deadline is when that pass asked to be run again.
+  void note_pass(Time now, Time deadline = kNever) {
+    first_change_ = first_pod_ = kNever;
     last_pass_ = now;
+    deadline_ = deadline;
   }
-  // When the last pass asked to be run again.
-  void set_deadline(Time deadline) { deadline_ = deadline; }
 
   bool has_changes() const { return first_change_ != kNever; }
 

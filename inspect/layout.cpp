@@ -29,13 +29,11 @@ std::string counted(size_t count, std::string_view noun) {
   return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }
 
-std::string summarise_pods(std::span<const Pod* const> pods) {
+std::string summarise_pods(std::span<const PodRef> pods) {
   constexpr size_t kMostNamed = 4;
   std::map<std::string, size_t> by_owner;
-  for (const Pod* pod : pods) {
-    const Symbol& owner = pod->shape->controller.name;
-    ++by_owner[owner.empty() ? "pod " + pod->str() : fmt::format("{}/{}", pod->shape->ns, owner)];
-  }
+  for (const PodRef& pod : pods)
+    ++by_owner[pod.owner.empty() ? "pod " + pod.str() : fmt::format("{}/{}", pod.ns, pod.owner)];
   std::multimap<size_t, std::string, std::greater<>> largest_first;
   for (const auto& [owner, count] : by_owner) largest_first.emplace(count, owner);
   std::vector<std::string> parts;

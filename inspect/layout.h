@@ -5,8 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "scaling/model/pod.h"
-#include "scaling/model/price.h"
+#include "scaling/plan/plan.h"
 
 namespace plimsoll {
 
@@ -20,7 +19,7 @@ std::string line_of(std::string_view text);
 std::string counted(size_t count, std::string_view noun);
 
 // By owner: "12 pods of default/web, pod default/lonely".
-std::string summarise_pods(std::span<const Pod* const> pods);
+std::string summarise_pods(std::span<const PodRef> pods);
 
 // An estimate is marked with "~".
 std::string price_text(const Price& price);

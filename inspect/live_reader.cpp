@@ -35,10 +35,9 @@ Task<> LiveReader::run(Time limit) {
     provider_.warm_up();
   }
   co_await record_reader_.wait_briefly();
-  AutoscalerSettings& settings = snapshot_.settings;
-  if (priorities_) priorities_->refresh(settings.scale_up.priorities, events_);
-  settings.scale_up.limits.gpu_label = provider_.gpu_label();
-  settings.scale_down.eviction.budgets_known = watch_.knows_budgets();
+  if (priorities_) snapshot_.priorities = priorities_->read(events_);
+  snapshot_.settings.limits.gpu_label = provider_.gpu_label();
+  snapshot_.cluster.knows_budgets = watch_.knows_budgets();
   provider_.refresh();
   snapshot_.groups = provider_.groups_for(workload_);
   snapshot_.now = workload_.server_time();

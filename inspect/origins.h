@@ -1,15 +1,22 @@
 // Where each value of a group's template came from, in words that follow "from".
 #pragma once
 
-#include "scaling/up/refusal.h"
+#include "scaling/plan/plan.h"
 
 namespace plimsoll {
 
-Symbol origin_of_label(const GroupState& group, const Symbol& key);
-Symbol origin_of_taint(const GroupState& group, const Symbol& key);
-Symbol origin_of_resource(const GroupState& group, const Symbol& name);
+struct TemplateOrigins {
+  const GroupSummary& group;
+  const Hints& hints;
 
-// Of the value that the pod stumbled on. Empty if the template has no such value.
-Symbol origin_of(const GroupState& group, const Refusal& refusal);
+  Symbol of_label(const Symbol& key) const;
+  Symbol of_taint(const Symbol& key) const;
+  Symbol of_resource(const Symbol& name) const;
+  // Of the value that the pod stumbled on. Empty if the template has no such value.
+  Symbol of(const Refusal& refusal) const;
+
+ private:
+  Symbol find(bool is_hinted, const std::map<Symbol, Symbol>& origins, const Symbol& key) const;
+};
 
 }  // namespace plimsoll

@@ -1,13 +1,11 @@
 // The answer of `plimsoll plan`, for people and for programs.
 #pragma once
 
-#include "inspect/forecast.h"
+#include "inspect/snapshot.h"
 
 namespace plimsoll {
 
-std::string plan_as_table(const Forecast& forecast);
-
-// Fields may be added; any other change raises its "version".
-std::string plan_as_json(const Forecast& forecast);
+std::string plan_as_table(Snapshot& snapshot);
+std::string plan_as_json(Snapshot& snapshot);
 
 }  // namespace plimsoll

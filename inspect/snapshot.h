@@ -2,16 +2,25 @@
 #pragma once
 
 #include "controller/settings.h"
+#include "scaling/pass.h"
 
 namespace plimsoll {
 
 struct Snapshot {
-  Snapshot(AutoscalerSettings flags, Time time) : settings(std::move(flags)), now(time), cluster(settings.pods) {}
+  Snapshot(AutoscalerSettings flags, Time time) : settings(std::move(flags)), now(time), cluster(settings.pods) {
+    settings.scale_up.max_wave_wait = {};  // So that the whole of a mix shows.
+  }
 
-  AutoscalerSettings settings;  // With what the cluster adds, such as the priority table.
+  Plan plan(const Pod* asked_about = nullptr) {
+    return plan_pass(cluster, record,
+                     {.now = now, .groups = groups, .priorities = priorities, .asked_about = asked_about}, settings);
+  }
+
+  AutoscalerSettings settings;
   Time now;
   Cluster cluster;
   std::vector<Group> groups;
+  Priorities priorities;
   Record record;
   std::map<std::string, int> skipped;  // Objects in the files, by kind.
 };

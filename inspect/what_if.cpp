@@ -121,7 +121,7 @@ class WhatIf {
   void set_priorities(const Value& text) {
     const Result<Priorities> priorities = Priorities::parse(text.text());
     if (!priorities) throw kube::DecodeError(priorities.error().message);
-    snapshot_.settings.scale_up.priorities = *priorities;
+    snapshot_.priorities = *priorities;
   }
 
   void add_group(Group group) {

@@ -3,7 +3,6 @@
 
 #include "scaling/model/limits.h"
 #include "scaling/model/price.h"
-#include "scaling/up/priorities.h"
 
 namespace plimsoll {
 
@@ -33,10 +32,6 @@ enum class Expander { LeastWaste, MostPods, LeastNodes, Priority, Price, Random 
 
 struct ScaleUpSettings {
   std::vector<Expander> expanders;  // With none, price if some group states one, and otherwise least-waste.
-  Priorities priorities;
-  BalanceSettings balance;
-  ClusterLimits limits;
-  BackOffSettings back_off;
   int max_nodes_per_pass = 1000;
   Duration new_pod_delay{};
   Duration max_wave_wait = 5min;  // Zero orders every mix at once.
@@ -50,7 +45,6 @@ struct EvictionSettings {
   bool skip_custom_controllers = true;
   Duration system_pod_timeout = 1h;
   int min_replicas = 0;
-  bool budgets_known = true;
 };
 
 struct ScaleDownSettings {
@@ -61,9 +55,11 @@ struct ScaleDownSettings {
   Duration delay_after_add = 10min;
   Duration delay_after_delete{};
   Duration delay_after_failure = 3min;
+  Duration recheck_after_failure = 5min;  // For the node itself.
   bool delays_are_local = false;
   int max_removals = 10;
   int max_drains = 1;
+  Symbol owner;  // Tells this autoscaler's removals from another's in the same cluster.
 };
 
 struct ConsolidationSettings {
@@ -78,6 +74,9 @@ struct ScalingSettings {
   ScaleUpSettings scale_up;
   ScaleDownSettings scale_down;
   ConsolidationSettings consolidation;
+  BalanceSettings balance;
+  ClusterLimits limits;
+  BackOffSettings back_off;
 };
 
 }  // namespace plimsoll

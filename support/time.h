@@ -1,6 +1,7 @@
 // Times and durations, and their text forms in flags, annotations and API objects.
 #pragma once
 
+#include <algorithm>
 #include <chrono>
 #include <optional>
 #include <string>
@@ -28,6 +29,11 @@ std::optional<Time> parse_http_date(std::string_view text);
 std::string format_time(Time time);
 // With exactly six fractional digits, as a Lease needs.
 std::string format_micro_time(Time time);
+
+// Nothing before the count reaches `from`, and doubling after that.
+inline Duration growing_pause(int count, int from, Duration first, Duration longest) {
+  return count < from ? Duration() : std::min(first * (1 << std::min(count - from, 8)), longest);
+}
 
 inline double to_seconds(Duration duration) { return std::chrono::duration<double>(duration).count(); }
 inline int64_t unix_seconds(Time time) {

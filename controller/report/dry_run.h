@@ -4,7 +4,7 @@
 #include <set>
 
 #include "controller/report/metrics.h"
-#include "scaling/consolidation/consolidation.h"
+#include "scaling/plan/plan.h"
 
 namespace plimsoll {
 
@@ -12,20 +12,19 @@ class DryRun {
  public:
   explicit DryRun(Metrics& metrics) : metrics_(metrics) {}
 
-  void planned(const GroupStates& states, const FailurePlan& failures, const ScaleUpPlan& growth);
-  void planned(const GroupStates& states, const Consolidation& plan);
+  void report(const Plan& plan);
 
  private:
-  // What one half of a pass would do.
+  // What one half of a plan would do. The second half lasts through the passes that do not judge nodes.
   struct Intentions {
     std::set<std::string> lines;
     std::map<GroupId, int> added;
     std::map<GroupId, int> removed;
 
-    void add(std::span<const Resize> resizes);
+    explicit Intentions(std::span<const Resize> resizes = {});
+    void remove(const GroupId& group, int machines, std::string line);
+    void replace_by(Intentions now);
   };
-
-  void publish(const GroupStates& states, Intentions& last, Intentions now);
 
   Metrics& metrics_;
   Intentions growing_;

@@ -6,7 +6,7 @@
 #include <deque>
 
 #include "kube/client.h"
-#include "scaling/model/pod.h"
+#include "scaling/plan/plan.h"
 
 namespace plimsoll {
 
@@ -16,8 +16,8 @@ struct Subject {
   std::string name;
   std::string uid;
 
-  static Subject of(const Pod& pod) { return {"Pod", pod.shape->ns.str(), pod.name, pod.uid}; }
-  static Subject of(const Node& node) { return {"Node", "", node.name.str(), node.uid}; }
+  static Subject of_pod(const PodRef& pod) { return {"Pod", pod.ns.str(), pod.name, pod.uid}; }
+  static Subject of_node(const auto& node) { return {"Node", "", node.name.str(), node.uid}; }
 };
 
 class Events {

@@ -1,7 +1,5 @@
 #include "controller/report/gauges.h"
 
-#include "controller/report/node_counts.h"
-
 namespace plimsoll {
 
 namespace {
@@ -31,14 +29,25 @@ void Gauges::turned(Time now, bool succeeded) {
   if (succeeded) metrics_.set(series::kLastActivity, seconds, {{"activity", "mainSuccessful"}});
 }
 
-void Gauges::timed(const char* step, Duration taken) {
-  const Metrics::Tags tags{{"function", step}};
-  metrics_.observe(series::kStepDuration, to_seconds(taken), tags);
-  metrics_.observe(series::kStepQuantiles, to_seconds(taken), tags);
+void Gauges::time_pass(Time began, const std::map<PassPhase, Time>& ended, Time now) {
+  using enum PassPhase;
+  const auto time = [&](const char* step, Duration taken) {
+    const Metrics::Tags tags{{"function", step}};
+    metrics_.observe(series::kStepDuration, to_seconds(taken), tags);
+    metrics_.observe(series::kStepQuantiles, to_seconds(taken), tags);
+  };
+  time("updateClusterState", ended.at(Observe) - began);
+  time("scaleUp", ended.at(ScaleUp) - ended.at(Observe));
+  if (ended.contains(ScaleDown)) {
+    time("findUnneeded", ended.at(ScaleDown) - ended.at(ScaleUp));
+    time("scaleDown", now - ended.at(ScaleUp));
+  }
+  time("main", now - began);
+  metrics_.observe(series::kPassDuration, to_seconds(now - began));
 }
 
-void Gauges::surveyed(const Cluster& cluster, const GroupStates& states, Time now) {
-  const NodeCounts counts = NodeCounts::of(cluster, states);
+void Gauges::publish(const Cluster& cluster, const Plan& plan) {
+  const NodeCounts& counts = plan.nodes;
   metrics_.set_each(series::kNodes, "state",
                     {{"ready", counts.ready},
                      {"unready", counts.unready},
@@ -47,31 +56,38 @@ void Gauges::surveyed(const Cluster& cluster, const GroupStates& states, Time no
                      {"unregistered", counts.unregistered},
                      {"longUnregistered", counts.long_unregistered}});
   metrics_.set_each(series::kGroups, "node_group_type",
-                    {{"autoscaled", static_cast<int>(states.groups.size())}, {"autoprovisioned", 0}});
-  metrics_.set(series::kSafe, states.mass_unready ? 0 : 1);
+                    {{"autoscaled", static_cast<int>(plan.groups.size())}, {"autoprovisioned", 0}});
+  metrics_.set(series::kSafe, plan.mass_unready ? 0 : 1);
 
   const auto unprocessed = static_cast<int>(std::ranges::count(cluster.waiting_pods(), true, &Pod::unprocessed));
   metrics_.set_each(series::kPendingPods, "type",
                     {{"unschedulable", static_cast<int>(cluster.waiting_pods().size()) - unprocessed},
                      {"scheduler_unprocessed", unprocessed}});
-  set_capacity(cluster, states);
+  set_capacity(cluster, plan);
   double stated = 0;
   double estimated = 0;
-  for (const GroupState& group : states.groups)
+  for (const GroupSummary& group : plan.groups)
     (group.price.is_estimate() ? estimated : stated) += group.target * group.price.hourly;
   metrics_.set(series::kHourlyCost, stated, {{"source", "stated"}});
   metrics_.set(series::kHourlyCost, estimated, {{"source", "estimated"}});
-  if (per_group_) set_groups(states, now);
+  if (per_group_) set_groups(plan);
+
+  std::set<std::optional<Limit>> limits;
+  for (const NoScaleUp& unserved : plan.scale_up.unserved) {
+    for (const Refusal& refusal : unserved.refusals) limits.insert(refusal.limit);
+  }
+  count_skipped("up", limits);
+  if (plan.scale_down) set_nodes(*plan.scale_down);
 }
 
-void Gauges::set_capacity(const Cluster& cluster, const GroupStates& states) {
+void Gauges::set_capacity(const Cluster& cluster, const Plan& plan) {
   double millicores = 0;
   double bytes = 0;
   std::map<std::string, int> taints;
   for (const auto& [name, info] : cluster.node_infos()) {
     if (!info.present) continue;
     for (const Taint& taint : info.node.taints) ++taints[type_of(taint, taints_)];
-    if (find_taint(info.node.taints, kToBeDeletedTaint) != nullptr) continue;
+    if (info.node.has_removal_taint()) continue;
     millicores += static_cast<double>(info.node.capacity.cpu());
     bytes += static_cast<double>(info.node.capacity.memory());
   }
@@ -81,9 +97,9 @@ void Gauges::set_capacity(const Cluster& cluster, const GroupStates& states) {
 
   double most = 0;
   int removing = 0;
-  for (const GroupState& group : states.groups) {
-    most += group.reported->max_size;
-    removing += static_cast<int>(std::ranges::count(group.machines, true, &InstanceState::removing));
+  for (const GroupSummary& group : plan.groups) {
+    most += group.allowance.max_size;
+    removing += group.removing;
   }
   metrics_.set(series::kMaxNodes, limits_.max_nodes > 0 ? std::min<double>(most, limits_.max_nodes) : most);
   metrics_.set(series::kRemoving, removing);
@@ -94,57 +110,41 @@ void Gauges::set_capacity(const Cluster& cluster, const GroupStates& states) {
   }
 }
 
-void Gauges::set_groups(const GroupStates& states, Time now) {
+void Gauges::set_groups(const Plan& plan) {
   const auto publish = [&](const Gauge& gauge, const auto& value_of) {
     std::map<Metrics::Tags, double> samples;
-    for (const GroupState& group : states.groups) samples[{{"node_group", group.id().str()}}] = value_of(group);
+    for (const GroupSummary& group : plan.groups) samples[{{"node_group", group.id.str()}}] = value_of(group);
     metrics_.replace(gauge, samples);
   };
-  publish(series::kGroupMin, [](const GroupState& group) { return group.reported->min_size; });
-  publish(series::kGroupMax, [](const GroupState& group) { return group.reported->max_size; });
-  publish(series::kGroupTarget, [](const GroupState& group) { return group.target; });
-  publish(series::kGroupHealth, [](const GroupState& group) { return group.healthy ? 1 : 0; });
+  publish(series::kGroupMin, [](const GroupSummary& group) { return group.allowance.min_size; });
+  publish(series::kGroupMax, [](const GroupSummary& group) { return group.allowance.max_size; });
+  publish(series::kGroupTarget, [](const GroupSummary& group) { return group.target; });
+  publish(series::kGroupHealth, [](const GroupSummary& group) { return group.healthy ? 1 : 0; });
 
   std::map<Metrics::Tags, double> back_offs;
-  for (const GroupState& group : states.groups) {
-    const BackOff back_off = group.record->back_off.value_or(BackOff());
-    back_offs[{{"node_group", group.id().str()}, {"reason", back_off.code}}] = now < back_off.until() ? 1 : 0;
-  }
+  for (const GroupSummary& group : plan.groups)
+    back_offs[{{"node_group", group.id.str()}, {"reason", group.last_failure.code}}] = group.backing_off ? 1 : 0;
   metrics_.replace(series::kGroupBackOff, back_offs);
 }
 
-// Each reason names the flag that stood in the way.
-void Gauges::count_skipped(const char* direction, const std::set<std::string_view>& reasons) {
-  for (const auto& [flag, name] :
-       {std::pair("--cores-total", "CpuResourceLimit"), std::pair("--memory-total", "MemoryResourceLimit")}) {
-    const bool skipped =
-        std::ranges::any_of(reasons, [flag = flag](std::string_view reason) { return reason.ends_with(flag); });
-    metrics_.add(series::kSkipped, {{"direction", direction}, {"reason", name}}, skipped ? 1 : 0);
-  }
+void Gauges::count_skipped(const char* direction, const std::set<std::optional<Limit>>& limits) {
+  for (const auto& [limit, name] :
+       {std::pair(Limit::Cores, "CpuResourceLimit"), std::pair(Limit::Memory, "MemoryResourceLimit")})
+    metrics_.add(series::kSkipped, {{"direction", direction}, {"reason", name}}, limits.contains(limit) ? 1 : 0);
 }
 
-void Gauges::planned(const ScaleUpPlan& growth) {
-  std::set<std::string_view> limits;
-  for (const NoScaleUp& unserved : growth.unserved) {
-    for (const Refusal& refusal : unserved.refusals) {
-      if (refusal.obstacle == Obstacle::ClusterLimit) limits.insert(refusal.reason);
-    }
-  }
-  count_skipped("up", limits);
-}
-
-void Gauges::planned(const ScaleDownPlan& shrink) {
+void Gauges::set_nodes(const ScaleDownPlan& plan) {
   std::map<UnremovableReason, int> staying;
-  std::set<std::string_view> limits;
-  for (const auto& [node, reason, detail] : shrink.staying) {
-    ++staying[reason];
-    if (reason == UnremovableReason::MinimalResourceLimitExceeded) limits.insert(detail);
+  std::set<std::optional<Limit>> limits;
+  for (const UnremovableNode& stays : plan.unremovable) {
+    ++staying[stays.reason];
+    limits.insert(stays.limit);
   }
   std::map<std::string, int> by_name;
   for (const auto& [reason, count] : staying) by_name.emplace(name_of(reason), count);
   metrics_.set_each(series::kUnremovable, "reason", by_name);
-  metrics_.set(series::kUnneeded, static_cast<double>(shrink.unneeded.size()));
-  metrics_.set(series::kCooldown, shrink.in_cooldown ? 1 : 0);
+  metrics_.set(series::kUnneeded, static_cast<double>(plan.unneeded.size()));
+  metrics_.set(series::kCooldown, plan.in_cooldown ? 1 : 0);
   count_skipped("down", limits);
 }
 

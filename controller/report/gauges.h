@@ -2,8 +2,7 @@
 #pragma once
 
 #include "controller/report/metrics.h"
-#include "scaling/down/scale_down.h"
-#include "scaling/up/scale_up.h"
+#include "scaling/pass_inputs.h"
 
 namespace plimsoll {
 
@@ -13,15 +12,14 @@ class Gauges {
       : metrics_(metrics), limits_(limits), taints_(taints), per_group_(per_group) {}
 
   void turned(Time now, bool succeeded);
-  void timed(const char* step, Duration taken);
-  void surveyed(const Cluster& cluster, const GroupStates& states, Time now);
-  void planned(const ScaleUpPlan& growth);
-  void planned(const ScaleDownPlan& shrink);
+  void time_pass(Time began, const std::map<PassPhase, Time>& ended, Time now);
+  void publish(const Cluster& cluster, const Plan& plan);
 
  private:
-  void set_capacity(const Cluster& cluster, const GroupStates& states);
-  void set_groups(const GroupStates& states, Time now);
-  void count_skipped(const char* direction, const std::set<std::string_view>& reasons);
+  void set_capacity(const Cluster& cluster, const Plan& plan);
+  void set_groups(const Plan& plan);
+  void set_nodes(const ScaleDownPlan& plan);
+  void count_skipped(const char* direction, const std::set<std::optional<Limit>>& limits);
 
   Metrics& metrics_;
   const ClusterLimits& limits_;

@@ -2,7 +2,7 @@
 
 namespace plimsoll {
 
-void PendingClock::follow(const Cluster& cluster, const ScaleUpPlan& growth, Time since, Time now) {
+void PendingClock::follow(const Cluster& cluster, const ScaleUpPlan& plan, Time since, Time now) {
   absl::erase_if(pods_, [&](const auto& entry) {
     const Pod* pod = cluster.pod(entry.second.key);
     if (pod == nullptr || pod->uid != entry.first) return true;
@@ -13,9 +13,9 @@ void PendingClock::follow(const Cluster& cluster, const ScaleUpPlan& growth, Tim
   for (const Pod* pod : cluster.waiting_pods()) {
     if (!pods_.contains(pod->uid)) pods_[pod->uid] = {{pod->shape->ns, pod->name}, std::min(since, now)};
   }
-  for (const Resize& resize : growth.resizes) {
-    for (const Pod* pod : resize.pods) {
-      Waiting& waiting = pods_[pod->uid];
+  for (const Resize& resize : plan.resizes) {
+    for (const PodRef& pod : resize.pods) {
+      Waiting& waiting = pods_[pod.uid];
       if (!std::exchange(waiting.ordered, true))
         metrics_.observe(series::kTimeToDecision, to_seconds(now - waiting.since));
     }

@@ -3,7 +3,8 @@
 
 #include <absl/container/flat_hash_map.h>
 #include "controller/report/metrics.h"
-#include "scaling/up/scale_up.h"
+#include "scaling/plan/plan.h"
+#include "scaling/state/cluster.h"
 
 namespace plimsoll {
 
@@ -12,7 +13,7 @@ class PendingClock {
   explicit PendingClock(Metrics& metrics) : metrics_(metrics) {}
 
   // Call it after each pass. Pods that are new to it have waited since `since`, when the first of their batch came.
-  void follow(const Cluster& cluster, const ScaleUpPlan& growth, Time since, Time now);
+  void follow(const Cluster& cluster, const ScaleUpPlan& plan, Time since, Time now);
 
  private:
   struct Waiting {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "scaling/groups/node_template.h"
 #include "support/log.h"
 #include "support/text.h"
 
@@ -13,20 +14,6 @@ using enum Events::Type;
 
 constexpr std::array<const char*, 3> kRemovalKinds{"empty", "underutilized", "unready"};
 
-Metrics::Tags node_tags(const Resources& capacity = {}, const Symbol& gpu_type = {}, const char* reason = nullptr) {
-  const auto gpu = std::ranges::find_if(capacity.others(), is_gpu, &Resources::Amount::first);
-  const bool has_gpu = gpu != capacity.others().end();
-  Metrics::Tags tags{{"gpu_resource_name", has_gpu ? gpu->first.str() : ""},
-                     {"gpu_name", has_gpu ? gpu_type.str() : ""},
-                     {"dra_drivers", ""}};
-  if (reason != nullptr) tags["reason"] = reason;
-  return tags;
-}
-
-std::string name_some(std::string_view first, size_t count) {
-  return count == 1 ? fmt::format("pod {}", first) : fmt::format("pod {} and {} more", first, count - 1);
-}
-
 // Those that an administrator could act on, as opposed to a node that is busy or about to go.
 bool is_worth_an_event(UnremovableReason reason) {
   return reason == UnremovableReason::BlockedByPod || reason == UnremovableReason::BlockedByOnCompletionPod ||
@@ -34,17 +21,6 @@ bool is_worth_an_event(UnremovableReason reason) {
 }
 
 }  // namespace
-
-Order::Order(Resize planned) : resize(std::move(planned)) {
-  for (const Pod* pod : std::exchange(resize.pods, {})) pods.push_back(Subject::of(*pod));
-}
-
-std::string Order::str() const {
-  const std::string cause =
-      pods.empty() ? resize.cause : name_some(fmt::format("{}/{}", pods[0].ns, pods[0].name), pods.size());
-  return fmt::format("scale-up: {} {}->{} (max: {}; {}) for {}", resize.group, resize.from, resize.to, resize.max_size,
-                     resize.node, cause);
-}
 
 void warn_of_stray_prices(const PriceSettings& prices, std::span<const Group> groups) {
   for (const auto& entry : prices.given) {
@@ -56,16 +32,31 @@ void warn_of_stray_prices(const PriceSettings& prices, std::span<const Group> gr
 
 // A counter that first appears at 1 shows no increase.
 void Reporter::began_leading() {
-  metrics_.add(series::kScaledUp, node_tags(), 0);
+  metrics_.add(series::kScaledUp, node_tags({}), 0);
   metrics_.add(series::kCancelled, {}, 0);
   for (const char* reason : {"cloudProviderError", "apiCallError", "timeout"}) {
-    metrics_.add(series::kFailedScaleUps, node_tags({}, {}, reason), 0);
+    metrics_.add(series::kFailedScaleUps, node_tags({}, reason), 0);
     metrics_.add(series::kFailedNodes, {{"reason", reason}}, 0);
   }
   for (const char* type : {"cloudProviderError", "apiCallError", "internalError", "transientError"})
     metrics_.add(series::kErrors, {{"type", type}}, 0);
-  for (const char* reason : kRemovalKinds) metrics_.add(series::kScaledDown, node_tags({}, {}, reason), 0);
+  for (const char* reason : kRemovalKinds) metrics_.add(series::kScaledDown, node_tags({}, reason), 0);
   for (const char* result : {"succeeded", "failed"}) metrics_.add(series::kEvicted, {{"eviction_result", result}}, 0);
+}
+
+Metrics::Tags Reporter::node_tags(const Node& node, const char* reason) const {
+  const auto gpu = std::ranges::find_if(node.capacity.others(), is_gpu, &Resources::Amount::first);
+  const bool has_gpu = gpu != node.capacity.others().end();
+  Metrics::Tags tags{{"gpu_resource_name", has_gpu ? gpu->first.str() : ""},
+                     {"gpu_name", has_gpu ? node.labels.get(gpu_label_).str() : ""},
+                     {"dra_drivers", ""}};
+  if (reason != nullptr) tags["reason"] = reason;
+  return tags;
+}
+
+void Reporter::count_failure(const Node& node, const char* reason, int machines) {
+  count_nodes(series::kFailedScaleUps, series::kFailedGpuScaleUps, node_tags(node, reason));
+  metrics_.add(series::kFailedNodes, {{"reason", reason}}, machines);
 }
 
 void Reporter::count_nodes(const Counter& all, const Counter& with_gpus, Metrics::Tags tags, int amount) {
@@ -79,96 +70,97 @@ void Reporter::count_error(const Error& error, const char* type) {
     metrics_.add(series::kErrors, {{"type", error.kind == ErrorKind::Conflict ? "transientError" : type}});
 }
 
-void Reporter::warn(std::string_view message) {
+void Reporter::warn(const char* reason, std::string_view message) {
   log::warning("{}", message);
-  events_.record_overall(Warning, "NodeGroupNeedsAttention", message);
+  events_.record_overall(Warning, reason, message);
 }
 
-void Reporter::surveyed(const GroupStates& states) {
-  for (const GroupState& group : states.groups) {
-    if (group.cannot_shrink == group.reported->cannot_shrink) {
-      stopped_.erase(group.id());
-    } else if (stopped_.insert(group.id()).second) {
-      warn(group.cannot_shrink);
-    }
-  }
-  if (std::exchange(mass_unready_, states.mass_unready) == states.mass_unready) return;
-  if (!states.mass_unready) {
-    log::info("enough managed nodes are ready again; removals resume");
-    return;
-  }
-  constexpr std::string_view kMessage =
-      "too many managed nodes are unready; suspecting the network, and removing no machine that has an instance";
-  log::warning("{}", kMessage);
-  events_.record_overall(Warning, "ClusterUnhealthy", kMessage);
-}
-
-void Reporter::set_back(const ScaleUpFailure& failure, const GroupState& group, const Symbol& gpu_label) {
-  const bool timed_out = failure.kind == ScaleUpFailure::Kind::TimedOut;
-  const std::string message =
-      fmt::format("{} backs off for {}: {}", failure.group,
-                  format_duration(group.record->back_off.value_or(BackOff()).length), failure.message);
-  log::warning("{}", message);
-  events_.record_overall(Warning, timed_out ? "ScaleUpTimedOut" : "ScaleUpFailed", message);
-  const char* reason = timed_out ? "timeout" : "cloudProviderError";
-  const Node node = group.node_template ? group.node_template->node() : Node();
-  count_nodes(series::kFailedScaleUps, series::kFailedGpuScaleUps,
-              node_tags(node.capacity, node.labels.get(gpu_label), reason));
-  metrics_.add(series::kFailedNodes, {{"reason", reason}}, failure.machines);
-}
-
-void Reporter::left_pending(const NoScaleUp& unserved) {
-  const std::string reasons = unserved.str();
-  const std::string message = "pod didn't trigger scale-up: " + reasons;
-  bool is_news = false;
-  for (const Pod* pod : unserved.pods)
-    is_news = events_.record(Subject::of(*pod), Normal, "NotTriggerScaleUp", message) || is_news;
-  if (is_news)
-    log::info("no scale-up for {}: {}", name_some(unserved.pods.front()->str(), unserved.pods.size()), reasons);
-  if (is_news && std::ranges::any_of(unserved.refusals, [](const Refusal& refusal) {
-        return refusal.reason.ends_with("--max-nodes-total");
-      })) {
-    events_.record_overall(Warning, "MaxNodesTotalReached",
-                           "the cluster has as many nodes as --max-nodes-total allows");
+void Reporter::report_failures(const Plan& plan) {
+  for (const Sentence& warning : plan.failures.warnings) warn("NodeGroupNeedsAttention", warning.str());
+  for (const ScaleUpFailure& failure : plan.failures.failures) {
+    const GroupSummary& group = plan.group(failure.group);
+    const bool timed_out = failure.kind == ScaleUpFailure::Kind::TimedOut;
+    warn(timed_out ? "ScaleUpTimedOut" : "ScaleUpFailed",
+         fmt::format("{} backs off for {}: {}", group.id, format_duration(group.last_failure.length), failure.message));
+    count_failure(group.node_template ? group.node_template->node() : Node(),
+                  timed_out ? "timeout" : "cloudProviderError", failure.machines);
   }
 }
 
-void Reporter::judged_nodes(const ScaleDownPlan& shrink) {
-  absl::flat_hash_map<Symbol, size_t> said;
-  for (const auto& [node, reason, detail] : shrink.staying) {
-    // A busy node's figure changes with every pod, which is not news.
-    const size_t hash = reason == UnremovableReason::NotUnderutilized ? 1 : absl::HashOf(detail);
-    said[node->name] = hash;
-    if (last_said_[node->name] == hash) continue;
-    if (reason == UnremovableReason::NotUnderutilized || reason == UnremovableReason::NotAutoscaled ||
-        reason == UnremovableReason::CurrentlyBeingDeleted) {
-      log::detail("node {} stays: {}", node->name, detail);
-      continue;
-    }
-    log::info("node {} stays: {}", node->name, detail);
-    if (is_worth_an_event(reason)) events_.record(Subject::of(*node), Normal, "NoScaleDown", "node stays: " + detail);
-  }
-  last_said_ = std::move(said);
-}
-
-void Reporter::consolidated(std::string_view news) {
+void Reporter::report_verdicts(const Plan& plan) {
+  for (const NoScaleUp& unserved : plan.scale_up.unserved) report_pods(unserved);
+  report_groups(plan);
+  if (plan.scale_down) report_nodes(*plan.scale_down);
+  if (!plan.consolidation.news) return;
+  const std::string news = plan.consolidation.news->why.str();
   log::info("consolidation: {}", news);
   events_.record_overall(Normal, "Consolidation", news);
 }
 
-void Reporter::grew(const Order& order) {
-  const Resize& resize = order.resize;
-  const std::string message = order.str();
+void Reporter::report_pods(const NoScaleUp& unserved) {
+  const std::string reasons = unserved.str();
+  const std::string message = "pod didn't trigger scale-up: " + reasons;
+  bool is_news = false;
+  for (const PodRef& pod : unserved.pods)
+    is_news = events_.record(Subject::of_pod(pod), Normal, "NotTriggerScaleUp", message) || is_news;
+  if (!is_news) return;
+  log::info("no scale-up for {}: {}", name_first(unserved.pods), reasons);
+  if (std::ranges::any_of(unserved.refusals, [](const Refusal& refusal) { return refusal.limit == Limit::Nodes; }))
+    events_.record_overall(Warning, "MaxNodesTotalReached",
+                           "the cluster has as many nodes as --max-nodes-total allows");
+}
+
+void Reporter::report_groups(const Plan& plan) {
+  for (const GroupSummary& group : plan.groups) {
+    const auto& stop = group.allowance.no_shrink;
+    if (!stop || stop->code == ShrinkObstacle::SetAside || stop->code == ShrinkObstacle::ByProvider) {
+      stopped_.erase(group.id);
+    } else if (stopped_.insert(group.id).second) {
+      warn("NodeGroupNeedsAttention", stop->why.str());
+    }
+  }
+  if (std::exchange(mass_unready_, plan.mass_unready) == plan.mass_unready) return;
+  if (plan.mass_unready) {
+    warn("ClusterUnhealthy",
+         "too many managed nodes are unready; suspecting the network, and removing no machine that has an instance");
+  } else {
+    log::info("enough managed nodes are ready again; removals resume");
+  }
+}
+
+void Reporter::report_nodes(const ScaleDownPlan& plan) {
+  using enum UnremovableReason;
+  absl::flat_hash_map<Symbol, size_t> said;
+  for (const UnremovableNode& stays : plan.unremovable) {
+    const Symbol& name = stays.node.name;
+    // A busy node's figure changes with every pod, which is not news.
+    const bool is_routine =
+        stays.reason == NotUnderutilized || stays.reason == NotAutoscaled || stays.reason == CurrentlyBeingDeleted;
+    const std::string why = is_routine ? "" : stays.why.str();
+    said[name] = absl::HashOf(stays.reason, why);
+    if (last_said_[name] == said[name]) continue;
+    if (is_routine) {
+      log::detail("node {} stays: {}", name, stays.why);
+      continue;
+    }
+    log::info("node {} stays: {}", name, why);
+    if (is_worth_an_event(stays.reason))
+      events_.record(Subject::of_node(stays.node), Normal, "NoScaleDown", "node stays: " + why);
+  }
+  last_said_ = std::move(said);
+}
+
+void Reporter::grew(const Resize& resize) {
+  const std::string message = resize.str();
   log::info("{}", message);
   events_.record_overall(Normal, "ScaledUpGroup", message);
   const std::string to_pods = fmt::format("pod triggered scale-up: [{{{} {}->{} (max: {})}}]", resize.group,
                                           resize.from, resize.to, resize.max_size);
-  for (const Subject& pod : order.pods) events_.record(pod, Normal, "TriggeredScaleUp", to_pods);
-  count_nodes(series::kScaledUp, series::kScaledUpGpu, node_tags(resize.node_capacity, resize.gpu_type), resize.nodes);
+  for (const PodRef& pod : resize.pods) events_.record(Subject::of_pod(pod), Normal, "TriggeredScaleUp", to_pods);
+  count_nodes(series::kScaledUp, series::kScaledUpGpu, node_tags(resize.node_template->node()), resize.nodes);
 }
 
-void Reporter::failed_to_grow(const Order& order, const Error& error, bool backing_off) {
-  const Resize& resize = order.resize;
+void Reporter::failed_to_grow(const Resize& resize, const Error& error, bool backing_off) {
   const std::string message =
       fmt::format("cannot grow {} from {} to {}: {}", resize.group, resize.from, resize.to, error.message);
   count_error(error, "cloudProviderError");
@@ -178,36 +170,26 @@ void Reporter::failed_to_grow(const Order& order, const Error& error, bool backi
   }
   log::warning("{}; backing off", message);
   events_.record_overall(Warning, "FailedToScaleUpGroup", message);
-  count_nodes(series::kFailedScaleUps, series::kFailedGpuScaleUps,
-              node_tags(resize.node_capacity, resize.gpu_type, "cloudProviderError"));
-  metrics_.add(series::kFailedNodes, {{"reason", "cloudProviderError"}}, resize.nodes);
+  count_failure(resize.node_template->node(), "cloudProviderError", resize.nodes);
 }
 
-void Reporter::withdrew(const TargetDecrease& decrease, const Result<>& outcome) {
-  const std::string change =
-      fmt::format("the unfilled target of {} from {} to {}", decrease.group, decrease.from, decrease.to);
+void Reporter::lowered(const TargetDecrease& decrease, const Result<>& outcome) {
   if (outcome) {
-    log::info("lowered {}", change);
+    log::info("lowered {}", decrease.str());
     return;
   }
-  const std::string message = fmt::format("cannot lower {}: {}", change, outcome.error().message);
-  log::warning("{}", message);
-  events_.record_overall(Warning, "FailedToRevertScaleUp", message);
+  warn("FailedToRevertScaleUp", fmt::format("cannot lower {}: {}", decrease.str(), outcome.error().message));
   count_error(outcome.error(), "cloudProviderError");
 }
 
 void Reporter::cancelled(const Cancellation& cancellation, const Result<>& outcome) {
-  const std::string machine =
-      fmt::format("machine {} of {}, because {}", cancellation.instance, cancellation.group, cancellation.reason);
   if (outcome) {
-    log::info("cancelled {}", machine);
-    events_.record_overall(Normal, "DeleteUnregistered", "cancelled " + machine);
+    log::info("cancelled {}", cancellation.str());
+    events_.record_overall(Normal, "DeleteUnregistered", "cancelled " + cancellation.str());
     metrics_.add(series::kCancelled);
     return;
   }
-  const std::string message = fmt::format("cannot cancel {}: {}", machine, outcome.error().message);
-  log::warning("{}", message);
-  events_.record_overall(Warning, "DeleteUnregisteredFailed", message);
+  warn("DeleteUnregisteredFailed", fmt::format("cannot cancel {}: {}", cancellation.str(), outcome.error().message));
   count_error(outcome.error(), "cloudProviderError");
 }
 
@@ -216,36 +198,36 @@ void Reporter::began_removal(const Removal& removal) {
                                           kRemovalKinds.at(static_cast<size_t>(removal.kind)), removal.node.name,
                                           removal.group, removal.pod_uids.size());
   log::info("{}", message);
-  events_.record(Subject::of(removal.node), Normal, "ScaleDown", message);
+  events_.record(Subject::of_node(removal.node), Normal, "ScaleDown", message);
   events_.record_overall(Normal, removal.pod_uids.empty() ? "ScaleDownEmpty" : "ScaleDown", message);
 }
 
 void Reporter::evicted(const Pod& pod, const Result<>& outcome) {
   metrics_.add(series::kEvicted, {{"eviction_result", outcome ? "succeeded" : "failed"}});
   if (outcome) {
-    events_.record(Subject::of(pod), Normal, "ScaleDown",
+    events_.record(Subject::of_pod(PodRef::of(pod)), Normal, "ScaleDown",
                    fmt::format("evicted so that node {} can be removed", pod.node));
   } else {
-    events_.record(Subject::of(pod), Warning, "ScaleDownFailed", "cannot be evicted: " + outcome.error().message);
+    events_.record(Subject::of_pod(PodRef::of(pod)), Warning, "ScaleDownFailed",
+                   "cannot be evicted: " + outcome.error().message);
   }
 }
 
-void Reporter::removed(const Removal& removal, const Symbol& gpu_label) {
+void Reporter::removed(const Removal& removal) {
   const Node& node = removal.node;
   const std::string message =
       fmt::format("scale-down: removed node {} (machine {}) from {}", node.name, removal.instance, removal.group);
   log::info("{}", message);
-  events_.record(Subject::of(node), Normal, "ScaleDown", message);
+  events_.record(Subject::of_node(node), Normal, "ScaleDown", message);
   events_.record_overall(Normal, removal.pod_uids.empty() ? "ScaleDownEmpty" : "ScaleDown", message);
-  count_nodes(
-      series::kScaledDown, series::kScaledDownGpu,
-      node_tags(node.capacity, node.labels.get(gpu_label), kRemovalKinds.at(static_cast<size_t>(removal.kind))));
+  count_nodes(series::kScaledDown, series::kScaledDownGpu,
+              node_tags(node, kRemovalKinds.at(static_cast<size_t>(removal.kind))));
 }
 
 void Reporter::gave_back(const Removal& removal, const Error& cause) {
   const std::string message = fmt::format("scale-down of node {} is called off: {}", removal.node.name, cause.message);
   log::warning("{}", message);
-  events_.record(Subject::of(removal.node), Warning, "ScaleDownFailed", message);
+  events_.record(Subject::of_node(removal.node), Warning, "ScaleDownFailed", message);
   count_error(cause, "apiCallError");
 }
 
@@ -253,7 +235,7 @@ void Reporter::cleaned_up(const Removal& removal) {
   const std::string message = fmt::format("undid an unfinished removal of machine {}", removal.instance);
   log::info("{}", message);
   if (!removal.node.name.empty())
-    events_.record(Subject::of(removal.node), Normal, "ClusterAutoscalerCleanup", message);
+    events_.record(Subject::of_node(removal.node), Normal, "ClusterAutoscalerCleanup", message);
 }
 
 }  // namespace plimsoll

@@ -5,53 +5,45 @@
 
 #include "controller/report/events.h"
 #include "controller/report/metrics.h"
-#include "scaling/down/scale_down.h"
-#include "scaling/up/scale_up.h"
 
 namespace plimsoll {
-
-// A resize, with its pods copied so that it can outlive the pass.
-struct Order {
-  explicit Order(Resize planned);
-
-  std::string str() const;
-
-  Resize resize;
-  std::vector<Subject> pods;
-};
 
 // Warns of each --price that names no group.
 void warn_of_stray_prices(const PriceSettings& prices, std::span<const Group> groups);
 
 class Reporter {
  public:
-  Reporter(Events& events, Metrics& metrics) : events_(events), metrics_(metrics) {}
+  Reporter(Events& events, Metrics& metrics, Symbol gpu_label)
+      : events_(events), metrics_(metrics), gpu_label_(std::move(gpu_label)) {}
 
   void began_leading();
-  void surveyed(const GroupStates& states);
-  void warn(std::string_view message);
-  void set_back(const ScaleUpFailure& failure, const GroupState& group, const Symbol& gpu_label);
-  void left_pending(const NoScaleUp& unserved);
-  void judged_nodes(const ScaleDownPlan& shrink);
-  void consolidated(std::string_view news);
+  void report_failures(const Plan& plan);
+  void report_verdicts(const Plan& plan);
 
-  void grew(const Order& order);
-  void failed_to_grow(const Order& order, const Error& error, bool backing_off);
-  void withdrew(const TargetDecrease& decrease, const Result<>& outcome);
+  void grew(const Resize& resize);
+  void failed_to_grow(const Resize& resize, const Error& error, bool backing_off);
+  void lowered(const TargetDecrease& decrease, const Result<>& outcome);
   void cancelled(const Cancellation& cancellation, const Result<>& outcome);
 
   void began_removal(const Removal& removal);
   void evicted(const Pod& pod, const Result<>& outcome);
-  void removed(const Removal& removal, const Symbol& gpu_label);
+  void removed(const Removal& removal);
   void gave_back(const Removal& removal, const Error& cause);
   void cleaned_up(const Removal& removal);
 
  private:
+  void warn(const char* reason, std::string_view message);
+  void report_pods(const NoScaleUp& unserved);
+  void report_groups(const Plan& plan);
+  void report_nodes(const ScaleDownPlan& plan);
+  Metrics::Tags node_tags(const Node& node, const char* reason = nullptr) const;
+  void count_failure(const Node& node, const char* reason, int machines);
   void count_nodes(const Counter& all, const Counter& with_gpus, Metrics::Tags tags, int amount = 1);
   void count_error(const Error& error, const char* type);
 
   Events& events_;
   Metrics& metrics_;
+  Symbol gpu_label_;
   bool mass_unready_ = false;
   std::set<GroupId> stopped_;                      // From shrinking.
   absl::flat_hash_map<Symbol, size_t> last_said_;  // By node: a hash of why it stays.

@@ -32,44 +32,39 @@ void Status::set_candidates(Block& block, int candidates, Time now) {
   update(block.scale_down, candidates > 0 ? "CandidatesPresent" : "NoCandidates", now);
 }
 
-void Status::surveyed(const Cluster& cluster, const GroupStates& states, Time now) {
+void Status::follow(const Plan& plan) {
+  const Time now = plan.made;
+  std::map<GroupId, int> candidates;
+  if (plan.scale_down) {
+    for (const UnneededNode& unneeded : plan.scale_down->unneeded) ++candidates[unneeded.node.group];
+  }
   std::map<GroupId, Block> listed;
   bool any_growing = false;
-  for (const GroupState& group : states.groups) {
-    listed.insert(groups_.extract(group.id()));
-    Block& block = listed[group.id()];
-    update(block.nodes, NodeCounts::of(group));
-    update(block.min_size, group.reported->min_size);
-    update(block.max_size, group.reported->max_size);
+  int all_candidates = 0;
+  for (const GroupSummary& group : plan.groups) {
+    listed.insert(groups_.extract(group.id));
+    Block& block = listed[group.id];
+    update(block.nodes, group.nodes);
+    update(block.min_size, group.allowance.min_size);
+    update(block.max_size, group.allowance.max_size);
     update(block.target, group.target);
     update(block.health, group.healthy ? "Healthy" : "Unhealthy", now);
-    const BackOff last_failure = group.record->back_off.value_or(BackOff());
-    update(block.back_off, now < last_failure.until() ? last_failure : BackOff());
-
-    const bool growing = group.upcoming + block.nodes.not_started > 0;
+    update(block.back_off, group.backing_off ? group.last_failure : BackOff());
+    const bool growing = group.upcoming + group.nodes.not_started > 0;
     std::string_view scale_up = block.back_off.code.empty() ? "NoActivity" : "Backoff";
     if (!group.healthy) scale_up = "Unhealthy";
     update(block.scale_up, growing ? "InProgress" : scale_up, now);
-    set_candidates(block, block.candidates, now);
+    set_candidates(block, plan.scale_down ? candidates[group.id] : block.candidates, now);
     any_growing = any_growing || growing;
+    all_candidates += block.candidates;
   }
   if (!groups_.empty()) ++version_;
   groups_ = std::move(listed);
 
-  update(cluster_.nodes, NodeCounts::of(cluster, states));
-  update(cluster_.health, states.mass_unready ? "Unhealthy" : "Healthy", now);
+  update(cluster_.nodes, plan.nodes);
+  update(cluster_.health, plan.mass_unready ? "Unhealthy" : "Healthy", now);
   update(cluster_.scale_up, any_growing ? "InProgress" : "NoActivity", now);
-  set_candidates(cluster_, cluster_.candidates, now);
-}
-
-void Status::planned(const GroupStates& states, const ScaleDownPlan& shrink, Time now) {
-  const absl::flat_hash_set<const Node*> unneeded(shrink.unneeded.begin(), shrink.unneeded.end());
-  const auto is_unneeded = [&](const InstanceState& machine) {
-    return machine.node_info != nullptr && unneeded.contains(&machine.node_info->node);
-  };
-  for (const GroupState& group : states.groups)
-    set_candidates(groups_[group.id()], static_cast<int>(std::ranges::count_if(group.machines, is_unneeded)), now);
-  set_candidates(cluster_, static_cast<int>(unneeded.size()), now);
+  set_candidates(cluster_, all_candidates, now);
 }
 
 Json Status::to_json(const Block& block, const GroupId& group, Time now) {

@@ -1,16 +1,14 @@
 // The `status` key of the status ConfigMap, in Cluster Autoscaler's shape.
 #pragma once
 
-#include "controller/report/node_counts.h"
-#include "scaling/down/scale_down.h"
+#include "scaling/plan/plan.h"
 #include "support/json.h"
 
 namespace plimsoll {
 
 class Status {
  public:
-  void surveyed(const Cluster& cluster, const GroupStates& states, Time now);
-  void planned(const GroupStates& states, const ScaleDownPlan& shrink, Time now);
+  void follow(const Plan& plan);
 
   // Goes up with every change other than the time.
   uint64_t version() const { return version_; }

@@ -2,18 +2,21 @@
 
 #include <algorithm>
 
+#include "scaling/consolidation/search.h"
 #include "support/text.h"
 
 namespace plimsoll {
 namespace {
 
+using Arrival = ConsolidationProgress::Arrival;
+using Step = ConsolidationPlan::Step;
+
 constexpr Duration kSearchInterval = 1min;
 constexpr Duration kOrderGrace = 1min;  // For a resize to show in the cache.
 constexpr Duration kLongestHandover = 1h;
 constexpr Duration kMemoryOfFailures = 24h;
-constexpr size_t kMaxRememberedMoves = 1000;
 
-std::string describe(const ConsolidationCandidate& candidate) {
+Sentence describe(const ConsolidationCandidate& candidate) {
   std::vector<std::string> old_nodes;
   std::vector<std::string> new_nodes;
   old_nodes.reserve(candidate.old_nodes.size());
@@ -21,186 +24,139 @@ std::string describe(const ConsolidationCandidate& candidate) {
   for (const Candidate& old_node : candidate.old_nodes) old_nodes.push_back(old_node.node().name.str());
   for (const Resize& resize : candidate.resizes)
     new_nodes.push_back(fmt::format("{} of {}", resize.nodes, resize.group));
-  return fmt::format("replacing {} by {}, which saves {} an hour", join(old_nodes, ", "), join(new_nodes, " and "),
-                     format_price(candidate.saving));
+  return {"replacing {} by {}, which saves {} an hour", join(old_nodes, ", "), join(new_nodes, " and "),
+          format_price(candidate.saving)};
 }
 
-Duration longest_unneeded_time(const ConsolidationCandidate& candidate) {
-  Duration longest{};
-  for (const Candidate& old_node : candidate.old_nodes)
-    longest = std::max(longest, old_node.group->reported->options.unneeded_time);
-  return longest;
+// Also protects the new nodes.
+Arrival follow_orders(const Pass& pass, const ConsolidationState& state, Time ordered, NodesToRetire& retiring) {
+  Arrival arrival = Arrival::Complete;
+  for (const auto& [id, order] : state.orders) {
+    const GroupState* group = pass.states.find(id);
+    if (group == nullptr) return Arrival::Failed;
+    int ready = 0;
+    for (const InstanceState& machine : group->machines) {
+      if (machine.node_info == nullptr || machine.created <= order.newest_instance) continue;
+      retiring.bought.insert(machine.node_info);
+      if (machine.phase == InstancePhase::Ready) ++ready;
+    }
+    if (ready >= order.nodes) continue;
+    if (!group->awaits_nodes() && pass.deadline.passed(ordered + kOrderGrace)) return Arrival::Failed;
+    arrival = Arrival::UnderWay;
+  }
+  return arrival;
 }
 
-class Consolidator {
- public:
-  Consolidator(Cluster& cluster, ScaleDownInputs inputs, const ScaleUpSettings& growth,
-               const ConsolidationSettings& settings, Record& record, Deadline& deadline)
-      : cluster_(cluster),
-        inputs_(std::move(inputs)),
-        plan_(growth),
-        settings_(settings),
-        record_(record),
-        own_(record.consolidation),
-        deadline_(deadline) {}
+// Empty while it is getting on.
+Sentence why_give_up(const Pass& pass, const ConsolidationProgress& progress, Time ordered, const Record& record) {
+  // Scale-down keeps the timer of a node that is only waiting for its turn.
+  const auto is_going = [&](const InstanceState* machine) {
+    const auto entry = record.nodes.find(machine->node_info->node.uid);
+    return machine->removing || (entry != record.nodes.end() && entry->second.unneeded_since);
+  };
+  if (progress.arrival == Arrival::Failed) return "the new nodes did not arrive";
+  if (progress.arrival == Arrival::Complete && std::ranges::none_of(progress.old_machines, is_going))
+    return {"node {} can no longer go", progress.old_machines.front()->node_info->node.name};
+  if (pass.deadline.passed(ordered + pass.settings.scale_down.delay_after_add + kLongestHandover))
+    return "it has taken too long";
+  return {};
+}
 
-  Consolidation plan() {
-    std::erase_if(own_.moves, [&](const auto& entry) { return deadline_.passed(entry.second.forget); });
-    std::erase_if(own_.evictions, [&](const auto& entry) { return deadline_.passed(entry.first + 1h); });
-    inputs_.retiring.evictions_left = settings_.max_evictions_per_hour;
-    for (const auto& [time, count] : own_.evictions) inputs_.retiring.evictions_left -= count;
+bool is_calm(const Pass& pass, const ScaleDownPlan& scale_down) {
+  const auto is_changing = [](const GroupState& group) {
+    return group.awaits_nodes() || group.resize != nullptr ||
+           std::ranges::any_of(group.machines, &InstanceState::removing);
+  };
+  return pass.inputs.caches_live && !pass.states.mass_unready && !scale_down.in_cooldown &&
+         scale_down.removals.empty() && std::ranges::none_of(pass.states.groups, is_changing);
+}
 
-    if (own_.current && own_.current->ordered) {
-      carry_on(*own_.current, *own_.current->ordered);
-    } else {
-      result_.shrink = plan_scale_down(cluster_, inputs_, record_, deadline_);
-      if (is_calm()) look_for_savings();
-    }
-    return std::move(result_);
+std::vector<Resize> resizes_of(const ConsolidationCandidate& candidate, Time now) {
+  ConsolidationOrder order;
+  for (const Resize& resize : candidate.resizes) order.orders[resize.group] = {resize.nodes, resize.newest_instance};
+  for (const Candidate& old_node : candidate.old_nodes) {
+    const PastMove move{old_node.group->newest_instance(), now + PastMove::kMemory};
+    for (const Pod* pod : old_node.movers) order.moves.emplace(move_key(old_node.group->id(), *pod), move);
   }
-
- private:
-  enum class Arrival { Complete, UnderWay, Failed };
-
-  bool is_calm() const {
-    const auto is_changing = [&](const GroupState& group) {
-      return group.upcoming + group.count(InstancePhase::Starting) > 0 || group.record->last_grown == deadline_.now() ||
-             std::ranges::any_of(group.machines, &InstanceState::removing);
-    };
-    return inputs_.caches_live && !inputs_.states.mass_unready && !result_.shrink.in_cooldown &&
-           result_.shrink.removals.empty() && std::ranges::none_of(inputs_.states.groups, is_changing);
+  std::vector<Resize> resizes = candidate.resizes;
+  for (Resize& resize : resizes) {
+    resize.cause = describe(candidate);
+    resize.consolidation = order;
   }
+  return resizes;
+}
 
-  void look_for_savings() {
-    if (!deadline_.passed(own_.next_search)) return;
-    ConsolidationSearch search(
-        cluster_, {inputs_, plan_, settings_, record_, result_.shrink.unneeded, inputs_.retiring.evictions_left},
-        deadline_);
-    std::optional<ConsolidationCandidate> candidate =
-        own_.current ? search.check(own_.current->old_nodes) : std::nullopt;
-    if (!candidate) {
-      own_.current.reset();
-      candidate = search.find_best();
-    }
-    own_.next_search = deadline_.now() + kSearchInterval;
-    if (!candidate) return;
-    ConsolidationState& state = own_.current ? *own_.current : propose(*candidate);
-    const Time due = state.proposed + longest_unneeded_time(*candidate);
-    own_.next_search = std::min(own_.next_search, due);
-    if (deadline_.passed(due)) order(state, *candidate);
+ConsolidationPlan look_for_savings(const Pass& pass, ConsolidationSearch search, ConsolidationRecord& own) {
+  const Time now = pass.inputs.now;
+  ConsolidationPlan plan;
+  own.next_search = now + kSearchInterval;
+  std::optional<ConsolidationCandidate> candidate = own.current ? search.check(own.current->old_nodes) : std::nullopt;
+  if (!candidate || !own.current) {
+    own.current.reset();
+    candidate = search.find_best();
+    if (!candidate) return plan;
+    own.current = {.proposed = now};
+    plan.news = {Step::Proposed, {"considering {}", describe(*candidate)}};
   }
-
-  ConsolidationState& propose(const ConsolidationCandidate& candidate) {
-    ConsolidationState& state = own_.current.emplace(ConsolidationState{.proposed = deadline_.now()});
-    for (const Candidate& old_node : candidate.old_nodes) state.old_nodes.insert(old_node.node().uid);
-    result_.news = "considering " + describe(candidate);
-    return state;
+  Time due = own.current->proposed;
+  for (const Candidate& old_node : candidate->old_nodes) {
+    own.current->old_nodes.insert(old_node.node().uid);
+    due = std::max(due, own.current->proposed + old_node.group->reported->options.unneeded_time);
   }
-
-  void order(ConsolidationState& state, const ConsolidationCandidate& candidate) {
-    state.ordered = deadline_.now();
-    result_.resizes = candidate.resizes;
-    for (Resize& resize : result_.resizes) {
-      const GroupState& group = *inputs_.states.find(resize.group);
-      state.orders[resize.group] = {resize.nodes, group.newest_instance()};
-      group.record->last_grown = deadline_.now();
-      resize.cause = describe(candidate);
-    }
-    for (const Candidate& old_node : candidate.old_nodes) {
-      for (const Pod* pod : old_node.movers) {
-        const std::string& key = *state.moves.insert(move_key(old_node.group->id(), *pod)).first;
-        own_.moves.try_emplace(key, PastMove{old_node.group->newest_instance(), deadline_.now() + PastMove::kMemory});
-      }
-    }
-    while (own_.moves.size() > kMaxRememberedMoves) {
-      own_.moves.erase(std::ranges::min_element(own_.moves, {}, [](const auto& entry) { return entry.second.forget; }));
-    }
-  }
-
-  // Also protects the new nodes.
-  Arrival follow_orders(const ConsolidationState& state, Time ordered) {
-    Arrival arrival = Arrival::Complete;
-    for (const auto& [id, order] : state.orders) {
-      const GroupState* group = inputs_.states.find(id);
-      if (group == nullptr) return Arrival::Failed;
-      int ready = 0;
-      for (const InstanceState& machine : group->machines) {
-        if (machine.node_info == nullptr || machine.created <= order.newest_instance) continue;
-        inputs_.retiring.bought.insert(machine.node_info);
-        if (machine.phase == InstancePhase::Ready) ++ready;
-      }
-      if (ready >= order.nodes) continue;
-      if (group->upcoming + group->count(InstancePhase::Starting) == 0 && deadline_.passed(ordered + kOrderGrace))
-        return Arrival::Failed;
-      arrival = Arrival::UnderWay;
-    }
-    return arrival;
-  }
-
-  void carry_on(const ConsolidationState& state, Time ordered) {
-    const Arrival arrival = follow_orders(state, ordered);
-    std::vector<const InstanceState*> old_machines;
-    for (const GroupState& group : inputs_.states.groups) {
-      for (const InstanceState& machine : group.machines) {
-        if (machine.node_info == nullptr || machine.phase == InstancePhase::Leaving ||
-            !state.old_nodes.contains(machine.node_info->node.uid))
-          continue;
-        old_machines.push_back(&machine);
-        if (arrival != Arrival::Complete || machine.phase != InstancePhase::Ready) continue;
-        inputs_.retiring.replaced.insert(machine.node_info);
-        record_.nodes[machine.node_info->node.uid].unneeded_since = state.proposed;
-      }
-    }
-    result_.shrink = plan_scale_down(cluster_, inputs_, record_, deadline_);
-    for (const Removal& removal : result_.shrink.removals) {
-      if (state.old_nodes.contains(removal.node.uid))
-        own_.evictions[deadline_.now()] += static_cast<int>(removal.pod_uids.size());
-    }
-
-    // Scale-down keeps the timer of a node that is only waiting for its turn.
-    const auto is_going = [&](const InstanceState* machine) {
-      const auto entry = record_.nodes.find(machine->node_info->node.uid);
-      return machine->removing || (entry != record_.nodes.end() && entry->second.unneeded_since);
-    };
-    if (old_machines.empty()) {
-      end("the replacement is complete");
-    } else if (arrival == Arrival::Failed) {
-      give_up(state, "the new nodes did not arrive");
-    } else if (arrival == Arrival::Complete && std::ranges::none_of(old_machines, is_going)) {
-      give_up(state, fmt::format("node {} can no longer go", old_machines.front()->node_info->node.name));
-    } else if (deadline_.passed(ordered + inputs_.settings.delay_after_add + kLongestHandover)) {
-      give_up(state, "it has taken too long");
-    }
-  }
-
-  void give_up(const ConsolidationState& state, std::string_view why) {
-    for (const std::string& key : state.moves) own_.moves[key] = {Time(), deadline_.now() + kMemoryOfFailures};
-    end(fmt::format("the replacement is given up, because {}", why));
-  }
-
-  void end(std::string news) {
-    own_.current.reset();
-    result_.news = std::move(news);
-    deadline_.passed(deadline_.now() + 1s);  // The new nodes are judged like any other from the next pass on.
-  }
-
-  Cluster& cluster_;
-  ScaleDownInputs inputs_;
-  const ScaleUpSettings& plan_;
-  const ConsolidationSettings& settings_;
-  Record& record_;
-  ConsolidationRecord& own_;
-  Deadline& deadline_;
-  Consolidation result_;
-};
+  own.next_search = std::min(own.next_search, due);
+  if (pass.deadline.passed(due)) plan.resizes = resizes_of(*candidate, now);
+  return plan;
+}
 
 }  // namespace
 
-Consolidation plan_consolidation(Cluster& cluster, ScaleDownInputs inputs, const ScaleUpSettings& growth,
-                                 const ConsolidationSettings& settings, Record& record, Deadline& deadline) {
-  if (settings.enabled) return Consolidator(cluster, std::move(inputs), growth, settings, record, deadline).plan();
-  record.consolidation.current.reset();
-  return {plan_scale_down(cluster, inputs, record, deadline)};
+ConsolidationProgress follow_consolidation(const Pass& pass, Record& record) {
+  ConsolidationRecord& own = record.consolidation;
+  if (!pass.settings.consolidation.enabled) {
+    own.current.reset();
+    return {};
+  }
+  std::erase_if(own.moves, [&](const auto& entry) { return pass.deadline.passed(entry.second.forget); });
+  std::erase_if(own.evictions, [&](const auto& entry) { return pass.deadline.passed(entry.first + 1h); });
+  ConsolidationProgress progress{{.evictions_left = pass.settings.consolidation.max_evictions_per_hour}};
+  for (const auto& [time, count] : own.evictions) progress.retiring.evictions_left -= count;
+  if (!own.current || !own.current->ordered) return progress;
+
+  const ConsolidationState& state = *own.current;
+  progress.arrival = follow_orders(pass, state, *own.current->ordered, progress.retiring);
+  for (const GroupState& group : pass.states.groups) {
+    for (const InstanceState& machine : group.machines) {
+      const NodeInfo* info = machine.node_info;
+      if (info == nullptr || machine.phase == InstancePhase::Leaving || !state.old_nodes.contains(info->node.uid))
+        continue;
+      progress.old_machines.push_back(&machine);
+      if (progress.arrival != Arrival::Complete || machine.phase != InstancePhase::Ready) continue;
+      progress.retiring.replaced.insert(info);
+      record.nodes[info->node.uid].unneeded_since = state.proposed;
+    }
+  }
+  return progress;
+}
+
+ConsolidationPlan plan_consolidation(const Pass& pass, const ConsolidationProgress& progress,
+                                     const ScaleDownPlan& scale_down, Record& record) {
+  ConsolidationRecord& own = record.consolidation;
+  if (!pass.settings.consolidation.enabled) return {};
+  if (!own.current || !own.current->ordered) {
+    if (!is_calm(pass, scale_down) || !pass.deadline.passed(own.next_search)) return {};
+    return look_for_savings(pass, {pass, record, scale_down.unneeded, progress.retiring.evictions_left}, own);
+  }
+
+  Reason<Step> news{Step::Completed, "the replacement is complete"};
+  if (!progress.old_machines.empty()) {
+    const Sentence why = why_give_up(pass, progress, *own.current->ordered, record);
+    if (why.empty()) return {};
+    for (const std::string& key : own.current->moves) own.moves[key] = {Time(), pass.inputs.now + kMemoryOfFailures};
+    news = {Step::GivenUp, {"the replacement is given up, because {}", why}};
+  }
+  own.current.reset();
+  pass.deadline.wake_at(pass.inputs.now + 1s);  // The new nodes are judged like any other from the next pass on.
+  return {.news = std::move(news)};
 }
 
 }  // namespace plimsoll

@@ -1,21 +1,25 @@
-// Plans scale-down together with the replacement of dear nodes by cheaper ones, one replacement at a time.
+// Replaces dear nodes by cheaper ones, one set at a time.
 //
-// A replacement is proposed, must still pay after the unneeded time, and then buys its nodes. Once all of those are
-// ready, the old nodes are handed to scale-down, which waives their utilization and nothing else.
+// A set is proposed, must still pay after the unneeded time, and then has its new nodes ordered. Once all of those are
+// ready, the old nodes are handed to scale-down, which waives their utilization and nothing else. So one half runs
+// before scale-down, to tell it of both kinds of node, and the other after it.
 #pragma once
 
-#include "scaling/consolidation/search.h"
+#include "scaling/down/candidates.h"
 
 namespace plimsoll {
 
-struct Consolidation {
-  ScaleDownPlan shrink;
-  std::vector<Resize> resizes;
-  std::string news;  // For people, when a replacement is proposed, ends or is given up.
+struct ConsolidationProgress {
+  enum class Arrival { Complete, UnderWay, Failed };
+
+  NodesToRetire retiring;
+  Arrival arrival = Arrival::Complete;
+  std::vector<const InstanceState*> old_machines;
 };
 
-// With consolidation off, this is plan_shrink().
-Consolidation plan_consolidation(Cluster& cluster, ScaleDownInputs inputs, const ScaleUpSettings& growth,
-                                 const ConsolidationSettings& settings, Record& record, Deadline& deadline);
+ConsolidationProgress follow_consolidation(const Pass& pass, Record& record);
+
+ConsolidationPlan plan_consolidation(const Pass& pass, const ConsolidationProgress& progress,
+                                     const ScaleDownPlan& scale_down, Record& record);
 
 }  // namespace plimsoll

@@ -4,7 +4,7 @@
 #include <map>
 
 #include "scaling/down/moves.h"
-#include "scaling/up/price/cheapest.h"
+#include "scaling/up/scale_up.h"
 
 namespace plimsoll {
 namespace {
@@ -36,45 +36,45 @@ std::string move_key(const GroupId& group, const Pod& pod) {
   return fmt::format("{} {}/{}", group, pod.shape->ns, owner.empty() ? pod.name : owner.view());
 }
 
-ConsolidationSearch::ConsolidationSearch(Cluster& cluster, const Inputs& inputs, Deadline& deadline)
-    : cluster_(cluster),
-      inputs_(inputs),
-      deadline_(deadline),
-      quota_(cluster, inputs.shrink.states, inputs.growth.limits, inputs.growth.max_nodes_per_pass, deadline.now()),
-      totals_(inputs.growth.limits) {
-  ScaleDownInputs unless_full = inputs.shrink;
-  for (const auto& [name, info] : cluster.node_infos()) {
+ConsolidationSearch::ConsolidationSearch(const Pass& pass, const Record& record, std::span<const UnneededNode> unneeded,
+                                         int evictions_left)
+    : pass_(pass), evictions_left_(evictions_left) {
+  for (const auto& [name, info] : pass.cluster.node_infos()) {
     if (info.present) totals_.add(info.node);
-    unless_full.retiring.replaced.insert(&info);
   }
-  const absl::flat_hash_set<const Node*> unneeded(inputs.unneeded.begin(), inputs.unneeded.end());
-  for (const GroupState& group : inputs.shrink.states.groups) {
+  absl::flat_hash_set<Symbol> going;
+  absl::flat_hash_set<GroupId> shrinking;  // Such a group has a node to spare.
+  for (const auto& [node, waits_for] : unneeded) {
+    going.insert(node.name);
+    shrinking.insert(node.group);
+  }
+  for (const GroupState& group : pass.states.groups) {
+    if (group.reported->rolling_out || shrinking.contains(group.id())) not_for_sale_.push_back(&group);
     for (const InstanceState& machine : group.machines) {
       if (machine.phase == InstancePhase::Ready && !machine.node_info->node.cordoned &&
-          !unneeded.contains(&machine.node_info->node))
-        add_candidate(group, machine, unless_full);
+          !going.contains(machine.node_info->node.name))
+        consider_node({&group, &machine}, record);
     }
   }
 }
 
-void ConsolidationSearch::add_candidate(const GroupState& group, const InstanceState& machine,
-                                        const ScaleDownInputs& unless_full) {
-  Candidate old_node{&group, &machine};
-  if (group.target <= group.reported->min_size || examine(old_node, cluster_, unless_full, inputs_.record, deadline_))
-    return;
-  const auto& moves = inputs_.record.consolidation.moves;
+void ConsolidationSearch::consider_node(Candidate old_node, const Record& record) {
+  const GroupState& group = *old_node.group;
+  const NodesToRetire however_full{.replaced = {&old_node.node_info()}};
+  if (group.target <= group.allowance.min_size || why_unremovable(old_node, pass_, however_full, record)) return;
+  const auto& moves = record.consolidation.moves;
   const auto would_repeat = [&](const Pod* pod) {
     const auto past = moves.empty() ? moves.end() : moves.find(move_key(group.id(), *pod));
-    return past != moves.end() && machine.created > past->second.newest_instance;
+    return past != moves.end() && old_node.machine->created > past->second.newest_instance;
   };
-  if (old_node.movers.empty() || std::ssize(old_node.movers) > inputs_.evictions_left || !old_node.completing.empty() ||
+  if (old_node.movers.empty() || std::ssize(old_node.movers) > evictions_left_ || !old_node.completing.empty() ||
       std::ranges::any_of(old_node.movers, would_repeat))
     return;
   candidates_.push_back(std::move(old_node));
 }
 
 std::optional<ConsolidationCandidate> ConsolidationSearch::find_best() {
-  const GroupStates& states = inputs_.shrink.states;
+  const GroupStates& states = pass_.states;
   const double lowest_rate = lowest_rate_in(states);
   std::multimap<double, const Candidate*, std::greater<>> by_waste;
   for (const Candidate& old_node : candidates_) by_waste.emplace(waste_of(old_node, states, lowest_rate), &old_node);
@@ -118,27 +118,27 @@ std::optional<ConsolidationCandidate> ConsolidationSearch::evaluate(std::vector<
     old_price += old_node.group->price.hourly;
     pods += static_cast<int>(old_node.movers.size());
   }
-  if (pods > inputs_.evictions_left || !may_all_go(old_nodes)) return std::nullopt;
+  if (pods > evictions_left_ || !may_all_go(old_nodes)) return std::nullopt;
   ConsolidationCandidate candidate{std::move(old_nodes)};
-  Simulation simulation(cluster_);
+  Simulation simulation(pass_.cluster);
   const std::optional<double> new_price = buy_for(candidate, simulation);
   if (!new_price) return std::nullopt;
   candidate.saving = old_price - *new_price;
-  candidate.margin =
-      candidate.saving - (inputs_.settings.least_saving * old_price) - (inputs_.settings.saving_per_pod * pods);
+  const ConsolidationSettings& settings = pass_.settings.consolidation;
+  candidate.margin = candidate.saving - (settings.least_saving * old_price) - (settings.saving_per_pod * pods);
   if (candidate.margin <= 1e-9) return std::nullopt;
 
   // The drains will be judged by first fit, which is not as tight as the mix.
   std::vector<const NodeInfo*> bought;
   ClusterTotals totals = totals_;
   for (const Resize& resize : candidate.resizes) {
-    const NodeInfo& prototype = inputs_.shrink.states.find(resize.group)->node_template->node_info();
+    const NodeInfo& prototype = resize.node_template->node_info();
     for (int node = 0; node < resize.nodes; ++node) bought.push_back(&simulation.add_copy(prototype));
     totals.add(prototype.node, resize.nodes);
   }
   Moves moves(simulation, std::move(bought));
   for (const Candidate& old_node : candidate.old_nodes) {
-    if (totals.undercut_without(old_node.node()) != nullptr || moves.drain(old_node) != nullptr) return std::nullopt;
+    if (totals.undercut_without(old_node.node()) || moves.drain(old_node) != nullptr) return std::nullopt;
     totals.add(old_node.node(), -1);
   }
   return candidate;
@@ -147,41 +147,32 @@ std::optional<ConsolidationCandidate> ConsolidationSearch::evaluate(std::vector<
 bool ConsolidationSearch::may_all_go(std::span<const Candidate> old_nodes) const {
   return std::ranges::all_of(old_nodes, [&](const Candidate& old_node) {
     return old_node.group->target - std::ranges::count(old_nodes, old_node.group, &Candidate::group) >=
-           old_node.group->reported->min_size;
+           old_node.group->allowance.min_size;
   });
 }
 
 // Fills in the resizes and returns their price, if every pod finds a new node. Leaves the simulation as it was.
 std::optional<double> ConsolidationSearch::buy_for(ConsolidationCandidate& candidate, Simulation& simulation) {
-  const GroupStates& states = inputs_.shrink.states;
-  std::vector<const Pod*> pods;
-  ScaleUpTrial::Groups excluded;
+  DemandItem item{.origin = Origin::Consolidation, .all_or_nothing = true};
+  ScaleUpTrial::Groups excluded = not_for_sale_;
   for (const Candidate& old_node : candidate.old_nodes) {
     excluded.push_back(old_node.group);
-    pods.insert(pods.end(), old_node.movers.begin(), old_node.movers.end());
+    item.pods.insert(item.pods.end(), old_node.movers.begin(), old_node.movers.end());
     for (const Pod* pod : old_node.movers) simulation.unplace(*pod, old_node.node_info());
   }
-  // A group that is about to lose a node has one to spare.
-  for (const GroupState& group : states.groups) {
-    const auto is_unneeded = [&](const InstanceState& machine) {
-      return machine.node_info != nullptr && std::ranges::count(inputs_.unneeded, &machine.node_info->node) > 0;
-    };
-    if (group.reported->rolling_out || (!inputs_.unneeded.empty() && std::ranges::any_of(group.machines, is_unneeded)))
-      excluded.push_back(&group);
-  }
-  Placer placer(simulation, pods);
+  Placer placer(simulation, item.pods);
   RemainingQuota quota = quota_;
-  ScaleUpTrial trial(placer, states, quota, excluded);
-  const bool ranks_first = !inputs_.growth.expanders.empty() && inputs_.growth.expanders.front() == Expander::Priority;
+  ScaleUpTrial trial(placer, pass_.states, quota, excluded);
+  const std::vector<Expander>& chosen = pass_.settings.scale_up.expanders;
+  const bool ranks_first = !chosen.empty() && chosen.front() == Expander::Priority;
   const std::array chain{Expander::Priority, Expander::Price};
-  const auto used = std::span(chain).subspan(ranks_first ? 0 : 1);
-  ExpanderChain expanders(used, inputs_.growth.priorities, 0);
-  buy_cheapest(trial, inputs_.growth.balance, expanders, Ordering::AtOnce);
+  ExpanderChain expanders(std::span<const Expander>(chain).subspan(ranks_first ? 0 : 1), pass_.inputs.priorities, 0);
+  buy_nodes(item, trial, expanders, pass_.settings.balance, Ordering::AtOnce);
 
-  bool allowed = placer.open_batches().empty();
-  for (const GroupState& group : states.groups) {
+  bool allowed = !trial.purchases().empty();
+  for (const GroupState& group : pass_.states.groups) {
     if (quota.taken(group) == 0) continue;
-    candidate.resizes.push_back(Resize::of(group, quota, inputs_.growth.limits.gpu_label));
+    candidate.resizes.push_back(quota.resize_for(group, pass_.inputs.now, {.origin = item.origin}));
     for (const Candidate& old_node : candidate.old_nodes)
       allowed = allowed && expanders.leading_rank(group) <= expanders.leading_rank(*old_node.group);
   }

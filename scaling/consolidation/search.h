@@ -4,8 +4,8 @@
 #pragma once
 
 #include "scaling/down/candidates.h"
-#include "scaling/settings.h"
-#include "scaling/up/scale_up.h"
+#include "scaling/state/simulation.h"
+#include "scaling/up/remaining_quota.h"
 
 namespace plimsoll {
 
@@ -18,16 +18,8 @@ struct ConsolidationCandidate {
 
 class ConsolidationSearch {
  public:
-  struct Inputs {
-    const ScaleDownInputs& shrink;
-    const ScaleUpSettings& growth;
-    const ConsolidationSettings& settings;
-    const Record& record;
-    std::span<const Node* const> unneeded;
-    int evictions_left;
-  };
-
-  ConsolidationSearch(Cluster& cluster, const Inputs& inputs, Deadline& deadline);
+  ConsolidationSearch(const Pass& pass, const Record& record, std::span<const UnneededNode> unneeded,
+                      int evictions_left);
 
   // Tries a bounded number of sets of the most wasteful nodes.
   std::optional<ConsolidationCandidate> find_best();
@@ -35,16 +27,16 @@ class ConsolidationSearch {
   std::optional<ConsolidationCandidate> check(const std::set<std::string>& nodes);
 
  private:
-  void add_candidate(const GroupState& group, const InstanceState& machine, const ScaleDownInputs& unless_full);
+  void consider_node(Candidate old_node, const Record& record);
   std::optional<ConsolidationCandidate> evaluate(std::vector<Candidate> old_nodes);
   bool may_all_go(std::span<const Candidate> old_nodes) const;
   std::optional<double> buy_for(ConsolidationCandidate& candidate, Simulation& simulation);
 
-  Cluster& cluster_;
-  Inputs inputs_;
-  Deadline& deadline_;
-  RemainingQuota quota_;
-  ClusterTotals totals_;
+  const Pass& pass_;
+  int evictions_left_;
+  RemainingQuota quota_{pass_.cluster, pass_.states, pass_.settings.limits, pass_.settings.scale_up.max_nodes_per_pass};
+  ClusterTotals totals_{pass_.settings.limits};
+  std::vector<const GroupState*> not_for_sale_;
   std::vector<Candidate> candidates_;
 };
 

@@ -3,37 +3,35 @@
 #include <algorithm>
 
 #include "scaling/down/utilization.h"
+#include "scaling/groups/similarity.h"
 
 namespace plimsoll {
 namespace {
 
-std::optional<Objection> examine_standing(const Candidate& candidate, const ScaleDownSettings& settings) {
+std::optional<UnremovableNode> examine_standing(const Candidate& candidate, const ScaleDownSettings& settings) {
   using enum UnremovableReason;
-  const Group& reported = *candidate.group->reported;
   const InstanceState& machine = *candidate.machine;
   const Node& node = candidate.node();
   if (machine.phase == InstancePhase::Leaving || machine.removing || machine.instance->marked || node.deleted ||
-      find_taint(node.taints, kToBeDeletedTaint) != nullptr) {
-    return Objection{CurrentlyBeingDeleted, "its removal is under way", true};
+      node.has_removal_taint()) {
+    return {{CurrentlyBeingDeleted, "its removal is under way", true}};
   }
-  if (!reported.set_aside.empty())
-    return Objection{GroupUnavailable, fmt::format("{} is set aside: {}", reported.id, reported.set_aside)};
-  if (!candidate.group->cannot_shrink.empty()) return Objection{GroupUnavailable, candidate.group->cannot_shrink};
-  if (!machine.doubt.empty()) return Objection{NotUnneededOtherReason, machine.doubt.str()};
-  if (!node.unreadable.empty()) return Objection{NotUnneededOtherReason, "it cannot be read: " + node.unreadable.str()};
-  if (node.scale_down_disabled) return Objection{ScaleDownDisabledAnnotation, "it is annotated scale-down-disabled"};
-  if (machine.phase == InstancePhase::Starting) return Objection{NotUnneededOtherReason, "it is still starting"};
-  if (machine.phase == InstancePhase::Suspended) return Objection{NotUnneededOtherReason, "it is suspended"};
+  if (const auto& no_shrink = candidate.group->allowance.no_shrink) return {{GroupUnavailable, no_shrink->why}};
+  if (!machine.doubt.empty()) return {{NotUnneededOtherReason, {"{}", machine.doubt}}};
+  if (!node.unreadable.empty()) return {{NotUnneededOtherReason, {"it cannot be read: {}", node.unreadable}}};
+  if (node.scale_down_disabled) return {{ScaleDownDisabledAnnotation, "it is annotated scale-down-disabled"}};
+  if (machine.phase == InstancePhase::Starting) return {{NotUnneededOtherReason, "it is still starting"}};
+  if (machine.phase == InstancePhase::Suspended) return {{NotUnneededOtherReason, "it is suspended"}};
   if (machine.phase != InstancePhase::Ready && !settings.remove_unready) {
-    return Objection{ScaleDownUnreadyDisabled, "it is unready, and --scale-down-unready-enabled is false"};
+    return {{ScaleDownUnreadyDisabled, "it is unready, and --scale-down-unready-enabled is false"}};
   }
   return std::nullopt;
 }
 
-int largest_similar_size(const GroupState& group, const ScaleDownInputs& inputs) {
+int largest_similar_size(const GroupState& group, const Pass& pass) {
   int largest = -1;
-  for (const GroupState& other : inputs.states.groups) {
-    if (&other != &group && are_similar(group, other, inputs.balance, inputs.states.zone_aliases)) {
+  for (const GroupState& other : pass.states.groups) {
+    if (&other != &group && are_similar(group, other, pass.settings.balance, pass.states.zone_aliases)) {
       largest = std::max({largest, size_after_removals(other), size_after_removals(group)});
     }
   }
@@ -51,14 +49,13 @@ int size_after_removals(const GroupState& group) {
   return group.target - vacant - static_cast<int>(std::ranges::count_if(group.machines, promised_away));
 }
 
-std::optional<Objection> examine_pods(Candidate& candidate, const Cluster& cluster, const EvictionSettings& settings,
-                                      Deadline& deadline) {
-  std::optional<Objection> over_budget;
+std::optional<UnremovableNode> examine_pods(Candidate& candidate, const Pass& pass) {
+  std::optional<UnremovableNode> over_budget;
   for (const auto* pods : {&candidate.node_info().pods, &candidate.node_info().expendable_pods}) {
     for (const Pod* pod : *pods) {
       if (pod->node.empty()) continue;  // Only simulated here.
-      PodRuling ruling = rule_on(*pod, cluster, settings, deadline);
-      if (ruling.fate == PodFate::Blocks) return Objection{UnremovableReason::BlockedByPod, std::move(ruling.reason)};
+      PodRuling ruling = rule_on(*pod, pass.cluster, pass.settings.scale_down.eviction, pass.deadline);
+      if (ruling.fate == PodFate::Blocks) return {{UnremovableReason::BlockedByPod, std::move(ruling.reason)}};
       if (ruling.fate == PodFate::Completes) candidate.completing = ruling.reason;
       if (ruling.fate == PodFate::OverBudget) over_budget = {UnremovableReason::BlockedByPod, ruling.reason, true};
       if (ruling.fate == PodFate::Moves || ruling.fate == PodFate::OverBudget) candidate.movers.push_back(pod);
@@ -68,40 +65,38 @@ std::optional<Objection> examine_pods(Candidate& candidate, const Cluster& clust
   return over_budget;
 }
 
-std::optional<Objection> examine(Candidate& candidate, const Cluster& cluster, const ScaleDownInputs& inputs,
-                                 const Record& record, Deadline& deadline) {
-  if (auto objection = examine_standing(candidate, inputs.settings)) return objection;
+std::optional<UnremovableNode> why_unremovable(Candidate& candidate, const Pass& pass, const NodesToRetire& retiring,
+                                               const Record& record) {
+  using enum UnremovableReason;
+  const NodeInfo& info = candidate.node_info();
+  if (auto stays = examine_standing(candidate, pass.settings.scale_down)) return stays;
+  if (retiring.bought.contains(&info)) return {{NotUnneededOtherReason, "it was bought to replace dearer nodes"}};
 
-  if (inputs.retiring.bought.contains(&candidate.node_info()))
-    return Objection{UnremovableReason::NotUnneededOtherReason, "it was bought to replace dearer nodes"};
   const GroupOptions& options = candidate.group->reported->options;
-  const UtilizationRule rule{options.ignore_daemon_utilization, inputs.settings.ignore_mirror_utilization};
-  const Utilization utilization = utilization_of(candidate.node_info(), rule, deadline);
+  const UtilizationRule rule{options.ignore_daemon_utilization, pass.settings.scale_down.ignore_mirror_utilization};
+  const Utilization utilization = utilization_of(info, rule, pass.deadline);
   const double threshold = utilization.by_gpu ? options.gpu_utilization_threshold : options.utilization_threshold;
   candidate.utilization = utilization.fraction;
   // A pod may request nothing, or nothing of what is measured.
-  if (threshold <= 0 && candidate.node_info().runs_workload())
-    return Objection{UnremovableReason::NotUnderutilized,
-                     "it runs pods, and a threshold of 0 lets only empty nodes go"};
-  const bool replaced = threshold > 0 && inputs.retiring.replaced.contains(&candidate.node_info());
-  if (utilization.fraction > threshold && !replaced) {
-    return Objection{UnremovableReason::NotUnderutilized,
-                     fmt::format("{:.0f}% of its {} is requested, above the threshold of {:.0f}%",
-                                 100 * utilization.fraction, utilization.resource, 100 * threshold)};
+  if (threshold <= 0 && info.runs_workload())
+    return {{NotUnderutilized, "it runs pods, and a threshold of 0 lets only empty nodes go"}};
+  if (utilization.fraction > threshold && (threshold <= 0 || !retiring.replaced.contains(&info))) {
+    return {{NotUnderutilized,
+             {"{:.0f}% of its {} is requested, above the threshold of {:.0f}%", 100 * utilization.fraction,
+              utilization.resource, 100 * threshold}}};
   }
-  if (const auto entry = record.nodes.find(candidate.node().uid);
-      entry != record.nodes.end() && !deadline.passed(entry->second.retry_after)) {
-    return Objection{UnremovableReason::RecentlyUnremovable,
-                     fmt::format("its removal failed, and waits until {}: {}", format_time(entry->second.retry_after),
-                                 entry->second.failure)};
+  const auto entry = record.nodes.find(info.node.uid);
+  if (entry != record.nodes.end() && !pass.deadline.passed(entry->second.retry_after)) {
+    return {{RecentlyUnremovable,
+             {"its removal failed, and waits until {}: {}", entry->second.retry_after, entry->second.failure}}};
   }
-  if (auto objection = examine_pods(candidate, cluster, inputs.settings.eviction, deadline)) return objection;
-  if (const Symbol& pinned = candidate.machine->instance->pinned; !pinned.empty())
-    return Objection{UnremovableReason::GroupUnavailable, pinned.str(), true};
+  if (auto stays = examine_pods(candidate, pass)) return stays;
+  const Symbol& pinned = candidate.machine->instance->pinned;
+  if (!pinned.empty()) return {{GroupUnavailable, {"{}", pinned}, true}};
   return std::nullopt;
 }
 
-void put_in_order(std::vector<Candidate>& candidates, const ScaleDownInputs& inputs, const Record& record) {
+void put_in_order(std::vector<Candidate>& candidates, const Pass& pass, const Record& record) {
   struct Ranked {
     int behind = 0;  // How far below the largest similar group its own would already be.
     bool has_movers;
@@ -118,10 +113,10 @@ void put_in_order(std::vector<Candidate>& candidates, const ScaleDownInputs& inp
                      candidate.utilization, ranks.size()});
   }
   std::ranges::sort(ranks, std::less());
-  if (inputs.balance.enabled) {
+  if (pass.settings.balance.enabled) {
     std::map<const GroupState*, std::optional<int>> behind;
-    for (const GroupState& group : inputs.states.groups) {
-      if (const int largest = largest_similar_size(group, inputs); largest >= 0)
+    for (const GroupState& group : pass.states.groups) {
+      if (const int largest = largest_similar_size(group, pass); largest >= 0)
         behind[&group] = largest - size_after_removals(group);
     }
     for (Ranked& rank : ranks) {

@@ -1,7 +1,8 @@
 // Finds the nodes that are light enough, and free enough, for their pods' moves to be worth simulating.
 #pragma once
 
-#include "scaling/down/scale_down.h"
+#include "scaling/down/eviction_rules.h"
+#include "scaling/groups/group_states.h"
 
 namespace plimsoll {
 
@@ -11,28 +12,29 @@ struct Candidate {
   double utilization = 0;
   std::vector<const Pod*> movers;
   std::vector<const DisruptionBudget*> budgets;  // Once for each mover under one.
-  std::string completing;                        // Names a pod that the node must wait for.
+  Sentence completing;                           // Names a pod that the node must wait for.
 
   const NodeInfo& node_info() const { return *machine->node_info; }
   const Node& node() const { return machine->node_info->node; }
+  NodeRef ref() const { return {node().name, node().uid, group->id(), machine->instance->id}; }
 };
 
-struct Objection {
-  UnremovableReason reason;
-  std::string detail;
-  bool keeps_timer = false;  // It is passing, and says nothing about whether the node is needed.
+// The two sides of a consolidation that is under way.
+struct NodesToRetire {
+  absl::flat_hash_set<const NodeInfo*> bought;    // They stay, however empty.
+  absl::flat_hash_set<const NodeInfo*> replaced;  // They may go, however full.
+  int evictions_left = 0;                         // For the pods of those.
 };
 
 // Sorts the node's pods into the candidate, or names the one that stops a drain.
-std::optional<Objection> examine_pods(Candidate& candidate, const Cluster& cluster, const EvictionSettings& settings,
-                                      Deadline& deadline);
+std::optional<UnremovableNode> examine_pods(Candidate& candidate, const Pass& pass);
 
 // The checks on one node that need no simulation.
-std::optional<Objection> examine(Candidate& candidate, const Cluster& cluster, const ScaleDownInputs& inputs,
-                                 const Record& record, Deadline& deadline);
+std::optional<UnremovableNode> why_unremovable(Candidate& candidate, const Pass& pass, const NodesToRetire& retiring,
+                                               const Record& record);
 
 // Earlier candidates get the room that is left on later ones.
-void put_in_order(std::vector<Candidate>& candidates, const ScaleDownInputs& inputs, const Record& record);
+void put_in_order(std::vector<Candidate>& candidates, const Pass& pass, const Record& record);
 
 // The group's target, less the removals that have begun and not yet lowered it.
 int size_after_removals(const GroupState& group);

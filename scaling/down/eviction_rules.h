@@ -7,6 +7,7 @@
 #include "scaling/model/deadline.h"
 #include "scaling/settings.h"
 #include "scaling/state/cluster.h"
+#include "support/sentence.h"
 
 namespace plimsoll {
 
@@ -20,7 +21,7 @@ enum class PodFate {
 
 struct PodRuling {
   PodFate fate = PodFate::Moves;
-  std::string reason;  // Set unless it is ignored or moves.
+  Sentence reason;  // Set unless it is ignored or moves.
   const DisruptionBudget* budget = nullptr;
 };
 

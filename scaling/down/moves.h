@@ -1,4 +1,7 @@
 // Simulates draining one node after another. The moves add up, so that two nodes never count on the same room.
+//
+// A node's pods go largest first, each to the first destination that takes it. Destinations only fill up, so each shape
+// remembers where its search may begin. A drain that leaves a pod over is taken back whole, those marks included.
 #pragma once
 
 #include <absl/container/node_hash_map.h>

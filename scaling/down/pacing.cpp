@@ -11,55 +11,47 @@ Pacing::Pacing(const GroupStates& states, const ScaleDownSettings& settings, Dea
   }
 }
 
-std::optional<Objection> Pacing::cooldown_of(const GroupState& group) const {
-  const GroupRecord& record = *group.record;
-  for (const auto& [until, cause] : {std::pair(record.last_grown + settings_.delay_after_add, "grew"),
-                                     std::pair(record.last_shrunk + settings_.delay_after_delete, "shrank")}) {
-    if (!deadline_.passed(until)) {
-      return Objection{UnremovableReason::InCooldown,
-                       fmt::format("cooling down until {}, because {} {}", format_time(until), group.id(), cause)};
-    }
+std::optional<UnremovableNode> Pacing::cooldown_of(const GroupState& group) const {
+  for (const auto& [until, cause] : {std::pair(group.last_grown() + settings_.delay_after_add, "grew"),
+                                     std::pair(group.record->last_shrunk + settings_.delay_after_delete, "shrank")}) {
+    if (!deadline_.passed(until))
+      return {{UnremovableReason::InCooldown, {"cooling down until {}, because {} {}", until, group.id(), cause}}};
   }
   return std::nullopt;
 }
 
 // It concerns that group alone. It grows, since a fault that lasts would otherwise cost evictions every few minutes.
-std::optional<Objection> Pacing::pause_after_failure(const GroupState& group) const {
+std::optional<UnremovableNode> Pacing::pause_after_failure(const GroupState& group) const {
   const GroupRecord& record = *group.record;
-  Duration pause = settings_.delay_after_failure;
-  if (record.failed_removals >= 2) {
-    const Duration doubled = std::clamp<Duration>(pause, 1min, 3h) * (1 << std::min(record.failed_removals, 10));
-    pause = std::max(pause, std::min<Duration>(doubled, 3h));
-  }
-  const Time until = record.last_failed_removal + pause;
+  const Duration least = settings_.delay_after_failure;
+  const Duration grown = growing_pause(record.failed_removals, 2, 4 * std::clamp<Duration>(least, 1min, 3h), 3h);
+  const Time until = record.last_failed_removal + std::max(least, grown);
   if (deadline_.passed(until)) return std::nullopt;
-  return Objection{UnremovableReason::InCooldown,
-                   fmt::format("cooling down until {}, because {} failed to shrink{}{}", format_time(until), group.id(),
-                               record.removal_failure.empty() ? "" : ": ", record.removal_failure)};
+  return {{UnremovableReason::InCooldown,
+           {"cooling down until {}, because {} failed to shrink{}{}", until, group.id(),
+            record.removal_failure.empty() ? "" : ": ", record.removal_failure}}};
 }
 
-std::optional<Objection> Pacing::objection(const Candidate& candidate, Time unneeded_since) const {
+std::optional<UnremovableNode> Pacing::why_not_yet(const Candidate& candidate, Time unneeded_since) const {
   using enum UnremovableReason;
   const GroupState& group = *candidate.group;
   const bool ready = candidate.machine->phase == InstancePhase::Ready;
   const Time due =
       unneeded_since + (ready ? group.reported->options.unneeded_time : group.reported->options.unready_time);
-  if (!deadline_.passed(due)) {
-    return Objection{ready ? NotUnneededLongEnough : NotUnreadyLongEnough,
-                     fmt::format("it is unneeded, and may go at {}", format_time(due))};
-  }
-  if (!candidate.completing.empty()) return Objection{BlockedByOnCompletionPod, candidate.completing};
+  if (!deadline_.passed(due))
+    return {{ready ? NotUnneededLongEnough : NotUnreadyLongEnough, {"it is unneeded, and may go at {}", due}}};
+  if (!candidate.completing.empty()) return {{BlockedByOnCompletionPod, candidate.completing}};
   if (auto cooldown = settings_.delays_are_local ? cooldown_of(group) : global_cooldown_) return cooldown;
   if (auto pause = pause_after_failure(group)) return pause;
   if (removals_ >= settings_.max_removals)
-    return Objection{AwaitingTurn, "--max-scale-down-parallelism removals are under way"};
+    return {{AwaitingTurn, "--max-scale-down-parallelism removals are under way"}};
   if (candidate.movers.empty()) return std::nullopt;
 
-  if (drains_ >= settings_.max_drains) return Objection{AwaitingTurn, "--max-drain-parallelism drains are under way"};
+  if (drains_ >= settings_.max_drains) return {{AwaitingTurn, "--max-drain-parallelism drains are under way"}};
   for (const DisruptionBudget* budget : candidate.budgets) {
     const auto used = disruptions_.find(budget);
     if (used != disruptions_.end() && used->second >= budget->allowed) {
-      return Objection{AwaitingTurn, "another drain is using the disruptions that its pods' budget allows"};
+      return {{AwaitingTurn, "another drain is using the disruptions that its pods' budget allows"}};
     }
   }
   return std::nullopt;

@@ -11,16 +11,16 @@ class Pacing {
 
   // A global cool-down is running.
   bool in_cooldown() const { return global_cooldown_.has_value(); }
-  std::optional<Objection> objection(const Candidate& candidate, Time unneeded_since) const;
+  std::optional<UnremovableNode> why_not_yet(const Candidate& candidate, Time unneeded_since) const;
   void count_removal(const Candidate& candidate);
 
  private:
-  std::optional<Objection> cooldown_of(const GroupState& group) const;
-  std::optional<Objection> pause_after_failure(const GroupState& group) const;
+  std::optional<UnremovableNode> cooldown_of(const GroupState& group) const;
+  std::optional<UnremovableNode> pause_after_failure(const GroupState& group) const;
 
   const ScaleDownSettings& settings_;
   Deadline& deadline_;
-  std::optional<Objection> global_cooldown_;
+  std::optional<UnremovableNode> global_cooldown_;
   int removals_ = 0;
   int drains_ = 0;
   std::map<const DisruptionBudget*, int> disruptions_;

@@ -1,7 +1,6 @@
 #include "scaling/down/scale_down.h"
 
 #include <algorithm>
-#include <array>
 
 #include "scaling/down/departures.h"
 #include "scaling/down/moves.h"
@@ -11,88 +10,92 @@
 namespace plimsoll {
 namespace {
 
-bool is_tainted(const NodeInfo& info) { return find_taint(info.node.taints, kToBeDeletedTaint) != nullptr; }
-
 class ScaleDownPlanner {
  public:
-  ScaleDownPlanner(Cluster& cluster, const ScaleDownInputs& inputs, Record& record, Deadline& deadline)
-      : cluster_(cluster),
-        inputs_(inputs),
-        record_(record),
-        deadline_(deadline),
-        pacing_(inputs.states, inputs.settings, deadline),
-        totals_(inputs.limits) {}
+  ScaleDownPlanner(const Pass& pass, const NodesToRetire& retiring, Record& record)
+      : pass_(pass), retiring_(retiring), record_(record) {}
 
   ScaleDownPlan plan() {
     plan_.in_cooldown = pacing_.in_cooldown();
     sort_nodes();
     if (!candidates_.empty() || !under_way_.empty()) simulate();
-    for (const Candidate* candidate : unneeded_) consider_starting(*candidate);
+    for (auto& [candidate, waits_for] : unneeded_) waits_for = remove_unless_waiting(*candidate);
+    std::ranges::sort(unneeded_, {},
+                      [](const auto& each) { return std::pair(each.first->group, each.first->machine); });
+    for (auto& [candidate, waits_for] : unneeded_) plan_.unneeded.push_back({candidate->ref(), std::move(waits_for)});
     for (auto& [uid, entry] : record_.nodes) {
       if (!timed_.contains(uid)) entry.unneeded_since.reset();
     }
     std::erase_if(record_.nodes, [&](const auto& entry) {
       const NodeRecord& node = entry.second;
       const Duration memory = node.wasted_drains > 0 ? NodeRecord::kLongestPeace : Duration();
-      return !node.unneeded_since && node.retry_after + memory <= deadline_.now();
+      return !node.unneeded_since && node.retry_after + memory <= pass_.inputs.now;
     });
     return std::move(plan_);
   }
 
  private:
-  void keep(const Node& node, Objection objection) {
-    if (objection.keeps_timer) timed_.insert(node.uid);
-    plan_.staying.push_back({&node, objection.reason, std::move(objection.detail)});
+  using enum UnremovableReason;
+
+  void keep(NodeRef node, UnremovableNode stays) {
+    if (stays.keeps_timer) timed_.insert(node.uid);
+    plan_.unremovable.emplace_back(std::move(stays)).node = std::move(node);
   }
 
-  std::optional<Objection> general_doubt() const {
-    if (inputs_.states.mass_unready)
-      return Objection{UnremovableReason::ClusterInDoubt, "so many nodes are unready that the network may be at fault"};
-    if (!inputs_.caches_live)
-      return Objection{UnremovableReason::ClusterInDoubt, "a watch is down, so the cache may be stale", true};
+  void call_off(const Candidate& candidate, UnremovableNode stays) {
+    plan_.called_off.emplace_back(std::move(stays)).node = candidate.ref();
+  }
+
+  std::optional<UnremovableNode> why_all_stay() const {
+    if (!pass_.settings.scale_down.enabled) return {{ScaleDownDisabled, "--scale-down-enabled is false"}};
+    if (pass_.states.mass_unready)
+      return {{ClusterInDoubt, "so many nodes are unready that the network may be at fault"}};
+    if (!pass_.inputs.caches_live) return {{ClusterInDoubt, "a watch is down, so the cache may be stale", true}};
     return std::nullopt;
   }
 
   void sort_nodes() {
-    const std::optional<Objection> doubt = general_doubt();
-    absl::flat_hash_set<const NodeInfo*> managed;
-    for (const GroupState& group : inputs_.states.groups) {
+    const std::optional<UnremovableNode> all_stay = why_all_stay();
+    for (const GroupState& group : pass_.states.groups) {
       sizes_[&group] = size_after_removals(group);
       for (const InstanceState& machine : group.machines) {
-        if (machine.node_info == nullptr) continue;
-        managed.insert(machine.node_info);
-        if (machine.phase != InstancePhase::Leaving && !machine.removing) totals_.add(machine.node_info->node);
-        if (machine.phase == InstancePhase::Leaving || machine.removing || is_tainted(*machine.node_info))
-          emptying_.push_back(machine.node_info);
-        Candidate candidate{&group, &machine};
-        if (machine.removing && machine.phase != InstancePhase::Leaving) review(candidate);
-        if (std::optional<Objection> objection =
-                doubt ? doubt : examine(candidate, cluster_, inputs_, record_, deadline_)) {
-          keep(candidate.node(), std::move(*objection));
-        } else {
-          candidates_.push_back(std::move(candidate));
-        }
+        if (machine.node_info != nullptr) sort_managed({&group, &machine}, all_stay);
       }
     }
-    for (const auto& [name, info] : cluster_.node_infos()) {
-      if (!info.present || managed.contains(&info)) continue;
-      totals_.add(info.node);
-      if (is_tainted(info)) emptying_.push_back(&info);
-      keep(info.node, {UnremovableReason::NotAutoscaled, "it belongs to no node group"});
+    const UnremovableNode unmanaged = all_stay && all_stay->reason == ScaleDownDisabled
+                                          ? *all_stay
+                                          : UnremovableNode{NotAutoscaled, "it belongs to no node group"};
+    for (const NodeInfo* info : pass_.states.unmanaged) {
+      totals_.add(info->node);
+      if (info->node.has_removal_taint()) emptying_.push_back(info);
+      keep({info->node.name, info->node.uid}, unmanaged);
     }
-    put_in_order(candidates_, inputs_, record_);
+    put_in_order(candidates_, pass_, record_);
   }
 
-  // A removal under way.
+  void sort_managed(Candidate candidate, const std::optional<UnremovableNode>& all_stay) {
+    const bool has_left = candidate.machine->phase == InstancePhase::Leaving;
+    const bool is_going = has_left || candidate.machine->removing;
+    if (!is_going) totals_.add(candidate.node());
+    if (is_going || candidate.node().has_removal_taint()) emptying_.push_back(&candidate.node_info());
+    if (is_going && !has_left) review(candidate);
+    if (auto stays = all_stay ? all_stay : why_unremovable(candidate, pass_, retiring_, record_)) {
+      keep(candidate.ref(), std::move(*stays));
+    } else {
+      candidates_.push_back(std::move(candidate));
+    }
+  }
+
+  // A removal under way. Of several reasons to call it off, the widest is told.
   void review(Candidate candidate) {
-    const std::optional<Objection> objection = examine_pods(candidate, cluster_, inputs_.settings.eviction, deadline_);
-    const Group& reported = *candidate.group->reported;
-    std::string reason = objection && !objection->keeps_timer ? objection->detail : reported.set_aside;
-    if (reported.rolling_out) reason = "its group is rolling out";
-    if (!candidate.group->cannot_shrink.empty()) reason = candidate.group->cannot_shrink;
-    if (!candidate.machine->doubt.empty()) reason = candidate.machine->doubt.str();
-    if (inputs_.states.mass_unready) reason = "too many nodes are unready";
-    if (!reason.empty()) plan_.called_off[candidate.machine->instance->id] = std::move(reason);
+    const GroupState& group = *candidate.group;
+    std::optional<UnremovableNode> stays = examine_pods(candidate, pass_);
+    if (stays && stays->keeps_timer) stays.reset();
+    if (group.reported->rolling_out) stays = {GroupUnavailable, "its group is rolling out"};
+    if (group.allowance.no_shrink) stays = {GroupUnavailable, group.allowance.no_shrink->why};
+    if (!candidate.machine->doubt.empty()) stays = {NotUnneededOtherReason, {"{}", candidate.machine->doubt}};
+    if (pass_.states.mass_unready) stays = {ClusterInDoubt, "too many nodes are unready"};
+    if (stays) call_off(candidate, std::move(*stays));
     // With its machine marked it only waits for the provider, which must not keep other groups waiting.
     if (!candidate.machine->instance->marked) pacing_.count_removal(candidate);
     std::erase_if(candidate.movers, [](const Pod* pod) { return pod->terminating(); });
@@ -105,25 +108,24 @@ class ScaleDownPlanner {
     for (size_t i = 0; i < candidates_.size(); ++i) turn[&candidates_[i].node_info()] = candidates_.size() - i;
     std::vector<const NodeInfo*> infos = upcoming.existing;
     for (const Candidate& candidate : under_way_) std::erase(infos, &candidate.node_info());
-    std::erase_if(infos, [](const NodeInfo* info) { return !info->node.ready || is_tainted(*info); });
+    std::erase_if(infos, [](const NodeInfo* info) { return !info->node.ready || info->node.has_removal_taint(); });
     std::ranges::stable_sort(infos, {}, [&](const NodeInfo* info) { return turn.contains(info) ? turn.at(info) : 0; });
     return infos;
   }
 
   void simulate() {
-    const std::vector<const Pod*> departing = awaiting_replacement(emptying_, cluster_);
-    Simulation simulation(cluster_);
-    Moves moves(simulation, destinations(simulate_upcoming_nodes(simulation, inputs_.states, deadline_)));
+    const std::vector<const Pod*> departing = awaiting_replacement(emptying_, pass_.cluster);
+    Simulation simulation(pass_.cluster);
+    Moves moves(simulation, destinations(simulate_upcoming_nodes(simulation, pass_.states, pass_.deadline)));
     // Pending pods have the first call on free room, unless the scheduler has long declined to put them there.
-    for (const Pod* pod : pending_pods(cluster_)) {
+    for (const Pod* pod : pending_pods(pass_.cluster)) {
       const auto entry = record_.pods.find(pod->uid);
-      if (entry == record_.pods.end() || !entry->second.is_overdue(deadline_)) moves.try_place(*pod);
+      if (entry == record_.pods.end() || !entry->second.is_overdue(pass_.deadline)) moves.try_place(*pod);
     }
     absl::flat_hash_set<const Pod*> moved;
     for (const Candidate& candidate : under_way_) {
       if (const Pod* homeless = moves.drain(candidate)) {
-        plan_.called_off.emplace(candidate.machine->instance->id,
-                                 fmt::format("pod {} no longer fits on another node", homeless->str()));
+        call_off(candidate, {NoPlaceToMovePods, {"pod {} no longer fits on another node", PodRef::of(*homeless)}});
       } else {
         moved.insert(candidate.movers.begin(), candidate.movers.end());
       }
@@ -132,93 +134,99 @@ class ScaleDownPlanner {
       if (!moved.contains(pod)) moves.claim_room(*pod);
     }
     for (const Candidate& candidate : candidates_) {
-      if (std::optional<Objection> objection = try_without(candidate, moves)) {
-        keep(candidate.node(), std::move(*objection));
+      if (auto stays = why_needed(candidate, moves)) {
+        keep(candidate.ref(), std::move(*stays));
       } else {
-        unneeded_.push_back(&candidate);
+        unneeded_.emplace_back(&candidate, Sentence());
       }
     }
   }
 
-  std::optional<Objection> try_without(const Candidate& candidate, Moves& moves) {
-    const Group& reported = *candidate.group->reported;
-    int& size = sizes_.at(candidate.group);
-    if (size <= reported.min_size) {
-      return Objection{UnremovableReason::NodeGroupMinSizeReached,
-                       fmt::format("{} would fall below its minimum size of {}", reported.id, reported.min_size)};
+  // If it is not, the simulation goes on without it.
+  std::optional<UnremovableNode> why_needed(const Candidate& candidate, Moves& moves) {
+    const GroupState& group = *candidate.group;
+    int& size = sizes_.at(&group);
+    if (const int least = group.allowance.min_size; size <= least)
+      return {{NodeGroupMinSizeReached, {"{} would fall below its minimum size of {}", group.id(), least}}};
+    if (const std::optional<Limit> limit = totals_.undercut_without(candidate.node())) {
+      return {{MinimalResourceLimitExceeded,
+               {"the cluster would fall below the minimum of {}", flag_of(*limit)},
+               false,
+               limit}};
     }
-    if (const char* flag = totals_.undercut_without(candidate.node())) {
-      return Objection{UnremovableReason::MinimalResourceLimitExceeded,
-                       fmt::format("the cluster would fall below the minimum of {}", flag)};
-    }
-    if (Moves::has_newcomers(candidate.node_info())) {
-      return Objection{UnremovableReason::NotUnneededOtherReason,
-                       "its room is needed for pods that are pending or will be moved"};
-    }
-    if (const Pod* homeless = moves.drain(candidate)) {
-      return Objection{UnremovableReason::NoPlaceToMovePods,
-                       fmt::format("pod {} fits on no other node", homeless->str())};
-    }
+    if (Moves::has_newcomers(candidate.node_info()))
+      return {{NotUnneededOtherReason, "its room is needed for pods that are pending or will be moved"}};
+    if (const Pod* homeless = moves.drain(candidate))
+      return {{NoPlaceToMovePods, {"pod {} fits on no other node", PodRef::of(*homeless)}}};
     --size;
     totals_.add(candidate.node(), -1);
     return std::nullopt;
   }
 
-  void consider_starting(const Candidate& candidate) {
+  // Returns what the node waits for.
+  Sentence remove_unless_waiting(const Candidate& candidate) {
     const Node& node = candidate.node();
     std::optional<Time>& since = record_.nodes[node.uid].unneeded_since;
-    if (!since) since = deadline_.now();
+    if (!since) since = pass_.inputs.now;
     timed_.insert(node.uid);
-    plan_.unneeded.push_back(&node);
-    if (std::optional<Objection> objection = pacing_.objection(candidate, *since)) {
-      keep(node, std::move(*objection));
-      return;
+    const bool replaced = retiring_.replaced.contains(&candidate.node_info());
+    std::optional<UnremovableNode> stays = pacing_.why_not_yet(candidate, *since);
+    if (!stays && replaced && std::ssize(candidate.movers) > evictions_left_)
+      stays = {AwaitingTurn, "draining it now would exceed --consolidate-max-evictions-per-hour"};
+    if (stays) {
+      keep(candidate.ref(), *stays);
+      return std::move(stays->why);
     }
-    if (inputs_.retiring.replaced.contains(&candidate.node_info())) {
-      if (std::ssize(candidate.movers) > evictions_left_) {
-        keep(node,
-             {UnremovableReason::AwaitingTurn, "draining it now would exceed --consolidate-max-evictions-per-hour"});
-        return;
-      }
-      evictions_left_ -= std::ssize(candidate.movers);
-    }
+    if (replaced) evictions_left_ -= std::ssize(candidate.movers);
     pacing_.count_removal(candidate);
     Removal& removal =
         plan_.removals.emplace_back(Removal{candidate.group->id(), candidate.machine->instance->id, node});
     for (const Pod* pod : candidate.movers) removal.pod_uids.insert(pod->uid);
     if (!candidate.movers.empty()) removal.kind = Removal::Kind::Underutilized;
     if (candidate.machine->phase != InstancePhase::Ready) removal.kind = Removal::Kind::Unready;
+    return {};
   }
 
-  Cluster& cluster_;
-  const ScaleDownInputs& inputs_;
+  const Pass& pass_;
+  const NodesToRetire& retiring_;
   Record& record_;
-  Deadline& deadline_;
-  Pacing pacing_;
-  ClusterTotals totals_;
-  int64_t evictions_left_ = inputs_.retiring.evictions_left;
+  Pacing pacing_{pass_.states, pass_.settings.scale_down, pass_.deadline};
+  ClusterTotals totals_{pass_.settings.limits};
+  int64_t evictions_left_ = retiring_.evictions_left;
   std::map<const GroupState*, int> sizes_;
   std::vector<Candidate> candidates_;
   std::vector<Candidate> under_way_;
   std::vector<const NodeInfo*> emptying_;  // By us or by anyone else.
-  std::vector<const Candidate*> unneeded_;
+  std::vector<std::pair<const Candidate*, Sentence>> unneeded_;
   absl::flat_hash_set<std::string> timed_;  // UIDs of the nodes whose timers go on.
   ScaleDownPlan plan_;
 };
 
 }  // namespace
 
-std::string_view name_of(UnremovableReason stay) {
-  constexpr auto kNames = std::to_array<std::string_view>(
-      {"ScaleDownDisabledAnnotation", "ScaleDownUnreadyDisabled", "NotAutoscaled", "NotUnneededLongEnough",
-       "NotUnreadyLongEnough", "NodeGroupMinSizeReached", "MinimalResourceLimitExceeded", "CurrentlyBeingDeleted",
-       "NotUnderutilized", "NotUnneededOtherReason", "RecentlyUnremovable", "NoPlaceToMovePods", "BlockedByPod",
-       "BlockedByOnCompletionPod", "GroupUnavailable", "ClusterInDoubt", "InCooldown", "AwaitingTurn"});
-  return kNames.at(static_cast<size_t>(stay));
+ScaleDownPlan plan_scale_down(const Pass& pass, const NodesToRetire& retiring, Record& record) {
+  return ScaleDownPlanner(pass, retiring, record).plan();
 }
 
-ScaleDownPlan plan_scale_down(Cluster& cluster, const ScaleDownInputs& inputs, Record& record, Deadline& deadline) {
-  return ScaleDownPlanner(cluster, inputs, record, deadline).plan();
+std::vector<SoftTaintChange> plan_soft_taints(const Pass& pass, const std::optional<ScaleDownPlan>& scale_down) {
+  absl::flat_hash_set<Symbol> unneeded;
+  if (pass.settings.scale_down.enabled) {
+    if (!scale_down || !scale_down->removals.empty() || !pass.inputs.caches_live) return {};
+    for (const UnneededNode& each : scale_down->unneeded) unneeded.insert(each.node.name);
+  }
+  std::vector<SoftTaintChange> changes;
+  for (const GroupState& group : pass.states.groups) {
+    for (const InstanceState& machine : group.machines) {
+      if (machine.node_info == nullptr || machine.phase == InstancePhase::Leaving || machine.removing) continue;
+      const Node& node = machine.node_info->node;
+      const bool wanted = unneeded.contains(node.name);
+      if (wanted != (find_taint(node.taints, kDeletionCandidateTaint) != nullptr))
+        changes.push_back({Candidate{&group, &machine}.ref(), wanted});
+    }
+  }
+  // A needed node that repels pods does more harm than an unneeded one that attracts them.
+  std::ranges::stable_partition(changes, [](const SoftTaintChange& change) { return !change.unneeded; });
+  return changes;
 }
 
 }  // namespace plimsoll

@@ -13,7 +13,7 @@ struct UtilizationRule {
 
 struct Utilization {
   double fraction = 0;
-  std::string_view resource;
+  const char* resource = "";
   bool by_gpu = false;
 };
 

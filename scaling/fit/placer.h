@@ -1,4 +1,7 @@
 // Places many pods of a shape at a time on simulated nodes, in a way that can be taken back.
+//
+// Most rejections are final, since a node only gets fuller. Those of spread and affinity are not: a pod placed
+// elsewhere may lift them. Such a node is deferred, and tried again until a whole round places nothing.
 #pragma once
 
 #include <deque>

@@ -48,7 +48,7 @@ class FailurePlanner {
     blame_machines(group);
     notice_undone_growth(group);
     warn_of_lost_machines(group);
-    group.withdrawing = withdraw_unfilled(group);
+    group.withdrawing = try_lower_unfilled_target(group);
     const size_t cancelled_before = plan_.cancellations.size();
     if (may_remove_ && !group.withdrawing) cancel_machines(group);
     // An increase that came before the controller had acted would only keep the hopeless machine.
@@ -99,14 +99,12 @@ class FailurePlanner {
     record.recent_growth.reset();
     record.undone_growths = undone ? record.undone_growths + 1 : 0;
     if (record.undone_growths < 2) return;
-    const Symbol& other = group.reported->other_scaler;
-    report(group,
-           {group.id(), ScaleUpFailure::Kind::Undone, 0,
-            fmt::format("its size was put back to {} after {} increases in a row; {}", group.target,
-                        record.undone_growths, other.empty() ? "stop whatever else is setting it" : other.view())});
+    report(group, {group.id(), ScaleUpFailure::Kind::Undone, 0,
+                   fmt::format("its size was put back to {} after {} increases in a row; {}", group.target,
+                               record.undone_growths, group.reported->advice_on_other_scaler())});
   }
 
-  void warn_of_lost_machines(const GroupState& group) {
+  void warn_of_lost_machines(GroupState& group) {
     std::vector<Symbol> unexplained;
     for (const InstanceState& machine : group.machines) {
       if (machine.phase != InstancePhase::Lost || !machine.doubt.empty() || has_lost_its_node(machine, *group.record))
@@ -116,38 +114,38 @@ class FailurePlanner {
     }
     if (unexplained.empty()) return;
     plan_.warnings.push_back(
-        fmt::format("{} machines of {}, such as {}, have joined and have no Node here. They may belong to another "
-                    "cluster, so they are left alone; delete them, or stop managing that group",
-                    unexplained.size(), group.id(), unexplained.front()));
+        {"{} machines of {}, such as {}, have joined and have no Node here. They may belong to "
+         "another cluster, so they are left alone; delete them, or stop managing that group",
+         unexplained.size(), group.id(), unexplained.front()});
   }
 
   // With no machine named, the provider picks one if it has more than we know of.
   bool may_lower_blindly(const GroupState& group) const {
     const Group& reported = *group.reported;
     const GroupRecord& record = *group.record;
-    if (!reported.keeps_target.empty() || !group.cannot_shrink.empty()) return false;
+    if (!reported.keeps_target.empty() || !group.allowance.may_shrink()) return false;
     const Time ordered =
         std::min(record.unfilled_since.value_or(now_), record.open_order ? record.open_order->since : now_);
     // A Node's time has whole seconds.
-    return !reported.listing_may_lag || (record.unlisted_nodes.empty() && states_.newest_stranger + 1s <= ordered);
+    return !reported.listing_may_lag || (record.unlisted_nodes.empty() && states_.newest_unmanaged + 1s <= ordered);
   }
 
   // Places that look empty, and might be filled by nodes that the provider has never listed.
   int doubtful_places(const GroupState& group) const {
-    return std::min(group.record->unexplained, states_.stranger_workers);
+    return std::min(group.record->unexplained, states_.unmanaged_workers);
   }
 
-  bool withdraw_unfilled(GroupState& group) {
+  bool try_lower_unfilled_target(GroupState& group) {
     GroupRecord& record = *group.record;
     if (!record.unfilled_since) return false;
     const Duration allowed = group.reported->options.provision_time;
     const Time due = *record.unfilled_since + allowed;
     if (now_ < due) return false;
-    const int lowered = std::max(group.filled() + doubtful_places(group), group.reported->min_size);
+    const int lowered = std::max(group.filled() + doubtful_places(group), group.allowance.min_size);
     const bool possible =
         may_remove_ && !group.reported->rolling_out && lowered < group.target && may_lower_blindly(group);
-    // A withdrawal that comes after its back-off has ended starts another.
-    if (!record.back_off || record.back_off->failed < due || (possible && now_ >= record.back_off->until())) {
+    // A decrease that comes after its back-off has ended starts another.
+    if (!record.back_off || record.back_off->failed < due || (possible && record.back_off_at(now_) == nullptr)) {
       const int missing = group.target - group.filled();
       report(group, {group.id(), ScaleUpFailure::Kind::TimedOut, missing,
                      fmt::format("{} of its machines were not created within {}", missing, format_duration(allowed))});
@@ -155,34 +153,34 @@ class FailurePlanner {
     if (!possible) return false;
     plan_.decreases.push_back({group.id(), group.target, lowered});
     group.target = lowered;
-    record.recent_growth.reset();
     return true;
   }
 
   // Empty for a machine that may yet be of use.
-  std::string why_hopeless(const InstanceState& machine, const GroupState& group) {
-    if (machine.phase == InstancePhase::Failed) return "it failed: " + machine.instance->failure;
-    if (machine.phase == InstancePhase::Overdue) return "it never joined";
-    if (machine.phase != InstancePhase::Lost || !has_lost_its_node(machine, *group.record)) return {};
+  std::optional<Reason<Cancellation::Kind>> why_hopeless(const InstanceState& machine, const GroupState& group) {
+    using enum Cancellation::Kind;
+    if (machine.phase == InstancePhase::Failed) return {{Failed, {"it failed: {}", machine.instance->failure}}};
+    if (machine.phase == InstancePhase::Overdue) return {{NeverJoined, "it never joined"}};
+    if (machine.phase != InstancePhase::Lost || !has_lost_its_node(machine, *group.record)) return std::nullopt;
     const Time since = group.record->lost.at(machine.instance->id).since;
-    return deadline_.passed(since + group.reported->options.provision_time) ? "its Node has been deleted" : "";
+    if (!deadline_.passed(since + group.reported->options.provision_time)) return std::nullopt;
+    return {{NodeDeleted, "its Node has been deleted"}};
   }
 
   void cancel_machines(GroupState& group) {
-    if (!group.cannot_shrink.empty()) return;
+    if (!group.allowance.may_shrink()) return;
     int doubtful = doubtful_places(group);
     for (InstanceState& machine : group.machines) {
       const Instance& instance = *machine.instance;
-      std::string reason = why_hopeless(machine, group);
-      if (reason.empty() || machine.removing || !instance.pinned.empty() || group.target <= group.reported->min_size)
-        continue;
+      auto reason = why_hopeless(machine, group);
+      if (!reason || machine.removing || !instance.pinned.empty() || group.target <= group.allowance.min_size) continue;
       // In a partition, a machine that seems never to have joined may be running.
       if (!machine.doubt.empty() || (states_.mass_unready && !instance.provider_id.empty())) continue;
       const bool is_blind = group.reported->listing_may_lag && instance.provider_id.empty();
       if (is_blind && (doubtful-- > 0 || !may_lower_blindly(group))) continue;
       const bool has_node = machine.node_info != nullptr;
       plan_.cancellations.push_back({group.id(), instance.id,
-                                     has_node ? machine.node_info->node.name : instance.node_name, std::move(reason),
+                                     has_node ? machine.node_info->node.name : instance.node_name, std::move(*reason),
                                      instance.provider_id, has_node});
       machine.phase = InstancePhase::Leaving;
       --group.target;
@@ -203,20 +201,18 @@ FailurePlan plan_failures(GroupStates& states, const BackOffSettings& settings, 
   FailurePlanner planner(states, settings, may_remove, deadline);
   for (GroupState& group : states.groups) {
     planner.examine(group);
-    if (const std::optional<BackOff>& running = group.record->back_off) deadline.passed(running->until());
+    if (const BackOff* running = group.record->back_off_at(deadline.now())) deadline.wake_at(running->until());
   }
   return planner.take();
 }
 
-void back_off(GroupRecord& record, const BackOffSettings& settings, Time now, std::string code,
-              std::string_view message) {
-  Duration length = settings.initial;
-  if (record.back_off) {
-    // Machines of one order fail one after another; that is one failure, not many.
-    const bool running = now < record.back_off->until();
-    length = std::min(record.back_off->length * (running ? 1 : 2), settings.longest);
-  }
-  record.back_off = {now, length, std::move(code), shorten(message, 500)};
+BackOff& back_off(GroupRecord& record, const BackOffSettings& settings, Time now, std::string code,
+                  std::string_view message) {
+  // Machines of one order fail one after another; that is one failure, not many.
+  const int factor = record.back_off_at(now) != nullptr ? 1 : 2;
+  const Duration length =
+      record.back_off ? std::min(record.back_off->length * factor, settings.longest) : settings.initial;
+  return record.back_off.emplace(BackOff{now, length, std::move(code), shorten(message, 500)});
 }
 
 }  // namespace plimsoll

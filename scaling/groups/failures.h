@@ -1,4 +1,7 @@
 // Notices machines that will not arrive: backs their group off, and takes them out of the target.
+//
+// A machine that exists is cancelled by name. A place that the provider never filled can only be given up by lowering
+// the target, which lets the provider choose; so that is done only when no machine that we do not know of could go.
 #pragma once
 
 #include "scaling/groups/group_states.h"
@@ -6,42 +9,11 @@
 
 namespace plimsoll {
 
-struct ScaleUpFailure {
-  enum class Kind { MachineFailed, TimedOut, Undone };
-
-  GroupId group;
-  Kind kind = Kind::MachineFailed;
-  int machines = 0;
-  std::string message;
-};
-
-struct Cancellation {
-  GroupId group;
-  Symbol instance;
-  Symbol node;  // As far as it is known. It need not exist.
-  std::string reason;
-  std::string provider_id;
-  bool has_node = false;  // One that is not ready, and runs no workload.
-};
-
-// Lowers a target that the provider never filled.
-struct TargetDecrease {
-  GroupId group;
-  int from = 0;
-  int to = 0;
-};
-
-struct FailurePlan {
-  std::vector<ScaleUpFailure> failures;
-  std::vector<Cancellation> cancellations;
-  std::vector<TargetDecrease> decreases;
-  std::vector<std::string> warnings;
-};
-
 // `may_remove` is false while a cache may be stale. Each failure is reported once, however long its machine stays.
+// The states are left as they will be once the plan has been carried out.
 FailurePlan plan_failures(GroupStates& states, const BackOffSettings& settings, bool may_remove, Deadline& deadline);
 
-void back_off(GroupRecord& record, const BackOffSettings& settings, Time now, std::string code,
-              std::string_view message);
+BackOff& back_off(GroupRecord& record, const BackOffSettings& settings, Time now, std::string code,
+                  std::string_view message);
 
 }  // namespace plimsoll

@@ -16,6 +16,13 @@ constexpr Duration kUnexpectedTaintGrace = 30s;
 // How long a Node may take to reach the cache after its provider has named it.
 constexpr Duration kCacheGrace = 10s;
 
+// By its conditions and its taints.
+bool is_ready(const Node& node, const TaintSettings& taints) {
+  return node.ready && std::ranges::none_of(node.taints, [&](const Taint& taint) {
+           return taints.role_of(taint) == TaintRole::Starting;
+         });
+}
+
 bool is_still_settling(const InstanceState& machine, const GroupState& group, const TaintSettings& taints,
                        Deadline& deadline) {
   const Node& node = machine.node_info->node;
@@ -102,28 +109,18 @@ void follow_shrink_stop(GroupState& group) {
   std::optional<ShrinkStop>& stop = group.record->shrink_stop;
   if (reported.shrink_stop) stop = reported.shrink_stop;
   if (stop && stop->since <= reported.shrink_resumed) stop.reset();
-  group.cannot_shrink = stop ? stop->reason : reported.cannot_shrink;
 }
 
-// Once may be a person's change of mind. Twice is a tool that owns the number, and each round would cost a machine.
-void notice_undone_shrink(GroupState& group, Deadline& deadline) {
+void notice_undone_shrink(GroupState& group, Time now) {
   GroupRecord& record = *group.record;
   if (std::optional<RecentShrink>& shrink = record.recent_shrink; shrink && group.target > shrink->to) {
     shrink.reset();
     ++record.undone_shrinks;
-    record.last_undone_shrink = deadline.now();
-  } else if (shrink && deadline.now() > shrink->made + 1h) {
+    record.last_undone_shrink = now;
+  } else if (shrink && now > shrink->made + 1h) {
     shrink.reset();
     record.undone_shrinks = 0;
   }
-  if (record.undone_shrinks < 2 || !group.cannot_shrink.empty()) return;
-  const Time until =
-      record.last_undone_shrink + std::min<Duration>(10min * (1 << std::min(record.undone_shrinks - 2, 8)), 24h);
-  if (deadline.passed(until)) return;
-  const Symbol& other = group.reported->other_scaler;
-  group.cannot_shrink = fmt::format(
-      "{} does not shrink until {}, because its size was put back after {} decreases in a row; {}", group.id(),
-      format_time(until), record.undone_shrinks, other.empty() ? "stop whatever else is setting it" : other.view());
 }
 
 bool is_worker(const Node& node) {
@@ -166,41 +163,32 @@ Time GroupState::newest_instance() const {
   return newest;
 }
 
-const GroupState* GroupStates::find(const GroupId& id) const {
-  const auto found = std::ranges::find(groups, id, [](const GroupState& group) { return group.id(); });
-  return found != groups.end() ? &*found : nullptr;
-}
-
-bool is_ready(const Node& node, const TaintSettings& taints) {
-  return node.ready && std::ranges::none_of(node.taints, [&](const Taint& taint) {
-           return taints.role_of(taint) == TaintRole::Starting;
-         });
-}
-
-GroupStates observe_groups(const Cluster& cluster, std::span<const Group> groups,
-                           const std::set<Symbol>& instances_being_removed, const GroupStateSettings& settings,
-                           Record& record, Deadline& deadline) {
-  forget_missing_groups(groups, record, deadline.now());
+GroupStates observe_groups(const Cluster& cluster, Record& record, const PassInputs& inputs,
+                           const GroupStateSettings& settings, Deadline& deadline) {
+  forget_missing_groups(inputs.groups, record, deadline.now());
   GroupStates states{.zone_aliases = find_zone_aliases(cluster), .rates = settings.prices.rates};
-  for (const Group& reported : groups) {
+  for (const Group& reported : inputs.groups) {
     GroupState& group = states.groups.emplace_back(GroupState{&reported, &record.groups[reported.id]});
-    group.target = reported.target;
-    for (const Instance& instance : reported.instances) {
-      group.machines.push_back({.instance = &instance, .removing = instances_being_removed.contains(instance.id)});
+    for (const Resize* resize : inputs.resizing) {
+      if (resize->group == reported.id) group.resize = resize;
     }
+    group.first_target = group.target = group.resize != nullptr ? group.resize->to : reported.target;
+    for (const Instance& instance : reported.instances)
+      group.machines.push_back({.instance = &instance, .removing = inputs.removing.contains(instance.id)});
   }
-  for (const NodeInfo* stranger : find_nodes(cluster, states.groups)) {
-    states.newest_stranger = std::max(states.newest_stranger, stranger->node.created);
-    if (is_worker(stranger->node)) ++states.stranger_workers;
+  states.unmanaged = find_nodes(cluster, states.groups);
+  for (const NodeInfo* info : states.unmanaged) {
+    states.newest_unmanaged = std::max(states.newest_unmanaged, info->node.created);
+    if (is_worker(info->node)) ++states.unmanaged_workers;
   }
 
   Health overall;
   for (GroupState& group : states.groups) {
     judge_machines(group, cluster, settings.taints, deadline);
     follow_shrink_stop(group);
-    notice_undone_shrink(group, deadline);
+    notice_undone_shrink(group, deadline.now());
     if (const auto sample = learn_from_nodes(group, cluster, settings.taints)) {
-      group.node_template = std::make_unique<NodeTemplate>(group.id(), *sample, cluster, states.zone_aliases);
+      group.node_template = std::make_shared<NodeTemplate>(group.id(), *sample, cluster, states.zone_aliases);
     }
     group.price = settings.prices.of(group.id(), group.reported->price,
                                      group.node_template ? group.node_template->node().capacity : Resources());

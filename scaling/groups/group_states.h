@@ -1,16 +1,12 @@
 // Lays the providers' groups beside the cluster's nodes: which machine is in what state, and what a new one would be.
 //
-// A survey points into the cluster, the groups and the record, and holds for one pass.
+// The states point into the cluster, the groups and the record, and hold for one pass.
 #pragma once
 
-#include <memory>
-#include <span>
+#include <experimental/propagate_const>
 
 #include "scaling/groups/node_template.h"
-#include "scaling/model/price.h"
-#include "scaling/model/record.h"
-#include "scaling/settings.h"
-#include "scaling/state/cluster.h"
+#include "scaling/pass_inputs.h"
 
 namespace plimsoll {
 
@@ -36,27 +32,25 @@ struct InstanceState {
   bool removing = false;  // This process is at work on removing it, or on undoing that.
 };
 
-// What a group's template was made from.
-struct TemplateBasis {
-  Symbol node;  // The node that it copies, in words that follow "from". Empty if there is none.
-  bool has_hints = false;
-};
-
 struct GroupState {
-  const Group* reported = nullptr;  // By its provider.
-  GroupRecord* record = nullptr;
+  const Group* reported = nullptr;                          // By its provider.
+  std::experimental::propagate_const<GroupRecord*> record;  // So that a const state cannot write to it.
   std::vector<InstanceState> machines;
-  std::unique_ptr<NodeTemplate> node_template;  // Null when nothing tells the size of a node.
-  int target = 0;                               // With this pass's cancellations taken off.
-  int upcoming = 0;                             // Ordered, and with no node yet.
-  int held = 0;                                 // Places in the target that lingering deletions take up.
-  std::string cannot_shrink;                    // Why no machine of it may be removed. Empty if one may.
+  std::shared_ptr<const NodeTemplate> node_template;  // Null when nothing tells the size of a node.
+  const Resize* resize = nullptr;  // Its latest increase, if that is planned or on its way, and so not on record.
+  int first_target = 0;            // With the increases that are on their way.
+  int target = 0;                  // The same, with this pass's cancellations taken off.
+  int upcoming = 0;                // Ordered, and with no node yet.
+  int held = 0;                    // Places in the target that lingering deletions take up.
   bool healthy = true;
   bool withdrawing = false;  // Its target is being lowered for machines that will not arrive.
+  Allowance allowance;
   TemplateBasis basis;
   Price price;
 
   const GroupId& id() const { return reported->id; }
+  Time last_grown() const { return resize != nullptr ? resize->planned : record->last_grown; }
+  bool awaits_nodes() const { return upcoming + count(InstancePhase::Starting) > 0; }
   int count(InstancePhase phase) const;
   int live() const { return static_cast<int>(machines.size()) - count(InstancePhase::Leaving); }
   // The target at which the provider would create nothing.
@@ -71,19 +65,23 @@ struct GroupStates {
   // So many managed nodes are unready that the network is the likelier fault.
   bool mass_unready = false;
   Rates rates;
-  Time newest_stranger;      // When the latest node of no group joined.
-  int stranger_workers = 0;  // Ready nodes of no group, outside the control plane.
+  std::vector<const NodeInfo*> unmanaged;
+  Time newest_unmanaged;      // When the latest node of no group joined.
+  int unmanaged_workers = 0;  // Ready nodes of no group, outside the control plane.
 
   // Null if there is no such group.
-  const GroupState* find(const GroupId& id) const;
+  const GroupState* find(const GroupId& id) const { return find_in(groups, id); }
+  GroupState* find(const GroupId& id) { return find_in(groups, id); }
+
+ private:
+  static auto find_in(auto& all, const GroupId& id) -> decltype(all.data()) {
+    const auto found = std::ranges::find(all, id, &GroupState::id);
+    return found != all.end() ? &*found : nullptr;
+  }
 };
 
 // Also brings each group's record up to date with what its nodes show.
-GroupStates observe_groups(const Cluster& cluster, std::span<const Group> groups,
-                           const std::set<Symbol>& instances_being_removed, const GroupStateSettings& settings,
-                           Record& record, Deadline& deadline);
-
-// By its conditions and its taints.
-bool is_ready(const Node& node, const TaintSettings& taints);
+GroupStates observe_groups(const Cluster& cluster, Record& record, const PassInputs& inputs,
+                           const GroupStateSettings& settings, Deadline& deadline);
 
 }  // namespace plimsoll

@@ -195,7 +195,7 @@ bool is_current(const InstanceState& machine, const GroupRecord& record) {
   return !machine.instance->outdated && (!record.outdated_through || machine.created > *record.outdated_through);
 }
 
-void follow_spec(const GroupState& group) {
+void follow_spec(GroupState& group) {
   const Group& reported = *group.reported;
   GroupRecord& record = *group.record;
   const SpecKeys promised = keys_of(reported.hints);

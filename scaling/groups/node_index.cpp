@@ -98,11 +98,11 @@ std::vector<const NodeInfo*> find_nodes(const Cluster& cluster, std::span<GroupS
       if (machine.doubt.empty()) machine.doubt = doubt_about(machine, index, claimants);
     }
   }
-  std::vector<const NodeInfo*> strangers;
+  std::vector<const NodeInfo*> unmanaged;
   for (const auto& [name, info] : cluster.node_infos()) {
-    if (info.present && !claimants.contains(&info)) strangers.push_back(&info);
+    if (info.present && !claimants.contains(&info)) unmanaged.push_back(&info);
   }
-  return strangers;
+  return unmanaged;
 }
 
 }  // namespace plimsoll

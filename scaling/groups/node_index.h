@@ -1,4 +1,7 @@
 // Pairs each instance with its node.
+//
+// Equal provider ids pair first, and what is left pairs by node name or by the last part of the id. Two claims on one
+// node, or a second node that resembles an instance, put the machine in doubt, and such a machine is never removed.
 #pragma once
 
 #include "scaling/groups/group_states.h"

@@ -10,7 +10,7 @@ bool is_awaited(const InstanceState& machine) {
   return machine.phase == Booting || machine.phase == Overdue || machine.phase == Starting || machine.phase == Failed;
 }
 
-void follow_order(const GroupState& group, Time now) {
+void follow_order(GroupState& group, Time now) {
   int arrived = 0;
   Time last_arrival;
   for (const InstanceState& machine : group.machines) {
@@ -65,7 +65,7 @@ int count_held_places(const GroupState& group, Deadline& deadline) {
   return group.reported->rolling_out ? std::clamp(group.target - group.live(), 0, held) : held;
 }
 
-int count_upcoming(const GroupState& group, Deadline& deadline) {
+int count_upcoming(GroupState& group, Deadline& deadline) {
   GroupRecord& record = *group.record;
   const int booting = group.count(InstancePhase::Booting);
   // While nobody was looking, the target may have been filled and a machine lost again.

@@ -14,6 +14,6 @@ std::vector<InstanceState*> apply_order_deadline(GroupState& group, Deadline& de
 int count_held_places(const GroupState& group, Deadline& deadline);
 
 // Machines that the target asks for and the provider has not created count as upcoming only for the provision time.
-int count_upcoming(const GroupState& group, Deadline& deadline);
+int count_upcoming(GroupState& group, Deadline& deadline);
 
 }  // namespace plimsoll

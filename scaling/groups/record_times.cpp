@@ -20,9 +20,9 @@ void end_if_beyond(Time& end, Duration longest, Time now) {
   if (end > now + longest + kSlack) end = now;
 }
 
-void correct(GroupRecord& group, const LongestWaits& longest, Time now) {
+void correct(GroupRecord& group, Duration longest_back_off, Time now) {
   if (group.back_off && group.back_off->failed > now + kSlack) group.back_off.reset();
-  if (group.back_off) group.back_off->length = std::min(group.back_off->length, longest.back_off);
+  if (group.back_off) group.back_off->length = std::min(group.back_off->length, longest_back_off);
   // That failure is not worth a pause of hours that starts now.
   if (group.last_failed_removal > now + kSlack) group.failed_removals = 0;
   for (Time* time : {&group.last_grown, &group.last_shrunk, &group.last_failed_removal}) not_after(*time, now);
@@ -43,18 +43,22 @@ void correct(ConsolidationRecord& consolidation, Time now) {
 
 }  // namespace
 
-void correct_impossible_times(Record& record, std::span<const Group> groups, const LongestWaits& longest, Time now) {
-  for (auto& [id, group] : record.groups) correct(group, longest, now);
+void correct_impossible_times(Record& record, std::span<const Group> groups, const ScalingSettings& settings,
+                              Time now) {
+  const Duration longest_back_off = std::max(settings.back_off.initial, settings.back_off.longest);
+  for (auto& [id, group] : record.groups) correct(group, longest_back_off, now);
   for (const Group& group : groups) {
     GroupRecord& entry = record.groups[group.id];
     not_after(entry.outdated_through, now + group.clock_lead);
     not_after(entry.blamed_through, now + group.clock_lead);
   }
-  for (auto& [uid, pod] : record.pods) end_if_beyond(pod.held_until, longest.back_off, now);
+  for (auto& [uid, pod] : record.pods) end_if_beyond(pod.held_until, longest_back_off, now);
   for (auto& [uid, node] : record.nodes) {
     not_after(node.unneeded_since, now);
     end_if_beyond(node.retry_after,
-                  std::max<Duration>(longest.node_retry, node.wasted_drains > 1 ? NodeRecord::kLongestPeace : 1h), now);
+                  std::max<Duration>(settings.scale_down.recheck_after_failure,
+                                     node.wasted_drains > 1 ? NodeRecord::kLongestPeace : 1h),
+                  now);
   }
   correct(record.consolidation, now);
 }

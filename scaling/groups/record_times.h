@@ -4,17 +4,12 @@
 #include <span>
 
 #include "scaling/model/record.h"
+#include "scaling/settings.h"
 
 namespace plimsoll {
 
-// How far ahead the flags let a wait end.
-struct LongestWaits {
-  Duration back_off{};
-  Duration node_retry{};
-};
-
 // What is said to have happened in the future counts as happening now, so no node goes sooner than it should.
 // A wait that ends later than any could is over.
-void correct_impossible_times(Record& record, std::span<const Group> groups, const LongestWaits& longest, Time now);
+void correct_impossible_times(Record& record, std::span<const Group> groups, const ScalingSettings& settings, Time now);
 
 }  // namespace plimsoll

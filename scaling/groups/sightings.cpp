@@ -6,11 +6,11 @@ namespace plimsoll {
 namespace {
 
 bool is_in_service(const NodeInfo* info) {
-  return info != nullptr && info->node.kubelet_ready && find_taint(info->node.taints, kToBeDeletedTaint) == nullptr;
+  return info != nullptr && info->node.kubelet_ready && !info->node.has_removal_taint();
 }
 
 // `dropped` holds the sightings of the instances that are no longer listed.
-void note_unlisted_nodes(const GroupState& group, const absl::flat_hash_map<Symbol, Symbol>& dropped,
+void note_unlisted_nodes(GroupState& group, const absl::flat_hash_map<Symbol, Symbol>& dropped,
                          const Cluster& cluster) {
   std::set<Symbol>& unlisted = group.record->unlisted_nodes;
   for (const auto& [instance, node] : dropped) unlisted.insert(node);
@@ -22,7 +22,7 @@ void note_unlisted_nodes(const GroupState& group, const absl::flat_hash_map<Symb
 }
 
 // A list that is short from the start has never shown the instances that it lacks.
-void note_unexplained_places(const GroupState& group) {
+void note_unexplained_places(GroupState& group) {
   GroupRecord& record = *group.record;
   if (!group.reported->set_aside.empty()) return;
   const auto is_listed = [](const Instance& instance) {
@@ -36,7 +36,7 @@ void note_unexplained_places(const GroupState& group) {
 
 }  // namespace
 
-void note_sightings(const GroupState& group, const Cluster& cluster, Time now) {
+void note_sightings(GroupState& group, const Cluster& cluster, Time now) {
   GroupRecord& record = *group.record;
   absl::flat_hash_map<Symbol, Symbol> earlier = std::exchange(record.nodes_seen, {});
   std::map<Symbol, LostMachine> lost_earlier = std::exchange(record.lost, {});

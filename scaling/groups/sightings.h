@@ -9,7 +9,7 @@
 namespace plimsoll {
 
 // Brings the record's sightings, lost machines and unlisted nodes up to date. The machines must have their nodes.
-void note_sightings(const GroupState& group, const Cluster& cluster, Time now);
+void note_sightings(GroupState& group, const Cluster& cluster, Time now);
 
 // Its Node is known to have been deleted.
 bool has_lost_its_node(const InstanceState& machine, const GroupRecord& record);

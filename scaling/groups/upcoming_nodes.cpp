@@ -34,7 +34,7 @@ void expect_driver_labels(Simulation& simulation, const NodeInfo& info, const Gr
 // An evicted pod would hold back its own replacement, by anti-affinity or an exclusive volume, only until it has
 // stopped.
 void drop_evicted_pods(Simulation& simulation, const NodeInfo& info) {
-  if (find_taint(info.node.taints, kToBeDeletedTaint) == nullptr) return;
+  if (!info.node.has_removal_taint()) return;
   for (const Pod* pod : std::vector(info.pods)) {
     if (pod->terminating()) simulation.unplace(*pod, info);
   }
@@ -46,10 +46,22 @@ bool is_nominated(const Pod& pod, const Cluster& cluster) {
 
 }  // namespace
 
+std::optional<Reason<NoScaleUpReason>> why_not_pending(const Pod& pod, const Cluster& cluster) {
+  using enum NoScaleUpReason;
+  if (pod.terminating()) return {{Terminating, "it is being deleted"}};
+  if (pod.shape->belongs_to_node()) return {{BelongsToNode, "it belongs to one node"}};
+  if (cluster.is_expendable(*pod.shape))
+    return {{Expendable, "its priority is below --expendable-pods-priority-cutoff"}};
+  if (is_nominated(pod, cluster)) return {{Nominated, {"it is nominated to node {}", pod.nominated_node}}};
+  if (!pod.unschedulable)
+    return {{NotUnschedulable, "it is gated, or no allowed scheduler has marked it unschedulable"}};
+  return std::nullopt;
+}
+
 std::vector<const Pod*> pending_pods(const Cluster& cluster) {
   std::vector<const Pod*> pods;
   for (const Pod* pod : cluster.waiting_pods()) {
-    if (pod->unschedulable && !pod->shape->belongs_to_node() && !is_nominated(*pod, cluster)) pods.push_back(pod);
+    if (!why_not_pending(*pod, cluster)) pods.push_back(pod);
   }
   std::ranges::stable_sort(pods, std::greater(), [](const Pod* pod) { return pod->shape->priority.value_or(0); });
   return pods;

@@ -20,7 +20,10 @@ struct UpcomingNodes {
 // Also puts each nominated pod on its node.
 UpcomingNodes simulate_upcoming_nodes(Simulation& simulation, const GroupStates& states, Deadline& deadline);
 
-// Unschedulable pods that need a node and are nominated to none, highest priority first.
+// Empty if the pod, which has no node, is waiting for one to be found.
+std::optional<Reason<NoScaleUpReason>> why_not_pending(const Pod& pod, const Cluster& cluster);
+
+// Highest priority first.
 std::vector<const Pod*> pending_pods(const Cluster& cluster);
 
 }  // namespace plimsoll

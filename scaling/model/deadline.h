@@ -14,9 +14,12 @@ class Deadline {
   Time now() const { return now_; }
   Time earliest() const { return earliest_; }
 
-  // Remembers the time if it is still ahead.
-  bool passed(Time time) {
+  void wake_at(Time time) {
     if (time > now_) earliest_ = std::min(earliest_, time);
+  }
+  // If it has not, the pass asks to be woken then.
+  bool passed(Time time) {
+    wake_at(time);
     return time <= now_;
   }
 

@@ -119,6 +119,9 @@ struct Group {
     set_aside = fmt::format("its {} is {}, above the limit of {}; correct it",
                             target > kLargest ? "size" : "minimum size", std::max(target, min_size), kLargest);
   }
+  Symbol advice_on_other_scaler() const {
+    return other_scaler.empty() ? "stop whatever else is setting it" : other_scaler;
+  }
   bool operator==(const Group&) const = default;
 };
 

@@ -1,5 +1,7 @@
 #include "scaling/model/limits.h"
 
+#include <array>
+
 namespace plimsoll {
 namespace {
 
@@ -24,6 +26,11 @@ int64_t count_gpus(const Resources& resources) {
   return gpus;
 }
 
+const char* flag_of(Limit limit) {
+  return std::array{"--max-nodes-total", "--cores-total", "--memory-total", "--gpu-total"}.at(
+      static_cast<size_t>(limit));
+}
+
 void ClusterTotals::add(const Node& node, int64_t times) {
   nodes_ += times;
   if (!has_real_capacity(node)) return;
@@ -33,25 +40,25 @@ void ClusterTotals::add(const Node& node, int64_t times) {
   if (type != nullptr && limits_->gpus.contains(*type)) gpus_[*type] += times * count_gpus(node.capacity);
 }
 
-const char* ClusterTotals::exceeded_by(const Node& node) const {
+std::optional<Limit> ClusterTotals::exceeded_by(const Node& node) const {
   ClusterTotals after = *this;
   after.add(node);
-  if (limits_->max_nodes > 0 && after.nodes_ > limits_->max_nodes) return "--max-nodes-total";
-  if (cores(after.millicores_) > static_cast<double>(limits_->cores.max)) return "--cores-total";
-  if (gibibytes(after.memory_) > static_cast<double>(limits_->memory_gib.max)) return "--memory-total";
+  if (limits_->max_nodes > 0 && after.nodes_ > limits_->max_nodes) return Limit::Nodes;
+  if (cores(after.millicores_) > static_cast<double>(limits_->cores.max)) return Limit::Cores;
+  if (gibibytes(after.memory_) > static_cast<double>(limits_->memory_gib.max)) return Limit::Memory;
   const auto gpus = after.gpus_.find(node.labels.get(limits_->gpu_label));
-  if (gpus != after.gpus_.end() && gpus->second > limits_->gpus.at(gpus->first).max) return "--gpu-total";
-  return nullptr;
+  if (gpus != after.gpus_.end() && gpus->second > limits_->gpus.at(gpus->first).max) return Limit::Gpus;
+  return std::nullopt;
 }
 
-const char* ClusterTotals::undercut_without(const Node& node) const {
+std::optional<Limit> ClusterTotals::undercut_without(const Node& node) const {
   ClusterTotals after = *this;
   after.add(node, -1);
-  if (cores(after.millicores_) < static_cast<double>(limits_->cores.min)) return "--cores-total";
-  if (gibibytes(after.memory_) < static_cast<double>(limits_->memory_gib.min)) return "--memory-total";
+  if (cores(after.millicores_) < static_cast<double>(limits_->cores.min)) return Limit::Cores;
+  if (gibibytes(after.memory_) < static_cast<double>(limits_->memory_gib.min)) return Limit::Memory;
   const auto gpus = after.gpus_.find(node.labels.get(limits_->gpu_label));
-  if (gpus != after.gpus_.end() && gpus->second < limits_->gpus.at(gpus->first).min) return "--gpu-total";
-  return nullptr;
+  if (gpus != after.gpus_.end() && gpus->second < limits_->gpus.at(gpus->first).min) return Limit::Gpus;
+  return std::nullopt;
 }
 
 }  // namespace plimsoll

@@ -20,15 +20,18 @@ struct ClusterLimits {
   Symbol gpu_label;
 };
 
+enum class Limit { Nodes, Cores, Memory, Gpus };
+const char* flag_of(Limit limit);
+
 class ClusterTotals {
  public:
   explicit ClusterTotals(const ClusterLimits& limits) : limits_(&limits) {}
 
   void add(const Node& node, int64_t times = 1);
-  // The flag that one more such node would break, or null.
-  const char* exceeded_by(const Node& node) const;
-  // The flag that losing this node would break, or null.
-  const char* undercut_without(const Node& node) const;
+  // The maximum that one more such node would break.
+  std::optional<Limit> exceeded_by(const Node& node) const;
+  // The minimum that losing this node would break.
+  std::optional<Limit> undercut_without(const Node& node) const;
 
  private:
   const ClusterLimits* limits_;

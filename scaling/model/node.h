@@ -48,6 +48,8 @@ struct Node {
   bool kubelet_ready = false;  // By the Ready condition alone.
   Time ready_changed;
 
+  // Whoever is removing it.
+  bool has_removal_taint() const { return find_taint(taints, kToBeDeletedTaint) != nullptr; }
   bool operator==(const Node&) const = default;
 };
 

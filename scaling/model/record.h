@@ -120,6 +120,7 @@ struct GroupRecord {
 
   // The rest is not stored.
   absl::flat_hash_map<Symbol, Symbol> nodes_seen;  // By instance. Empty for one that was seen before it joined.
+  Time last_asked_to_grow;                         // Whatever the answer was.
   std::optional<RecentGrowth> recent_growth;
   int undone_growths = 0;  // In a row.
   std::optional<RecentShrink> recent_shrink;
@@ -127,6 +128,8 @@ struct GroupRecord {
   Time last_undone_shrink;
   bool listing_seen = false;
 
+  // Null unless the group is backing off at that time.
+  const BackOff* back_off_at(Time now) const { return back_off && now < back_off->until() ? &*back_off : nullptr; }
   bool operator==(const GroupRecord&) const = default;
 };
 
@@ -146,6 +149,8 @@ struct PodRecord {
   bool is_overdue(Deadline& deadline) const { return fits_since && deadline.passed(*fits_since + 1min); }
   bool operator==(const PodRecord&) const = default;
 };
+
+using PodRecords = std::map<std::string, PodRecord>;  // By UID.
 
 struct NodeRecord {
   std::optional<Time> unneeded_since;
@@ -196,7 +201,7 @@ struct ConsolidationRecord {
 
 struct Record {
   std::map<GroupId, GroupRecord> groups;
-  std::map<std::string, PodRecord> pods;    // By UID.
+  PodRecords pods;
   std::map<std::string, NodeRecord> nodes;  // By UID.
   ConsolidationRecord consolidation;
 

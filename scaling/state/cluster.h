@@ -54,6 +54,7 @@ class Cluster {
   Storage storage;
   Table<DaemonSet> daemon_sets;
   Table<DisruptionBudget> budgets;
+  bool knows_budgets = true;  // False while they cannot be read.
   Workloads workloads;
 
   // Includes nodes that are not present.

@@ -11,25 +11,34 @@ namespace {
 // Ways to put pods on the nodes that are on their way.
 class UpcomingRoom {
  public:
-  UpcomingRoom(Placer& placer, const UpcomingNodes& nodes, const Record& record)
-      : placer_(placer), record_(record), groups_(nodes.groups) {
+  UpcomingRoom(Placer& placer, const UpcomingNodes& nodes, const PodRecords& pods,
+               std::span<const Resize* const> resizing)
+      : placer_(placer), groups_(nodes.groups) {
     std::ranges::stable_sort(groups_, {}, [](const UpcomingNodes::OfGroup& upcoming) {
-      return std::pair(upcoming.group->record->last_grown, upcoming.group->record->purchase_rank);
+      const GroupState& group = *upcoming.group;
+      return std::pair(group.last_grown(), group.resize != nullptr ? group.resize->rank : group.record->purchase_rank);
     });
+    std::map<std::string_view, std::pair<GroupId, int>> unanswered;
+    for (const Resize* resize : resizing) {
+      for (size_t i = 0; i < resize->pods.size(); ++i)
+        unanswered[resize->pods[i].uid] = {resize->group, resize->slots[i]};
+    }
+    for (PodBatch* batch : placer.open_batches()) {
+      for (const Pod* pod : batch->unplaced()) {
+        if (const auto sent = unanswered.find(pod->uid); sent != unanswered.end()) {
+          bought_[sent->second.first][sent->second.second].push_back(batch);
+        } else if (const auto entry = pods.find(pod->uid); entry != pods.end()) {
+          bought_[entry->second.group][entry->second.slot].push_back(batch);
+        }
+      }
+    }
   }
 
   // Pods that were packed on one node share one again. No other way is sure to repeat a tight packing.
   void as_packed() {
-    absl::flat_hash_map<GroupId, std::map<int, PodBatches>> slots;
-    for (PodBatch* batch : placer_.open_batches()) {
-      for (const Pod* pod : batch->unplaced()) {
-        if (const auto entry = record_.pods.find(pod->uid); entry != record_.pods.end())
-          slots[entry->second.group][entry->second.slot].push_back(batch);
-      }
-    }
     for (const UpcomingNodes::OfGroup& upcoming : groups_) {
       auto info = upcoming.node_infos.begin();
-      for (const auto& [slot, batches] : slots[upcoming.group->id()]) {
+      for (const auto& [slot, batches] : bought_[upcoming.group->id()]) {
         if (info == upcoming.node_infos.end()) break;
         for (PodBatch* batch : batches) placer_.load(*batch, **info, 1);
         ++info;
@@ -40,14 +49,13 @@ class UpcomingRoom {
 
   // Each group first takes the pods that it was grown for, as far as this process remembers.
   void as_bought() {
-    absl::flat_hash_map<GroupId, NodeFiller::Quotas> quotas;
-    for (const PodBatch* batch : placer_.open_batches()) {
-      for (const Pod* pod : batch->unplaced()) {
-        if (const auto entry = record_.pods.find(pod->uid); entry != record_.pods.end())
-          ++quotas[entry->second.group][batch];
+    for (const UpcomingNodes::OfGroup& upcoming : groups_) {
+      NodeFiller::Quotas quotas;
+      for (const auto& [slot, batches] : bought_[upcoming.group->id()]) {
+        for (const PodBatch* batch : batches) ++quotas[batch];
       }
+      fill(upcoming, &quotas);
     }
-    for (const UpcomingNodes::OfGroup& upcoming : groups_) fill(upcoming, &quotas[upcoming.group->id()]);
     in_order();
   }
 
@@ -86,19 +94,18 @@ class UpcomingRoom {
   }
 
   Placer& placer_;
-  const Record& record_;
   std::vector<UpcomingNodes::OfGroup> groups_;
+  absl::flat_hash_map<GroupId, std::map<int, PodBatches>> bought_;  // By slot, once for each pod.
 };
 
 }  // namespace
 
-void use_free_room(Placer& placer, const UpcomingNodes& nodes, const Record& record) {
+void use_free_room(Placer& placer, const UpcomingNodes& nodes, const PodRecords& pods,
+                   std::span<const Resize* const> resizing) {
   placer.fill(placer.open_batches(), nodes.existing);
   if (nodes.groups.empty()) return;
 
-  // The nodes on their way were bought for these very pods, and a worse packing now would buy again.
-  // So several are tried, until one places every pod that can be placed.
-  UpcomingRoom room(placer, nodes, record);
+  UpcomingRoom room(placer, nodes, pods, resizing);
   const auto could_use_them = [&](const PodBatch* batch) {
     return std::ranges::any_of(nodes.groups, [&](const UpcomingNodes::OfGroup& upcoming) {
       return batch->fitter.fits_alone(upcoming.group->node_template->node_info());

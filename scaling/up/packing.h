@@ -1,4 +1,7 @@
-// The order in which pods are packed onto a new node.
+// The order in which pods are packed onto a new node: first fit decreasing, one node at a time.
+//
+// Batches of one size share a shelf, and the shelves are sorted largest first. An index over their needs jumps to the
+// next shelf that the node still has room for, so filling a node does not look at every batch.
 #pragma once
 
 #include <set>

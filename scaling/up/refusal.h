@@ -6,17 +6,11 @@
 
 namespace plimsoll {
 
-struct Refusal {
-  GroupId group;
-  Obstacle obstacle = Obstacle::DoesNotFit;
-  std::string reason;
-  // When the pod does not fit: the rule, and the label, taint or resource that it stumbled on, if there is one.
-  std::optional<Rule> rule;
-  Symbol subject;
-};
-
 // Empty if one more node of the group could be bought, and would take the pod.
-std::optional<Refusal> refusal_of(const GroupState& group, const Fitter& fitter, Simulation& simulation,
-                                  const RemainingQuota& quota);
+std::optional<Refusal> refusal_of(const GroupState& group, const SharedShape& shape, const Fitter& fitter,
+                                  Simulation& simulation, const RemainingQuota& quota);
+
+// The template is null for a rejection that holds on every node.
+Sentence sentence_for(Rejection rejection, SharedShape shape, std::shared_ptr<const NodeTemplate> node_template);
 
 }  // namespace plimsoll

@@ -1,70 +1,64 @@
 #include "scaling/up/remaining_quota.h"
 
+#include <limits>
+
 namespace plimsoll {
 
 RemainingQuota::RemainingQuota(const Cluster& cluster, const GroupStates& states, const ClusterLimits& limits,
-                               int max_new_nodes, Time now)
+                               int max_new_nodes)
     : first_(states.groups.data()),
       totals_(limits),
       taken_(states.groups.size()),
-      new_nodes_left_(max_new_nodes > 0 ? max_new_nodes : std::numeric_limits<int>::max()),
-      now_(now) {
+      new_nodes_left_(max_new_nodes > 0 ? max_new_nodes : std::numeric_limits<int>::max()) {
   for (const auto& [name, info] : cluster.node_infos()) {
     if (info.present) totals_.add(info.node);
   }
-  for (const GroupState& group : states.groups) {
+  for (const GroupState& group : states.groups)
     totals_.add(group.node_template ? group.node_template->node() : Node(), group.upcoming);
-  }
 }
 
 std::optional<Obstacle> RemainingQuota::obstacle(const GroupState& group) const {
-  const Group& reported = *group.reported;
-  if (!reported.set_aside.empty()) return Obstacle::SetAside;
-  if (!group.node_template) return Obstacle::NoTemplate;
-  if (!group.healthy) return Obstacle::Unhealthy;
-  if (group.withdrawing || (group.record->back_off && now_ < group.record->back_off->until()))
-    return Obstacle::BackedOff;
+  if (group.allowance.no_growth) return group.allowance.no_growth->code;
   // Growing never writes less than the live machines, and that number must not be above the maximum either.
-  const bool too_many_live = std::ssize(group.machines) > reported.max_size && group.live() > reported.max_size;
-  if (size(group) >= reported.max_size || too_many_live) return Obstacle::AtMaximum;
-  if (totals_.exceeded_by(group.node_template->node()) != nullptr) return Obstacle::ClusterLimit;
+  const int most = group.allowance.max_size;
+  if (size(group) >= most || (std::ssize(group.machines) > most && group.live() > most)) return Obstacle::AtMaximum;
+  if (totals_.exceeded_by(group.node_template->node())) return Obstacle::ClusterLimit;
   if (new_nodes_left_ == 0) return Obstacle::PassLimit;
   return std::nullopt;
 }
 
-std::string RemainingQuota::describe(Obstacle obstacle, const GroupState& group) const {
-  const Group& reported = *group.reported;
-  switch (obstacle) {
-    case Obstacle::SetAside:
-      return reported.set_aside;
-    case Obstacle::NoTemplate:
-      return "the size of its nodes is unknown: " + reported.hints_problem;
-    case Obstacle::Unhealthy:
-      return "too many of its nodes are unready";
-    case Obstacle::BackedOff: {
-      const BackOff back_off = group.record->back_off.value_or(BackOff());
-      if (now_ >= back_off.until()) return "machines that will not arrive are being taken out of it";
-      return fmt::format("in back-off until {} because {}", format_time(back_off.until()), back_off.message);
-    }
-    case Obstacle::AtMaximum:
-      if (group.held > 0)
-        return fmt::format("at its maximum size of {}, with {} machines stuck in deletion", reported.max_size,
-                           group.held);
-      return fmt::format("at its maximum size of {}", reported.max_size);
-    case Obstacle::ClusterLimit:
-      return fmt::format("one more node would exceed {}", totals_.exceeded_by(group.node_template->node()));
-    case Obstacle::PassLimit:
-      return "this pass has reached --max-nodes-per-scaleup";
-    case Obstacle::DoesNotFit:
-      break;
-  }
-  return "the pod does not fit its nodes";
+std::optional<Refusal> RemainingQuota::refusal(const GroupState& group) const {
+  const std::optional<Obstacle> found = obstacle(group);
+  if (!found) return std::nullopt;
+  const auto because = [&](Sentence why, std::optional<Limit> limit = std::nullopt) {
+    return Refusal{group.id(), *found, std::move(why), limit};
+  };
+  const int most = group.allowance.max_size;
+  if (group.allowance.no_growth) return because(group.allowance.no_growth->why);
+  if (found == Obstacle::AtMaximum && group.held > 0)
+    return because({"at its maximum size of {}, with {} machines stuck in deletion", most, group.held});
+  if (found == Obstacle::AtMaximum) return because({"at its maximum size of {}", most});
+  if (const std::optional<Limit> limit = totals_.exceeded_by(group.node_template->node()))
+    return because({"one more node would exceed {}", flag_of(*limit)}, limit);
+  return because("this pass has reached --max-nodes-per-scaleup");
 }
 
 void RemainingQuota::take(const GroupState& group) {
   ++taken_[index_of(group)];
   --new_nodes_left_;
   totals_.add(group.node_template->node());
+}
+
+Resize RemainingQuota::resize_for(const GroupState& group, Time now, Resize resize) const {
+  resize.group = group.id();
+  resize.from = group.target;
+  resize.to = std::max(size(group), group.live());  // A lower number would tell the provider to remove machines.
+  resize.nodes = taken(group);
+  resize.max_size = group.allowance.max_size;
+  resize.node_template = group.node_template;
+  resize.planned = now;
+  resize.newest_instance = group.newest_instance();
+  return resize;
 }
 
 }  // namespace plimsoll

@@ -90,7 +90,7 @@ std::vector<Option> RoundPlanner::try_groups(bool sharing_trials) {
   absl::flat_hash_map<const GroupState*, Option> unhindered;  // Trials that no limit cut short.
   std::vector<Option> options;
   for (const GroupState& group : states_.groups) {
-    if (quota_.obstacle(group)) continue;
+    if (!quota_.may_grow(group)) continue;
     const PodBatches batches = suited_to(group);
     if (batches.empty()) continue;
     const GroupState* first = sharing_trials ? equivalents.first_like(group, batches) : &group;
@@ -113,7 +113,7 @@ std::vector<Option> RoundPlanner::try_groups(bool sharing_trials) {
 bool RoundPlanner::has_room(const GroupState& group, const Option& option) const {
   RemainingQuota quota = quota_;
   for (int node = 0; node < option.nodes; ++node) {
-    if (quota.obstacle(group)) return false;
+    if (!quota.may_grow(group)) return false;
     quota.take(group);
   }
   return true;
@@ -122,7 +122,7 @@ bool RoundPlanner::has_room(const GroupState& group, const Option& option) const
 RoundPlanner::Outcome RoundPlanner::pack(const GroupState& lead, const PodBatches& batches) {
   const Family family = family_of(lead, batches);
   const Checkpoint before = trial_.checkpoint();
-  const auto is_full = [&](const GroupState* group) { return quota_.obstacle(*group).has_value(); };
+  const auto is_full = [&](const GroupState* group) { return !quota_.may_grow(*group); };
   if (try_place_all(family, batches, Packing::LargestFirst) || !std::ranges::all_of(family, is_full))
     return Outcome::Unhindered;
   if (batches.size() == 1) return Outcome::CutShort;
@@ -159,7 +159,7 @@ RoundPlanner::Family RoundPlanner::family_of(const GroupState& lead, const PodBa
   if (!balance_.enabled) return family;
   const Time waiting_since = oldest_waiting(batches);
   for (const GroupState& group : states_.groups) {
-    if (&group != &lead && !quota_.obstacle(group) && !failure_since(group, waiting_since) &&
+    if (&group != &lead && quota_.may_grow(group) && !failure_since(group, waiting_since) &&
         std::ranges::all_of(batches, [&](const PodBatch* batch) { return trial_.suits(group, *batch); }) &&
         are_similar(lead, group, balance_, states_.zone_aliases)) {
       family.push_back(&group);

@@ -4,19 +4,17 @@
 
 #include "scaling/up/free_room.h"
 #include "scaling/up/landing.h"
-#include "scaling/up/price/cheapest.h"
-#include "scaling/up/round_planner.h"
-#include "support/text.h"
+#include "scaling/up/refusal.h"
+#include "scaling/up/wave_wait.h"
 
 namespace plimsoll {
 namespace {
 
-std::string summarise(const Node& node) {
-  std::string text =
-      fmt::format("{}/{}, {} CPUs, {}", node.labels.get(kOsLabel), node.labels.get(kArchLabel),
-                  format_amount(kCpu, node.capacity.cpu()), format_amount(kMemory, node.capacity.memory()));
-  if (const int64_t gpus = count_gpus(node.capacity); gpus > 0) text += fmt::format(", {} GPUs", gpus);
-  return text;
+std::vector<PodRef> refs_of(std::span<const Pod* const> pods) {
+  std::vector<PodRef> refs;
+  refs.reserve(pods.size());
+  for (const Pod* pod : pods) refs.push_back(PodRef::of(*pod));
+  return refs;
 }
 
 bool has_ready_node(const Cluster& cluster) {
@@ -25,209 +23,211 @@ bool has_ready_node(const Cluster& cluster) {
   });
 }
 
+Reason<NoScaleUpReason> awaiting_wave() {
+  return {NoScaleUpReason::AwaitingWave,
+          "nodes are bought in waves, and it waits until the scheduler has filled the last one (--max-wave-wait)"};
+}
+
 class ScaleUpPlanner {
  public:
-  ScaleUpPlanner(Cluster& cluster, const GroupStates& states, const ScaleUpSettings& settings, Landings& landings,
-                 Deadline& deadline, std::span<const Pod* const> pending)
-      : states_(states),
-        settings_(settings),
-        landings_(landings),
-        deadline_(deadline),
-        simulation_(cluster),
-        upcoming_(simulate_upcoming_nodes(simulation_, states, deadline)),
-        quota_(cluster, states, settings.limits, settings.max_nodes_per_pass, deadline.now()),
-        placer_(simulation_, pending) {}
+  ScaleUpPlanner(const Pass& pass, PodRecords& pods, MissedLandings& landings, ScaleUpPlan& plan)
+      : pass_(pass), pods_(pods), landings_(landings), plan_(plan) {}
 
-  ScaleUpPlan plan(const Record& record, uint64_t seed) {
-    if (settings_.enforce_min_size) restore_minimum_sizes();
-    const Placer::Mark start = placer_.mark();
-    use_free_room(placer_, upcoming_, record);
-    note_free_placements(start);
-    set_aside_held_pods();
+  void reach_minimum(const GroupState& group) {
+    std::vector<const NodeInfo*> added;
+    while (quota_.size(group) < group.allowance.min_size && quota_.may_grow(group)) {
+      quota_.take(group);
+      added.push_back(&simulation_.add_copy(group.node_template->node_info()));
+    }
+    if (!added.empty()) upcoming_.groups.push_back({&group, std::move(added)});
+  }
 
-    const Placer::Mark before_buying = placer_.mark();
-    ScaleUpTrial trial(placer_, states_, quota_);
-    const OrderKind order = buy(trial, seed);
-    write_resizes(trial.purchases(), placer_.placements_since(before_buying));
-    if (order != OrderKind::Plain) begin_wave(order, trial, placer_.placements_since(start));
-    for (const PodBatch* batch : placer_.open_batches()) {
-      if (order == OrderKind::RehearsedWave && !trial.suitable(*batch).empty()) {
-        plan_.unserved.push_back({{batch->unplaced().begin(), batch->unplaced().end()}, Landings::kAwaitingWave});
+  void serve(const DemandItem& item) {
+    Placer placer(simulation_, item.pods);
+    const Placer::Mark start = placer.mark();
+    use_free_room(placer, upcoming_, pods_, pass_.inputs.resizing);
+    note_fitting(placer.placements_since(start));
+    for (PodBatch* batch : placer.open_batches()) drop_held_pods(*batch);
+
+    ScaleUpTrial trial(placer, pass_.states, quota_);
+    const OrderKind order = buy(item, trial);
+    const std::vector<const Pod*> on_other_nodes = note_purchases(item, trial, placer.placements_since(start));
+    if (order != OrderKind::Plain) begin_wave(on_other_nodes);
+    for (const PodBatch* batch : placer.open_batches()) {
+      if (order == OrderKind::RehearsedWave && !trial.suitable(*batch).empty()) {  // Left out on purpose.
+        begin_wave(batch->unplaced());
+        plan_.unserved.push_back({awaiting_wave(), refs_of(batch->unplaced())});
       } else {
         explain(*batch);
       }
     }
-    return std::move(plan_);
+  }
+
+  void write_resizes() {
+    for (const GroupState& group : pass_.states.groups) {
+      if (quota_.taken(group) > 0)
+        plan_.resizes.push_back(quota_.resize_for(group, pass_.inputs.now, std::move(orders_[&group])));
+    }
   }
 
  private:
-  OrderKind buy(ScaleUpTrial& trial, uint64_t seed) {
-    const bool priced =
-        std::ranges::any_of(states_.groups, [](const GroupState& group) { return !group.price.is_estimate(); });
-    const std::vector<Expander> automatic{priced ? Expander::Price : Expander::LeastWaste};
-    ExpanderChain expanders(settings_.expanders.empty() ? automatic : settings_.expanders, settings_.priorities, seed);
-    if (!expanders.wants_cheapest_mix()) {
-      RoundPlanner(trial, settings_.balance, expanders).buy();
-      return OrderKind::Plain;
-    }
-    const auto may_wait = [&](const PodBatch* batch) {
-      return std::ranges::all_of(batch->unplaced(), [&](const Pod* pod) { return landings_.may_await_wave(*pod); });
-    };
-    const bool in_waves = settings_.max_wave_wait > Duration() && std::ranges::all_of(placer_.open_batches(), may_wait);
-    return buy_cheapest(trial, settings_.balance, expanders, in_waves ? Ordering::InWaves : Ordering::AtOnce);
-  }
-
-  // Any of the pods may turn out to be among those that the wave leaves over.
-  void begin_wave(OrderKind order, const ScaleUpTrial& trial, std::span<const Placer::Placement> placements) {
-    const Time until = deadline_.now() + settings_.max_wave_wait;
-    for (const Placer::Placement& placement : placements) landings_.note_wave(*placement.pod, until);
-    if (order != OrderKind::RehearsedWave) return;  // Only that leaves pods out on purpose.
-    for (const PodBatch* batch : placer_.open_batches()) {
-      if (trial.suitable(*batch).empty()) continue;
-      for (const Pod* pod : batch->unplaced()) landings_.note_wave(*pod, until);
-    }
-  }
-
-  void restore_minimum_sizes() {
-    for (const GroupState& group : states_.groups) {
-      std::vector<const NodeInfo*> infos;
-      while (quota_.size(group) < group.reported->min_size && !quota_.obstacle(group)) {
-        quota_.take(group);
-        infos.push_back(&simulation_.add_copy(group.node_template->node_info()));
-      }
-      if (!infos.empty()) upcoming_.groups.push_back({&group, std::move(infos)});
-    }
-  }
-
-  void note_free_placements(Placer::Mark start) {
+  void note_fitting(std::span<const Placer::Placement> placements) {
     const absl::flat_hash_set<const NodeInfo*> existing(upcoming_.existing.begin(), upcoming_.existing.end());
-    for (const Placer::Placement& placement : placer_.placements_since(start)) {
-      const bool exists = existing.contains(placement.node_info);
-      plan_.fitting.push_back({placement.pod, exists ? placement.node_info->node.name : Symbol()});
-      if (exists && landings_.note_fits_existing_node(*placement.pod)) {
-        plan_.unserved.push_back(
-            {{placement.pod},
-             fmt::format("it fits node {} by every rule that is simulated, yet it has not been placed there (see the "
-                         "scheduler's events)",
-                         placement.node_info->node.name)});
+    for (const auto& [batch, pod, info] : placements) {
+      const bool exists = existing.contains(info);
+      plan_.fitting.push_back({PodRef::of(*pod), exists ? info->node.name : Symbol()});
+      if (!exists) continue;
+      PodRecord& entry = pods_[pod->uid];
+      if (!entry.fits_since) entry.fits_since = pass_.inputs.now;
+      if (!entry.is_overdue(pass_.deadline)) {
+        waves_.note_fitting(entry);
+        continue;
+      }
+      const Sentence why(
+          "it fits node {} by every rule that is simulated, yet it has not been placed there (see the "
+          "scheduler's events)",
+          info->node.name);
+      plan_.unserved.push_back({{NoScaleUpReason::NotPlaced, why}, {PodRef::of(*pod)}});
+    }
+  }
+
+  // Pods on hold may use free room but buy none. Those in a row that are held alike are told of together.
+  void drop_held_pods(PodBatch& batch) {
+    const auto is_held = [&](const Pod* pod) {
+      if (const auto entry = pods_.find(pod->uid); entry != pods_.end()) entry->second.fits_since.reset();
+      const bool waits = waves_.must_wait(*pod);
+      const PodRecord* missed = waits ? nullptr : landings_.judge(*pod, batch.fitter);
+      if (!waits && missed == nullptr) return false;
+      const auto [misses, until] = waits ? Hold() : Hold(missed->misses, missed->held_until);
+      if (std::exchange(last_hold_, Hold(misses, until)) != Hold(misses, until)) {
+        const Sentence why(
+            "it did not land on the nodes bought for it in {} tries, for a reason that is not simulated "
+            "(see the scheduler's events); backing off until {}",
+            misses, until);
+        plan_.unserved.push_back({waits ? awaiting_wave() : Reason<NoScaleUpReason>{NoScaleUpReason::DidNotLand, why}});
+      }
+      plan_.unserved.back().pods.push_back(PodRef::of(*pod));
+      return true;
+    };
+    std::vector<const Pod*>& pods = batch.pods;
+    pods.erase(std::remove_if(pods.begin() + static_cast<ptrdiff_t>(batch.placed), pods.end(), is_held), pods.end());
+  }
+
+  OrderKind buy(const DemandItem& item, ScaleUpTrial& trial) {
+    const ScaleUpSettings& settings = pass_.settings.scale_up;
+    const bool priced =
+        std::ranges::any_of(pass_.states.groups, [](const GroupState& group) { return !group.price.is_estimate(); });
+    const std::vector<Expander> automatic{priced ? Expander::Price : Expander::LeastWaste};
+    ExpanderChain expanders(settings.expanders.empty() ? automatic : settings.expanders, pass_.inputs.priorities,
+                            pass_.inputs.seed);
+    const auto may_wait = [&](const PodBatch* batch) {
+      return std::ranges::all_of(batch->unplaced(), [&](const Pod* pod) { return waves_.may_join_wave(*pod); });
+    };
+    const bool in_waves =
+        settings.max_wave_wait > Duration() && std::ranges::all_of(trial.placer().open_batches(), may_wait);
+    return buy_nodes(item, trial, expanders, pass_.settings.balance, in_waves ? Ordering::InWaves : Ordering::AtOnce);
+  }
+
+  // Returns the pods that were placed on other nodes than the new ones.
+  std::vector<const Pod*> note_purchases(const DemandItem& item, const ScaleUpTrial& trial,
+                                         std::span<const Placer::Placement> placements) {
+    absl::flat_hash_map<const NodeInfo*, std::pair<Resize*, int>> slots;
+    std::map<const GroupState*, int> bought;
+    for (const auto& [group, info] : trial.purchases()) {
+      Resize& order = orders_[group];
+      order.origin = item.origin;
+      if (order.rank == 0) order.rank = static_cast<int>(orders_.size());
+      slots[info] = {&order, group->target + ++bought[group]};
+    }
+    std::vector<const Pod*> others;
+    for (const auto& [batch, pod, info] : placements) {
+      if (const auto slot = slots.find(info); slot != slots.end()) {
+        slot->second.first->pods.push_back(PodRef::of(*pod));
+        slot->second.first->slots.push_back(slot->second.second);
+      } else {
+        others.push_back(pod);
       }
     }
+    return others;
   }
 
-  // Pods on hold may use free room but buy none.
-  void set_aside_held_pods() {
-    for (PodBatch* batch : placer_.open_batches()) {
-      const auto is_held = [&](const Pod* pod) {
-        const std::optional<std::string> reason = landings_.hold(*pod, batch->fitter);
-        if (!reason) return false;
-        if (plan_.unserved.empty() || plan_.unserved.back().reason != *reason)
-          plan_.unserved.push_back({.reason = *reason});
-        plan_.unserved.back().pods.push_back(pod);
-        return true;
-      };
-      std::vector<const Pod*>& pods = batch->pods;
-      pods.erase(std::remove_if(pods.begin() + static_cast<ptrdiff_t>(batch->placed), pods.end(), is_held), pods.end());
-    }
-  }
-
-  void write_resizes(const std::vector<Purchase>& purchases, std::span<const Placer::Placement> placements) {
-    absl::flat_hash_map<const NodeInfo*, std::pair<const GroupState*, int>> slots;
-    absl::flat_hash_map<const GroupState*, int> bought;
-    absl::flat_hash_map<const GroupState*, std::vector<const Pod*>> pods;
-    for (const Purchase& purchase : purchases) {
-      slots[purchase.node_info] = {purchase.group, purchase.group->target + ++bought[purchase.group]};
-      if (pods.try_emplace(purchase.group).second)
-        purchase.group->record->purchase_rank = static_cast<int>(pods.size());
-    }
-    for (const Placer::Placement& placement : placements) {
-      const auto found = slots.find(placement.node_info);
-      if (found == slots.end()) continue;
-      const auto [seller, slot] = found->second;
-      pods[seller].push_back(placement.pod);
-      landings_.note_purchase(*placement.pod, *seller, slot);
-    }
-    for (const GroupState& group : states_.groups) {
-      if (quota_.taken(group) == 0) continue;
-      group.record->last_grown = deadline_.now();
-      plan_.resizes.emplace_back(Resize::of(group, quota_, settings_.limits.gpu_label)).pods = std::move(pods[&group]);
-    }
+  // Any of these pods may turn out to be among those that the wave leaves over.
+  void begin_wave(std::span<const Pod* const> bystanders) {
+    if (orders_.empty()) return;
+    for (auto& [group, order] : orders_) order.wave_until = pass_.inputs.now + pass_.settings.scale_up.max_wave_wait;
+    for (const Pod* pod : bystanders) orders_.begin()->second.bystanders.push_back(pod->uid);
   }
 
   void explain(const PodBatch& batch) {
-    NoScaleUp unserved{{batch.unplaced().begin(), batch.unplaced().end()}};
+    using enum NoScaleUpReason;
+    const SharedShape& shape = batch.pods.front()->shape;
+    NoScaleUp unserved{{EveryGroupRefuses, "no group can serve it"}, refs_of(batch.unplaced())};
     if (const auto rejection = batch.fitter.check_anywhere()) {
-      unserved.reason = describe(*rejection, batch.shape(), NodeInfo());
-    } else if (states_.groups.empty()) {
-      unserved.reason = "there is no node group; annotate one with its bounds, or name it with --nodes";
+      unserved.reason = {FitsNowhere, sentence_for(*rejection, shape, nullptr)};
+    } else if (pass_.states.groups.empty()) {
+      unserved.reason = {NoGroups, "there is no node group; annotate one with its bounds, or name it with --nodes"};
     } else {
-      for (const GroupState& group : states_.groups) {
+      for (const GroupState& group : pass_.states.groups) {
         unserved.refusals.push_back(
-            refusal_of(group, batch.fitter, simulation_, quota_)
-                .value_or(Refusal{group.id(), Obstacle::DoesNotFit, quota_.describe(Obstacle::DoesNotFit, group)}));
+            refusal_of(group, shape, batch.fitter, simulation_, quota_)
+                .value_or(Refusal{.group = group.id(), .why = "the pod does not fit its nodes"}));
       }
     }
-    if (std::ranges::count(unserved.refusals, Obstacle::PassLimit, &Refusal::obstacle) == 0) {
+    const auto limited = std::ranges::find(unserved.refusals, Obstacle::PassLimit, &Refusal::obstacle);
+    if (limited == unserved.refusals.end()) {
       plan_.unserved.push_back(std::move(unserved));
+    } else {
+      plan_.skipped.push_back({{PassLimit, limited->why}, std::move(unserved.pods)});
     }
   }
 
-  const GroupStates& states_;
-  const ScaleUpSettings& settings_;
-  Landings& landings_;
-  Deadline& deadline_;
-  Simulation simulation_;
-  UpcomingNodes upcoming_;
-  RemainingQuota quota_;
-  Placer placer_;
-  ScaleUpPlan plan_;
+  using Hold = std::pair<int, Time>;  // The misses, and the end of the pause. Zero for a wave.
+
+  const Pass& pass_;
+  PodRecords& pods_;
+  MissedLandings& landings_;
+  ScaleUpPlan& plan_;
+  WaveWait waves_{pass_, pods_};
+  Simulation simulation_{pass_.cluster};
+  UpcomingNodes upcoming_ = simulate_upcoming_nodes(simulation_, pass_.states, pass_.deadline);
+  RemainingQuota quota_{pass_.cluster, pass_.states, pass_.settings.limits, pass_.settings.scale_up.max_nodes_per_pass};
+  std::map<const GroupState*, Resize> orders_;
+  std::optional<Hold> last_hold_;
 };
 
 }  // namespace
 
-Resize Resize::of(const GroupState& group, const RemainingQuota& quota, const Symbol& gpu_label) {
-  const Node& node = group.node_template->node();
-  // A number below the live machines would tell the provider to remove some.
-  return {group.id(),
-          group.target,
-          std::max(quota.size(group), group.live()),
-          quota.taken(group),
-          group.reported->max_size,
-          {},
-          summarise(node),
-          node.capacity,
-          node.labels.get(gpu_label)};
+ScaleUpPlan plan_scale_up(const Pass& pass, DemandList demand, PodRecords& pods) {
+  MissedLandings landings(pass, pods);
+  ScaleUpPlan plan{.skipped = std::move(demand.skipped)};
+  if (demand.items.empty()) return plan;
+  if (pass.settings.scale_up.needs_ready_node && !has_ready_node(pass.cluster)) {
+    const Sentence why = "the cluster has no ready node, and --scale-up-from-zero is false";
+    for (const DemandItem& item : demand.items) {
+      if (!item.pods.empty()) plan.unserved.push_back({{NoScaleUpReason::NoReadyNode, why}, refs_of(item.pods)});
+    }
+    return plan;
+  }
+  ScaleUpPlanner planner(pass, pods, landings, plan);
+  for (const DemandItem& item : demand.items) {
+    if (item.group != nullptr) planner.reach_minimum(*item.group);
+    if (!item.pods.empty()) planner.serve(item);
+  }
+  planner.write_resizes();
+  return plan;
 }
 
-std::string NoScaleUp::str() const {
-  if (refusals.empty()) return reason;
-  // Groups with the same reason are named together, so that many groups still fit in one event.
-  std::vector<std::pair<std::string_view, std::vector<std::string>>> by_reason;
-  for (const Refusal& refusal : refusals) {
-    auto same = std::ranges::find_if(by_reason, [&](const auto& entry) { return entry.first == refusal.reason; });
-    if (same == by_reason.end()) same = by_reason.insert(same, {refusal.reason, {}});
-    same->second.push_back(refusal.group.str());
+OrderKind buy_nodes(const DemandItem& item, ScaleUpTrial& trial, ExpanderChain& expanders,
+                    const BalanceSettings& balance, Ordering ordering) {
+  const ScaleUpTrial::Checkpoint start = trial.checkpoint();
+  OrderKind order = OrderKind::Plain;
+  if (expanders.wants_cheapest_mix()) {
+    order = buy_cheapest(trial, balance, expanders, item.all_or_nothing ? Ordering::AtOnce : ordering);
+  } else {
+    RoundPlanner(trial, balance, expanders).buy();
   }
-  std::vector<std::string> parts;
-  parts.reserve(by_reason.size());
-  for (const auto& [why, groups] : by_reason) parts.push_back(fmt::format("{}: {}", join(groups, ", "), why));
-  return join(parts, "; ");
-}
-
-ScaleUpPlan plan_scale_up(Cluster& cluster, const GroupStates& states, const ScaleUpSettings& settings, Record& record,
-                          Deadline& deadline, uint64_t seed) {
-  Landings landings(record, cluster, states, settings.back_off, deadline);
-  std::vector<const Pod*> pending = pending_pods(cluster);
-  std::erase_if(pending, [&](const Pod* pod) {
-    // With no delay the pod's age is not looked at, since it was stamped by another machine's clock.
-    const Duration delay = std::max(settings.new_pod_delay, pod->shape->scale_up_delay);
-    return delay > Duration::zero() && !deadline.passed(pod->created + delay);
-  });
-  const auto below_minimum = [](const GroupState& group) { return group.target < group.reported->min_size; };
-  if (pending.empty() && !(settings.enforce_min_size && std::ranges::any_of(states.groups, below_minimum))) return {};
-  if (settings.needs_ready_node && !has_ready_node(cluster)) {
-    return {.unserved = {{pending, "the cluster has no ready node, and --scale-up-from-zero is false"}}};
-  }
-  return ScaleUpPlanner(cluster, states, settings, landings, deadline, pending).plan(record, seed);
+  if (item.all_or_nothing && !trial.placer().open_batches().empty()) trial.restore(start);
+  return order;
 }
 
 }  // namespace plimsoll

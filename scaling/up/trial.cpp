@@ -8,7 +8,7 @@ ScaleUpTrial::ScaleUpTrial(Placer& placer, const GroupStates& states, RemainingQ
     : placer_(placer), states_(states), quota_(quota) {
   Groups in_service;
   for (const GroupState& group : states.groups) {
-    if (!quota.obstacle(group) && std::ranges::count(excluded, &group) == 0) in_service.push_back(&group);
+    if (quota.may_grow(group) && std::ranges::count(excluded, &group) == 0) in_service.push_back(&group);
   }
   for (const PodBatch* batch : placer.open_batches()) {
     std::ranges::copy_if(in_service, std::back_inserter(suitable_[batch]), [&](const GroupState* group) {

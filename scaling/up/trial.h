@@ -39,7 +39,7 @@ class ScaleUpTrial {
   // Adds a node to the simulation and takes it from the quota, if `fill` returns that it has put a pod there.
   template <typename Fill>
   bool try_add_node(const GroupState& group, const Fill& fill) {
-    if (quota_.obstacle(group)) return false;
+    if (!quota_.may_grow(group)) return false;
     const Placer::Mark before = placer_.mark();
     const NodeInfo& info = placer_.simulation().add_copy(group.node_template->node_info());
     if (!fill(info)) {

@@ -1,6 +1,6 @@
 // time_planner up|down NODES PENDING SHAPES GROUPS
 //
-// Times one cold pass of a planner, with no API server, and prints the result as JSON. Each node runs 30 pods.
+// Times one cold pass of the daemon, with no API server, and prints the result as JSON. Each node runs 30 pods.
 // SHAPES counts those of the running pods, and again those of the pending ones; 0 means that no two pods are alike.
 #include <fstream>
 
@@ -84,14 +84,13 @@ void measure(bool up, const Size& size) {
   if (up) add_pending(scene, size);
 
   const auto began = std::chrono::steady_clock::now();
-  if (up) scene.grow();
-  if (!up) scene.shrink_now();
+  scene.shrink_now();
   const std::chrono::duration<double> took = std::chrono::steady_clock::now() - began;
 
   size_t nodes = scene.shrunk.unneeded.size();
   size_t unserved = 0;
-  for (const Resize& resize : scene.grown.resizes) nodes += static_cast<size_t>(resize.to - resize.from);
-  for (const NoScaleUp& entry : scene.grown.unserved) unserved += entry.pods.size();
+  for (const Resize& resize : scene.plan.scale_up.resizes) nodes += static_cast<size_t>(resize.to - resize.from);
+  for (const NoScaleUp& entry : scene.plan.scale_up.unserved) unserved += entry.pods.size();
 
   fmt::print(R"({{"seconds":{},"peak_mib":{},"nodes":{},"unserved":{}}})"
              "\n",

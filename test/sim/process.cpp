@@ -19,12 +19,12 @@ AutoscalerSettings settings_for(Stage& stage, Spending spending) {
   }
   settings.consolidation.enabled = spending == Spending::Consolidating;
   settings.groups.ok_unready_count = 1;
-  settings.scale_up.back_off = {20s, 10min, 30min};
+  settings.back_off = {20s, 10min, 30min};
   settings.scale_down.delay_after_add = 10s;
   settings.scale_down.delay_after_failure = 10s;
   settings.scale_down.max_drains = timeline.between(1, 3);
   settings.drain.max_eviction_time = 30s;
-  settings.drain.recheck_after_failure = 20s;
+  settings.scale_down.recheck_after_failure = 20s;
   settings.drain.cordon = timeline.chance(0.8);
   settings.soft_taints.batch_size = timeline.chance(0.5) ? 10 : 1;
   return settings;

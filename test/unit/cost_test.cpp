@@ -1,7 +1,7 @@
 // Prices, the cheapest mix, and consolidation.
 #include <random>
 #include "controller/record_codec.h"
-#include "scaling/up/landing.h"
+#include "scaling/up/expander.h"
 #include "test/unit/scene.h"
 #include "test/unit/testing.h"
 
@@ -10,7 +10,7 @@ namespace {
 
 double bill_of(Scene& scene) {
   double total = 0;
-  for (const Resize& resize : scene.grown.resizes)
+  for (const Resize& resize : scene.plan.scale_up.resizes)
     total += (resize.to - resize.from) * scene.group(resize.group).price.value_or(0);
   return total;
 }
@@ -44,7 +44,7 @@ TEST_CASE("price is the default once a group states one, and priority still rank
     if (priced) scene.group("bulk").price = 0.1;
     scene.add_pods(4, shape_of("app", 2000));
     scene.scale_up.expanders = parse_expanders(chain).value_or(std::vector<Expander>());
-    scene.scale_up.priorities = Priorities::parse("9: [favoured]\n1: ['.*']").value();
+    scene.inputs.priorities = Priorities::parse("9: [favoured]\n1: ['.*']").value();
     CHECK(scene.grow() == want);
   }
 }
@@ -93,7 +93,7 @@ TEST_CASE("the mix serves as many pods as least-waste, and pays less") {
         scene.add_pods(1 + pick(12), shape);
       }
       scene.grow();
-      CHECK(scene.grown.unserved.empty());
+      CHECK(scene.plan.scale_up.unserved.empty());
       bills[expander] += bill_of(scene);
       CHECK(scene.grow().empty());  // The nodes on their way are seen to be enough, however tightly they were packed.
     }
@@ -113,9 +113,23 @@ TEST_CASE("a large order is a wave, and nothing more is bought for its pods unti
   for (const char* id : {"a", "b"}) scene.group(id).target /= 2;
   scene.now += 5min - 1s;
   CHECK(scene.grow().empty());
-  CHECK(scene.why_pending() == Landings::kAwaitingWave);
+  CHECK(scene.plan.scale_up.unserved.at(0).reason.code == NoScaleUpReason::AwaitingWave);
   scene.now += 1s;
   CHECK(!scene.grow().empty());
+}
+
+TEST_CASE("nothing is bought again while a mix or a wave awaits the provider's answer") {
+  Scene scene;
+  scene.scale_up.max_wave_wait = GENERATE(Duration(), Duration(5min));
+  scene.add_group("a", 8, 32 * kGiB).price = 1;
+  scene.add_group("b", 32, 128 * kGiB).price = 4;
+  for (int i = 0; i < 40; ++i) scene.add_pods(3, shape_of(std::to_string(i), int64_t{500} * (1 + (i * 7 % 13)), kGiB));
+  scene.answer.reset();
+  REQUIRE(!scene.grow().empty());
+  const Plan sent = scene.plan;
+  for (const Resize& resize : sent.scale_up.resizes) scene.inputs.resizing.push_back(&resize);
+  CHECK(scene.grow().empty());
+  CHECK(scene.record.pods.empty());
 }
 
 TEST_CASE("a machine that fails inside a wave is replaced from another group at once") {
@@ -159,14 +173,15 @@ struct DearNode : Scene {
     now += 10min;
     CHECK(shrink_now().empty());
     record = decode_record(encode_record(record, SIZE_MAX)).value();
-    return !replacements.empty();
+    return !plan.consolidation.resizes.empty();
   }
 };
 
 TEST_CASE("an old node is drained only once its replacement is ready") {
   DearNode scene;
   REQUIRE(scene.orders());
-  CHECK(scene.replacements.at(0).cause == "replacing dear-1 by 1 of cheap, which saves 0.50 an hour");
+  CHECK(scene.plan.consolidation.resizes.at(0).cause.str() ==
+        "replacing dear-1 by 1 of cheap, which saves 0.50 an hour");
   scene.now += 1min;
   CHECK(scene.shrink_now().empty());
   const Symbol bought = scene.add_node("cheap", [&](Node& node) {
@@ -196,7 +211,7 @@ TEST_CASE("a replacement keeps to the rules of scale-down, its threshold and its
       {"annotated", [](Scene& s) { s.edit_node("dear-1", [](Node& node) { node.scale_down_disabled = true; }); },
        false},
       {"a spent budget", [](Scene& s) { s.cluster.budgets.put({"test", "app"}, {selects("app", "app"), 0}); }, false},
-      {"a stale cache", [](Scene& s) { s.caches_live = false; }, false},
+      {"a stale cache", [](Scene& s) { s.inputs.caches_live = false; }, false},
       {"undone before", [](Scene& s) { s.record.consolidation.moves["dear test/app"] = {s.now - 2h, s.now + 1h}; },
        false},
   };
@@ -214,8 +229,30 @@ TEST_CASE("a replacement that does not arrive is given up, and not tried again")
   scene.group("cheap").target = 0;
   scene.now += 2min;
   CHECK(scene.shrink_now().empty());
-  CHECK_MENTIONS(scene.news, "the new nodes did not arrive");
+  CHECK_MENTIONS(scene.news(), "the new nodes did not arrive");
   CHECK_FALSE(scene.orders());
+}
+
+TEST_CASE("a replacement that is not carried out is planned again, and never given up") {
+  DearNode scene;
+  const bool is_dry_run = GENERATE(true, false);
+  scene.answer = is_dry_run ? std::nullopt : std::optional<Result<>>(fail(ErrorKind::Conflict, "it has changed"));
+  REQUIRE(scene.orders());
+  for (int pass = 0; pass < 3; ++pass) {
+    scene.now += 2min;
+    CHECK(scene.shrink_now().empty());
+    CHECK(scene.news().empty());
+    CHECK(scene.plan.consolidation.resizes.size() == 1);
+  }
+  CHECK(scene.record.consolidation.moves.empty());
+}
+
+TEST_CASE("nothing is bought for a replacement unless every pod gets a node") {
+  DearNode scene;
+  scene.group("cheap").hints.capacity.set(kCpu, 2000);
+  scene.group("cheap").price = 0.1;
+  scene.group("cheap").max_size = GENERATE(1, 2);
+  CHECK(scene.orders() == (scene.group("cheap").max_size == 2));
 }
 
 TEST_CASE("several nodes give way to one") {
@@ -224,7 +261,7 @@ TEST_CASE("several nodes give way to one") {
   scene.group("cheap").hints.capacity.set(kCpu, 16'000);
   for (int i = 0; i < 3; ++i) scene.add_pods(3, shape_of("app", 1000), scene.add_node("dear"));
   REQUIRE(scene.orders());
-  CHECK_MENTIONS(scene.replacements.at(0).cause, "by 1 of cheap, which saves 2.00 an hour");
+  CHECK_MENTIONS(scene.plan.consolidation.resizes.at(0).cause.str(), "by 1 of cheap, which saves 2.00 an hour");
 }
 
 }  // namespace

@@ -17,9 +17,9 @@ TEST_CASE("flags follow pflag's syntax") {
   CHECK(options.autoscaler.pods.expendable_cutoff == -5);
   CHECK(options.autoscaler.wakeup.scan_interval == 1min);
   CHECK(options.log.verbosity == 4);
-  CHECK(options.autoscaler.scale_up.balance.enabled);
+  CHECK(options.autoscaler.balance.enabled);
   CHECK_FALSE(options.election.enabled);
-  CHECK(options.autoscaler.scale_up.limits.max_nodes == 16);
+  CHECK(options.autoscaler.limits.max_nodes == 16);
   CHECK(options.autoscaler.scale_down.eviction.min_replicas == 8);
   CHECK(options.nodes == std::vector<std::string>{"a,b", "c"});
   CHECK(options.kubeconfig.empty());

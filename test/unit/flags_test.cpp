@@ -19,10 +19,8 @@ std::string under(std::string_view flags, Story story) {
   for (const std::string_view flag : split(flags, ' ')) arguments.emplace_back(flag);
   const DaemonOptions options = parse_daemon_options(arguments).value();
   Scene scene(options.autoscaler.pods);
-  scene.groups = options.autoscaler.groups;
-  scene.scale_up = options.autoscaler.scale_up;
-  scene.scale_up.limits.gpu_label = "gpu-type";
-  scene.scale_down = options.autoscaler.scale_down;
+  static_cast<ScalingSettings&>(scene) = options.autoscaler;
+  scene.limits.gpu_label = "gpu-type";
   scene.group_defaults = options.group_defaults;
   return story(scene);
 }

@@ -74,7 +74,7 @@ TEST_CASE("one broken driver does not make a group forget GPUs that no hint name
   scene.add_pods(1, training);
   scene.now += 15min;
   CHECK(scene.grow().empty());
-  CHECK(scene.failures.failures.size() == 1);
+  CHECK(scene.plan.failures.failures.size() == 1);
   scene.now += 5min;
   CHECK(scene.grow() == "g+1");
 }
@@ -87,7 +87,7 @@ TEST_CASE("a time-out counts once, even if a machine of the same order failed be
   for (const auto& [wait, failures] : {std::pair(0min, 1U), {14min, 0U}, {1min, 1U}, {1min, 0U}}) {
     scene.now += wait;
     scene.grow();
-    CHECK(scene.failures.failures.size() == failures);
+    CHECK(scene.plan.failures.failures.size() == failures);
   }
 }
 
@@ -128,7 +128,7 @@ TEST_CASE("back-off doubles to its cap, counts one order once, and is forgotten 
     scene.order("g").status = Instance::Status::Failed;
     scene.grow();
     scene.grow();
-    CHECK(scene.failures.failures.empty());
+    CHECK(scene.plan.failures.failures.empty());
     return scene.record.groups.at("g").back_off.value_or(BackOff()).length;
   };
   CHECK(fail_one() == 5min);
@@ -152,7 +152,7 @@ TEST_CASE("which machines without a node are cancelled") {
       {"overdue", [](Scene& /*s*/, Instance& /*i*/) {}, true},
       {"one that has joined before", [](Scene& /*s*/, Instance& i) { i.node_name = "elsewhere"; }, false},
       {"at the group's minimum", [](Scene& s, Instance& /*i*/) { s.group("g").min_size = 1; }, false},
-      {"while a watch is down", [](Scene& s, Instance& /*i*/) { s.caches_live = false; }, false},
+      {"while a watch is down", [](Scene& s, Instance& /*i*/) { s.inputs.caches_live = false; }, false},
       {"in a paused group", [](Scene& s, Instance& /*i*/) { s.group("g").set_aside = "paused"; }, false},
       {"when another might go instead", [](Scene& /*s*/, Instance& i) { i.pinned = "no"; }, false},
       {"in a partition",
@@ -169,7 +169,7 @@ TEST_CASE("which machines without a node are cancelled") {
     instance.created = scene.now - 15min;
     c.arrange(scene, instance);
     scene.grow();
-    CHECK(scene.failures.cancellations.size() == (c.cancelled ? 1 : 0));
+    CHECK(scene.plan.failures.cancellations.size() == (c.cancelled ? 1 : 0));
   }
 }
 
@@ -213,7 +213,7 @@ TEST_CASE("G14: a pod whose nodes fill up by themselves gets two, then one more 
 
 TEST_CASE("a group is not grown in the pass that withdraws its unfilled target") {
   Scene scene;
-  scene.scale_up.back_off.initial = GENERATE(Duration(5min), Duration());
+  scene.back_off.initial = GENERATE(Duration(5min), Duration());
   Group& group = scene.add_group("g", 4);
   scene.add_pods(1, shape_of("app", 4000));
   REQUIRE(scene.grow() == "g+1");
@@ -221,8 +221,8 @@ TEST_CASE("a group is not grown in the pass that withdraws its unfilled target")
   for (int pass = 0; pass < 2; ++pass) {  // The first withdrawal does not land.
     scene.now += group.options.provision_time;
     CHECK(scene.grow().empty());
-    CHECK(scene.failures.decreases.size() == 1);
-    CHECK(scene.failures.failures.size() == 1);
+    CHECK(scene.plan.failures.decreases.size() == 1);
+    CHECK(scene.plan.failures.failures.size() == 1);
   }
 }
 
@@ -236,7 +236,7 @@ TEST_CASE("after a restart, the wait for an unfilled target counts from the newe
   if (progressed) scene.order("g");
   scene.record = decode_record(encode_record(scene.record, SIZE_MAX)).value();
   scene.grow();
-  CHECK(scene.failures.decreases.empty() == progressed);
+  CHECK(scene.plan.failures.decreases.empty() == progressed);
 }
 
 // Every later release must read this text.

@@ -1,3 +1,4 @@
+#include "scaling/up/expander.h"
 #include "test/unit/scene.h"
 #include "test/unit/testing.h"
 
@@ -28,7 +29,7 @@ TEST_CASE("each expander has its own favourite") {
     scene.add_group("huge", 64);
     scene.add_pods(4, shape_of("app", 2000));
     scene.scale_up.expanders = parse_expanders(chain).value();
-    scene.scale_up.priorities = Priorities::parse("-5: [^od]\n-9: [snug]").value();
+    scene.inputs.priorities = Priorities::parse("-5: [^od]\n-9: [snug]").value();
     CHECK(scene.grow() == want);
   }
 }
@@ -75,10 +76,10 @@ TEST_CASE("idle GPUs count as waste, and a GPU pod's spare room is used") {
 TEST_CASE("each limit stops growth and is named") {
   const std::tuple<std::function<void(Scene&)>, const char*, const char*> cases[] = {
       {[](Scene& s) { s.group("g").max_size = 3; }, "g+2", "at its maximum size of 3"},
-      {[](Scene& s) { s.scale_up.limits.max_nodes = 3; }, "g+1", "--max-nodes-total"},
-      {[](Scene& s) { s.scale_up.limits.cores.max = 19; }, "g+3", "--cores-total"},
-      {[](Scene& s) { s.scale_up.limits.memory_gib.max = 32; }, "g+1", "--memory-total"},
-      {[](Scene& s) { s.scale_up.limits.gpus["t4"].max = 6; }, "g+2", "--gpu-total"},
+      {[](Scene& s) { s.limits.max_nodes = 3; }, "g+1", "--max-nodes-total"},
+      {[](Scene& s) { s.limits.cores.max = 19; }, "g+3", "--cores-total"},
+      {[](Scene& s) { s.limits.memory_gib.max = 32; }, "g+1", "--memory-total"},
+      {[](Scene& s) { s.limits.gpus["t4"].max = 6; }, "g+2", "--gpu-total"},
       {[](Scene& s) { s.scale_up.max_nodes_per_pass = 2; }, "g+2", ""},
       {[](Scene& s) { s.scale_up.needs_ready_node = true; }, "", "--scale-up-from-zero"},
   };
@@ -108,7 +109,7 @@ TEST_CASE("scarce room goes to the pod that has nowhere else") {
   scene.add_pods(1, shape_of("easy", 4000));
   scene.add_pods(1, choosy);
   CHECK(scene.grow() == "special+1 plain+1");
-  CHECK(scene.grown.unserved.empty());
+  CHECK(scene.plan.scale_up.unserved.empty());
 }
 
 TEST_CASE("a pod waits for the longer of the two delays, and the plan says until when") {
@@ -121,7 +122,7 @@ TEST_CASE("a pod waits for the longer of the two delays, and the plan says until
   scene.add_pods(1, shape_of("usual", 4000));
   for (const Duration wait : {10s, 50s}) {
     CHECK(scene.grow().empty());
-    CHECK(scene.next_deadline == scene.now + wait);
+    CHECK(scene.plan.wake == scene.now + wait);
     scene.now += wait;
     CHECK(scene.grow() == "g+1");
   }
@@ -147,7 +148,7 @@ TEST_CASE("expendable pods neither take room nor buy it, and a nominated pod hol
 TEST_CASE("a hard zone spread grows every zone in one pass") {
   Scene scene;
   add_zonal_groups(scene);
-  scene.scale_up.balance.enabled = GENERATE(false, true);
+  scene.balance.enabled = GENERATE(false, true);
   scene.add_pods(120, spread_by_zone(1000));
   CHECK(scene.grow() == "a+10 b+10 c+10");
   CHECK(scene.grow().empty());
@@ -159,7 +160,7 @@ TEST_CASE("a zone that cannot keep up is not opened") {
   scene.group("c").max_size = 1;
   scene.add_pods(40, spread_by_zone(1000));
   CHECK(scene.grow().find('c') == std::string::npos);
-  CHECK(scene.grown.unserved.empty());
+  CHECK(scene.plan.scale_up.unserved.empty());
 }
 
 TEST_CASE("one new node unlocks the free room in other zones") {
@@ -207,7 +208,7 @@ TEST_CASE("G9: balancing levels similar groups, and leaves out the others") {
     for (const char* id : {"a", "b", "c"}) scene.group(id).price = 1;
     scene.group("d").price = 2;
   }
-  scene.scale_up.balance.enabled = true;
+  scene.balance.enabled = true;
   scene.add_pods(7, shape_of("app", 4000, kGiB));
   CHECK(scene.grow() == "a+1 b+3 c+3");
 }

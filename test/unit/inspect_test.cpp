@@ -39,7 +39,7 @@ struct Files {
   }
   Json plan() {
     if (!outcome) throw std::runtime_error(outcome.error().message);
-    return Json::parse(plan_as_json(Forecast(snapshot))).value();
+    return Json::parse(plan_as_json(snapshot)).value();
   }
   int64_t target() { return plan()["groups"].items().at(0)["to"].integer().value_or(-1); }
 
@@ -131,18 +131,19 @@ TEST_CASE("the cases in which a node must stay") {
   for (const auto& [name, node, reason] : cases) {
     CAPTURE(name);
     CaseFile situation(name, std::string_view(name) == "threshold-of-zero" ? 0 : 0.5);
-    CHECK(Forecast(situation.snapshot).unneeded.empty());
+    CHECK(Json::parse(plan_as_json(situation.snapshot)).value()["unneededNodes"].dump() == "[]");
     CHECK_MENTIONS(explain_node(situation.snapshot, node).value(), reason);
   }
 }
 
 TEST_CASE("reclaimed spot machines stop neither growth nor scale-down") {
   CaseFile situation("reclaimed-spot-machines");
-  const Forecast forecast(situation.snapshot);
-  REQUIRE(forecast.growth.resizes.size() == 1);
-  CHECK(forecast.growth.resizes[0].to == 5);
-  REQUIRE(forecast.unneeded.size() == 1);
-  CHECK(forecast.unneeded[0].node->name == Symbol("idle"));
+  const Plan plan = situation.snapshot.plan();
+  REQUIRE(plan.scale_up.resizes.size() == 1);
+  CHECK(plan.scale_up.resizes[0].to == 5);
+  const std::vector<UnneededNode> unneeded = plan.scale_down.value_or(ScaleDownPlan()).unneeded;
+  REQUIRE(unneeded.size() == 1);
+  CHECK(unneeded[0].node.name == Symbol("idle"));
 }
 
 TEST_CASE("a mistyped number of replicas sets its group aside") {

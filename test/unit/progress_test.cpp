@@ -1,9 +1,8 @@
 // Nothing waits for ever, and nothing is repeated without progress.
 #include "controller/record_codec.h"
 #include "net/server_clock.h"
-#include "scaling/down/failures.h"
-#include "scaling/groups/record_times.h"
 #include "scaling/model/record_merge.h"
+#include "scaling/plan/outcomes.h"
 #include "test/unit/scene.h"
 #include "test/unit/testing.h"
 
@@ -53,12 +52,12 @@ TEST_CASE("a machine whose Node is gone is removed only if that Node is known to
   scene.cluster.erase_node(node);
   scene.group("g").instances[0].node_deleted = is_reported;
   scene.grow();
-  CHECK(scene.failures.cancellations.empty());
-  CHECK(scene.failures.warnings.empty() == (was_seen || is_reported));
+  CHECK(scene.plan.failures.cancellations.empty());
+  CHECK(scene.plan.failures.warnings.empty() == (was_seen || is_reported));
   scene.now += 15min;
   restart(scene);
   scene.grow();
-  CHECK(scene.failures.cancellations.size() == (was_seen || is_reported ? 1 : 0));
+  CHECK(scene.plan.failures.cancellations.size() == (was_seen || is_reported ? 1 : 0));
 }
 
 TEST_CASE("a label that the spec states and that reaches the node late is waited for, and never unlearned") {
@@ -107,7 +106,7 @@ TEST_CASE("a target is not lowered on the word of a list that may be short") {
   restart(scene);
   scene.now += 15min;
   scene.grow();
-  CHECK(scene.failures.decreases.empty() == node_is_alive);
+  CHECK(scene.plan.failures.decreases.empty() == node_is_alive);
 }
 
 TEST_CASE("increases that are undone twice back the group off") {
@@ -116,7 +115,6 @@ TEST_CASE("increases that are undone twice back the group off") {
   scene.add_pods(1, shape_of("app", 3000));
   for (int round = 0; round < 2; ++round) {
     CHECK(scene.grow() == "g+1");
-    scene.record.groups["g"].recent_growth = {0, scene.now};
     scene.group("g").target = 0;
   }
   CHECK(scene.grow().empty());
@@ -142,8 +140,8 @@ TEST_CASE("S10: a node whose drains get nowhere is left alone for longer and lon
   scene.add_node("g");
   for (const Duration peace : {0h, 1h, 2h, 4h}) {
     REQUIRE(scene.shrink_now() == "g-1");
-    note_failed_removal(scene.record, scene.shrunk.removals[0], {{ErrorKind::Busy, "it is back"}, scene.now, true}, 0s,
-                        scene.now);
+    record_failed_removal(scene.record, scene.shrunk.removals[0], {{ErrorKind::Busy, "it is back"}, scene.now, true},
+                          0s, scene.now);
     restart(scene);
     scene.now += peace - 1s;
     CHECK(scene.shrink_now().empty());
@@ -158,8 +156,8 @@ TEST_CASE("a failed removal pauses its own group only") {
     scene.add_node(id);
   }
   scene.add_node("refused");
-  note_failed_removal(scene.record, {"refused", "refused-1", {.uid = "refused-1"}},
-                      {{ErrorKind::Forbidden, "denied by policy"}, scene.now}, 5min, scene.now);
+  record_failed_removal(scene.record, {"refused", "refused-1", {.uid = "refused-1"}},
+                        {{ErrorKind::Forbidden, "denied by policy"}, scene.now}, 5min, scene.now);
   CHECK(scene.shrink_now() == "other-1");
   CHECK_MENTIONS(scene.why_stays("refused-2"), "denied by policy");
 }
@@ -175,7 +173,6 @@ TEST_CASE("times a year ahead in the record hold nothing back for longer than th
   group.back_off = {ahead, 5min};
   group.last_grown = group.last_shrunk = scene.record.groups["g"].last_failed_removal = ahead;
   scene.record.nodes["g-1"] = {ahead, ahead};
-  correct_impossible_times(scene.record, {}, {30min, 5min}, scene.now);
   CHECK(scene.grow() == "big+1");
   scene.now += 10min;
   CHECK(scene.shrink_now() == "g-1");

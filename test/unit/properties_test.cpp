@@ -105,7 +105,7 @@ TEST_CASE("state that is kept up to date equals state built from nothing") {
 TEST_CASE("a plan stays within bounds, accounts for every pod, and is not added to after a restart") {
   CHECK(holds([] {
     Scene scene;
-    scene.scale_up.balance.enabled = pick(2) == 0;
+    scene.balance.enabled = pick(2) == 0;
     for (int i = 0, groups = 1 + pick(4); i < groups; ++i) {
       Group& group = scene.add_group(fmt::format("g{}", i), int64_t{4} << pick(3), (int64_t{8} << pick(3)) * kGiB);
       group.hints.labels.set(kZoneLabel, pick("zone", 3));
@@ -123,8 +123,8 @@ TEST_CASE("a plan stays within bounds, accounts for every pod, and is not added 
       unaccounted += static_cast<size_t>(count);
     }
     scene.grow();
-    for (const NoScaleUp& unserved : scene.grown.unserved) unaccounted -= unserved.pods.size();
-    for (const Resize& resize : scene.grown.resizes) {
+    for (const NoScaleUp& unserved : scene.plan.scale_up.unserved) unaccounted -= unserved.pods.size();
+    for (const Resize& resize : scene.plan.scale_up.resizes) {
       unaccounted -= resize.pods.size();
       RC_ASSERT(resize.to <= scene.group(resize.group).max_size);
     }

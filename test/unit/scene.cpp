@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "scaling/plan/outcomes.h"
 #include "support/text.h"
 
 namespace plimsoll {
@@ -17,7 +18,7 @@ Selector selects(const Symbol& key, const Symbol& value) { return {{{key, Operat
 SpreadConstraint spread_over(const Symbol& key, const Symbol& app) { return {key, selects("app", app)}; }
 AffinityTerm term_for(const Symbol& key, const Symbol& app) { return {{selects("app", app), {"test"}}, key}; }
 
-Scene::Scene(PodFilter filter) : cluster(std::move(filter)) { scale_up.limits.gpu_label = "gpu-type"; }
+Scene::Scene(PodFilter filter) : cluster(std::move(filter)) { limits.gpu_label = "gpu-type"; }
 
 Group& Scene::add_group(const Symbol& id, int64_t cpus, int64_t memory) {
   Group& added = groups_.emplace_back(Group{.id = id, .max_size = 1000, .spec_version = 1});
@@ -73,32 +74,37 @@ void Scene::add_pods(int count, const PodShape& shape, const Symbol& node) {
   }
 }
 
-std::string Scene::grow() {
-  Deadline deadline(now);
+void Scene::run_pass(bool judges_nodes) {
   const std::vector<Group> reported(groups_.begin(), groups_.end());
-  GroupStates taken = observe_groups(cluster, reported, removing, groups, record, deadline);
-  failures = plan_failures(taken, scale_up.back_off, caches_live, deadline);
-  grown = plan_scale_up(cluster, taken, scale_up, record, deadline, static_cast<uint64_t>(++serial_));
-  next_deadline = deadline.earliest();
-  std::vector<std::string> changes;
-  for (const Resize& resize : grown.resizes) {
-    changes.push_back(fmt::format("{}+{}", resize.group, resize.to - resize.from));
-    group(resize.group).target = resize.to;
+  PassInputs given = inputs;
+  given.now = now;
+  given.groups = reported;
+  given.judges_nodes = judges_nodes;
+  given.seed = static_cast<uint64_t>(++serial_);
+  plan = plan_pass(cluster, record, given, *this);
+  if (!answer) return;
+  for (const auto* resizes : {&plan.scale_up.resizes, &plan.consolidation.resizes}) {
+    for (const Resize& resize : *resizes) {
+      record_request(record, resize);
+      record_answer(record, resize, *answer, now);
+      if (*answer) group(resize.group).target = resize.to;
+    }
   }
+  for (const TargetDecrease& decrease : plan.failures.decreases) record_request(record, decrease);
+}
+
+std::string Scene::grow() {
+  run_pass(false);
+  std::vector<std::string> changes;
+  changes.reserve(plan.scale_up.resizes.size());
+  for (const Resize& resize : plan.scale_up.resizes)
+    changes.push_back(fmt::format("{}+{}", resize.group, resize.to - resize.from));
   return join(changes, " ");
 }
 
 std::string Scene::shrink_now() {
-  Deadline deadline(now);
-  const std::vector<Group> reported(groups_.begin(), groups_.end());
-  const GroupStates taken = observe_groups(cluster, reported, removing, groups, record, deadline);
-  Consolidation whole = plan_consolidation(cluster, {taken, scale_down, scale_up.balance, scale_up.limits, caches_live},
-                                           scale_up, consolidation, record, deadline);
-  shrunk = std::move(whole.shrink);
-  replacements = std::move(whole.resizes);
-  news = std::move(whole.news);
-  for (const Resize& resize : replacements) group(resize.group).target = resize.to;
-  next_deadline = deadline.earliest();
+  run_pass(true);
+  shrunk = std::exchange(plan.scale_down, std::nullopt).value_or(ScaleDownPlan());
   std::vector<std::string> names;
   names.reserve(shrunk.removals.size());
   for (const Removal& removal : shrunk.removals) names.push_back(removal.node.name.str());
@@ -106,11 +112,15 @@ std::string Scene::shrink_now() {
   return join(names, " ");
 }
 
-std::string Scene::why_pending() const { return grown.unserved.empty() ? "" : grown.unserved.front().str(); }
+std::string Scene::why_pending() const {
+  return plan.scale_up.unserved.empty() ? "" : plan.scale_up.unserved.front().str();
+}
 
 std::string Scene::why_stays(const Symbol& node) const {
-  const auto found = std::ranges::find(shrunk.staying, node, [](const Staying& staying) { return staying.node->name; });
-  return found != shrunk.staying.end() ? fmt::format("{}: {}", name_of(found->reason), found->detail) : "it goes";
+  for (const UnremovableNode& stays : shrunk.unremovable) {
+    if (stays.node.name == node) return fmt::format("{}: {}", name_of(stays.reason), stays.why);
+  }
+  return "it goes";
 }
 
 }  // namespace plimsoll

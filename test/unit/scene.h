@@ -1,11 +1,9 @@
-// A cluster and its groups, built by hand, and the planners run over them as one pass of the loop would.
+// A cluster and its groups, built by hand, with the daemon's own pass run over them.
 #pragma once
 
 #include <deque>
 
-#include "scaling/consolidation/consolidation.h"
-#include "scaling/down/scale_down.h"
-#include "scaling/up/scale_up.h"
+#include "scaling/pass.h"
 
 namespace plimsoll {
 
@@ -25,16 +23,12 @@ class Scene : public ScalingSettings {
   Cluster cluster;
   Record record;
   GroupOptions group_defaults{.unneeded_time = {}, .unready_time = {}};
-  std::set<Symbol> removing;
-  bool caches_live = true;
+  PassInputs inputs;                            // The time, the groups and the seed are filled in.
+  std::optional<Result<>> answer = Result<>();  // The provider's, to each resize. With none, nothing is sent.
 
   // From the last pass.
-  FailurePlan failures;
-  ScaleUpPlan grown;
+  Plan plan;
   ScaleDownPlan shrunk;
-  std::vector<Resize> replacements;
-  std::string news;
-  Time next_deadline;
 
   Group& add_group(const Symbol& id, int64_t cpus, int64_t memory = 16 * kGiB);
   Group& group(const Symbol& id);
@@ -46,14 +40,18 @@ class Scene : public ScalingSettings {
   // Pending unless given a node.
   void add_pods(int count, const PodShape& shape, const Symbol& node = {});
 
-  // "a+2 b+1", by group id. The targets are raised.
+  // Each runs one pass, and raises the targets that it asks for. The first does not judge nodes.
+  // "a+2 b+1", by group id.
   std::string grow();
-  // The nodes whose removal starts now, joined by spaces. Replacements raise their targets.
+  // The nodes whose removal starts now, joined by spaces.
   std::string shrink_now();
+  std::string news() const { return plan.consolidation.news ? plan.consolidation.news->why.str() : ""; }
   std::string why_pending() const;
   std::string why_stays(const Symbol& node) const;
 
  private:
+  void run_pass(bool judges_nodes);
+
   std::deque<Group> groups_;
   int serial_ = 0;
 };

@@ -53,7 +53,7 @@ TEST_CASE("what keeps a light node") {
       {[](Scene& s, PodShape&) { add_budget(s, "tight", 0); }, "PodDisruptionBudget tight"},
       {[](Scene& s, PodShape&) { add_budget(s, "tight", 0, "other"); }, "it goes"},
       {[](Scene& s, PodShape&) { add_budget(s, "one", 1), add_budget(s, "two", 1); }, "(one and two)"},
-      {[](Scene& s, PodShape&) { s.scale_down.eviction.budgets_known = false; }, "budgets cannot be read"},
+      {[](Scene& s, PodShape&) { s.cluster.knows_budgets = false; }, "budgets cannot be read"},
       {[](Scene&, PodShape& p) { p.requests.set(kCpu, 4999); }, "it goes"},
       {[](Scene&, PodShape& p) { p.requests.set(kCpu, 5000); }, "NoPlaceToMovePods"},
       {[](Scene&, PodShape& p) { p.requests.set(kCpu, 5001); }, "NotUnderutilized"},
@@ -78,8 +78,8 @@ TEST_CASE("what keeps a light node") {
       {[](Scene& s, PodShape& p) { p.node_features = {"F"}, s.edit_node("g-2", [](Node& n) { n.features = {"F"}; }); },
        "it goes"},
       {[](Scene& s, PodShape&) { s.group("g").min_size = 2; }, "NodeGroupMinSizeReached"},
-      {[](Scene& s, PodShape&) { s.scale_up.limits.cores.min = 11; }, "--cores-total"},
-      {[](Scene& s, PodShape&) { s.caches_live = false; }, "a watch is down"},
+      {[](Scene& s, PodShape&) { s.limits.cores.min = 11; }, "--cores-total"},
+      {[](Scene& s, PodShape&) { s.inputs.caches_live = false; }, "a watch is down"},
       {[](Scene& s, PodShape&) { s.add_pods(1, shape_of("pending", 6000)); }, "its room is needed"},
   };
   for (const auto& [arrange, want] : cases) {
@@ -87,7 +87,7 @@ TEST_CASE("what keeps a light node") {
     const std::string removed = scene.shrink_now();
     CHECK_MENTIONS(scene.why_stays("g-1"), want);
     CHECK((removed == "g-1") == (std::string_view(want) == "it goes"));
-    CHECK(scene.shrunk.staying.size() + scene.shrunk.removals.size() == 2);
+    CHECK(scene.shrunk.unremovable.size() + scene.shrunk.removals.size() == 2);
   }
 }
 
@@ -108,7 +108,7 @@ TEST_CASE("the timer runs without a break, by readiness, and through a cool-down
     return scene.shrink_now();
   };
   CHECK(after(0s).empty());
-  CHECK(scene.next_deadline == scene.now + 10min);
+  CHECK(scene.plan.wake == scene.now + 10min);
   scene.group("g").min_size = 2;
   CHECK(after(5min).empty());
   scene.group("g").min_size = 0;
@@ -131,13 +131,14 @@ TEST_CASE("moves add up, so two nodes never count on the same room") {
   scene.scale_down.max_drains = 10;
   for (int i = 0; i < 5; ++i) scene.add_pods(1, shape_of("app", 4000), scene.add_node("g"));
   CHECK(scene.shrink_now() == "g-1 g-2");
-  scene.removing = {"g-1", "g-2"};
+  scene.inputs.removing = {"g-1", "g-2"};
   CHECK(scene.shrink_now().empty());
   CHECK(scene.shrunk.called_off.empty());
   scene.add_pods(1, shape_of("late", 4000), "g-5");
   scene.add_pods(1, shape_of("late", 4000), "g-4");
   scene.shrink_now();
-  CHECK_MENTIONS(scene.shrunk.called_off["g-2"], "no longer fits");
+  CHECK(scene.shrunk.called_off.at(0).node.name == Symbol("g-2"));
+  CHECK_MENTIONS(scene.shrunk.called_off.at(0).why.str(), "no longer fits");
 }
 
 TEST_CASE("empty nodes go first, within the parallelism, and drains share a budget") {
@@ -158,7 +159,7 @@ TEST_CASE("empty nodes go first, within the parallelism, and drains share a budg
 
 TEST_CASE("similar groups shrink evenly") {
   Scene scene;
-  scene.scale_up.balance.enabled = true;
+  scene.balance.enabled = true;
   scene.scale_down.max_drains = 10;
   for (const char* zone : {"a", "b", "c"}) {
     scene.add_group(zone, 10).hints.labels.set(kZoneLabel, zone);

@@ -78,7 +78,7 @@ class CheapestPlanner {
     std::erase_if(servable, [&](const PodBatch* batch) { return trial_.suitable(*batch).empty(); });
     const Time waiting_since = oldest_waiting(servable);
     for (const GroupState& group : trial_.states().groups) {
-      if (!trial_.quota().obstacle(group))
+      if (trial_.quota().may_grow(group))
         ranked[{failure_since(group, waiting_since), expanders_.leading_rank(group)}].push_back(&group);
     }
     return ranked;

@@ -1,0 +1,13 @@
+// The one step that gives each group its bounds for this pass, and says whether it may grow and whether it may shrink.
+//
+// The planners read only the result, so a new rule about either belongs here. How far a group may grow is counted
+// down by up/remaining_quota.h.
+#pragma once
+
+#include "scaling/groups/group_states.h"
+
+namespace plimsoll {
+
+void decide_allowances(GroupStates& states, Deadline& deadline);
+
+}  // namespace plimsoll

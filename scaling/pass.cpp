@@ -1,0 +1,45 @@
+#include "scaling/pass.h"
+
+#include "scaling/consolidation/consolidation.h"
+#include "scaling/down/leftovers.h"
+#include "scaling/down/scale_down.h"
+#include "scaling/groups/allowance.h"
+#include "scaling/groups/failures.h"
+#include "scaling/groups/record_times.h"
+#include "scaling/plan/summary.h"
+#include "scaling/up/scale_up.h"
+
+namespace plimsoll {
+
+Plan plan_pass(Cluster& cluster, Record& record, const PassInputs& inputs, const ScalingSettings& settings) {
+  Deadline deadline(inputs.now);
+  Plan plan{.made = inputs.now};
+
+  correct_impossible_times(record, inputs.groups, settings, inputs.now);
+  GroupStates states = observe_groups(cluster, record, inputs, settings.groups, deadline);
+  decide_allowances(states, deadline);
+  const Pass pass{cluster, states, inputs, settings, deadline};
+  inputs.on_phase_end(PassPhase::Observe);
+
+  if (inputs.caches_live) plan.leftovers = find_leftovers(states, settings.scale_down);
+  plan.failures = plan_failures(states, settings.back_off, inputs.caches_live, deadline);
+  decide_allowances(states, deadline);  // A failure starts a back-off.
+
+  plan.scale_up = plan_scale_up(pass, collect_demand(pass), record.pods);
+  for (const Resize& resize : plan.scale_up.resizes) states.find(resize.group)->resize = &resize;
+  inputs.on_phase_end(PassPhase::ScaleUp);
+
+  if (inputs.judges_nodes) {
+    const ConsolidationProgress progress = follow_consolidation(pass, record);
+    plan.scale_down = plan_scale_down(pass, progress.retiring, record);
+    plan.consolidation = plan_consolidation(pass, progress, *plan.scale_down, record);
+    inputs.on_phase_end(PassPhase::ScaleDown);
+  }
+  plan.soft_taints = plan_soft_taints(pass, plan.scale_down);
+
+  summarise_groups(pass, plan);
+  plan.wake = deadline.earliest();
+  return plan;
+}
+
+}  // namespace plimsoll

@@ -1,0 +1,39 @@
+// What a pass is told, and what its phases share.
+#pragma once
+
+#include "scaling/model/deadline.h"
+#include "scaling/plan/plan.h"
+#include "scaling/settings.h"
+#include "scaling/state/cluster.h"
+#include "scaling/up/priorities.h"
+
+namespace plimsoll {
+
+enum class PassPhase { Observe, ScaleUp, ScaleDown };
+
+// Whatever can change from one pass to the next, beside the cluster and the record.
+struct PassInputs {
+  Time now;  // On the API server's clock.
+  std::span<const Group> groups;
+  std::vector<const Resize*> resizing;  // Sent, and not yet answered. They count as made. Oldest first.
+  std::set<Symbol> removing;            // The instances that this process is at work on.
+  Priorities priorities;
+  bool caches_live = true;  // Nothing is removed on the word of a cache that may be stale.
+  bool judges_nodes = true;
+  uint64_t seed = 0;                // For the random expander.
+  const Pod* asked_about = nullptr;  // It gets a verdict even if it is not waiting, and one from each group.
+  std::function<void(PassPhase)> on_phase_end = [](PassPhase /*phase*/) {};
+};
+
+struct GroupStates;
+
+// Nothing that outlasts the pass can be written through it: a simulation leaves the cluster as it was.
+struct Pass {
+  Cluster& cluster;
+  const GroupStates& states;
+  const PassInputs& inputs;
+  const ScalingSettings& settings;
+  Deadline& deadline;
+};
+
+}  // namespace plimsoll

@@ -1,0 +1,84 @@
+#include "scaling/plan/plan.h"
+
+#include <array>
+
+#include "scaling/groups/node_template.h"
+#include "support/text.h"
+
+namespace plimsoll {
+
+std::string_view name_of(UnremovableReason reason) {
+  constexpr auto kNames = std::to_array<std::string_view>(
+      {"ScaleDownDisabledAnnotation", "ScaleDownUnreadyDisabled", "NotAutoscaled", "NotUnneededLongEnough",
+       "NotUnreadyLongEnough", "NodeGroupMinSizeReached", "MinimalResourceLimitExceeded", "CurrentlyBeingDeleted",
+       "NotUnderutilized", "NotUnneededOtherReason", "RecentlyUnremovable", "NoPlaceToMovePods", "BlockedByPod",
+       "BlockedByOnCompletionPod", "GroupUnavailable", "ClusterInDoubt", "InCooldown", "AwaitingTurn",
+       "ScaleDownDisabled"});
+  return kNames.at(static_cast<size_t>(reason));
+}
+
+std::string name_first(const std::vector<PodRef>& pods) {
+  return "pod " + pods.front().str() + (pods.size() > 1 ? fmt::format(" and {} more", pods.size() - 1) : "");
+}
+
+std::string Resize::str() const {
+  const Node& node = node_template->node();
+  const int64_t gpus = count_gpus(node.capacity);
+  return fmt::format("scale-up: {} {}->{} (max: {}; {}/{}, {} CPUs, {}{}) for {}", group, from, to, max_size,
+                     node.labels.get(kOsLabel), node.labels.get(kArchLabel), format_amount(kCpu, node.capacity.cpu()),
+                     format_amount(kMemory, node.capacity.memory()), gpus > 0 ? fmt::format(", {} GPUs", gpus) : "",
+                     origin == Origin::PendingPods ? name_first(pods) : cause.str());
+}
+
+std::string NoScaleUp::str() const {
+  if (refusals.empty()) return reason.why.str();
+  // Groups with the same reason are named together, so that many groups still fit in one event.
+  std::vector<std::pair<std::string, std::vector<std::string>>> by_reason;
+  for (const Refusal& refusal : refusals) {
+    const std::string why = refusal.why.str();
+    auto same = std::ranges::find_if(by_reason, [&](const auto& entry) { return entry.first == why; });
+    if (same == by_reason.end()) same = by_reason.insert(same, {why, {}});
+    same->second.push_back(refusal.group.str());
+  }
+  std::vector<std::string> parts;
+  parts.reserve(by_reason.size());
+  for (const auto& [why, groups] : by_reason) parts.push_back(fmt::format("{}: {}", join(groups, ", "), why));
+  return join(parts, "; ");
+}
+
+const GroupSummary& Plan::group(const GroupId& id) const { return *std::ranges::find(groups, id, &GroupSummary::id); }
+
+std::span<const PodRef> Plan::pods_served_by(const GroupId& id) const {
+  const auto resize = std::ranges::find(scale_up.resizes, id, &Resize::group);
+  return resize != scale_up.resizes.end() ? resize->pods : std::span<const PodRef>();
+}
+
+std::vector<std::string> Plan::other_causes(const GroupId& id) const {
+  std::vector<std::string> causes;
+  const auto add = [&](const auto& actions, const auto& cause_of) {
+    for (const auto& action : actions) {
+      if (action.group == id) causes.emplace_back(cause_of(action));
+    }
+  };
+  add(failures.cancellations, [](const Cancellation& cancellation) {
+    return fmt::format("cancelling {}, because {}", cancellation.instance, cancellation.reason.why.str());
+  });
+  add(failures.decreases, [](const TargetDecrease& /*decrease*/) { return "a target that was never filled"; });
+  const auto cause_of = [](const Resize& resize) { return resize.cause.str(); };
+  if (pods_served_by(id).empty()) add(scale_up.resizes, cause_of);
+  add(consolidation.resizes, cause_of);
+  if (scale_down) add(scale_down->removals, [](const Removal& removal) { return "removing " + removal.node.name.str(); });
+  return causes;
+}
+
+HourlyCost Plan::hourly_cost() const {
+  HourlyCost cost;
+  for (const GroupSummary& group : groups) {
+    cost.before += group.from * group.price.hourly;
+    cost.change += group.cost_change();
+    cost.is_estimate = cost.is_estimate || (group.price.is_estimate() && group.from + group.to > 0);
+  }
+  return cost;
+}
+
+}  // namespace plimsoll

@@ -1,0 +1,263 @@
+// All that one pass has decided: each group's state, the actions with their causes, a verdict for each pod and node,
+// and when to look again.
+//
+// It points into nothing, so it may outlive the cluster that it was made from. The controller carries it out, and
+// events, metrics, the status, `plan`, `explain` and --dry-run all print its reasons.
+#pragma once
+
+#include "scaling/model/price.h"
+#include "scaling/model/record.h"
+#include "scaling/plan/reasons.h"
+
+namespace plimsoll {
+
+class NodeTemplate;
+
+struct PodRef {
+  Symbol ns;
+  std::string name;
+  std::string uid;
+  Symbol owner;  // The name of its controller.
+
+  static PodRef of(const Pod& pod) { return {pod.shape->ns, pod.name, pod.uid, pod.shape->controller.name}; }
+  std::string str() const { return fmt::format("{}/{}", ns, name); }
+};
+// "pod default/web-0 and 2 more".
+std::string name_first(const std::vector<PodRef>& pods);
+
+struct NodeRef {
+  Symbol name;
+  std::string uid;
+  GroupId group;  // Empty, like the instance, for a node that no group manages.
+  Symbol instance;
+};
+
+// Nodes and machines by state, in the terms of Cluster Autoscaler's metrics and status.
+struct NodeCounts {
+  int ready = 0;
+  int unready = 0;
+  int not_started = 0;
+  int suspended = 0;
+  int being_deleted = 0;
+  int unregistered = 0;
+  int long_unregistered = 0;
+  int resource_unready = 0;  // Of the unready ones, those that only a start-up taint holds back.
+
+  int registered() const { return ready + unready + not_started + suspended + being_deleted; }
+  bool operator==(const NodeCounts&) const = default;
+};
+
+// What a group may do in this pass.
+struct Allowance {
+  int min_size = 0;
+  int max_size = 0;
+  std::optional<Reason<Obstacle>> no_growth;
+  std::optional<Reason<ShrinkObstacle>> no_shrink;
+
+  bool may_shrink() const { return !no_shrink; }
+};
+
+// What a group's template was made from.
+struct TemplateBasis {
+  Symbol node;  // The node that it copies, in words that follow "from". Empty if there is none.
+  bool has_hints = false;
+};
+
+struct GroupSummary {
+  GroupId id;
+  int from = 0;    // Its target before the plan.
+  int target = 0;  // The same, less the machines that will not arrive.
+  int to = 0;      // Once the whole plan has been carried out.
+  int upcoming = 0;
+  int removing = 0;
+  NodeCounts nodes;
+  bool healthy = true;
+  std::string set_aside;
+  Allowance allowance;
+  // Why one more node could not be bought before this plan, or would not take the pod that the pass was asked about.
+  std::optional<Refusal> refusal;
+  BackOff last_failure;
+  bool backing_off = false;
+  Price price;
+  std::shared_ptr<const NodeTemplate> node_template;  // Null when nothing tells the size of a node.
+  TemplateBasis basis;
+
+  double cost_change() const { return (to - from) * price.hourly; }
+};
+
+struct ScaleUpFailure {
+  enum class Kind { MachineFailed, TimedOut, Undone };
+
+  GroupId group;
+  Kind kind = Kind::MachineFailed;
+  int machines = 0;
+  std::string message;
+};
+
+// Takes out a machine that will never be of use.
+struct Cancellation {
+  enum class Kind { Failed, NeverJoined, NodeDeleted };
+
+  GroupId group;
+  Symbol instance;
+  Symbol node;  // As far as it is known. It need not exist.
+  Reason<Kind> reason;
+  std::string provider_id;
+  bool has_node = false;  // One that is not ready, and runs no workload.
+
+  std::string str() const { return fmt::format("machine {} of {}, because {}", instance, group, reason.why.str()); }
+};
+
+// Lowers a target that the provider never filled.
+struct TargetDecrease {
+  GroupId group;
+  int from = 0;
+  int to = 0;
+
+  std::string str() const { return fmt::format("the unfilled target of {} from {} to {}", group, from, to); }
+};
+
+struct FailurePlan {
+  std::vector<ScaleUpFailure> failures;
+  std::vector<Cancellation> cancellations;
+  std::vector<TargetDecrease> decreases;
+  std::vector<Sentence> warnings;
+};
+
+// Who wants nodes.
+enum class Origin { MinimumSize, PendingPods, Consolidation };
+
+// All that one consolidation buys and moves.
+struct ConsolidationOrder {
+  std::map<GroupId, ConsolidationState::Order> orders;
+  std::map<std::string, PastMove> moves;
+};
+
+// Raises a group's target.
+struct Resize {
+  GroupId group;
+  int from = 0;
+  int to = 0;
+  int nodes = 0;  // Fewer than the difference, where some of that only goes past machines that are being deleted.
+  int max_size = 0;
+  std::shared_ptr<const NodeTemplate> node_template;
+  Origin origin = Origin::MinimumSize;
+  Sentence cause = "its minimum size";  // Unless it is for pods.
+  std::vector<PodRef> pods;
+
+  // What the record is told once the provider has taken it.
+  Time planned;
+  Time newest_instance;
+  int rank = 0;                         // Its place among the groups that this pass bought from for pods.
+  std::vector<int> slots;               // For each of the pods, as in PodRecord.
+  std::optional<Time> wave_until;       // Set if nothing more is to be bought for its pods before then...
+  std::vector<std::string> bystanders;  // ...nor for these others, by UID.
+  std::optional<ConsolidationOrder> consolidation;
+
+  std::string str() const;
+};
+
+// Pods that get no new node, and why: one reason for all groups, or one for each.
+struct NoScaleUp {
+  Reason<NoScaleUpReason> reason;
+  std::vector<PodRef> pods;
+  std::vector<Refusal> refusals;
+
+  std::string str() const;
+};
+
+// A pod that needs no purchase.
+struct Fitting {
+  PodRef pod;
+  Symbol node;  // Empty for one that is still on its way.
+};
+
+// Each waiting pod is in one of these. One that the scheduler has long left beside a node that it fits is in two.
+struct ScaleUpPlan {
+  std::vector<Resize> resizes;
+  std::vector<Fitting> fitting;
+  std::vector<NoScaleUp> unserved;
+  std::vector<NoScaleUp> skipped;  // Nothing is wrong with these, so no event tells of them.
+};
+
+struct Removal {
+  enum class Kind { Empty, Underutilized, Unready };
+
+  GroupId group;
+  Symbol instance;
+  Node node;
+  Kind kind = Kind::Empty;
+  std::set<std::string> pod_uids;  // Those that were shown to fit elsewhere. Any other pod calls the removal off.
+};
+
+// A removal that someone began and nobody is working on.
+struct Leftover {
+  Removal removal;      // Without a node name if the machine has no node, and without a group if nothing names one.
+  bool finish = false;  // The provider decides whether a decrement is still due. Otherwise it is undone.
+};
+
+struct UnremovableNode {
+  UnremovableReason reason{};
+  Sentence why;
+  bool keeps_timer = false;  // The reason is passing, and says nothing about whether the node is needed.
+  std::optional<Limit> limit;
+  NodeRef node;
+};
+
+struct UnneededNode {
+  NodeRef node;
+  Sentence waits_for;  // Empty if its removal starts now.
+};
+
+// Each node is among the removals or the unremovable ones.
+struct ScaleDownPlan {
+  std::vector<Removal> removals;
+  std::vector<UnremovableNode> unremovable;
+  std::vector<UnneededNode> unneeded;
+  std::vector<UnremovableNode> called_off;  // Their removals are under way, and no longer safe.
+  bool in_cooldown = false;
+};
+
+// Puts the soft taint on a node, or takes it off.
+struct SoftTaintChange {
+  NodeRef node;
+  bool unneeded = false;
+};
+
+struct ConsolidationPlan {
+  enum class Step { Proposed, Completed, GivenUp };
+
+  std::vector<Resize> resizes;
+  std::optional<Reason<Step>> news;
+};
+
+struct HourlyCost {
+  double before = 0;
+  double change = 0;
+  bool is_estimate = false;
+};
+
+struct Plan {
+  Time made;
+  Time wake = kNever;  // When a decision could change with no change in the cluster.
+
+  std::vector<GroupSummary> groups;  // In the order of the pass's input.
+  NodeCounts nodes;                  // With those that no group manages.
+  bool mass_unready = false;
+
+  std::vector<Leftover> leftovers;
+  FailurePlan failures;
+  ScaleUpPlan scale_up;
+  std::optional<ScaleDownPlan> scale_down;  // Absent if the pass was not asked to judge nodes.
+  ConsolidationPlan consolidation;
+  std::vector<SoftTaintChange> soft_taints;
+
+  // The group must be in the plan.
+  const GroupSummary& group(const GroupId& id) const;
+  // Why a group's target changes: the pods that it grows for, and the rest.
+  std::span<const PodRef> pods_served_by(const GroupId& id) const;
+  std::vector<std::string> other_causes(const GroupId& id) const;
+  HourlyCost hourly_cost() const;
+};
+
+}  // namespace plimsoll

@@ -1,0 +1,12 @@
+// The one JSON form of a plan.
+#pragma once
+
+#include "scaling/plan/plan.h"
+#include "support/json.h"
+
+namespace plimsoll {
+
+// Fields may be added; any other change raises its "version".
+Json to_json(const Plan& plan);
+
+}  // namespace plimsoll

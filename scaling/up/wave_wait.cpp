@@ -1,0 +1,31 @@
+#include "scaling/up/wave_wait.h"
+
+namespace plimsoll {
+
+WaveWait::WaveWait(const Pass& pass, PodRecords& pods)
+    : pass_(pass), pods_(pods), is_filling_(std::ranges::any_of(pass.states.groups, &GroupState::awaits_nodes)) {
+  for (const Resize* resize : pass.inputs.resizing) {
+    if (!resize->wave_until) continue;
+    for (const PodRef& pod : resize->pods) being_ordered_.insert(pod.uid);
+    being_ordered_.insert(resize->bystanders.begin(), resize->bystanders.end());
+  }
+}
+
+bool WaveWait::must_wait(const Pod& pod) {
+  if (being_ordered_.contains(pod.uid)) return true;
+  const auto found = pods_.find(pod.uid);
+  if (found == pods_.end() || found->second.wave_until == Time()) return false;
+  const GroupState* seller = pass_.states.find(found->second.group);
+  const bool has_failed = seller != nullptr && seller->record->back_off_at(pass_.inputs.now) != nullptr;
+  if (is_filling_ && !has_failed && !pass_.deadline.passed(found->second.wave_until)) return true;
+  found->second.wave_until = {};
+  return false;
+}
+
+bool WaveWait::may_join_wave(const Pod& pod) const {
+  constexpr int kMaxWaves = 3;
+  const auto found = pods_.find(pod.uid);
+  return found == pods_.end() || found->second.waves < kMaxWaves;
+}
+
+}  // namespace plimsoll
