@@ -3,6 +3,7 @@
 #include <deque>
 
 #include "informers/cluster_watch.h"
+#include "support/log.h"
 #include "test/sim/virtual_time.h"
 #include "test/unit/testing.h"
 
@@ -55,6 +56,8 @@ TEST_CASE("watches that start late start once, and are waited for") {
     });
   };
   server.script.assign(100, {200, std::nullopt, R"({"metadata":{"resourceVersion":"1"},"items":[]})"});
+  // Only the lists are served, so each watch warns.
+  log::set_sink([](log::Severity /*severity*/, std::string_view /*message*/) {});
   ClusterWatch watch(server.client, cluster, [] {});
   server.timeline.run_for(100ms);
   CHECK(watch.health().settled);
@@ -67,6 +70,7 @@ TEST_CASE("watches that start late start once, and are waited for") {
   CHECK(watch.health().settled);
   CHECK(watch.knows_budgets());
   CHECK(reads_of_budgets() == 1);
+  log::set_sink(nullptr);
 }
 
 TEST_CASE("a request is sent again only when that is safe") {
