@@ -10,7 +10,7 @@ Result<kube::Access> load_access(const std::string& kubeconfig, bool is_list) {
 }
 
 Result<std::unique_ptr<Connection>> Connection::open(const DaemonOptions& options) {
-  const Result<ProviderSetup> setup = options.provider->set_up(options, process_environment);
+  const Result<ProviderSetup> setup = options.provider->set_up(options.cloud, process_environment);
   if (!setup) return failure_of(setup);
   const Result<kube::Access> workload_access = load_access(options.kubeconfig, options.kubeconfig_is_list);
   if (!workload_access) return failure_of(workload_access);

@@ -71,13 +71,16 @@ void add_connection_flags(Flags& flags, DaemonOptions& options) {
   flags.add_parsed("cloud-provider", options.provider, parse_provider, "NAME", std::string(options.provider->name),
                    "Where machines come from: " + list_providers(&ProviderDescriptor::name));
   flags.add("kubeconfig", options.kubeconfig, "Kubeconfig of the workload cluster; in-cluster if unset");
-  flags.add("cloud-config", options.cloud_config, list_providers(&ProviderDescriptor::cloud_config_meaning, ", or "));
+  flags.add("cloud-config", options.cloud.cloud_config,
+            list_providers(&ProviderDescriptor::cloud_config_meaning, ", or "));
   for (const ProviderDescriptor* provider : all_providers()) {
     for (const auto& [name, help] : provider->switches)
-      flags.add(std::string(name), options.switches[name], std::string(help));
+      flags.add(std::string(name), options.cloud.switches[name], std::string(help));
   }
-  flags.add("nodes", options.nodes, "A group and its bounds, as " + list_providers(&ProviderDescriptor::nodes_form));
-  flags.add("node-group-auto-discovery", options.auto_discovery, "Which groups to manage, in the provider's own form");
+  flags.add("nodes", options.cloud.nodes,
+            "A group and its bounds, as " + list_providers(&ProviderDescriptor::nodes_form));
+  flags.add("node-group-auto-discovery", options.cloud.auto_discovery,
+            "Which groups to manage, in the provider's own form");
   flags.add("namespace", options.autoscaler.ns, "Namespace of the Lease and the ConfigMaps");
   flags.add("kube-client-qps", options.rate_limit.per_second,
             "Requests a second to each API server; below 0.001 means no limit", -1);
@@ -171,8 +174,8 @@ void add_failure_flags(Flags& flags, DaemonOptions& options) {
   GroupStateSettings& groups = options.autoscaler.groups;
   BackOffSettings& back_off = options.autoscaler.scale_up.back_off;
   flags.section("Starting and failing machines");
-  flags.add("max-node-provision-time", options.group_defaults.provision_time, "Time from order to a ready node");
-  flags.add("max-node-startup-time", options.group_defaults.startup_time, "Time from joining to ready");
+  flags.add("max-node-provision-time", options.cloud.group_defaults.provision_time, "Time from order to a ready node");
+  flags.add("max-node-startup-time", options.cloud.group_defaults.startup_time, "Time from joining to ready");
   flags.add("initial-node-group-backoff-duration", back_off.initial, "First pause after a group fails");
   flags.add("max-node-group-backoff-duration", back_off.longest, "Longest pause after a group fails");
   flags.add("node-group-backoff-reset-timeout", back_off.forget_after, "Forget a group's failures after this");
@@ -187,7 +190,7 @@ void add_failure_flags(Flags& flags, DaemonOptions& options) {
 
 void add_scale_down_flags(Flags& flags, DaemonOptions& options) {
   ScaleDownSettings& scale_down = options.autoscaler.scale_down;
-  GroupOptions& group = options.group_defaults;
+  GroupOptions& group = options.cloud.group_defaults;
   flags.section("Scale-down");
   flags.add("scale-down-enabled", scale_down.enabled, "Remove nodes that are not needed");
   flags.add("scale-down-unready-enabled", scale_down.remove_unready, "Also remove unready ones");

@@ -9,8 +9,9 @@
 
 namespace plimsoll {
 
-struct DaemonOptions : CommonOptions, ProviderOptions {
+struct DaemonOptions : CommonOptions {
   const ProviderDescriptor* provider = all_providers().front();
+  ProviderOptions cloud;
   std::string kubeconfig;
   bool kubeconfig_is_list = false;  // It came from KUBECONFIG.
   kube::RateLimit rate_limit;

@@ -60,9 +60,9 @@ const ProviderDescriptor& provider_in_files(const QuestionOptions& options) {
 
 Result<> read_files(const QuestionOptions& options, Snapshot& snapshot) {
   const ProviderDescriptor& provider = provider_in_files(options);
-  ProviderOptions flags{.group_defaults = options.group_defaults};
-  if (&provider == options.provider) flags = static_cast<const ProviderOptions&>(options);
-  const auto groups = provider.offline_groups(flags, process_environment);
+  const ProviderOptions unnamed{.group_defaults = options.cloud.group_defaults};
+  const auto groups =
+      provider.offline_groups(&provider == options.provider ? options.cloud : unnamed, process_environment);
   if (!groups) return failure_of(groups);
   return apply_files(options.files, **groups, snapshot);
 }

@@ -216,9 +216,9 @@ Result<ProviderSetup> set_up(const ProviderOptions& options, const Environment& 
   const bool with_twins =
       is_openshift && !settings->is_machine_api() && environment("OPENSHIFT_CLUSTERAPI_DISABLE").empty();
   if ((is_openshift && !with_twins) || settings->is_machine_api()) settings = for_machine_api(*settings);
-  ProviderSetup setup{[settings = *settings, with_twins](const ProviderSetup::Wiring& wiring) {
-    return (with_twins ? make_openshift_provider : make_provider)(wiring.management, settings);
-  }};
+  const auto make = with_twins ? make_openshift_provider : make_provider;
+  ProviderSetup setup{
+      [make, settings = *settings](const ProviderSetup::Wiring& wiring) { return make(wiring.management, settings); }};
   if (!options.cloud_config.empty() || options.is_on(kAuthoritative.name))
     setup.management_kubeconfig = options.cloud_config;
   return setup;

@@ -21,7 +21,7 @@ TEST_CASE("flags follow pflag's syntax") {
   CHECK_FALSE(options.election.enabled);
   CHECK(options.autoscaler.scale_up.limits.max_nodes == 16);
   CHECK(options.autoscaler.scale_down.eviction.min_replicas == 8);
-  CHECK(options.nodes == std::vector<std::string>{"a,b", "c"});
+  CHECK(options.cloud.nodes == std::vector<std::string>{"a,b", "c"});
   CHECK(options.kubeconfig.empty());
 }
 

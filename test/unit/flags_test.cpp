@@ -23,7 +23,7 @@ std::string under(std::string_view flags, Story story) {
   scene.scale_up = options.autoscaler.scale_up;
   scene.scale_up.limits.gpu_label = "gpu-type";
   scene.scale_down = options.autoscaler.scale_down;
-  scene.group_defaults = options.group_defaults;
+  scene.group_defaults = options.cloud.group_defaults;
   return story(scene);
 }
 
