@@ -117,12 +117,13 @@ Task<> Autoscaler::run() {
   log::info("caches have synced; managing {} node groups", wiring_.provider.groups().size());
   for (bool first = true;; first = false) {
     const Time now = executor_.now();
-    wiring_.provider.refresh();
+    wiring_.provider.warm_up();
     const bool live = caches_live();
     wiring_.health.note_turn(now, live);
     gauges_.turned(now, live);
     if (first || now >= wakeup_.due()) {
       if (caches_settled()) {
+        wiring_.provider.refresh();
         pass();
       } else {
         wakeup_.note_pass(now);  // A new kind of template is being read, and will wake the loop.

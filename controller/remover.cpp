@@ -47,8 +47,9 @@ Task<> Remover::track(Symbol instance, Work work) {
 Result<> Remover::may_go_on(const GroupId& group, const Symbol& instance) const {
   if (const auto found = called_off_.find(instance); found != called_off_.end())
     return fail(ErrorKind::Busy, "{}", found->second);
-  wiring_.provider.refresh();
+  wiring_.provider.warm_up();
   if (!wiring_.caches_live()) return fail(ErrorKind::Unsettled, "a watch is down, so the cache may be stale");
+  wiring_.provider.refresh();
   const Group* found = wiring_.provider.find_group(group);
   if (found == nullptr) return fail(ErrorKind::Busy, "{} is no longer a node group", group);
   if (!found->set_aside.empty()) return fail(ErrorKind::Busy, "{} is set aside: {}", group, found->set_aside);
