@@ -21,7 +21,7 @@ std::string under(std::string_view flags, Story story) {
   Scene scene(options.autoscaler.pods);
   static_cast<ScalingSettings&>(scene) = options.autoscaler;
   scene.limits.gpu_label = "gpu-type";
-  scene.group_defaults = options.group_defaults;
+  scene.group_defaults = options.cloud.group_defaults;
   return story(scene);
 }
 
