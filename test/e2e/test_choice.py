@@ -11,7 +11,7 @@ from standin.hardware import DISK_DRIVER, DRIVER_ZONE, Hardware
 ZONES = ("a", "b", "c")
 
 
-def test_g5_a_volume_under_a_drivers_own_zone_key_grows_that_zones_empty_group(world):
+def test_a_volume_under_a_drivers_own_zone_key_grows_that_zones_empty_group(world):
     groups = [
         world.group(zone, Hardware(has_disk_driver=True, seconds_per_stage=0.4), failureDomain=zone) for zone in ZONES
     ]
@@ -25,7 +25,7 @@ def test_g5_a_volume_under_a_drivers_own_zone_key_grows_that_zones_empty_group(w
     assert [world.replicas(group) for group in groups] == [0, 1, 0]
 
 
-def test_g6_attach_limits_decide_how_many_nodes(world):
+def test_attach_limits_decide_how_many_nodes(world):
     hardware = Hardware(cpus=16, has_disk_driver=True, attach_limit=25)
     group = world.group("workers", hardware, annotations={CAPACITY + "csi-driver": f"{DISK_DRIVER}=25"})
     world.api.create(objects.storage_class("disks", DISK_DRIVER))
@@ -41,7 +41,7 @@ def test_g6_attach_limits_decide_how_many_nodes(world):
     assert world.replicas(group) == 2
 
 
-def test_g7_one_decision_grows_every_zone_by_the_full_amount(world):
+def test_one_decision_grows_every_zone_by_the_full_amount(world):
     groups = [world.group(zone, failureDomain=zone) for zone in ZONES]
     world.deploy("app", 18, cpu="1500m", topologySpreadConstraints=objects.spread(ZONE, "app"))
     world.wait_until_unschedulable(18)
@@ -52,7 +52,7 @@ def test_g7_one_decision_grows_every_zone_by_the_full_amount(world):
     assert daemon.log().count("scale-up: ") == daemon.log().count(" 0->3 ") == 3
 
 
-def test_g8_pods_that_need_a_host_each_get_them_in_one_step(world):
+def test_pods_that_need_a_host_each_get_them_in_one_step(world):
     group = world.group("workers", Hardware(seconds_per_stage=0.7), bounds=(0, 20))
     world.deploy("app", 10, cpu="100m", affinity=objects.one_per(HOSTNAME, "app"))
     world.wait_until_unschedulable(10)
@@ -62,7 +62,7 @@ def test_g8_pods_that_need_a_host_each_get_them_in_one_step(world):
     assert daemon.log().count("scale-up: ") == 1
 
 
-def test_g9_similar_groups_grow_and_shrink_evenly(world):
+def test_similar_groups_grow_and_shrink_evenly(world):
     def zonal(zone, memory):
         hardware = Hardware(memory_mib=memory, has_disk_driver=True)
         return world.group(zone, hardware, failureDomain=zone, replicas=1)

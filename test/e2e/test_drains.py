@@ -74,7 +74,7 @@ def test_a_drain_that_would_meet_a_pod_in_a_terminating_namespace_evicts_nothing
 
 
 @pytest.mark.slow
-def test_s10_a_pod_that_returns_to_the_node_being_drained_is_not_evicted_again_and_again(world):
+def test_a_pod_that_returns_to_the_node_being_drained_is_not_evicted_again_and_again(world):
     world.group("workers", replicas=1)
     (node,) = world.wait_for_nodes("workers", 1)
     add_room(world)

@@ -13,7 +13,7 @@ from standin.boot import set_ready
 from standin.hardware import GPU, Fate, Hardware
 
 
-def test_g2_a_node_smaller_than_promised_is_bought_once_even_across_a_restart(world):
+def test_a_node_smaller_than_promised_is_bought_once_even_across_a_restart(world):
     small = world.group("small", Hardware(memory_mib=8192, reserved_mib=1024))
     large = world.group("large", Hardware(memory_mib=16384))
     daemon = world.start(*SHRINK_QUICKLY)
@@ -50,7 +50,7 @@ def test_a_machine_that_fails_for_good_is_cancelled_and_the_next_group_grows(wor
     assert sum(name.startswith("failing") for name in world.standin.created) == 1
 
 
-def test_g10_a_failed_group_is_not_retried_while_an_untried_one_fits(world):
+def test_a_failed_group_is_not_retried_while_an_untried_one_fits(world):
     stuck = [
         world.group(name, Hardware(fate=Fate.NO_INSTANCE), annotations={PROVISION_TIME: "3s"})
         for name in ("first", "second")
@@ -65,7 +65,7 @@ def test_g10_a_failed_group_is_not_retried_while_an_untried_one_fits(world):
     assert [world.replicas(group) for group in stuck] == [0, 0]
 
 
-def test_g11_a_machine_that_only_complains_is_kept(world):
+def test_a_machine_that_only_complains_is_kept(world):
     hardware = Hardware(fate=Fate.COMPLAINS)
     world.group("slow", hardware)
     spare = world.group("spare", Hardware(cpus=8))
@@ -84,7 +84,7 @@ def refuse_resizes(world, group):
     world.deny(rule, f"request.name != '{name_of(group)}'", "PATCH", path, {"spec": {"replicas": 5}})
 
 
-def test_g12_a_group_whose_machine_never_joins_and_whose_resizes_fail_stops_no_other(world):
+def test_a_group_whose_machine_never_joins_and_whose_resizes_fail_stops_no_other(world):
     broken = world.group("broken", Hardware(fate=Fate.NEVER_JOINS), annotations={PROVISION_TIME: "1s"})
     world.management.patch(broken, {"spec": {"replicas": 1}})
     world.group("fine", Hardware(arch="arm64"))
@@ -128,7 +128,7 @@ def test_a_node_that_never_becomes_usable_runs_to_its_deadline(world, fate):
     assert "broken backs off" in daemon.log()
 
 
-def test_g14_buying_stops_for_a_pod_that_never_lands(world):
+def test_buying_stops_for_a_pod_that_never_lands(world):
     group = world.group("workers")
     world.start()
     pod = world.unschedulable_pod("haunted", cpu="3")

@@ -78,7 +78,7 @@ def test_up_from_zero_on_arm64_and_down_again_with_the_right_instance_going(worl
 
 
 @pytest.mark.parametrize("kind", KINDS)
-def test_o1_a_pool_out_of_capacity_falls_once_and_the_next_one_grows(world, cloud, kind):
+def test_a_pool_out_of_capacity_falls_once_and_the_next_one_grows(world, cloud, kind):
     full, roomy = cloud.add(arm_pool("full", kind, size=1)), cloud.add(x86_pool("roomy", kind))
     world.wait_for_nodes("full", 1)
     full.has_capacity = False
@@ -92,7 +92,7 @@ def test_o1_a_pool_out_of_capacity_falls_once_and_the_next_one_grows(world, clou
     assert re.search("full backs off for 5m: .*Out of host capacity", daemon.log())
 
 
-def test_o3_o4_a_shape_on_the_second_page_grows_for_a_pod_that_needs_storage(world, cloud):
+def test_a_shape_on_the_second_page_grows_for_a_pod_that_needs_storage(world, cloud):
     pool = cloud.add(x86_pool("plain", "nodepool"))
     world.unschedulable_pod("app", extra={"ephemeral-storage": "1Gi"})
     start(world, cloud)

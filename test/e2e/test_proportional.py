@@ -144,7 +144,7 @@ def test_a_missing_permission_is_logged_as_forbidden(world):
 
 
 @pytest.mark.parametrize(("delay", "replicas"), [("0s", 1), ("1h", 4)])
-def test_p1_cordoning_most_nodes_lowers_the_replicas_unless_there_is_a_delay(world, delay, replicas):
+def test_cordoning_most_nodes_lowers_the_replicas_unless_there_is_a_delay(world, delay, replicas):
     dns = target(world)
     nodes = add_nodes(world, 4)
     parameters(world, linear={"nodesPerReplica": 1})

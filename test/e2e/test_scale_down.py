@@ -98,7 +98,7 @@ def test_unneeded_nodes_are_soft_tainted_and_keep_their_timers_across_a_restart(
     wait_for("the soft taint to go", lambda: unneeded not in tainted(world, SOFT_TAINT))
 
 
-def test_s1_a_hostname_spread_that_honours_taints_shrinks(world):
+def test_a_hostname_spread_that_honours_taints_shrinks(world):
     world.group("workers", replicas=3)
     world.deploy(
         "app", 3, cpu="500m", topologySpreadConstraints=objects.spread(HOSTNAME, "app", nodeTaintsPolicy="Honor")
@@ -110,7 +110,7 @@ def test_s1_a_hostname_spread_that_honours_taints_shrinks(world):
     assert len(world.standin.created) == 3
 
 
-def test_s1_one_that_ignores_taints_is_left_alone(world):
+def test_a_hostname_spread_that_ignores_taints_is_left_alone(world):
     world.group("workers", replicas=3)
     world.deploy("app", 3, cpu="500m", topologySpreadConstraints=objects.spread(HOSTNAME, "app"))
     world.wait_until_running("app", 3)
@@ -120,7 +120,7 @@ def test_s1_one_that_ignores_taints_is_left_alone(world):
     assert daemon.metric("cluster_autoscaler_unneeded_nodes_count") == 0
 
 
-def test_s2_pods_of_one_budget_drain_one_after_another(world):
+def test_pods_of_one_budget_drain_one_after_another(world):
     world.group("workers", replicas=4)
     app = one_light_pod_on_each(world, 4)
     budget = world.api.create(objects.budget("careful", world.namespace, "app", minAvailable=3))
@@ -136,7 +136,7 @@ def test_s2_pods_of_one_budget_drain_one_after_another(world):
     assert "called off" not in daemon.log()
 
 
-def test_s3_a_pod_that_binds_just_before_the_taint_cancels_the_removal(world):
+def test_a_pod_that_binds_just_before_the_taint_cancels_the_removal(world):
     group = world.group("workers", replicas=1)
     world.start(*SHRINK_QUICKLY, "--node-delete-delay-after-taint=3s")
     (name,) = wait_for("the taint", lambda: tainted(world, HARD_TAINT))
@@ -146,7 +146,7 @@ def test_s3_a_pod_that_binds_just_before_the_taint_cancels_the_removal(world):
     assert (world.replicas(group), cordoned(world)) == (1, [])
 
 
-def test_s4_nothing_goes_during_a_rollout(world):
+def test_nothing_goes_during_a_rollout(world):
     group = world.group("workers", replicas=2)
     newer = Hardware(fate=Fate.NEVER_AVAILABLE)
     world.template("newer", newer)
@@ -164,7 +164,7 @@ def test_s4_nothing_goes_during_a_rollout(world):
     world.wait_for_nodes("workers", 0)
 
 
-def test_s5_each_machine_lowers_the_target_once_while_finalizers_hold_them(world):
+def test_each_machine_lowers_the_target_once_while_finalizers_hold_them(world):
     group = world.group("workers", replicas=4)
     world.pod("anchor", cpu="3")
     world.wait_until_running("anchor")
@@ -193,7 +193,7 @@ def test_a_machine_that_someone_else_has_marked_goes_first_or_nothing_does(world
 
 
 @pytest.mark.parametrize("how", ["annotation", "cluster"])
-def test_s6_a_paused_group_is_left_alone(world, how):
+def test_a_paused_group_is_left_alone(world, how):
     group = world.group("workers", replicas=1)
     if how == "cluster":
         world.pause_cluster()
@@ -205,7 +205,7 @@ def test_s6_a_paused_group_is_left_alone(world, how):
     assert (world.replicas(group), world.nodes()[0]["spec"].get("taints")) == (1, None)
 
 
-def test_s6_a_deployment_whose_rollouts_are_paused_grows_and_does_not_shrink(world):
+def test_a_deployment_whose_rollouts_are_paused_grows_and_does_not_shrink(world):
     group = world.group("workers", replicas=1)
     world.management.patch(group, {"spec": {"paused": True}})
     daemon = world.start(*SHRINK_QUICKLY, "--scale-down-unneeded-time=0s")
@@ -221,7 +221,7 @@ def test_s6_a_deployment_whose_rollouts_are_paused_grows_and_does_not_shrink(wor
     world.wait_for_nodes("workers", 0)
 
 
-def test_s7_a_standby_takes_over_from_a_leader_killed_in_mid_drain(world):
+def test_a_standby_takes_over_from_a_leader_killed_in_mid_drain(world):
     group = world.group("workers", replicas=3)
     one_light_pod_on_each(world, 2, annotations={SLOW_TO_STOP: ""})
     administered = world.nodes()[2]
@@ -282,7 +282,7 @@ def test_a_leader_that_loses_the_lease_exits(world):
     assert "lost the Lease" in daemon.log()
 
 
-def test_s8_with_local_delays_one_groups_growth_does_not_hold_anothers_idle_nodes(world):
+def test_with_local_delays_one_groups_growth_does_not_hold_anothers_idle_nodes(world):
     idle = world.group("idle", replicas=1)
     world.group("busy", Hardware(arch="arm64"))
     world.pod("app", cpu="3", nodeSelector={objects.ARCH: "arm64"})
@@ -294,7 +294,7 @@ def test_s8_with_local_delays_one_groups_growth_does_not_hold_anothers_idle_node
     world.wait_for_replicas(idle, 0)
 
 
-def test_s9_a_pod_under_two_budgets_keeps_its_node_untainted(world):
+def test_a_pod_under_two_budgets_keeps_its_node_untainted(world):
     world.group("workers", replicas=2)
     one_light_pod_on_each(world, 2)
     for name in ("one", "two"):

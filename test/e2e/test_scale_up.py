@@ -179,7 +179,7 @@ def test_a_restart_at_any_stage_of_the_boot_buys_nothing_more(world):
     assert len(world.standin.created) == 2
 
 
-def test_g1_only_the_daemon_sets_that_would_run_there_count(world):
+def test_only_the_daemon_sets_that_would_run_there_count(world):
     daemon_set(world, "amd64-agent", objects.pod_spec(cpu="3", **by_selector("amd64", "linux")))
     daemon_set(world, "everywhere", objects.pod_spec(cpu="500m"))
     groups = [world.group(name, Hardware(arch=arch, os=os)) for name, (arch, os) in PLATFORMS.items()]
@@ -192,7 +192,7 @@ def test_g1_only_the_daemon_sets_that_would_run_there_count(world):
     assert "node has 500m free" in world.wait_for_event(world.pods("amd64")[0], "NotTriggerScaleUp")
 
 
-def test_g3_the_current_spec_wins_over_a_remembered_taint(world):
+def test_the_current_spec_wins_over_a_remembered_taint(world):
     taint = {"key": "dedicated", "value": "db", "effect": "NoSchedule", "propagation": "Always"}
     group = world.group("workers", replicas=1, taints=[taint])
     world.start(*SHRINK_QUICKLY)
@@ -203,7 +203,7 @@ def test_g3_the_current_spec_wins_over_a_remembered_taint(world):
     assert world.wait_until_running("app")
 
 
-def test_g4_a_daemon_set_with_only_limits_counts_them(world):
+def test_a_daemon_set_with_only_limits_counts_them(world):
     limited = {"containers": [{"name": "agent", "image": "agent", "resources": {"limits": {"cpu": "2"}}}]}
     daemon_set(world, "agent", limited)
     group = world.group("workers")
@@ -212,7 +212,7 @@ def test_g4_a_daemon_set_with_only_limits_counts_them(world):
     assert world.replicas(group) == 0
 
 
-def test_g4_requests_from_a_limit_range_count(world):
+def test_a_daemon_sets_requests_from_a_limit_range_count(world):
     defaults = {"limits": [{"type": "Container", "defaultRequest": {"cpu": "2"}}]}
     world.create(objects.make("v1", "LimitRange", "defaults", world.namespace, spec=defaults))
     world.api.create(objects.node("unmanaged", {"cpu": "2", "memory": "1Gi", "pods": "10"}))
@@ -226,7 +226,7 @@ def test_g4_requests_from_a_limit_range_count(world):
     assert world.wait_until_running("app", 3)
 
 
-def test_g13_a_group_below_its_minimum_grows_by_what_the_pods_need(world):
+def test_a_group_below_its_minimum_grows_by_what_the_pods_need(world):
     group = world.group("workers", replicas=2, bounds=(6, 10))
     daemon = world.start()
     world.deploy("app", 4, cpu="3")
