@@ -6,25 +6,31 @@ import subprocess
 from collections.abc import Mapping
 from pathlib import Path
 
+_reservations: list[socket.socket] = []
+
 
 def free_port() -> int:
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return int(probe.getsockname()[1])
+    """It stays bound, so no other worker is given it. A server that sets SO_REUSEADDR, as Go's do, can still listen."""
+    reservation = socket.socket()
+    reservation.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+    reservation.bind(("127.0.0.1", 0))
+    _reservations.append(reservation)
+    return int(reservation.getsockname()[1])
 
 
 class Process:
     def __init__(self, command: list[str], log: Path, environment: Mapping[str, str] | None = None) -> None:
         self.log_file = log
         with log.open("ab") as output:
-            # In a session of its own, so that Ctrl-C reaches only the parent, which then stops things in order.
+            # In a group of its own, so that Ctrl-C reaches only the parent, which then stops things in order.
+            # Not in a session of its own: Linux shares the CPU among sessions first, whatever their priorities.
             self._child = subprocess.Popen(
                 ["setpriv", "--pdeathsig=KILL", *command],
                 stdin=subprocess.DEVNULL,
                 stdout=output,
                 stderr=output,
                 env=environment,
-                start_new_session=True,
+                process_group=0,
             )
 
     @property

@@ -17,6 +17,7 @@ from standin import kubelet
 from standin.boot import Boot, node_for, provider_id
 from standin.crds import MACHINE_API, Dialect
 from standin.hardware import DISK_DRIVER, Hardware
+from standin.lists import Lists
 
 # Makes a MachinePool list its instances without a Machine for each.
 NO_MACHINES = "standin.example.com/no-machines"
@@ -79,6 +80,7 @@ class StandIn(abc.ABC):
         self.failure: BaseException | None = None
         self._management = management
         self._workload = workload
+        self._lists = {api: Lists(api) for api in (management, workload)}
         self._dialect = dialect
         self._boots: dict[str, Boot] = {}
         self._bare_pools: dict[str, list[str]] = {}
@@ -116,17 +118,19 @@ class StandIn(abc.ABC):
 
     def _list(self, kind: str) -> list[Object]:
         try:
-            return self._management.list(self._dialect.api_version, kind)
+            return self._lists[self._management].of(self._dialect.api_version, kind)
         except ApiError as error:
             if error.status == 404 and kind == "MachinePool":
                 return []  # Its CRD is optional.
             raise
 
     def _round(self) -> None:
+        for lists in self._lists.values():
+            lists.catch_up()
         # The replicas come before the Machines, so a mark made before them is always seen.
         groups = self._list_groups()
-        self._nodes = {name_of(node): node for node in self._workload.list("v1", "Node")}
-        self._pods = self._workload.list("v1", "Pod")
+        self._nodes = {name_of(node): node for node in self._lists[self._workload].of("v1", "Node")}
+        self._pods = self._lists[self._workload].of("v1", "Pod")
         machines = self._list("Machine")
         self._note_deletions(machines)
         self._reconcile(groups, machines)
