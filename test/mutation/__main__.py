@@ -17,11 +17,17 @@ def passes(target: str, check: list[str]) -> bool:
     return subprocess.run(check, check=False, capture_output=True).returncode == 0
 
 
+def applies(mutation: Mutation) -> bool:
+    path = ROOT / mutation.file
+    count = path.read_text().count(mutation.old) if path.is_file() else 0
+    if count != 1:
+        print(f"{mutation.name}: {mutation.old!r} must occur once in {mutation.file}, and occurs {count} times")
+    return count == 1
+
+
 def survives(mutation: Mutation, target: str, check: list[str]) -> bool:
     path = WORK / "source" / mutation.file
     original = path.read_text()
-    if original.count(mutation.old) != 1:
-        raise ValueError(f"{mutation.name}: {mutation.old!r} must occur once in {mutation.file}")
     path.write_text(original.replace(mutation.old, mutation.new))
     try:
         survived = passes(target, check)
@@ -33,14 +39,22 @@ def survives(mutation: Mutation, target: str, check: list[str]) -> bool:
 
 def main() -> int:
     parser = argparse.ArgumentParser(prog="mutation", description=__doc__)
-    parser.add_argument("recordings", type=Path, help="the folder that the differential test has filled")
+    task = parser.add_mutually_exclusive_group(required=True)
+    task.add_argument("recordings", nargs="?", type=Path, help="the folder that the differential test has filled")
+    task.add_argument("--check", action="store_true", help="only check that each pattern occurs once in its file")
     parser.add_argument("--only", default="", help="the mutations whose name holds this text")
     options = parser.parse_args()
+
+    stale = sum(not applies(mutation) for mutation in RULES + SAFEGUARDS)
+    if stale or options.check:
+        print(f"{len(RULES + SAFEGUARDS) - stale} patterns match the source, and {stale} do not")
+        return 1 if stale else 0
 
     shutil.rmtree(WORK / "source", ignore_errors=True)
     shutil.copytree(ROOT, WORK / "source", ignore=shutil.ignore_patterns("build*", ".*"), copy_function=shutil.copy)
     # A mutation may leave a variable unused.
     configure = ["cmake", "-S", WORK / "source", "-B", WORK / "build", "-G", "Ninja", "-DCMAKE_CXX_FLAGS=-w"]
+    configure.append("-DPLIMSOLL_UNITY=directory")  # So that each mutation rebuilds little.
     subprocess.run([str(part) for part in configure], check=True, stdout=subprocess.DEVNULL)
     programs = WORK / "build/test"
     replay = [
