@@ -2,7 +2,7 @@ cmake_minimum_required(VERSION 3.25)
 project(plimsoll VERSION 0.1.0 DESCRIPTION "Keeps a Kubernetes cluster the right size" LANGUAGES CXX)
 
 option(PLIMSOLL_TESTS "Build the tests" ON)
-option(PLIMSOLL_UNITY "Compile each directory as one unit" ON)
+set(PLIMSOLL_UNITY library CACHE STRING "What is compiled as one unit: a library, a directory or a file")
 set(PLIMSOLL_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined or thread")
 
 if(NOT CMAKE_BUILD_TYPE)
@@ -17,9 +17,13 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
 # Designated initialisers leave out fields on purpose, and those get their defaults.
 add_compile_options(-Wall -Wextra -Werror -Wno-missing-field-initializers -fstack-protector-strong -pthread)
+# g++ otherwise spends a tenth of its time collecting garbage.
+add_compile_options($<$<CXX_COMPILER_ID:GNU>:--param=ggc-min-heapsize=786432>)
 if(PLIMSOLL_SANITIZE)
   add_compile_options(-fsanitize=${PLIMSOLL_SANITIZE} -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS)
   add_link_options(-fsanitize=${PLIMSOLL_SANITIZE})
+endif()
+if(PLIMSOLL_SANITIZE MATCHES thread)
   # Asio uses fences, which TSan does not model. That can only add reports, never hide one.
   set_source_files_properties(net/event_loop.cpp net/listener.cpp PROPERTIES COMPILE_OPTIONS -Wno-tsan)
 endif()
@@ -38,15 +42,25 @@ find_package(yaml-cpp REQUIRED)
 find_path(PROTOZERO_INCLUDE_DIR protozero/pbf_reader.hpp REQUIRED)
 pkg_check_modules(RE2 REQUIRED IMPORTED_TARGET re2)
 
-# The files of a directory instantiate much the same templates, and doing that once more than halves the build.
+# The files of a library instantiate much the same templates, and doing that once saves most of the build.
 function(plimsoll_unity target)
+  if(PLIMSOLL_UNITY STREQUAL file)
+    return()
+  endif()
   get_target_property(sources ${target} SOURCES)
   foreach(source IN LISTS sources)
-    cmake_path(GET source PARENT_PATH directory)
-    cmake_path(GET directory FILENAME group)
+    cmake_path(RELATIVE_PATH source BASE_DIRECTORY ${PROJECT_SOURCE_DIR} OUTPUT_VARIABLE path)
+    if(PLIMSOLL_UNITY STREQUAL directory)
+      cmake_path(GET path PARENT_PATH group)
+    elseif(path MATCHES "^scaling/up/")  # The largest library is two units, so that it takes two cores.
+      set(group scaling/up)
+    else()
+      set(group ${target})
+    endif()
+    string(MAKE_C_IDENTIFIER ${group} group)
     set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
   endforeach()
-  set_target_properties(${target} PROPERTIES UNITY_BUILD ${PLIMSOLL_UNITY} UNITY_BUILD_MODE GROUP)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
   # g++ takes such a unit's files for headers, and then objects to each coroutine that holds a lambda.
   target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
 endfunction()
@@ -59,6 +73,7 @@ function(plimsoll_folder name)
   target_include_directories(plimsoll_${name} PUBLIC ${PROJECT_SOURCE_DIR})
   target_link_libraries(plimsoll_${name} ${ARGN})
   plimsoll_unity(plimsoll_${name})
+  set_property(GLOBAL APPEND PROPERTY PLIMSOLL_HEADERS ${PROJECT_SOURCE_DIR}/${name}/*.h)
   if(NOT name STREQUAL support)
     target_precompile_headers(plimsoll_${name} REUSE_FROM plimsoll_support)
   endif()
@@ -89,6 +104,7 @@ target_compile_definitions(plimsoll_cmd PUBLIC PLIMSOLL_VERSION="${PROJECT_VERSI
 
 add_executable(plimsoll cmd/main.cpp)
 target_link_libraries(plimsoll PRIVATE plimsoll_cmd)
+target_precompile_headers(plimsoll REUSE_FROM plimsoll_support)
 
 include(GNUInstallDirs)
 install(TARGETS plimsoll)

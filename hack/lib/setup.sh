@@ -133,7 +133,7 @@ need_helm() {
 # All that the end-to-end tests run.
 need_test_tools() {
   need_control_plane
-  need_packages python3-pytest datefudge
+  need_packages python3-pytest python3-pytest-xdist datefudge
   need_server prometheus prometheus
   need_helm
   need_oracle_sdk
@@ -152,17 +152,18 @@ need_oracle_sdk() {
   cp "$home/package.json" "$home/installed.json"
 }
 
-# configure DIRECTORY [CMAKE_ARGUMENT...]
+# on_huge_pages COMMAND...: compilers fill a lot of memory, and this spares them page faults.
+on_huge_pages() { GLIBC_TUNABLES=glibc.malloc.hugetlb=1 "$@"; }
+
+# configure PRESET: see CMakePresets.json.
 configure() {
   need_build_tools
-  cmake -S "$ROOT" -B "$ROOT/$1" -G Ninja --log-level=WARNING "${@:2}" >/dev/null
+  cmake -S "$ROOT" --preset "$1" --log-level=WARNING >/dev/null
 }
 
-# build DIRECTORY "TARGET..." [CMAKE_ARGUMENT...]
+# build PRESET TARGET...
 build() {
-  local targets
-  read -ra targets <<<"$2"
-  configure "$1" "${@:3}"
-  say "building $2 in $1"
-  cmake --build "$ROOT/$1" --parallel "$(nproc)" --target "${targets[@]}"
+  configure "$1"
+  say "building ${*:2} ($1)"
+  (cd "$ROOT" && on_huge_pages cmake --build --preset "$1" --parallel "$(nproc)" --target "${@:2}")
 }
