@@ -92,9 +92,10 @@ int compare(int64_t first, int64_t count) {
 }
 
 int print_transcripts(int64_t first, int64_t count) {
-  for (int64_t seed = first; seed < first + count; ++seed)
+  for (int64_t seed = first; seed < first + count; ++seed) {
     fmt::print("{} {:016x}\n", seed,
                run_scenario(static_cast<uint64_t>(seed), spending_of(seed), false).transcript_hash);
+  }
   return 0;
 }
 
