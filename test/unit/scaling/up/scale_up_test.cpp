@@ -195,7 +195,7 @@ TEST_CASE("a pod follows the pending pod that it wants") {
   CHECK(scene.grow() == "c+3");
 }
 
-TEST_CASE("G9: balancing levels similar groups, and leaves out the others") {
+TEST_CASE("balancing levels similar groups, and leaves out the others") {
   Scene scene;
   add_zonal_groups(scene);
   scene.group("b").hints.capacity.set(kMemory, 16 * kGiB * 99 / 100);

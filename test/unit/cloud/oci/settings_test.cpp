@@ -1,7 +1,7 @@
+#include "cloud/oci/settings.h"
 #include "cloud/oci/config_file.h"
 #include "cloud/oci/hints.h"
 #include "cloud/oci/regions.h"
-#include "cloud/oci/settings.h"
 #include "test/unit/testing.h"
 
 namespace plimsoll::oci {
@@ -19,7 +19,7 @@ Result<Hints> hints(const char* shape, const char* config, const char* listed = 
                    yaml(listed), warnings);
 }
 
-TEST_CASE("O2: an OCPU is one CPU on A1, and two on everything else") {
+TEST_CASE("an OCPU is one CPU on A1, and two on everything else") {
   const std::tuple<const char*, const char*, int64_t, const char*> cases[] = {
       {"VM.Standard.A1.Flex", "ocpus: 5", 5, "arm64"},  {"VM.Standard.A2.Flex", "ocpus: 5", 10, "arm64"},
       {"VM.Standard.A4.Flex", "ocpus: 5", 10, "arm64"}, {"VM.Standard.E4.Flex", "ocpus: 5", 10, "amd64"},

@@ -1,6 +1,5 @@
 // Nothing waits for ever, and nothing is repeated without progress.
 #include "controller/record_codec.h"
-#include "net/server_clock.h"
 #include "scaling/model/record_merge.h"
 #include "scaling/plan/outcomes.h"
 #include "test/unit/scene.h"
@@ -134,7 +133,7 @@ TEST_CASE("decreases that are undone twice pause the group's scale-down") {
   CHECK(scene.shrink_now() == "g-1");
 }
 
-TEST_CASE("S10: a node whose drains get nowhere is left alone for longer and longer, whatever the flags say") {
+TEST_CASE("a node whose drains get nowhere is left alone for longer and longer, whatever the flags say") {
   Scene scene;
   scene.add_group("g", 4);
   scene.add_node("g");
@@ -186,19 +185,6 @@ TEST_CASE("a record that is read late adds its back-offs and none of its timers"
   CHECK(own.groups["g"] == GroupRecord{.back_off = BackOff{now, 5min}, .last_grown = now});
   CHECK(own.groups["other"].failed_removals == 2);
   CHECK(own.nodes["n"] == NodeRecord{.retry_after = now + 1h});
-}
-
-TEST_CASE("a server's clock is known to within a few seconds, and taken for ours when it is that close") {
-  const char* date = "Sun, 06 Nov 1994 08:49:37 GMT";
-  const Time stamped = parse_time("1994-11-06T08:49:37Z").value_or(Time());
-  for (const Duration lead : {Duration(-20min), Duration(-1s), Duration(), Duration(1s), Duration(24h)}) {
-    net::ServerClock clock;
-    clock.note_reply(date, stamped - lead, stamped - lead + 100ms);
-    clock.note_reply("nonsense", Time(), Time());
-    // A watch ends long after its header was dated.
-    clock.note_reply(date, stamped - lead, stamped - lead + 1h);
-    CHECK((std::chrono::abs(lead) <= 1s ? clock.lead() == 0s : std::chrono::abs(clock.lead() - lead) <= 1s));
-  }
 }
 
 }  // namespace

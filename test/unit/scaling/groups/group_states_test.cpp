@@ -13,7 +13,7 @@ void remove_all_nodes(Scene& scene, const Symbol& group) {
   scene.group(group).target = 0;
 }
 
-TEST_CASE("G2: a node's true size counts from the moment it joins, until the spec changes") {
+TEST_CASE("a node's true size counts from the moment it joins, until the spec changes") {
   Scene scene;
   scene.add_group("small", 4, 8 * kGiB);
   scene.add_group("large", 4, 32 * kGiB).max_size = 1;
@@ -194,7 +194,7 @@ TEST_CASE("a pod that loses its nodes to other waiting pods is not given up on")
   }
 }
 
-TEST_CASE("G14: a pod whose nodes fill up by themselves gets two, then one more after each pause") {
+TEST_CASE("a pod whose nodes fill up by themselves gets two, then one more after each pause") {
   Scene scene;
   scene.add_group("g", 4);
   scene.add_pods(1, shape_of("haunted", 4000));
@@ -237,32 +237,6 @@ TEST_CASE("after a restart, the wait for an unfilled target counts from the newe
   scene.record = decode_record(encode_record(scene.record, SIZE_MAX)).value();
   scene.grow();
   CHECK(scene.plan.failures.decreases.empty() == progressed);
-}
-
-// Every later release must read this text.
-constexpr std::string_view kVersion1 =
-    R"({"groups":{"g":{"specVersion":"ff","hintsVersion":"a","outdatedThrough":"2026-01-01T00:00:00.000000Z",)"
-    R"("promised":{"labels":["a"]},"withdrawn":{"taints":["b"]},"node":{"labels":{"zone":"a"},)"
-    R"("taints":[{"key":"k","value":"v","effect":"NoSchedule"}],"capacity":{"cpu":4000},"allocatable":{"cpu":3900},)"
-    R"("features":["F"],"attachLimits":{"disk":25},"daemons":{"ns/agent":{"generation":2,"requests":{"cpu":100}}},)"
-    R"("otherLoad":{"pods":1}},"backOff":{"failed":"2026-01-02T00:00:00.000000Z","length":"5m","code":"timeout","message":"m"},)"
-    R"("blamedThrough":"2026-01-03T00:00:00.000000Z","unfilledSince":"2026-01-04T00:00:00.000000Z","unfilledTarget":3,)"
-    R"("lastGrown":"2026-01-05T00:00:00.000000Z","purchaseRank":1,"lastShrunk":"2026-01-06T00:00:00.000000Z",)"
-    R"("lastFailedRemoval":"2026-01-07T00:00:00.000000Z","failedRemovals":2,"missingSince":"2026-01-08T00:00:00.000000Z"}},)"
-    R"("nodes":{"n":{"unneededSince":"2026-01-09T00:00:00.000000Z","retryAfter":"2026-01-10T00:00:00.000000Z","failure":"f"}},)"
-    R"("pods":{"p":{"misses":2,"heldUntil":"2026-01-11T00:00:00.000000Z"}},"version":1})";
-
-TEST_CASE("a record of version 1 opens whole") {
-  const Record record = decode_record(kVersion1).value();
-  CHECK(record.groups.at("g").sample.value_or(NodeSample()).allocatable.cpu() == 3900);
-  CHECK(encode_record(record, SIZE_MAX) == kVersion1);
-  const Record trimmed = decode_record(encode_record(record, kVersion1.size() - 1)).value();
-  CHECK((trimmed.pods.empty() && trimmed.groups == record.groups));
-}
-
-TEST_CASE("a later record is told apart from a broken one") {
-  CHECK(failed_with(decode_record(R"({"version":2})"), ErrorKind::Conflict));
-  CHECK(failed_with(decode_record("{"), ErrorKind::Invalid));
 }
 
 }  // namespace

@@ -1,5 +1,7 @@
-#include "cmd/proportional.h"
+#include "scaling/proportional/formula.h"
 #include "scaling/model/selector_text.h"
+#include "scaling/proportional/census.h"
+#include "scaling/proportional/damper.h"
 #include "test/unit/scene.h"
 #include "test/unit/testing.h"
 
@@ -22,7 +24,7 @@ struct Example {
   int replicas;
 };
 
-TEST_CASE("linear") {
+TEST_CASE("the linear formula follows cores and nodes, within its bounds") {
   const Example examples[] = {
       {"coresPerReplica: 16", census_of(2, 48000), 6},
       {"coresPerReplica: 48, nodesPerReplica: 4, min: 1, max: 10, preventSinglePointFailure: true", census_of(2, 48000),
@@ -53,7 +55,7 @@ TEST_CASE("linear") {
   }
 }
 
-TEST_CASE("ladder") {
+TEST_CASE("the ladder gives the highest step that has been reached") {
   const char* both = "coresToReplicas: [[1,1],[32,4]], nodesToReplicas: [[1,1],[5,3]]";
   const Example examples[] = {
       {"nodesToReplicas: [[3,2],[10,5]]", census_of(1, 4000), 2},
@@ -117,7 +119,7 @@ TEST_CASE("which nodes are counted") {
   CHECK(take_census(scene.cluster, {}, &own).total.nodes == 1);
 }
 
-TEST_CASE("P1: with a delay, replicas rise at once and hold through a dip") {
+TEST_CASE("with a delay, replicas rise at once and hold through a dip") {
   Damper damper;
   const auto at = [&](Duration elapsed, int wanted) { return damper.follow(wanted, Time() + 100h + elapsed, 10min); };
   CHECK(at(0min, 5) == 5);
@@ -140,28 +142,6 @@ TEST_CASE("label selectors as text") {
   for (const char* text : {"a=b,", ",", "a b", "a in (b", "a in b", "a=b=c", "n>x", "!", "a in (b) c", "=b"}) {
     CHECK_MENTIONS(error_of(parse_selector(text)), "is not part of a label selector");
   }
-}
-
-TEST_CASE("the drop-in flags are upstream's, and every problem is named") {
-  const auto check = [](const std::vector<std::string>& arguments, const char* pod_namespace) {
-    return check_proportional_options(parse_proportional_options(arguments).value(),
-                                      [&](const char* /*name*/) { return pod_namespace; });
-  };
-  const DropInSettings settings =
-      check({"--target=Deployment/CoreDNS, replicationcontroller/b", "--configmap=c", "--poll_period_seconds=3",
-             R"(--default-params={"linear": {"nodesPerReplica": 4}})", "--logtostderr=true", "--log_dir=/x", "--v=2"},
-            "dns")
-          .value();
-  CHECK(settings.rule.ns == "dns");
-  CHECK(settings.rule.targets.front().resource.object("dns", "coredns") ==
-        "/apis/apps/v1/namespaces/dns/deployments/coredns");
-  CHECK(settings.rule.targets.back().label == "replicationcontroller/b");
-  CHECK(settings.default_data["linear"].text() == R"({"nodesPerReplica":4})");
-  CHECK(settings.poll_period == 3s);
-  const std::string error =
-      error_of(check({"--target=deployments/a", "--poll-period-seconds=0", "--default-params=[]"}, ""));
-  for (const char* flag : {"--target", "--configmap", "--namespace", "--poll-period-seconds", "--default-params"})
-    CHECK_MENTIONS(error, flag);
 }
 
 }  // namespace

@@ -68,7 +68,7 @@ TEST_CASE("a pool's new instances are no change of its spec") {
   CHECK(version(1, "type: small") != version(2, "type: large"));
 }
 
-TEST_CASE("bounds") {
+TEST_CASE("bounds are read from the annotations, and bad ones are named") {
   const auto bounds = [](const char* annotations) {
     const Result<Bounds> read =
         read_bounds(annotated("cluster.x-k8s.io/cluster-api-autoscaler-node-group-", annotations), kSettings);

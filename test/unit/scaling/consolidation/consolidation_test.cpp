@@ -1,0 +1,117 @@
+#include "controller/record_codec.h"
+#include "test/unit/scene.h"
+#include "test/unit/testing.h"
+
+namespace plimsoll {
+namespace {
+
+// One dear node that three pods fill well, and a group that would hold them for half the price.
+struct DearNode : Scene {
+  DearNode() {
+    consolidation.enabled = true;
+    scale_down.delay_after_add = {};
+    group_defaults.unneeded_time = 10min;
+    add_group("dear", 4).price = 1;
+    add_group("cheap", 4).price = 0.5;
+    add_pods(3, shape_of("app", 1000), add_node("dear"));
+  }
+
+  // Passes the unneeded time, and returns whether a replacement was ordered.
+  bool orders() {
+    shrink_now();
+    now += 10min;
+    CHECK(shrink_now().empty());
+    record = decode_record(encode_record(record, SIZE_MAX)).value();
+    return !plan.consolidation.resizes.empty();
+  }
+};
+
+TEST_CASE("an old node is drained only once its replacement is ready") {
+  DearNode scene;
+  REQUIRE(scene.orders());
+  CHECK(scene.plan.consolidation.resizes.at(0).cause.str() ==
+        "replacing dear-1 by 1 of cheap, which saves 0.50 an hour");
+  scene.now += 1min;
+  CHECK(scene.shrink_now().empty());
+  const Symbol bought = scene.add_node("cheap", [&](Node& node) {
+    node.created = scene.now;
+    node.ready = false;
+  });
+  CHECK(scene.shrink_now().empty());
+  scene.edit_node(bought, [](Node& node) { node.ready = true; });
+  CHECK(scene.shrink_now() == "dear-1");
+  CHECK_MENTIONS(scene.why_stays(bought), "it was bought to replace dearer nodes");
+}
+
+TEST_CASE("a replacement keeps to the rules of scale-down, its threshold and its limit") {
+  const std::tuple<const char*, void (*)(Scene&), bool> cases[] = {
+      {"off", [](Scene& s) { s.consolidation.enabled = false; }, false},
+      {"just enough saved", [](Scene& s) { s.group("cheap").price = 0.893; }, true},
+      {"too little for three pods", [](Scene& s) { s.group("cheap").price = 0.895; }, false},
+      {"as many evictions as allowed", [](Scene& s) { s.consolidation.max_evictions_per_hour = 3; }, true},
+      {"one too many", [](Scene& s) { s.consolidation.max_evictions_per_hour = 2; }, false},
+      {"the hour's are spent", [](Scene& s) { s.record.consolidation.evictions[s.now - 40min] = 98; }, false},
+      {"an earlier hour's", [](Scene& s) { s.record.consolidation.evictions[s.now - 61min] = 98; }, true},
+      {"at the minimum", [](Scene& s) { s.group("dear").min_size = 1; }, false},
+      {"the cheap group is full", [](Scene& s) { s.group("cheap").max_size = 0; }, false},
+      {"the cheap group is tainted",
+       [](Scene& s) { s.group("cheap").hints.taints = {{"spot", "", Effect::NoSchedule}}; }, false},
+      {"opted out", [](Scene& s) { s.group("dear").options.utilization_threshold = 0; }, false},
+      {"annotated", [](Scene& s) { s.edit_node("dear-1", [](Node& node) { node.scale_down_disabled = true; }); },
+       false},
+      {"a spent budget", [](Scene& s) { s.cluster.budgets.put({"test", "app"}, {selects("app", "app"), 0}); }, false},
+      {"a stale cache", [](Scene& s) { s.inputs.caches_live = false; }, false},
+      {"undone before", [](Scene& s) { s.record.consolidation.moves["dear test/app"] = {s.now - 2h, s.now + 1h}; },
+       false},
+  };
+  for (const auto& [name, edit, want] : cases) {
+    INFO(name);
+    DearNode scene;
+    edit(scene);
+    CHECK(scene.orders() == want);
+  }
+}
+
+TEST_CASE("a replacement that does not arrive is given up, and not tried again") {
+  DearNode scene;
+  REQUIRE(scene.orders());
+  scene.group("cheap").target = 0;
+  scene.now += 2min;
+  CHECK(scene.shrink_now().empty());
+  CHECK_MENTIONS(scene.news(), "the new nodes did not arrive");
+  CHECK_FALSE(scene.orders());
+}
+
+TEST_CASE("a replacement that is not carried out is planned again, and never given up") {
+  DearNode scene;
+  const bool is_dry_run = GENERATE(true, false);
+  scene.answer = is_dry_run ? std::nullopt : std::optional<Result<>>(fail(ErrorKind::Conflict, "it has changed"));
+  REQUIRE(scene.orders());
+  for (int pass = 0; pass < 3; ++pass) {
+    scene.now += 2min;
+    CHECK(scene.shrink_now().empty());
+    CHECK(scene.news().empty());
+    CHECK(scene.plan.consolidation.resizes.size() == 1);
+  }
+  CHECK(scene.record.consolidation.moves.empty());
+}
+
+TEST_CASE("nothing is bought for a replacement unless every pod gets a node") {
+  DearNode scene;
+  scene.group("cheap").hints.capacity.set(kCpu, 2000);
+  scene.group("cheap").price = 0.1;
+  scene.group("cheap").max_size = GENERATE(1, 2);
+  CHECK(scene.orders() == (scene.group("cheap").max_size == 2));
+}
+
+TEST_CASE("several nodes give way to one") {
+  DearNode scene;
+  scene.group("cheap").price = 2;
+  scene.group("cheap").hints.capacity.set(kCpu, 16'000);
+  for (int i = 0; i < 3; ++i) scene.add_pods(3, shape_of("app", 1000), scene.add_node("dear"));
+  REQUIRE(scene.orders());
+  CHECK_MENTIONS(scene.plan.consolidation.resizes.at(0).cause.str(), "by 1 of cheap, which saves 2.00 an hour");
+}
+
+}  // namespace
+}  // namespace plimsoll
