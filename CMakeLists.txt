@@ -112,7 +112,7 @@ foreach(name cluster-autoscaler cluster-proportional-autoscaler)
   file(CREATE_LINK plimsoll ${PROJECT_BINARY_DIR}/${name} SYMBOLIC)
   install(FILES ${PROJECT_BINARY_DIR}/${name} TYPE BIN)
 endforeach()
-install(FILES README.md LICENSE TYPE DOC)
+install(FILES README.md CONTRIBUTING.md LICENSE TYPE DOC)
 install(DIRECTORY charts deploy docs examples TYPE DOC)
 
 set(CPACK_GENERATOR DEB)

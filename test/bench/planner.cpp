@@ -84,7 +84,9 @@ void measure(bool up, const Size& size) {
   if (up) add_pending(scene, size);
 
   const auto began = std::chrono::steady_clock::now();
-  scene.shrink_now();
+  // In a cluster this large, the daemon leaves judging nodes to the pass after the one that new pods woke.
+  if (up) scene.grow();
+  if (!up) scene.shrink_now();
   const std::chrono::duration<double> took = std::chrono::steady_clock::now() - began;
 
   size_t nodes = scene.shrunk.unneeded.size();
