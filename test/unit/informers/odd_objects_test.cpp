@@ -78,6 +78,7 @@ Json odd_object(sim::Timeline& chance) {
 // One group must grow, and another has a node to drain.
 struct BusyScene : Scene {
   BusyScene() {
+    scale_down.delays_are_local = true;
     add_group("large", 16);
     add_group("small", 4);
     add_pods(1, shape_of("anchor", 2500), add_node("small"));
@@ -85,14 +86,14 @@ struct BusyScene : Scene {
     add_pods(1, shape_of("big", 9000));
   }
 
-  std::string plan() {
+  std::string changes() {
     const std::string removed = shrink_now();
-    return fmt::format("{}, {}", grow(), removed);
+    return fmt::format("large+{}, {}", plan.group("large").to, removed);
   }
 };
 
 TEST_CASE("one odd object of any watched kind leaves the others' plan as it was") {
-  REQUIRE(BusyScene().plan() == "large+1, small-2");
+  REQUIRE(BusyScene().changes() == "large+1, small-2");
   Scene example;
   std::set<std::string> set_aside;
   log::set_sink(
@@ -113,7 +114,7 @@ TEST_CASE("one odd object of any watched kind leaves the others' plan as it was"
       const Informer informer(client, {watched.resource}, Informer::Need::Required, watched.store, [] {});
       timeline.run_for(5s);
       CHECK((informer.synced() && informer.problem().empty() && server.requests == 2));
-      CHECK(scene.plan() == "large+1, small-2");
+      CHECK(scene.changes() == "large+1, small-2");
     }
   }
   log::set_sink(nullptr);
