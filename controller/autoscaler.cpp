@@ -180,8 +180,7 @@ void Autoscaler::pass() {
 // Simulating moves costs more than the rest of a pass, so a large, busy cluster gets it less often.
 bool Autoscaler::is_time_to_judge_nodes(Time now) {
   const WakeupSettings& wakeup = settings_.wakeup;
-  // A time further ahead than that is from before the clock was set back.
-  if (now < next_judging_ && next_judging_ <= now + wakeup.scan_interval) return false;
+  if (now < next_judging_) return false;
   const Duration interval = std::min<Duration>(2ms * cluster_.node_infos().size(), wakeup.scan_interval);
   // There new pods are not kept waiting for it either, unless they never stop coming.
   const bool pods_wait = wakeup.on_change && wakeup_.first_pending_pod() != kNever && interval > wakeup.batch_idle;

@@ -33,16 +33,24 @@ MissedLandings::MissedLandings(const Pass& pass, PodRecords& pods) : pass_(pass)
   for (auto& [uid, entry] : pods_) entry.arrived = entry.arrived || newest_ready[entry.group] > entry.newest_instance;
 }
 
-const PodRecord* MissedLandings::judge(const Pod& pod, const Fitter& fitter) {
+Reason<NoScaleUpReason> MissedLandings::Pause::reason() const {
+  return {NoScaleUpReason::DidNotLand,
+          {"it did not land on the nodes bought for it in {} tries, for a reason that is not simulated (see the "
+           "scheduler's events); backing off until {}",
+           misses, until}};
+}
+
+std::optional<MissedLandings::Pause> MissedLandings::judge(const Pod& pod, const Fitter& fitter) {
   const auto found = pods_.find(pod.uid);
-  if (found == pods_.end()) return nullptr;
+  if (found == pods_.end()) return std::nullopt;
   PodRecord& entry = found->second;
   const BackOffSettings& settings = pass_.settings.back_off;
   if (has_missed(pod, entry, fitter) && ++entry.misses >= kTries)
     entry.held_until = pass_.inputs.now + growing_pause(entry.misses, kTries, settings.initial, settings.longest);
   entry.group = {};
   entry.arrived = false;
-  return pass_.deadline.passed(entry.held_until) ? nullptr : &entry;
+  if (pass_.deadline.passed(entry.held_until)) return std::nullopt;
+  return Pause{entry.misses, entry.held_until};
 }
 
 bool MissedLandings::has_missed(const Pod& pod, const PodRecord& entry, const Fitter& fitter) const {

@@ -12,11 +12,19 @@ namespace plimsoll {
 
 class MissedLandings {
  public:
+  struct Pause {
+    int misses = 0;
+    Time until;
+
+    Reason<NoScaleUpReason> reason() const;
+    bool operator==(const Pause&) const = default;
+  };
+
   // Forgets pods that no longer wait.
   MissedLandings(const Pass& pass, PodRecords& pods);
 
-  // The pod needs a new node. Returns its entry if none may be bought for it now, and otherwise null.
-  const PodRecord* judge(const Pod& pod, const Fitter& fitter);
+  // The pod needs a new node. Empty if one may be bought for it now.
+  std::optional<Pause> judge(const Pod& pod, const Fitter& fitter);
 
  private:
   bool has_missed(const Pod& pod, const PodRecord& entry, const Fitter& fitter) const;

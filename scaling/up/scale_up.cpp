@@ -96,16 +96,11 @@ class ScaleUpPlanner {
     const auto is_held = [&](const Pod* pod) {
       if (const auto entry = pods_.find(pod->uid); entry != pods_.end()) entry->second.fits_since.reset();
       const bool waits = waves_.must_wait(*pod);
-      const PodRecord* missed = waits ? nullptr : landings_.judge(*pod, batch.fitter);
-      if (!waits && missed == nullptr) return false;
-      const auto [misses, until] = waits ? Hold() : Hold(missed->misses, missed->held_until);
-      if (std::exchange(last_hold_, Hold(misses, until)) != Hold(misses, until)) {
-        const Sentence why(
-            "it did not land on the nodes bought for it in {} tries, for a reason that is not simulated "
-            "(see the scheduler's events); backing off until {}",
-            misses, until);
-        plan_.unserved.push_back({waits ? awaiting_wave() : Reason<NoScaleUpReason>{NoScaleUpReason::DidNotLand, why}});
-      }
+      const auto pause = waits ? std::nullopt : landings_.judge(*pod, batch.fitter);
+      if (!waits && !pause) return false;
+      const Reason<NoScaleUpReason> reason = pause ? pause->reason() : awaiting_wave();
+      const bool is_alike = !plan_.unserved.empty() && plan_.unserved.back().reason.code == reason.code;
+      if (std::exchange(last_pause_, pause) != pause || !is_alike) plan_.unserved.push_back({reason});
       plan_.unserved.back().pods.push_back(PodRef::of(*pod));
       return true;
     };
@@ -181,8 +176,6 @@ class ScaleUpPlanner {
     }
   }
 
-  using Hold = std::pair<int, Time>;  // The misses, and the end of the pause. Zero for a wave.
-
   const Pass& pass_;
   PodRecords& pods_;
   MissedLandings& landings_;
@@ -192,7 +185,7 @@ class ScaleUpPlanner {
   UpcomingNodes upcoming_ = simulate_upcoming_nodes(simulation_, pass_.states, pass_.deadline);
   RemainingQuota quota_{pass_.cluster, pass_.states, pass_.settings.limits, pass_.settings.scale_up.max_nodes_per_pass};
   std::map<const GroupState*, Resize> orders_;
-  std::optional<Hold> last_hold_;
+  std::optional<MissedLandings::Pause> last_pause_;
 };
 
 }  // namespace
