@@ -65,7 +65,8 @@ class Provider {
   // Fails if remove() would, as far as that can be told without changing anything.
   virtual Task<Result<>> rehearse(Victim /*victim*/) { co_return Result<>(); }
 
-  // Conflict if the target is no longer `from`. It never removes a machine: it lowers only a target that is unfilled.
+  // Conflict if the target is no longer `from`, and Unknown if an increase may have been made.
+  // It never removes a machine: it lowers only a target that is unfilled.
   virtual Task<Result<>> resize(GroupId group, int from, int to) = 0;
 
   // Asks for that machine and no other to be removed, and lowers the target once, however often it is called.
@@ -78,5 +79,11 @@ class Provider {
  private:
   const ProviderDescriptor& descriptor_;
 };
+
+// For a read that was to tell whether an increase has landed. If the read fails for the moment, nobody knows.
+inline Failure still_in_doubt(Error error) {
+  if (error.is_passing()) error.kind = ErrorKind::Unknown;
+  return Failure(std::move(error));
+}
 
 }  // namespace plimsoll

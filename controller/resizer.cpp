@@ -11,10 +11,9 @@ std::vector<const Resize*> Resizer::under_way() const {
 
 Task<> Resizer::run(std::list<Resize>::iterator resize) {
   record_request(wiring_.record, *resize);
-  record_answer(wiring_.record, *resize, fail(ErrorKind::Unknown, "it has no answer yet"), resize->planned);
   const Result<> answer = co_await wiring_.provider.resize(resize->group, resize->from, resize->to);
+  record_answer(wiring_.record, *resize, answer, wiring_.workload.server_time());
   if (answer) {
-    wiring_.record.groups[resize->group].recent_growth = {resize->from, wiring_.workload.server_time()};
     wiring_.reporter.grew(*resize);
   } else if (const ErrorKind kind = answer.error().kind;
              kind == ErrorKind::Invalid || kind == ErrorKind::Forbidden || kind == ErrorKind::NotFound) {

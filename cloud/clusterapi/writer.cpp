@@ -80,13 +80,14 @@ Task<Result<>> Writer::resize(Target target, int from, int to) {
     if (to < from || (attempt > 0 && !target.scalable.replicas)) {
       FreshGroup fresh;
       Result<> allowed = co_await management_.read_all(target.scalable, fresh);
+      if (!allowed && to > from) co_return still_in_doubt(allowed.error());
       if (allowed) allowed = may_resize(fresh, from, to);
       if (!allowed) co_return allowed;
       target.scalable = *fresh.roster.scalable;
       target.size = fresh.roster.size();
     } else if (attempt > 0) {
       const Result<Scalable> group = co_await management_.read_group(target.scalable);
-      if (!group) co_return failure_of(group);
+      if (!group) co_return still_in_doubt(group.error());
       target.scalable = *group;
       target.size = group->replicas.value_or(target.size);
     }

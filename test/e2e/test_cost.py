@@ -36,3 +36,15 @@ def test_a_dear_node_is_replaced_once_the_cheap_one_is_ready(world):
     world.wait_for_nodes("dear", 0)
     assert (world.replicas(dear), world.replicas(cheap)) == (0, 1)
     assert [(gone.marked, gone.pods) for gone in world.standin.removed] == [(True, ())]
+
+
+def test_a_dry_run_keeps_showing_the_replacement_that_it_would_order(world):
+    world.group("dear", Hardware(), replicas=1, annotations={PRICE: "1"})
+    cheap = world.group("cheap", Hardware(), annotations={PRICE: "0.5"})
+    world.deploy("web", 3)
+    world.wait_until_running("web", 3)
+    daemon = world.start("--consolidate", "--dry-run", *SHRINK_QUICKLY)
+    daemon.wait_for_log("dry run, so not done: .*/cheap .* for replacing")
+    world.let_it_plan()
+    assert daemon.metric("plimsoll_dry_run_nodes_to_add", "/cheap") == 1
+    assert world.replicas(cheap) == 0

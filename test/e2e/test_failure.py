@@ -106,6 +106,16 @@ def test_a_refused_resize_moves_the_pods_to_the_next_group(world):
     assert daemon.metric("cluster_autoscaler_failed_scale_ups_total") == 1
 
 
+def test_a_refused_resize_starts_no_cool_down(world):
+    refuse_resizes(world, world.group("refusing", Hardware(cpus=8)))
+    idle = world.group("idle", Hardware(cpus=4), replicas=1)
+    world.pod("app", cpu="6")
+    world.wait_until_unschedulable(1)
+    daemon = world.start(*SHRINK_QUICKLY, "--scale-down-delay-after-add=1h")
+    daemon.wait_for_log("cannot grow .*/refusing")
+    world.wait_for_replicas(idle, 0)
+
+
 @pytest.mark.played("the real controllers always make the Machines")
 def test_a_target_that_is_never_filled_is_withdrawn(world):
     idle = world.group("idle", annotations={PROVISION_TIME: "1s"})

@@ -17,7 +17,12 @@ struct OneMachine final : net::Transport {
 
   Transfer start(net::Request request, std::shared_ptr<net::Receiver> receiver) override {
     const bool is_read = request.method == "GET";
+    const bool is_down = wrote && goes_down;
     wrote = wrote || !is_read;
+    if (goes_down) {
+      receiver->on_end(fail(is_down ? ErrorKind::Unreachable : ErrorKind::Unknown, "the connection broke"));
+      return nullptr;
+    }
     const Json& object = request.url.find("/machinesets") != std::string::npos ? set : machine;
     const Json list =
         Json::object({{"metadata", Json::object({{"resourceVersion", "1"}})}, {"items", Json::Array{object}}});
@@ -34,6 +39,8 @@ struct OneMachine final : net::Transport {
     return outcome;
   }
 
+  Task<> grow_in_task(Target target) { outcome = co_await writer.resize(target, 1, 2); }
+
   Task<> release_in_task() {
     fate = co_await writer.release(decode_scalable(set, kMachineSet, *settings), "ns/victim");
   }
@@ -48,6 +55,7 @@ struct OneMachine final : net::Transport {
   Json machine = yaml(
       "{metadata: {namespace: ns, name: victim, ownerReferences: [{kind: MachineSet, name: set, controller: true}]}}");
   bool wrote = false;
+  bool goes_down = false;  // While it answers the first write.
   sim::Timeline timeline;
   sim::VirtualExecutor executor{timeline};
   kube::Client client{{}, {}, {executor, *this, *this}};
@@ -61,6 +69,16 @@ struct OneMachine final : net::Transport {
   Result<Provider::Fate> fate;
   Scope scope;
 };
+
+TEST_CASE("an increase stays in doubt if its reply is lost and the group cannot be read again") {
+  OneMachine group(1, false);
+  group.goes_down = true;
+  group.scope.spawn(
+      group.grow_in_task({.scalable = decode_scalable(group.set, kMachineSet, *group.settings), .size = 1}));
+  group.timeline.run_for(1min);
+  CHECK_MENTIONS(error_of(group.outcome), "the connection broke");
+  CHECK(failed_with(group.outcome, ErrorKind::Unknown));
+}
 
 TEST_CASE("a removal is resumed only while its mark is still there") {
   const bool marked = GENERATE(false, true);
