@@ -158,6 +158,12 @@ void Autoscaler::pass() {
                           .on_phase_end = [&](PassPhase phase) { ended[phase] = executor_.now(); }};
   const Plan plan = plan_pass(cluster_, record_, inputs, settings_);
 
+  pending_clock_.follow(cluster_, plan.scale_up, std::min(wakeup_.first_pending_pod(), began), executor_.now());
+  Time wake = plan.wake == kNever ? kNever : plan.wake - lead;
+  if (!plan.scale_up.unserved.empty()) wake = std::min(wake, began + Events::kRepeatAfter);
+  if (settings_.scale_down.enabled && !plan.scale_down) wake = std::min(wake, next_judging_);
+  wakeup_.note_pass(began, wake);  // Before any task starts, since one that ends at once wakes the loop again.
+
   reporter_.report_failures(plan);
   if (!dry_run_) start_scale_up(plan);
   reporter_.report_verdicts(plan);
@@ -165,15 +171,9 @@ void Autoscaler::pass() {
   if (!dry_run_) start_scale_down(plan);
   if (dry_run_) dry_run_->report(plan);
 
-  pending_clock_.follow(cluster_, plan.scale_up, std::min(wakeup_.first_pending_pod(), began), executor_.now());
   gauges_.publish(cluster_, plan);
   status_.follow(plan);
   if (status_writer_) status_writer_->save_soon();
-
-  Time wake = plan.wake == kNever ? kNever : plan.wake - lead;
-  if (!plan.scale_up.unserved.empty()) wake = std::min(wake, began + Events::kRepeatAfter);
-  if (settings_.scale_down.enabled && !plan.scale_down) wake = std::min(wake, next_judging_);
-  wakeup_.note_pass(began, wake);
   gauges_.time_pass(began, ended, executor_.now());
 }
 
