@@ -45,6 +45,8 @@ def test_a_dry_run_keeps_showing_the_replacement_that_it_would_order(world):
     world.wait_until_running("web", 3)
     daemon = world.start("--consolidate", "--dry-run", *SHRINK_QUICKLY)
     daemon.wait_for_log("dry run, so not done: .*/cheap .* for replacing")
-    world.let_it_plan()
+    # A dry run sends no event, so its log must show that a later pass has run.
+    world.pod("probe", nodeSelector={"fits": "nowhere"})
+    daemon.wait_for_log("no scale-up for pod .*/probe")
     assert daemon.metric("plimsoll_dry_run_nodes_to_add", "/cheap") == 1
     assert world.replicas(cheap) == 0

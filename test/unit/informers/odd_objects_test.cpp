@@ -2,6 +2,7 @@
 #include "cloud/clusterapi/objects.h"
 #include "informers/cluster_kinds.h"
 #include "support/log.h"
+#include "support/text.h"
 #include "test/sim/virtual_time.h"
 #include "test/unit/scene.h"
 #include "test/unit/testing.h"
