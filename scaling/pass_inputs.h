@@ -20,7 +20,7 @@ struct PassInputs {
   Priorities priorities;
   bool caches_live = true;  // Nothing is removed on the word of a cache that may be stale.
   bool judges_nodes = true;
-  uint64_t seed = 0;                // For the random expander.
+  uint64_t seed = 0;                 // For the random expander.
   const Pod* asked_about = nullptr;  // It gets a verdict even if it is not waiting, and one from each group.
   std::function<void(PassPhase)> on_phase_end = [](PassPhase /*phase*/) {};
 };

@@ -67,7 +67,8 @@ std::vector<std::string> Plan::other_causes(const GroupId& id) const {
   const auto cause_of = [](const Resize& resize) { return resize.cause.str(); };
   if (pods_served_by(id).empty()) add(scale_up.resizes, cause_of);
   add(consolidation.resizes, cause_of);
-  if (scale_down) add(scale_down->removals, [](const Removal& removal) { return "removing " + removal.node.name.str(); });
+  if (scale_down)
+    add(scale_down->removals, [](const Removal& removal) { return "removing " + removal.node.name.str(); });
   return causes;
 }
 

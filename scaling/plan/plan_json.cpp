@@ -29,8 +29,9 @@ Json group_json(const Plan& plan, const GroupSummary& group) {
 }
 
 Json refusal_json(const Refusal& refusal) {
-  return Json::object(
-      {{"id", refusal.group.view()}, {"rule", refusal.rule ? name_of(*refusal.rule) : ""}, {"reason", refusal.why.str()}});
+  return Json::object({{"id", refusal.group.view()},
+                       {"rule", refusal.rule ? name_of(*refusal.rule) : ""},
+                       {"reason", refusal.why.str()}});
 }
 
 Json unserved_json(const NoScaleUp& unserved) {

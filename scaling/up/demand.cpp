@@ -26,8 +26,8 @@ DemandList collect_demand(const Pass& pass) {
     if (delay <= Duration() || pass.deadline.passed(pod->created + delay)) {
       pending.pods.push_back(pod);
     } else {
-      demand.skipped.push_back(
-          {{NoScaleUpReason::Delayed, {"its scale-up delay lasts until {}", pod->created + delay}}, {PodRef::of(*pod)}});
+      demand.skipped.push_back({{NoScaleUpReason::Delayed, {"its scale-up delay lasts until {}", pod->created + delay}},
+                                {PodRef::of(*pod)}});
     }
   }
   if (!pending.pods.empty()) demand.items.push_back(std::move(pending));
