@@ -203,7 +203,8 @@ Task<Result<>> Pool::change_size(int from, int to) {
   Result<Answer> written;
   for (int attempt = 0; attempt < kAttempts; ++attempt) {
     const Result<> read = co_await reread();
-    if (!read) co_return attempt > 0 && to > from ? still_in_doubt(read.error()) : failure_of(read);
+    if (!read && attempt > 0 && to > from) co_return still_in_doubt(read.error());
+    if (!read) co_return read;
     if (attempt > 0 && state_.size == to) co_return Result<>();
     if (state_.size != from) co_return fail(ErrorKind::Conflict, "its size is {} now", state_.size);
     // A size that is written now could be lowered once more by that removal.

@@ -61,9 +61,10 @@ void RuleSet::claim_targets(const ObjectKey& key, Source& source, Owners& owners
   if (!source.definition) return;
   const std::vector<ScaleTarget>& targets = source.definition->settings.targets;
   for (const ScaleTarget& target : targets) {
-    if (const auto owner = owners.find({key.ns, target.label}); owner != owners.end())
-      source.fault =
-          fmt::format("{} is already scaled by ConfigMap {}; name it in only one", target.label, owner->second);
+    const auto owner = owners.find({key.ns, target.label});
+    if (owner == owners.end()) continue;
+    source.fault =
+        fmt::format("{} is already scaled by ConfigMap {}; name it in only one", target.label, owner->second);
   }
   if (source.fault.empty()) {
     for (const ScaleTarget& target : targets) owners[{key.ns, target.label}] = key.name;

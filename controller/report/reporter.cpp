@@ -105,9 +105,8 @@ void Reporter::report_pods(const NoScaleUp& unserved) {
     is_news = events_.record(Subject::of_pod(pod), Normal, "NotTriggerScaleUp", message) || is_news;
   if (!is_news) return;
   log::info("no scale-up for {}: {}", name_first(unserved.pods), reasons);
-  if (std::ranges::any_of(unserved.refusals, [](const Refusal& refusal) { return refusal.limit == Limit::Nodes; }))
-    events_.record_overall(Warning, "MaxNodesTotalReached",
-                           "the cluster has as many nodes as --max-nodes-total allows");
+  if (std::ranges::count(unserved.refusals, std::optional(Limit::Nodes), &Refusal::limit) == 0) return;
+  events_.record_overall(Warning, "MaxNodesTotalReached", "the cluster has as many nodes as --max-nodes-total allows");
 }
 
 void Reporter::report_groups(const Plan& plan) {

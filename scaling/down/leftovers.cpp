@@ -28,10 +28,10 @@ std::vector<Leftover> find_leftovers(const GroupStates& states, const ScaleDownS
     }
   }
   for (const NodeInfo* info : states.unmanaged) {
-    const std::optional<NodeRemoval>& removal = info->node.removal;
+    const Node& node = info->node;
+    const std::optional<NodeRemoval>& removal = node.removal;
     if (removal && is_abandoned(*info, *removal, states, settings.owner))
-      leftovers.push_back(
-          {{removal->group, removal->instance.empty() ? info->node.name : removal->instance, info->node}});
+      leftovers.push_back({{removal->group, removal->instance.empty() ? node.name : removal->instance, node}});
   }
   return leftovers;
 }

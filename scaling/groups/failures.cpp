@@ -113,10 +113,11 @@ class FailurePlanner {
         unexplained.push_back(machine.instance->id);
     }
     if (unexplained.empty()) return;
-    plan_.warnings.push_back(
-        {"{} machines of {}, such as {}, have joined and have no Node here. They may belong to "
-         "another cluster, so they are left alone; delete them, or stop managing that group",
-         unexplained.size(), group.id(), unexplained.front()});
+    const Sentence warning(
+        "{} machines of {}, such as {}, have joined and have no Node here. They may belong to "
+        "another cluster, so they are left alone; delete them, or stop managing that group",
+        unexplained.size(), group.id(), unexplained.front());
+    plan_.warnings.push_back(warning);
   }
 
   // With no machine named, the provider picks one if it has more than we know of.

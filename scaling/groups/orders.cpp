@@ -69,10 +69,9 @@ int count_upcoming(GroupState& group, Deadline& deadline) {
   GroupRecord& record = *group.record;
   const int booting = group.count(InstancePhase::Booting);
   // While nobody was looking, the target may have been filled and a machine lost again.
-  if (!std::exchange(record.surveyed, true) && record.unfilled_since) {
-    record.unfilled_since = std::max(*record.unfilled_since,
-                                     std::min(group.newest_instance() - group.reported->clock_lead, deadline.now()));
-  }
+  const Time last_created = std::min(group.newest_instance() - group.reported->clock_lead, deadline.now());
+  if (!std::exchange(record.observed, true) && record.unfilled_since)
+    record.unfilled_since = std::max(*record.unfilled_since, last_created);
   if (group.target <= group.filled() || !group.reported->set_aside.empty()) {
     record.unfilled_since.reset();
     record.unfilled_target = 0;

@@ -102,7 +102,7 @@ struct GroupRecord {
   // Since when the target has been waiting for instances to be created, and what it was then.
   std::optional<Time> unfilled_since;
   int unfilled_target = 0;
-  bool surveyed = false;  // By this process, so it is not stored.
+  bool observed = false;  // By this process, so it is not stored.
 
   Time last_grown;
   int purchase_rank = 0;  // Its place among the groups grown in that pass.

@@ -8,7 +8,7 @@ namespace plimsoll {
 
 struct NodeInfo {
   Node node;
-  // False while only other objects refer to the node, and while a simulation has taken it away.
+  // False while only other objects refer to the node.
   bool present = false;
   bool simulated = false;
   std::vector<const Pod*> pods;

@@ -26,10 +26,6 @@ const NodeInfo& Simulation::add_copy(const NodeInfo& prototype) {
   return info;
 }
 
-void Simulation::remove(const NodeInfo& info) {
-  if (info.present) cluster_.set_present(log(Kind::Removed, info), false);
-}
-
 void Simulation::replace_node(const NodeInfo& info, Node node) {
   swap_node(log(Kind::Replaced, info), replaced_.emplace_back(std::move(node)));
 }
@@ -60,9 +56,6 @@ void Simulation::undo(const Step& step) {
     case Kind::Added:
       cluster_.set_present(*step.node_info, false);
       added_.pop_back();
-      break;
-    case Kind::Removed:
-      cluster_.set_present(*step.node_info, true);
       break;
     case Kind::Replaced:
       swap_node(*step.node_info, replaced_.back());

@@ -23,8 +23,6 @@ class Simulation {
 
   // A copy of the host and its pods, under a name and a hostname label of its own.
   const NodeInfo& add_copy(const NodeInfo& prototype);
-  // Takes the node away, so that it forms no domain and its pods count nowhere.
-  void remove(const NodeInfo& info);
   void replace_node(const NodeInfo& info, Node node);
   void place(const Pod& pod, const NodeInfo& info);
   void unplace(const Pod& pod, const NodeInfo& info);
@@ -37,7 +35,7 @@ class Simulation {
   void rewind(Mark mark);
 
  private:
-  enum class Kind { Added, Removed, Replaced, Placed, Unplaced, Reserved };
+  enum class Kind { Added, Replaced, Placed, Unplaced, Reserved };
   struct Step {
     Kind kind;
     NodeInfo* node_info = nullptr;

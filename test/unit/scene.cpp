@@ -83,11 +83,12 @@ void Scene::run_pass(bool judges_nodes) {
   given.seed = static_cast<uint64_t>(++serial_);
   plan = plan_pass(cluster, record, given, *this);
   if (!answer) return;
+  const Result<> given_answer = *answer;
   for (const auto* resizes : {&plan.scale_up.resizes, &plan.consolidation.resizes}) {
     for (const Resize& resize : *resizes) {
       record_request(record, resize);
-      record_answer(record, resize, *answer, now);
-      if (*answer) group(resize.group).target = resize.to;
+      record_answer(record, resize, given_answer, now);
+      if (given_answer) group(resize.group).target = resize.to;
     }
   }
   for (const TargetDecrease& decrease : plan.failures.decreases) record_request(record, decrease);
