@@ -65,6 +65,7 @@ Remover::Work Remover::run(Removal removal, Origin origin) {
               removal, settings_, scale_down_.eviction);
   Result<> outcome;
   if (origin == Origin::Plan) {
+    // Before the rehearsal, or a pass in the meantime would not count these evictions.
     record_removal_begun(wiring_.record, removal, failure.began);
     outcome = co_await rehearse(removal, failure.lacks_permission);
   }

@@ -9,9 +9,19 @@ std::vector<const Resize*> Resizer::under_way() const {
   return resizes;
 }
 
+void Resizer::stop() {
+  scope_.stop();
+  for (const Resize& resize : under_way_) {
+    if (unanswered_.erase(&resize) > 0)
+      record_answer(wiring_.record, resize, fail(ErrorKind::Unknown, "abandoned"), wiring_.workload.server_time());
+  }
+}
+
 Task<> Resizer::run(std::list<Resize>::iterator resize) {
   record_request(wiring_.record, *resize);
+  unanswered_.insert(&*resize);
   const Result<> answer = co_await wiring_.provider.resize(resize->group, resize->from, resize->to);
+  unanswered_.erase(&*resize);
   record_answer(wiring_.record, *resize, answer, wiring_.workload.server_time());
   if (answer) {
     wiring_.reporter.grew(*resize);

@@ -21,12 +21,13 @@ class Resizer {
 
   Resizer(Wiring wiring, const BackOffSettings& back_off) : wiring_(std::move(wiring)), back_off_(back_off) {}
 
-  // Oldest first.
+  // Oldest first. One that has failed stays for as long as the next try must wait.
   std::vector<const Resize*> under_way() const;
 
   void grow(const Resize& resize) { scope_.spawn(run(under_way_.insert(under_way_.end(), resize))); }
   void lower(const TargetDecrease& decrease);
-  void stop() { scope_.stop(); }
+  // An increase that has no answer yet may well be made, so the record that the next leader reads counts it.
+  void stop();
 
  private:
   Task<> run(std::list<Resize>::iterator resize);
@@ -36,6 +37,7 @@ class Resizer {
   Wiring wiring_;
   const BackOffSettings& back_off_;
   std::list<Resize> under_way_;
+  std::set<const Resize*> unanswered_;
   std::set<GroupId> lowering_;
   Scope scope_;
 };

@@ -4,7 +4,6 @@
 
 #include "inspect/layout.h"
 #include "inspect/origins.h"
-#include "scaling/down/eviction_rules.h"
 #include "scaling/groups/node_template.h"
 
 #include "support/text.h"
@@ -94,7 +93,7 @@ Result<std::string> explain_pod(Snapshot& snapshot, std::string_view name) {
     return invalid("there is no unfinished pod {}; write NAMESPACE/NAME, and for a workload in a file NAMESPACE/NAME-0",
                    quote(name));
   }
-  const Plan plan = snapshot.plan(pod);
+  const Plan plan = snapshot.plan(Question{.pod = pod});
   // For a pod that is left pending, the refusals count what has been bought for other pods.
   const NoScaleUp* unserved = entry_with(plan.scale_up.unserved, *pod);
   Rows rows{{"GROUP", "RULE", "REASON"}};
@@ -116,9 +115,8 @@ Result<std::string> explain_pod(Snapshot& snapshot, std::string_view name) {
 Result<std::string> explain_node(Snapshot& snapshot, std::string_view name) {
   const NodeInfo* info = snapshot.cluster.node_info(name);
   if (info == nullptr) return invalid("there is no node {}; give its name as kubectl get nodes shows it", quote(name));
-  const Plan plan = snapshot.plan();
-  const auto [fate, node] =
-      fate_of(info->node.name, plan.scale_down.value());  // NOLINT(bugprone-unchecked-optional-access)
+  const Plan plan = snapshot.plan(Question{.node = info});
+  const auto [fate, node] = fate_of(info->node.name, plan.scale_down.value_or(ScaleDownPlan()));
   Rows rows;
   if (!node.group.empty()) {
     rows = {{"group", node.group.str()},
@@ -127,11 +125,7 @@ Result<std::string> explain_node(Snapshot& snapshot, std::string_view name) {
   }
   rows.push_back({"allocatable", amounts_text(info->node.allocatable)});
   rows.push_back({"requested", fmt::format("{}, by {}", amounts_text(info->used), counted(info->pods.size(), "pod"))});
-  Deadline deadline(snapshot.now);
-  for (const Pod* pod : info->pods) {
-    const PodRuling ruling = rule_on(*pod, snapshot.cluster, snapshot.settings.scale_down.eviction, deadline);
-    if (!ruling.reason.empty()) rows.push_back({"held by", ruling.reason.str()});
-  }
+  for (const Sentence& why : plan.holding_pods) rows.push_back({"held by", why.str()});
   return line_of(fmt::format("Node {} {}.", name, fate)) + "\n" + table_of(rows, "  ");
 }
 
@@ -146,7 +140,7 @@ Result<std::string> explain_group(Snapshot& snapshot, std::string_view name) {
     return invalid("{} names {}; the ids are: {}", quote(name), counted(named.size(), "group"),
                    ids.empty() ? "none" : shorten(join(ids, ", "), 2000));
   }
-  const Plan plan = snapshot.plan();
+  const Plan plan = snapshot.plan(Question());
   const GroupSummary& group = plan.group(named.front()->id);
   std::string text =
       line_of(fmt::format("Group {} has a target of {} (from {} to {}), with {} ready.", group.id, group.from,

@@ -49,8 +49,8 @@ std::string unneeded_text(const Plan& plan) {
   Rows rows;
   double saving = 0;
   for (const auto& [node, waits_for] : plan.scale_down->unneeded) {
-    if (waits_for.empty()) continue;
-    rows.push_back({node.name.str(), waits_for.str()});
+    if (!waits_for) continue;
+    rows.push_back({node.name.str(), waits_for->why.str()});
     saving += plan.group(node.group).price.hourly;
   }
   if (rows.empty()) return {};

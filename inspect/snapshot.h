@@ -11,9 +11,9 @@ struct Snapshot {
     settings.scale_up.max_wave_wait = {};  // So that the whole of a mix shows.
   }
 
-  Plan plan(const Pod* asked_about = nullptr) {
-    return plan_pass(cluster, record,
-                     {.now = now, .groups = groups, .priorities = priorities, .asked_about = asked_about}, settings);
+  Plan plan(std::optional<Question> question = std::nullopt) {
+    return plan_pass(cluster, record, {.now = now, .groups = groups, .priorities = priorities, .question = question},
+                     settings);
   }
 
   AutoscalerSettings settings;

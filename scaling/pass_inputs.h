@@ -11,17 +11,23 @@ namespace plimsoll {
 
 enum class PassPhase { Observe, ScaleUp, ScaleDown };
 
+// Asks for more than the daemon needs. With neither member it is about the groups alone.
+struct Question {
+  const Pod* pod = nullptr;  // It gets a verdict even if it is not waiting, and one from each group.
+  const NodeInfo* node = nullptr;
+};
+
 // Whatever can change from one pass to the next, beside the cluster and the record.
 struct PassInputs {
   Time now;  // On the API server's clock.
   std::span<const Group> groups;
-  std::vector<const Resize*> resizing;  // Sent, and not yet answered. They count as made. Oldest first.
+  std::vector<const Resize*> resizing;  // Those under way, which count as made. Oldest first.
   std::set<Symbol> removing;            // The instances that this process is at work on.
   Priorities priorities;
   bool caches_live = true;  // Nothing is removed on the word of a cache that may be stale.
   bool judges_nodes = true;
-  uint64_t seed = 0;                 // For the random expander.
-  const Pod* asked_about = nullptr;  // It gets a verdict even if it is not waiting, and one from each group.
+  uint64_t seed = 0;  // For the random expander.
+  std::optional<Question> question;
   std::function<void(PassPhase)> on_phase_end = [](PassPhase /*phase*/) {};
 };
 

@@ -28,9 +28,13 @@ class OpenShift final : public Provider {
     machine_api_->start(std::move(listener));
   }
 
-  void refresh() override {
+  void warm_up() override {
     machine_api_->refresh();
     twins_->refresh();
+  }
+
+  void refresh() override {
+    warm_up();
     const std::vector<Group>& authoritative = machine_api_->groups();
     groups_ = authoritative;
     for (const Group& twin : twins_->groups()) {

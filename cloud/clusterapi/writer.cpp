@@ -98,9 +98,11 @@ Task<Result<>> Writer::resize(Target target, int from, int to) {
     if (!needs_fresh_read(written)) co_return written;
     if (failed_with(written, ErrorKind::Unknown)) co_await sleep_for(executor_, 100ms * (attempt + 1));
   }
+  if (!failed_with(written, ErrorKind::Unknown)) co_return written;
+  const Result<Scalable> last = co_await management_.read_group(target.scalable);
+  if (!last) co_return still_in_doubt(last.error());
   // Reads work and this write keeps failing, so the fault is the group's and not the connection's.
-  if (failed_with(written, ErrorKind::Unknown)) written.error().kind = ErrorKind::Invalid;
-  co_return written;
+  co_return last->replicas == to ? Result<>() : invalid("{}", written.error().message);
 }
 
 Result<> Writer::may_remove(const FreshGroup& fresh, const Machine& victim, const Symbol& empty_node,

@@ -194,7 +194,10 @@ Group Pool::group() const {
 
 Task<Result<>> Pool::resize(int from, int to) {
   const Turns::Turn turn = co_await turns_.take();
-  co_return co_await change_size(from, to);
+  const Result<> outcome = co_await change_size(from, to);
+  if (to < from || !failed_with(outcome, ErrorKind::Invalid)) co_return outcome;
+  const Result<> read = co_await reread();  // The last try may have landed, and lost its reply.
+  co_return read&& state_.size == to ? Result<>() : outcome;
 }
 
 // The caller holds the turn.

@@ -134,14 +134,14 @@ void Gauges::count_skipped(const char* direction, const std::set<std::optional<L
 }
 
 void Gauges::set_nodes(const ScaleDownPlan& plan) {
-  std::map<UnremovableReason, int> staying;
+  std::map<UnremovableReason, int> by_reason;
   std::set<std::optional<Limit>> limits;
   for (const UnremovableNode& stays : plan.unremovable) {
-    ++staying[stays.reason];
+    ++by_reason[stays.reason];
     limits.insert(stays.limit);
   }
   std::map<std::string, int> by_name;
-  for (const auto& [reason, count] : staying) by_name.emplace(name_of(reason), count);
+  for (const auto& [reason, count] : by_reason) by_name.emplace(name_of(reason), count);
   metrics_.set_each(series::kUnremovable, "reason", by_name);
   metrics_.set(series::kUnneeded, static_cast<double>(plan.unneeded.size()));
   metrics_.set(series::kCooldown, plan.in_cooldown ? 1 : 0);

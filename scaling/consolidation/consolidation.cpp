@@ -13,7 +13,7 @@ using Step = ConsolidationPlan::Step;
 
 constexpr Duration kSearchInterval = 1min;
 constexpr Duration kOrderGrace = 1min;  // For a resize to show in the cache.
-constexpr Duration kLongestHandover = 1h;
+constexpr Duration kLongestReplacement = 1h;
 constexpr Duration kMemoryOfFailures = 24h;
 
 Sentence describe(const ConsolidationCandidate& candidate) {
@@ -57,7 +57,7 @@ Sentence why_give_up(const Pass& pass, const ConsolidationProgress& progress, Ti
   if (progress.arrival == Arrival::Failed) return "the new nodes did not arrive";
   if (progress.arrival == Arrival::Complete && std::ranges::none_of(progress.old_machines, is_going))
     return {"node {} can no longer go", progress.old_machines.front()->node_info->node.name};
-  if (pass.deadline.passed(ordered + pass.settings.scale_down.delay_after_add + kLongestHandover))
+  if (pass.deadline.passed(ordered + pass.settings.scale_down.delay_after_add + kLongestReplacement))
     return "it has taken too long";
   return {};
 }

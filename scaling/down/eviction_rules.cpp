@@ -26,8 +26,8 @@ Sentence fault_of_controller(const PodShape& shape, const Cluster& cluster, cons
 }
 
 // Why the pod should not be evicted, unless it is annotated as safe to.
-Sentence default_objection(const Pod& pod, bool has_budget, const Cluster& cluster, const EvictionSettings& settings,
-                           Deadline& deadline) {
+Sentence why_not_evict(const Pod& pod, bool has_budget, const Cluster& cluster, const EvictionSettings& settings,
+                       Deadline& deadline) {
   const PodShape& shape = *pod.shape;
   if (shape.controller.kind.empty()) return "has no controller to replace it";
   const std::string_view kind = shape.controller.kind.view();
@@ -73,8 +73,8 @@ PodRuling rule_on(const Pod& pod, const Cluster& cluster, const EvictionSettings
     if (matches(budget.selector, shape.labels)) budgets.emplace_back(name, &budget);
   });
   if (shape.evictable != Evictable::Yes) {
-    const Sentence objection = default_objection(pod, !budgets.empty(), cluster, settings, deadline);
-    if (!objection.empty()) return because(Blocks, objection);
+    const Sentence why = why_not_evict(pod, !budgets.empty(), cluster, settings, deadline);
+    if (!why.empty()) return because(Blocks, why);
   }
   if (!cluster.knows_budgets) return because(Blocks, "may have a disruption budget, and budgets cannot be read");
   if (budgets.empty()) return {Moves};

@@ -36,6 +36,7 @@ class ScaleDownPlanner {
 
  private:
   using enum UnremovableReason;
+  using Wait = std::optional<Reason<UnremovableReason>>;
 
   void keep(NodeRef node, UnremovableNode stays) {
     if (stays.keeps_timer) timed_.insert(node.uid);
@@ -137,7 +138,7 @@ class ScaleDownPlanner {
       if (auto stays = why_needed(candidate, moves)) {
         keep(candidate.ref(), std::move(*stays));
       } else {
-        unneeded_.emplace_back(&candidate, Sentence());
+        unneeded_.emplace_back(&candidate, std::nullopt);
       }
     }
   }
@@ -164,7 +165,7 @@ class ScaleDownPlanner {
   }
 
   // Returns what the node waits for.
-  Sentence remove_unless_waiting(const Candidate& candidate) {
+  Wait remove_unless_waiting(const Candidate& candidate) {
     const Node& node = candidate.node();
     std::optional<Time>& since = record_.nodes[node.uid].unneeded_since;
     if (!since) since = pass_.inputs.now;
@@ -175,13 +176,14 @@ class ScaleDownPlanner {
       stays = {AwaitingTurn, "draining it now would exceed --consolidate-max-evictions-per-hour"};
     if (stays) {
       keep(candidate.ref(), *stays);
-      return std::move(stays->why);
+      return {{stays->reason, std::move(stays->why)}};
     }
     if (replaced) evictions_left_ -= std::ssize(candidate.movers);
     pacing_.count_removal(candidate);
     Removal& removal =
         plan_.removals.emplace_back(Removal{candidate.group->id(), candidate.machine->instance->id, node});
     for (const Pod* pod : candidate.movers) removal.pod_uids.insert(pod->uid);
+    removal.consolidates = replaced;
     if (!candidate.movers.empty()) removal.kind = Removal::Kind::Underutilized;
     if (candidate.machine->phase != InstancePhase::Ready) removal.kind = Removal::Kind::Unready;
     return {};
@@ -197,7 +199,7 @@ class ScaleDownPlanner {
   std::vector<Candidate> candidates_;
   std::vector<Candidate> under_way_;
   std::vector<const NodeInfo*> emptying_;  // By us or by anyone else.
-  std::vector<std::pair<const Candidate*, Sentence>> unneeded_;
+  std::vector<std::pair<const Candidate*, Wait>> unneeded_;
   absl::flat_hash_set<std::string> timed_;  // UIDs of the nodes whose timers go on.
   ScaleDownPlan plan_;
 };

@@ -1,4 +1,7 @@
 // Required inter-pod affinity and anti-affinity, including the anti-affinity of pods that are already placed.
+//
+// Each term is a count of matching pods by domain, which the topology keeps current, so a check is one look-up a term.
+// Which placed pods repel this one is found again only when the set of anti-affinity terms has changed.
 #pragma once
 
 #include "scaling/fit/rejection.h"

@@ -1,4 +1,7 @@
 // Hard topology spread constraints.
+//
+// A pod may join a domain unless that would hold more than maxSkew pods above the emptiest one. Only domains with an
+// eligible node count, and with fewer than minDomains the emptiest holds none. The topology keeps the counts current.
 #pragma once
 
 #include "scaling/fit/rejection.h"

@@ -1,4 +1,7 @@
 // Each of a pod's claims needs a volume that the node can reach: the bound one, a free one, or a new one.
+//
+// Unbound claims go smallest first, each to the smallest free volume that suits it and the node. One that finds none
+// needs a class that can provision there. Placing the pod reserves its volumes, so that no two pods count on one.
 #pragma once
 
 #include "scaling/fit/rejection.h"

@@ -11,7 +11,7 @@ std::optional<Reason<Obstacle>> why_not_grow(const GroupState& group, Time now) 
   if (!group.healthy) return {{Unhealthy, "too many of its nodes are unready"}};
   if (const BackOff* back_off = group.record->back_off_at(now))
     return {{BackedOff, {"in back-off until {} because {}", back_off->until(), back_off->message}}};
-  if (group.withdrawing) return {{BackedOff, "machines that will not arrive are being taken out of it"}};
+  if (group.lowering) return {{BackedOff, "machines that will not arrive are being taken out of it"}};
   return std::nullopt;
 }
 

@@ -48,16 +48,16 @@ class FailurePlanner {
     blame_machines(group);
     notice_undone_growth(group);
     warn_of_lost_machines(group);
-    group.withdrawing = try_lower_unfilled_target(group);
+    group.lowering = try_lower_unfilled_target(group);
     const size_t cancelled_before = plan_.cancellations.size();
-    if (may_remove_ && !group.withdrawing) cancel_machines(group);
+    if (may_remove_ && !group.lowering) cancel_machines(group);
     // An increase that came before the controller had acted would only keep the hopeless machine.
     const auto is_being_cancelled = [](const InstanceState& machine) {
       return machine.phase == InstancePhase::Leaving && machine.instance->marked &&
              (machine.node_info == nullptr || !machine.node_info->node.ready);
     };
     if (plan_.cancellations.size() > cancelled_before || std::ranges::any_of(group.machines, is_being_cancelled))
-      group.withdrawing = true;
+      group.lowering = true;
   }
 
   FailurePlan take() { return std::move(plan_); }

@@ -71,7 +71,7 @@ UpcomingNodes simulate_upcoming_nodes(Simulation& simulation, const GroupStates&
   UpcomingNodes upcoming;
   absl::flat_hash_set<const NodeInfo*> not_existing;
   for (const GroupState& group : states.groups) {
-    std::vector<const NodeInfo*> coming;
+    std::vector<const NodeInfo*> arriving;
     for (const InstanceState& machine : group.machines) {
       if (machine.node_info == nullptr) continue;
       drop_evicted_pods(simulation, *machine.node_info);
@@ -79,7 +79,7 @@ UpcomingNodes simulate_upcoming_nodes(Simulation& simulation, const GroupStates&
         not_existing.insert(machine.node_info);
       } else if (machine.phase == InstancePhase::Starting && group.node_template && !machine.node_info->node.cordoned) {
         finish_starting(simulation, *machine.node_info, *group.node_template);
-        not_existing.insert(coming.emplace_back(machine.node_info));
+        not_existing.insert(arriving.emplace_back(machine.node_info));
       } else if (machine.phase == InstancePhase::Ready) {
         expect_driver_labels(simulation, *machine.node_info, states, deadline);
       }
@@ -87,8 +87,8 @@ UpcomingNodes simulate_upcoming_nodes(Simulation& simulation, const GroupStates&
     // No pod needs more than one, and one that stays empty stands for all the rest.
     const int64_t useful = std::min<int64_t>(group.upcoming, std::ssize(simulation.cluster().waiting_pods()) + 1);
     for (int i = 0; i < useful && group.node_template; ++i)
-      coming.push_back(&simulation.add_copy(group.node_template->node_info()));
-    if (!coming.empty()) upcoming.groups.push_back({&group, std::move(coming)});
+      arriving.push_back(&simulation.add_copy(group.node_template->node_info()));
+    if (!arriving.empty()) upcoming.groups.push_back({&group, std::move(arriving)});
   }
 
   const Cluster& cluster = simulation.cluster();

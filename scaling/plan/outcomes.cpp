@@ -13,17 +13,16 @@ constexpr size_t kMaxRememberedMoves = 1000;
 void record_purchases(PodRecords& pods, const Resize& resize) {
   const auto join_wave = [&](const std::string& uid) {
     PodRecord& entry = pods[uid];
-    ++entry.waves;
-    entry.wave_until = resize.wave_until.value_or(Time());
+    if (std::exchange(entry.wave_until, resize.wave->until) != resize.wave->until) ++entry.waves;
   };
   for (size_t i = 0; i < resize.pods.size(); ++i) {
     PodRecord& entry = pods[resize.pods[i].uid];
     entry.group = resize.group;
     entry.slot = resize.slots[i];
     entry.newest_instance = resize.newest_instance;
-    if (resize.wave_until) join_wave(resize.pods[i].uid);
+    if (resize.wave) join_wave(resize.pods[i].uid);
   }
-  std::ranges::for_each(resize.bystanders, join_wave);
+  if (resize.wave) std::ranges::for_each(resize.wave->bystanders, join_wave);
 }
 
 // Its first resize stands for all of them, so that one which is refused shows as nodes that do not arrive.
@@ -75,9 +74,7 @@ void record_refusal(Record& record, const Resize& resize, const Error& error, bo
 }
 
 void record_removal_begun(Record& record, const Removal& removal, Time now) {
-  const std::optional<ConsolidationState>& current = record.consolidation.current;
-  if (current && current->ordered && current->old_nodes.contains(removal.node.uid))
-    record.consolidation.evictions[now] += static_cast<int>(removal.pod_uids.size());
+  if (removal.consolidates) record.consolidation.evictions[now] += static_cast<int>(removal.pod_uids.size());
 }
 
 void record_target_lowered(GroupRecord& record, const Group* group, Time asked, Time now) {

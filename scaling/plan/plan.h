@@ -74,7 +74,7 @@ struct GroupSummary {
   bool healthy = true;
   std::string set_aside;
   Allowance allowance;
-  // Why one more node could not be bought before this plan, or would not take the pod that the pass was asked about.
+  // For a question: why one more node could not be bought before this plan, or would not take the pod in question.
   std::optional<Refusal> refusal;
   BackOff last_failure;
   bool backing_off = false;
@@ -133,6 +133,12 @@ struct ConsolidationOrder {
   std::map<std::string, PastMove> moves;
 };
 
+// Nothing more is bought for the pods of a wave before its time, nor for those that it may leave over.
+struct Wave {
+  Time until;
+  std::vector<std::string> bystanders;  // By UID.
+};
+
 // Raises a group's target.
 struct Resize {
   GroupId group;
@@ -148,10 +154,9 @@ struct Resize {
   // What the record is told once the provider has taken it.
   Time planned;
   Time newest_instance;
-  int rank = 0;                         // Its place among the groups that this pass bought from for pods.
-  std::vector<int> slots;               // For each of the pods, as in PodRecord.
-  std::optional<Time> wave_until;       // Set if nothing more is to be bought for its pods before then...
-  std::vector<std::string> bystanders;  // ...nor for these others, by UID.
+  int rank = 0;                      // Its place among the groups that this pass bought from for pods.
+  std::vector<int> slots;            // For each of the pods, as in PodRecord.
+  std::shared_ptr<const Wave> wave;  // Shared by the resizes that make it up, if there is one.
   std::optional<ConsolidationOrder> consolidation;
 
   std::string str() const;
@@ -188,6 +193,7 @@ struct Removal {
   Node node;
   Kind kind = Kind::Empty;
   std::set<std::string> pod_uids;  // Those that were shown to fit elsewhere. Any other pod calls the removal off.
+  bool consolidates = false;
 };
 
 // A removal that someone began and nobody is working on.
@@ -206,7 +212,7 @@ struct UnremovableNode {
 
 struct UnneededNode {
   NodeRef node;
-  Sentence waits_for;  // Empty if its removal starts now.
+  std::optional<Reason<UnremovableReason>> waits_for;  // Empty if its removal starts now.
 };
 
 // Each node is among the removals or the unremovable ones.
@@ -251,6 +257,7 @@ struct Plan {
   std::optional<ScaleDownPlan> scale_down;  // Absent if the pass was not asked to judge nodes.
   ConsolidationPlan consolidation;
   std::vector<SoftTaintChange> soft_taints;
+  std::vector<Sentence> holding_pods;  // For a question about a node: each of its pods that a drain would stop at.
 
   // The group must be in the plan.
   const GroupSummary& group(const GroupId& id) const;

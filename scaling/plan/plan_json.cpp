@@ -47,8 +47,8 @@ Json fitting_json(const Fitting& fitting) {
 Json unneeded_json(const UnneededNode& unneeded) {
   return Json::object({{"name", unneeded.node.name.view()},
                        {"group", unneeded.node.group.view()},
-                       {"goesNow", unneeded.waits_for.empty()},
-                       {"waitsFor", unneeded.waits_for.str()}});
+                       {"goesNow", !unneeded.waits_for},
+                       {"waitsFor", unneeded.waits_for ? unneeded.waits_for->why.str() : ""}});
 }
 
 }  // namespace

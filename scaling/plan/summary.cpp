@@ -1,5 +1,6 @@
 #include "scaling/plan/summary.h"
 
+#include "scaling/down/eviction_rules.h"
 #include "scaling/up/refusal.h"
 
 namespace plimsoll {
@@ -38,8 +39,12 @@ GroupSummary summary_of(const GroupState& group, Time now) {
           .basis = group.basis};
 }
 
-void note_refusals(const Pass& pass, Plan& plan) {
-  const Pod* pod = pass.inputs.asked_about;
+void answer(const Question& question, const Pass& pass, Plan& plan) {
+  for (const Pod* resident : question.node != nullptr ? question.node->pods : std::vector<const Pod*>()) {
+    PodRuling ruling = rule_on(*resident, pass.cluster, pass.settings.scale_down.eviction, pass.deadline);
+    if (!ruling.reason.empty()) plan.holding_pods.push_back(std::move(ruling.reason));
+  }
+  const Pod* pod = question.pod;
   Simulation simulation(pass.cluster);
   const NodeInfo* home = pod != nullptr ? pass.cluster.node_info(pod->node) : nullptr;
   if (home != nullptr && std::ranges::count(home->pods, pod) > 0) simulation.unplace(*pod, *home);
@@ -72,7 +77,7 @@ void summarise_groups(const Pass& pass, Plan& plan) {
   }
   for (const NodeInfo* info : pass.states.unmanaged) ++(info->node.ready ? plan.nodes.ready : plan.nodes.unready);
   plan.mass_unready = pass.states.mass_unready;
-  note_refusals(pass, plan);
+  if (pass.inputs.question) answer(*pass.inputs.question, pass, plan);
 }
 
 }  // namespace plimsoll

@@ -21,7 +21,7 @@ class Simulation {
   const Cluster& cluster() const { return cluster_; }
   Topology& topology() { return cluster_.topology_; }
 
-  // A copy of the host and its pods, under a name and a hostname label of its own.
+  // A copy of the node and its pods, under a name and a hostname label of its own.
   const NodeInfo& add_copy(const NodeInfo& prototype);
   void replace_node(const NodeInfo& info, Node node);
   void place(const Pod& pod, const NodeInfo& info);

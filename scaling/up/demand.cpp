@@ -16,8 +16,8 @@ DemandList collect_demand(const Pass& pass) {
     if (auto reason = why_not_pending(*pod, pass.cluster)) demand.skipped.push_back({*reason, {PodRef::of(*pod)}});
   };
   std::ranges::for_each(pass.cluster.waiting_pods(), skip_unless_pending);
-  if (const Pod* pod = pass.inputs.asked_about; pod && pod->node.empty() && !pass.cluster.waiting_pods().contains(pod))
-    skip_unless_pending(pod);
+  const Pod* asked = pass.inputs.question.value_or(Question()).pod;
+  if (asked && asked->node.empty() && !pass.cluster.waiting_pods().contains(asked)) skip_unless_pending(asked);
 
   DemandItem pending;
   for (const Pod* pod : pending_pods(pass.cluster)) {

@@ -1,4 +1,7 @@
-// One list of all that wants nodes. Scale-up serves its items in order, and each may use what the earlier ones left.
+// One list of what wants nodes. Scale-up serves its items in order, and each may use what the earlier ones left.
+//
+// Consolidation makes an item of its own for each set of nodes that it tries, since that depends on scale-down's
+// verdicts.
 #pragma once
 
 #include "scaling/groups/group_states.h"

@@ -13,7 +13,7 @@ class EquivalentGroups {
  public:
   explicit EquivalentGroups(Placer& placer);
 
-  // The first group shown here that is a twin of this one, or else this one. `suited` is what fits its empty node.
+  // The first group shown here that is like this one, or else this one. `suited` is what fits its empty node.
   const GroupState* first_like(const GroupState& group, const PodBatches& suited);
 
  private:

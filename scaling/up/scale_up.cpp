@@ -51,16 +51,16 @@ class ScaleUpPlanner {
 
     ScaleUpTrial trial(placer, pass_.states, quota_);
     const OrderKind order = buy(item, trial);
-    const std::vector<const Pod*> on_other_nodes = note_purchases(item, trial, placer.placements_since(start));
-    if (order != OrderKind::Plain) begin_wave(on_other_nodes);
+    std::vector<const Pod*> bystanders = note_purchases(item, trial, placer.placements_since(start));
     for (const PodBatch* batch : placer.open_batches()) {
       if (order == OrderKind::RehearsedWave && !trial.suitable(*batch).empty()) {  // Left out on purpose.
-        begin_wave(batch->unplaced());
+        std::ranges::copy(batch->unplaced(), std::back_inserter(bystanders));
         plan_.unserved.push_back({awaiting_wave(), refs_of(batch->unplaced())});
       } else {
         explain(*batch);
       }
     }
+    if (order != OrderKind::Plain) begin_wave(bystanders);
   }
 
   void write_resizes() {
@@ -148,9 +148,9 @@ class ScaleUpPlanner {
 
   // Any of these pods may turn out to be among those that the wave leaves over.
   void begin_wave(std::span<const Pod* const> bystanders) {
-    if (orders_.empty()) return;
-    for (auto& [group, order] : orders_) order.wave_until = pass_.inputs.now + pass_.settings.scale_up.max_wave_wait;
-    for (const Pod* pod : bystanders) orders_.begin()->second.bystanders.push_back(pod->uid);
+    const auto wave = std::make_shared<Wave>(Wave{pass_.inputs.now + pass_.settings.scale_up.max_wave_wait});
+    for (const Pod* pod : bystanders) wave->bystanders.push_back(pod->uid);
+    for (auto& [group, order] : orders_) order.wave = wave;
   }
 
   void explain(const PodBatch& batch) {

@@ -5,9 +5,9 @@ namespace plimsoll {
 WaveWait::WaveWait(const Pass& pass, PodRecords& pods)
     : pass_(pass), pods_(pods), is_filling_(std::ranges::any_of(pass.states.groups, &GroupState::awaits_nodes)) {
   for (const Resize* resize : pass.inputs.resizing) {
-    if (!resize->wave_until) continue;
+    if (!resize->wave) continue;
     for (const PodRef& pod : resize->pods) being_ordered_.insert(pod.uid);
-    being_ordered_.insert(resize->bystanders.begin(), resize->bystanders.end());
+    being_ordered_.insert(resize->wave->bystanders.begin(), resize->wave->bystanders.end());
   }
 }
 

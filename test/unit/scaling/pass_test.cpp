@@ -91,7 +91,7 @@ TEST_CASE("the pass says why it skips a pod") {
     edit(scene, pod, shape);
     pod.shape = std::make_shared<PodShape>(shape);
     scene.cluster.put_pod(pod);
-    scene.inputs.asked_about = scene.cluster.pod({"test", "asked"});
+    scene.inputs.question = Question{scene.cluster.pod({"test", "asked"})};
     scene.grow();
     REQUIRE(scene.plan.scale_up.skipped.size() == 1);
     CHECK(scene.plan.scale_up.skipped[0].reason.code == want);

@@ -1,4 +1,5 @@
 #include "controller/record_codec.h"
+#include "scaling/plan/outcomes.h"
 #include "test/unit/scene.h"
 #include "test/unit/testing.h"
 
@@ -40,6 +41,9 @@ TEST_CASE("an old node is drained only once its replacement is ready") {
   CHECK(scene.shrink_now().empty());
   scene.edit_node(bought, [](Node& node) { node.ready = true; });
   CHECK(scene.shrink_now() == "dear-1");
+  CHECK(scene.record.consolidation.evictions.empty());
+  record_removal_begun(scene.record, scene.shrunk.removals.at(0), scene.now);
+  CHECK(scene.record.consolidation.evictions[scene.now] == 3);
   CHECK_MENTIONS(scene.why_stays(bought), "it was bought to replace dearer nodes");
 }
 

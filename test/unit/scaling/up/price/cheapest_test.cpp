@@ -1,5 +1,6 @@
 // Prices, the cheapest mix, and waves.
 #include <random>
+#include "scaling/plan/outcomes.h"
 #include "scaling/up/expander.h"
 #include "test/unit/scene.h"
 #include "test/unit/testing.h"
@@ -129,6 +130,18 @@ TEST_CASE("nothing is bought again while a mix or a wave awaits the provider's a
   for (const Resize& resize : sent.scale_up.resizes) scene.inputs.resizing.push_back(&resize);
   CHECK(scene.grow().empty());
   CHECK(scene.record.pods.empty());
+}
+
+TEST_CASE("each resize of a wave holds back its bystanders, and the wave counts once") {
+  const Time now = Time() + 1h;
+  const auto wave = std::make_shared<Wave>(Wave{now + 5min, {"left-over"}});
+  Record record;
+  record_answer(record, Resize{.group = "refusing", .wave = wave}, invalid("over quota"), now);
+  CHECK(record.pods.empty());
+  for (const char* group : {"a", "b"}) {
+    record_answer(record, Resize{.group = group, .wave = wave}, {}, now);
+    CHECK(record.pods["left-over"] == PodRecord{.waves = 1, .wave_until = now + 5min});
+  }
 }
 
 TEST_CASE("a machine that fails inside a wave is replaced from another group at once") {
