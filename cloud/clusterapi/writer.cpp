@@ -57,6 +57,14 @@ Duration longest_lag(const FreshGroup& fresh) {
   return lag;
 }
 
+// For a write of the replicas whose every reply was lost, given a read that came after them.
+Result<> judge_last_try(const Result<Scalable>& read, int to, const Error& error) {
+  if (!read) return still_in_doubt(read.error());
+  if (read->replicas == to) return {};
+  // Reads work and this write keeps failing, so the fault is the group's and not the connection's.
+  return invalid("{}", error.message);
+}
+
 }  // namespace
 
 Task<Turns::Turn> Writer::take_turn(const GroupId& group) {
@@ -100,9 +108,7 @@ Task<Result<>> Writer::resize(Target target, int from, int to) {
   }
   if (!failed_with(written, ErrorKind::Unknown)) co_return written;
   const Result<Scalable> last = co_await management_.read_group(target.scalable);
-  if (!last) co_return still_in_doubt(last.error());
-  // Reads work and this write keeps failing, so the fault is the group's and not the connection's.
-  co_return last->replicas == to ? Result<>() : invalid("{}", written.error().message);
+  co_return judge_last_try(last, to, written.error());
 }
 
 Result<> Writer::may_remove(const FreshGroup& fresh, const Machine& victim, const Symbol& empty_node,

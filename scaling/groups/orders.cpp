@@ -69,9 +69,11 @@ int count_upcoming(GroupState& group, Deadline& deadline) {
   GroupRecord& record = *group.record;
   const int booting = group.count(InstancePhase::Booting);
   // While nobody was looking, the target may have been filled and a machine lost again.
-  const Time last_created = std::min(group.newest_instance() - group.reported->clock_lead, deadline.now());
-  if (!std::exchange(record.observed, true) && record.unfilled_since)
-    record.unfilled_since = std::max(*record.unfilled_since, last_created);
+  if (!std::exchange(record.observed, true) && record.unfilled_since) {
+    const Time stored = *record.unfilled_since;
+    const Time last_created = group.newest_instance() - group.reported->clock_lead;
+    record.unfilled_since = std::max(stored, std::min(last_created, deadline.now()));
+  }
   if (group.target <= group.filled() || !group.reported->set_aside.empty()) {
     record.unfilled_since.reset();
     record.unfilled_target = 0;
