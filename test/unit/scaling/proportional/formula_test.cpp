@@ -45,7 +45,7 @@ TEST_CASE("the linear formula follows cores and nodes, within its bounds") {
       {"nodesPerReplica: 0.7", census_of(21, 4000), 31},
       {"nodesPerReplica: 2", census_of(10, 8000, 4), 3},
       {"nodesPerReplica: 2, includeUnschedulableNodes: true", census_of(10, 8000, 4), 5},
-      {"coresPerReplica: 1", census_of(3, 7910), 24},  // P2
+      {"coresPerReplica: 1", census_of(3, 7910), 24},  // Cores are summed before they are rounded up.
       {"NODESPERREPLICA: 1, max: null, comment: x", census_of(3, 1000), 3},
       {"nodesPerReplica: 1e-300", census_of(3, 1000), INT32_MAX},
   };
