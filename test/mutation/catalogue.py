@@ -72,7 +72,12 @@ SAFEGUARDS = [
     Mutation("a second decrement", _WRITER, "if (machine->mark && fresh.roster.is_past(*machine->mark))", "if (false)"),
     Mutation("no UID precondition", "controller/drain.cpp", '{{"uid", pod.uid}}', "{}"),
     Mutation("a mark is not checked", _MANAGEMENT, "if (stored->goes_first && stored->mark == mark)", "if (true)"),
-    Mutation("a landed removal is undone", _WRITER, "if (is_surplus(fresh.roster, *machine)) {", "if (false) {"),
+    Mutation(
+        "a landed removal is undone",
+        _WRITER,
+        "co_return Going;",
+        "co_await management_.unmark(*machine); co_return Staying;",
+    ),
     Mutation("no wait for a write in doubt", _WRITER, "asked < decrement.in_flight_until", "false"),
     Mutation(
         "a mark is lifted early",

@@ -111,6 +111,13 @@ TEST_CASE("a mark from an earlier generation is never followed by another decrem
   CHECK_FALSE(group.wrote);
 }
 
+TEST_CASE("a marked Machine that the replicas no longer count is going, and keeps its mark") {
+  OneMachine group(0, true);
+  group.fate = invalid("not asked");
+  CHECK_FALSE(group.tries_to_unmark(0s));
+  CHECK(group.fate.value_or(Provider::Fate::Staying) == Provider::Fate::Going);
+}
+
 TEST_CASE("after the replicas are put back, the mark stays until the controller has seen that") {
   const std::pair<Json, Duration> cases[] = {{9, 0s}, {Json(), 15s}, {8, 90s}};
   for (const auto& [observed, wait] : cases) {
