@@ -1,8 +1,7 @@
 // `plimsoll plan` and `plimsoll explain` over files.
-#include "cloud/clusterapi/provider.h"
 #include "inspect/explain.h"
 #include "inspect/plan_output.h"
-#include "inspect/what_if.h"
+#include "test/unit/case_file.h"
 #include "test/unit/testing.h"
 
 namespace plimsoll {
@@ -26,12 +25,6 @@ std::string workload(std::string_view kind, std::string_view spec, std::string_v
                      kind == "Job" ? "batch" : "apps", kind, spec, cpu);
 }
 
-Result<> read_into(Snapshot& snapshot, const std::string& path, const GroupOptions& defaults = {}) {
-  const auto groups =
-      clusterapi::make_offline_groups({.group_defaults = defaults}, [](const char* /*name*/) { return ""; });
-  return apply_files(std::vector{path}, *groups.value(), snapshot);
-}
-
 struct Files {
   explicit Files(const std::vector<std::string>& contents) {
     for (size_t i = 0; i < contents.size(); ++i) folder.write(fmt::format("{}.yaml", i), contents[i]);
@@ -46,15 +39,6 @@ struct Files {
   Scratch folder;
   Snapshot snapshot{{}, Time() + 500'000h};
   Result<> outcome;
-};
-
-struct CaseFile {
-  explicit CaseFile(std::string_view name, double threshold = 0.5) {
-    const std::string path = fmt::format("{}/test/unit/cases/{}.yaml", PLIMSOLL_SOURCE, name);
-    REQUIRE(error_of(read_into(snapshot, path, {.utilization_threshold = threshold})) == "no error");
-  }
-
-  Snapshot snapshot{{}, parse_time("2027-01-01T00:00:00Z").value_or(Time())};
 };
 
 TEST_CASE("workloads become the pods that their controllers would make") {
@@ -130,7 +114,7 @@ TEST_CASE("the cases in which a node must stay") {
   };
   for (const auto& [name, node, reason] : cases) {
     CAPTURE(name);
-    CaseFile situation(name, std::string_view(name) == "threshold-of-zero" ? 0 : 0.5);
+    CaseFile situation(name, {}, {.utilization_threshold = std::string_view(name) == "threshold-of-zero" ? 0 : 0.5});
     CHECK(Json::parse(plan_as_json(situation.snapshot)).value()["unneededNodes"].dump() == "[]");
     CHECK_MENTIONS(explain_node(situation.snapshot, node).value(), reason);
   }
