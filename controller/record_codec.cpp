@@ -30,6 +30,23 @@ void fields(NodeSample& sample, auto&& field) {
   field("attachLimits", sample.attach_limits);
   field("daemons", sample.daemons);
   field("otherLoad", sample.other_load);
+  field("doubtfulLabels", sample.doubtful_labels);
+  field("doubtfulTaints", sample.doubtful_taints);
+  field("provisional", sample.provisional);
+}
+
+void fields(Birth& birth, auto&& field) {
+  field("node", birth.node);
+  field("labels", birth.labels);
+  field("taints", birth.taints);
+  field("surprises", birth.surprises);
+}
+
+void fields(NodeHistory& history, auto&& field) {
+  field("birth", history.birth);
+  field("shedTaints", history.shed_taints);
+  field("partialLabels", history.partial_labels);
+  field("withoutDevices", history.without_devices);
 }
 
 void fields(SpecKeys& keys, auto&& field) {
@@ -69,6 +86,7 @@ void fields(GroupRecord& group, auto&& field) {
   field("promised", group.promised);
   field("withdrawn", group.withdrawn);
   field("node", group.sample);
+  field("history", group.history);
   field("backOff", group.back_off);
   field("blamedThrough", group.blamed_through);
   field("unfilledSince", group.unfilled_since);
@@ -89,8 +107,16 @@ void fields(GroupRecord& group, auto&& field) {
 }
 
 void fields(PodRecord& pod, auto&& field) {
+  field("group", pod.group);
+  field("newestInstance", pod.newest_instance);
+  field("slot", pod.slot);
+  field("arrived", pod.arrived);
+  field("unused", pod.unused);
+  field("countedOn", pod.counted_on);
   field("misses", pod.misses);
-  field("heldUntil", pod.held_until);
+  field("explainedMisses", pod.explained_misses);
+  field("missedGroup", pod.missed_group);
+  field("missedSpec", pod.missed_spec);
 }
 
 void fields(NodeRecord& node, auto&& field) {
@@ -234,9 +260,13 @@ std::string dump(const Record& record) {
 
 std::string encode_record(const Record& record, size_t limit) {
   Record kept{record.groups, {}, record.nodes, record.consolidation};
+  // Most pods of a burst land, and those that do not are stored once the others have.
+  int purchases_left = 500;
   for (const auto& [uid, pod] : record.pods) {
-    if (pod.misses > 0) kept.pods.emplace(uid, pod);
+    if (pod.misses > 0 || (!pod.group.empty() && purchases_left-- > 0)) kept.pods.emplace(uid, pod);
   }
+  if (std::string text = dump(kept); text.size() <= limit) return text;
+  std::erase_if(kept.pods, [](const auto& entry) { return entry.second.misses == 0; });
   if (std::string text = dump(kept); text.size() <= limit) return text;
   kept.pods.clear();
   if (std::string text = dump(kept); text.size() <= limit) return text;
@@ -244,6 +274,7 @@ std::string encode_record(const Record& record, size_t limit) {
   if (std::string text = dump(kept); text.size() <= limit) return text;
   for (auto& [id, group] : kept.groups) {
     group.sample.reset();
+    group.history = {};
     group.lost.clear();
   }
   return dump(kept);

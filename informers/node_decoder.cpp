@@ -1,6 +1,7 @@
 // Nodes and CSINodes.
 #include "informers/common_fields.h"
 #include "informers/decoders.h"
+#include "informers/later_edits.h"
 
 namespace plimsoll {
 namespace {
@@ -59,6 +60,7 @@ Node decode_node(const Value& object) {
   if (const auto removal = metadata.annotation(kNodeRemovalAnnotation)) node.removal = NodeRemoval::parse(*removal);
   if (!node.removal && metadata.annotation(kCordonAnnotation)) node.removal.emplace();
   node.labels = std::move(metadata.labels);
+  node.edits = read_later_edits(object, node.created);
   node.ready = node.kubelet_ready && !draft.impaired;
   return std::move(node);
 }

@@ -1,5 +1,6 @@
 #include "inspect/explain.h"
 
+#include <fmt/ranges.h>
 #include <algorithm>
 
 #include "inspect/layout.h"
@@ -53,9 +54,16 @@ Rows template_rows(const GroupSummary& group, const Hints& hints) {
   for (const auto& [name, amount] : info.node.allocatable.all())
     rows.push_back({name.str(), format_amount(name, amount), origins.of_resource(name).str()});
   for (const auto& [key, value] : info.node.labels) {
-    if (key != kHostnameLabel) rows.push_back({"label " + key.str(), value.str(), origins.of_label(key).str()});
+    if (key == kZoneLabel && !group.basis.zones.empty()) {
+      rows.push_back({"label " + key.str(), fmt::format("{}", fmt::join(group.basis.zones, " or ")),
+                      "the zones that the group spans, the likeliest first"});
+    } else if (key != kHostnameLabel) {
+      rows.push_back({"label " + key.str(), value.str(), origins.of_label(key).str()});
+    }
   }
-  for (const Taint& taint : info.node.taints) rows.push_back({"taint", taint.str(), origins.of_taint(taint.key).str()});
+  for (const Taint& taint : info.node.taints) {
+    if (!group.basis.doubts(taint.key, true)) rows.push_back({"taint", taint.str(), origins.of_taint(taint.key).str()});
+  }
   for (const auto& [driver, limit] : info.attach_limits) {
     rows.push_back({"volumes of " + driver.str(), std::to_string(limit),
                     group.basis.node.empty() ? "the csi-driver annotation" : group.basis.node.str()});
@@ -66,6 +74,13 @@ Rows template_rows(const GroupSummary& group, const Hints& hints) {
                     shape.is_mirror ? "static pods on " + group.basis.node.str()
                                     : fmt::format("DaemonSet {}/{}", shape.ns, shape.controller.name)});
   }
+  return rows;
+}
+
+Rows left_out_rows(const TemplateBasis& basis) {
+  Rows rows{{"LEFT OUT", "VALUE", "BECAUSE"}};
+  for (const LeftOut& trait : basis.left_out)
+    rows.push_back({trait.is_taint ? "taint" : "label " + trait.key.str(), trait.value.str(), trait.because()});
   return rows;
 }
 
@@ -147,7 +162,8 @@ Result<std::string> explain_group(Snapshot& snapshot, std::string_view name) {
                           group.allowance.min_size, group.allowance.max_size, group.nodes.ready));
   if (group.to != group.from) text += fmt::format("The target would now become {}.\n", group.to);
   if (group.refusal) text += line_of(fmt::format("It cannot grow: {}.", group.refusal->why));
-  return group.node_template ? text + "\n" + table_of(template_rows(group, named.front()->hints)) : text;
+  if (group.node_template) text += "\n" + table_of(template_rows(group, named.front()->hints));
+  return group.basis.left_out.empty() ? text : text + "\n" + table_of(left_out_rows(group.basis));
 }
 
 }  // namespace plimsoll

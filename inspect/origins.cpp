@@ -1,11 +1,12 @@
 #include "inspect/origins.h"
 
 #include "scaling/groups/node_template.h"
+#include "scaling/groups/traits.h"
 
 namespace plimsoll {
 
 Symbol TemplateOrigins::find(bool is_hinted, const std::map<Symbol, Symbol>& origins, const Symbol& key) const {
-  if (!group.basis.node.empty() && !(group.basis.has_hints && is_hinted)) return group.basis.node;
+  if (!group.basis.node.empty() && !is_hinted) return group.basis.node;
   const auto found = origins.find(key);
   return found != origins.end() ? found->second : hints.origins.others;
 }
@@ -13,7 +14,7 @@ Symbol TemplateOrigins::find(bool is_hinted, const std::map<Symbol, Symbol>& ori
 Symbol TemplateOrigins::of_label(const Symbol& key) const {
   const bool is_hinted = hints.labels.has(key);
   if (group.basis.node.empty() && !is_hinted && !hints.default_labels.has(key)) return "the label that it repeats";
-  return find(is_hinted, hints.origins.labels, key);
+  return find(is_hinted && (group.basis.has_hints || !describes_machine(key)), hints.origins.labels, key);
 }
 
 Symbol TemplateOrigins::of_taint(const Symbol& key) const {
@@ -21,7 +22,8 @@ Symbol TemplateOrigins::of_taint(const Symbol& key) const {
 }
 
 Symbol TemplateOrigins::of_resource(const Symbol& name) const {
-  return find(hints.give_size() && hints.capacity.get(name) > 0, hints.origins.resources, name);
+  return find(group.basis.has_hints && hints.give_size() && hints.capacity.get(name) > 0, hints.origins.resources,
+              name);
 }
 
 Symbol TemplateOrigins::of(const Refusal& refusal) const {

@@ -46,6 +46,7 @@ class Value {
   explicit Value(const Json& json) : json_(&json) {}
   static Value from_protobuf(std::string_view bytes) { return {bytes, std::nullopt}; }
 
+  bool is_json() const { return json_ != nullptr; }
   // For custom resources, which have no protobuf form.
   const Json& json() const;
 

@@ -19,6 +19,7 @@ Plan plan_pass(Cluster& cluster, Record& record, const PassInputs& inputs, const
   GroupStates states = observe_groups(cluster, record, inputs, settings.groups, deadline);
   decide_allowances(states, deadline);
   const Pass pass{cluster, states, inputs, settings, deadline};
+  plan.mismatches = std::move(states.mismatches);
   inputs.on_phase_end(PassPhase::Observe);
 
   if (inputs.caches_live) plan.leftovers = find_leftovers(states, settings.scale_down);

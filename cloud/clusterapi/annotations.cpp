@@ -118,6 +118,7 @@ class HintReader {
 Hints hints_from_spec(const Scalable& scalable, const MachineTemplate* machine_template, const Settings& settings) {
   Hints hints{.default_labels = {{kArchLabel, settings.default_arch}, {kOsLabel, "linux"}},
               .taints = scalable.node_taints,
+              .zones = scalable.failure_domains,
               .origins = {.others = "the defaults"}};
   const auto set_label = [&](Labels& labels, const Symbol& key, const Symbol& value, const char* origin) {
     labels.set(key, value);
@@ -136,7 +137,6 @@ Hints hints_from_spec(const Scalable& scalable, const MachineTemplate* machine_t
   }
   for (const auto& [key, value] : scalable.node_labels)
     set_label(hints.labels, key, value, "the group's spec.template");
-  hints.late_labels = scalable.node_labels;
   for (const Taint& taint : hints.taints) hints.origins.taints[taint.key] = "the group's spec.template";
   if (hints.capacity.pods() == 0) hints.capacity.set(kPodSlots, kDefaultMaxPods);
   return hints;

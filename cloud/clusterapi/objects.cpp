@@ -202,6 +202,8 @@ Scalable decode_scalable(const Json& object, const Symbol& kind, const Settings&
   if (const Json::Array& domains = spec["failureDomains"].items();
       domains.size() == 1 && scalable.failure_domain.empty()) {
     scalable.failure_domain = domains.front().text();
+  } else if (scalable.failure_domain.empty()) {
+    for (const Json& domain : domains) scalable.failure_domains.emplace_back(domain.text());
   }
   return scalable;
 }

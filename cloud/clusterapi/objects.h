@@ -66,6 +66,7 @@ struct Scalable {
   Symbol template_name;
   Symbol kubernetes_version;
   Symbol failure_domain;
+  std::vector<Symbol> failure_domains;  // A pool's, if it has several.
   Labels node_labels;
   std::vector<Taint> node_taints;
   uint64_t template_hash = 0;

@@ -73,14 +73,22 @@ void add_kubelet_taints(Hints& hints, std::string_view arguments, std::vector<st
   }
 }
 
+std::string_view zone_of(const Json& placement) {
+  const std::string_view domain = placement["availabilityDomain"].text();
+  return domain.substr(domain.find(':') + 1);
+}
+
 void add_labels(Hints& hints, const Launch& launch) {
   for (const Json& label : launch.node_pool["initialNodeLabels"].items()) {
     hints.labels.set(label["key"].text(), label["value"].text());
     hints.origins.labels[label["key"].text()] = "the pool's initialNodeLabels";
   }
-  const std::string_view domain = launch.placement["availabilityDomain"].text();
+  const Json::Array& placements = launch.placements.items();
+  for (size_t i = 0; placements.size() > 1 && i < placements.size(); ++i)
+    hints.zones.emplace_back(zone_of(placements[i]));
+  const Json first = placements.empty() ? Json() : placements.front();
   const std::vector<std::string_view> ocid = split(launch.pool_id, '.');
-  const Json::Array& fault_domains = launch.placement["faultDomains"].items();
+  const Json::Array& fault_domains = first["faultDomains"].items();
   const Symbol arch = arm_family(launch.shape).empty() ? "amd64" : "arm64";
   const Labels own{{kOsLabel, "linux"},
                    {"beta.kubernetes.io/os", "linux"},
@@ -88,7 +96,7 @@ void add_labels(Hints& hints, const Launch& launch) {
                    {"beta.kubernetes.io/arch", arch},
                    {kInstanceTypeLabel, launch.shape},
                    {kRegionLabel, ocid.size() > 3 ? ocid[3] : ""},
-                   {kZoneLabel, domain.substr(domain.find(':') + 1)},
+                   {kZoneLabel, zone_of(first)},
                    {"oci.oraclecloud.com/fault-domain",
                     fault_domains.empty() || launch.node_pool.is_null() ? "" : fault_domains.front().text()}};
   for (const auto& [key, value] : own) {
@@ -104,7 +112,7 @@ Result<Hints> hints_for(const Launch& launch, const Json& listed, std::vector<st
   Hints hints{.capacity = *capacity, .origins = {.others = "the pool's shape and placement"}};
   apply_storage_tag(hints, launch.node_pool, warnings);
   add_labels(hints, launch);
-  if (capacity->get("nvidia.com/gpu") > 0) hints.taints.push_back({"nvidia.com/gpu", "", Effect::NoSchedule});
+  if (capacity->get("nvidia.com/gpu") > 0) hints.default_taints.push_back({"nvidia.com/gpu", "", Effect::NoSchedule});
   add_kubelet_taints(hints, launch.node_pool["nodeMetadata"]["kubelet-extra-args"].text(), warnings);
   return hints;
 }

@@ -12,7 +12,7 @@ struct Launch {
   std::string compartment;  // In which the shape is listed.
   std::string shape;
   Json shape_config;
-  Json placement;
+  Json placements;
   Json boot_source;
   Json node_pool;       // Null for an instance pool.
   std::string problem;  // Why the rest is unknown.

@@ -83,12 +83,11 @@ class InstancePool final : public PoolApi {
     if (details["instanceType"].text() != "compute")
       co_return invalid("its instance configuration is of type {}, not compute", quote(details["instanceType"].text()));
     const Json& from = details["launchDetails"];
-    const Json::Array& placements = pool["placementConfigurations"].items();
     launch = {id_,
               configuration_["compartmentId"].str(),
               from["shape"].str(),
               from["shapeConfig"],
-              placements.empty() ? Json() : placements.front(),
+              pool["placementConfigurations"],
               from["sourceDetails"]};
     co_return Result<>();
   }

@@ -56,12 +56,11 @@ class NodePool final : public PoolApi {
     state.failed_launches = std::clamp(state.size - state.live(), 0, state.failed_launches);
     pool.erase("nodes");
     state.tags = pool["freeformTags"];
-    const Json::Array& placements = pool["nodeConfigDetails"]["placementConfigs"].items();
     state.launch = {id_,
                     state.compartment,
                     pool["nodeShape"].str(),
                     pool["nodeShapeConfig"],
-                    placements.empty() ? Json() : placements.front(),
+                    pool["nodeConfigDetails"]["placementConfigs"],
                     pool["nodeSourceDetails"],
                     pool};
     co_return state;

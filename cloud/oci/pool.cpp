@@ -18,7 +18,9 @@ uint64_t version_of(const Hints& hints) {
   std::string text;
   for (const auto& [name, amount] : hints.capacity.all()) text += fmt::format("{}={}\n", name, amount);
   for (const auto& [key, value] : hints.labels) text += fmt::format("{}={}\n", key, value);
-  for (const Taint& taint : hints.taints) text += taint.str() + "\n";
+  std::vector<Taint> taints = hints.default_taints;
+  for (const Taint& taint : hints.taints) put_taint(taints, taint);
+  for (const Taint& taint : taints) text += taint.str() + "\n";
   return stable_hash(text);
 }
 

@@ -13,6 +13,7 @@ namespace {
 using enum Events::Type;
 
 constexpr std::array<const char*, 3> kRemovalKinds{"empty", "underutilized", "unready"};
+constexpr std::array<const char*, 3> kMismatchKinds{"label", "taint", "resource"};
 
 // Those that an administrator could act on, as opposed to a node that is busy or about to go.
 bool is_worth_an_event(UnremovableReason reason) {
@@ -41,6 +42,7 @@ void Reporter::began_leading() {
   for (const char* type : {"cloudProviderError", "apiCallError", "internalError", "transientError"})
     metrics_.add(series::kErrors, {{"type", type}}, 0);
   for (const char* reason : kRemovalKinds) metrics_.add(series::kScaledDown, node_tags({}, reason), 0);
+  for (const char* kind : kMismatchKinds) metrics_.add(series::kMismatches, {{"kind", kind}}, 0);
   for (const char* result : {"succeeded", "failed"}) metrics_.add(series::kEvicted, {{"eviction_result", result}}, 0);
 }
 
@@ -87,7 +89,20 @@ void Reporter::report_failures(const Plan& plan) {
   }
 }
 
+void Reporter::report_mismatch(const TemplateMismatch& mismatch) {
+  std::vector<std::string> parts;
+  for (const auto& [kind, why] : mismatch.differences) {
+    metrics_.add(series::kMismatches, {{"kind", kMismatchKinds.at(static_cast<size_t>(kind))}});
+    parts.push_back(why.str());
+  }
+  const std::string message = fmt::format("node {} differs from the template of {}: {}", mismatch.node.name,
+                                          mismatch.node.group, join(parts, "; "));
+  log::info("{}", message);
+  events_.record(Subject::of_node(mismatch.node), Normal, "TemplateMismatch", message);
+}
+
 void Reporter::report_verdicts(const Plan& plan) {
+  for (const TemplateMismatch& mismatch : plan.mismatches) report_mismatch(mismatch);
   for (const NoScaleUp& unserved : plan.scale_up.unserved) report_pods(unserved);
   report_groups(plan);
   if (plan.scale_down) report_nodes(*plan.scale_down);

@@ -33,6 +33,7 @@ class Reporter {
 
  private:
   void warn(const char* reason, std::string_view message);
+  void report_mismatch(const TemplateMismatch& mismatch);
   void report_pods(const NoScaleUp& unserved);
   void report_groups(const Plan& plan);
   void report_nodes(const ScaleDownPlan& plan);

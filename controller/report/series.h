@@ -81,6 +81,8 @@ inline constexpr Histogram kTimeToReady{
     1,
     4096,
     25};
+inline constexpr Counter kMismatches{
+    {"plimsoll_template_mismatches_total", "Ways in which new nodes differed from their group's template, by kind."}};
 inline constexpr Gauge kHourlyCost{
     {"plimsoll_hourly_cost", "The price of all groups at their targets, by whether it is stated or estimated."}};
 inline constexpr Gauge kWouldAdd{{"plimsoll_dry_run_nodes_to_add", "Nodes that a dry run would order now."}};

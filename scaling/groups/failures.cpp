@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "scaling/groups/learning.h"
+#include "scaling/groups/devices.h"
 #include "scaling/groups/sightings.h"
 #include "support/text.h"
 

@@ -2,16 +2,15 @@
 
 #include <algorithm>
 
+#include "scaling/groups/arrivals.h"
 #include "scaling/groups/learning.h"
 #include "scaling/groups/node_index.h"
 #include "scaling/groups/orders.h"
 #include "scaling/groups/sightings.h"
+#include "scaling/groups/variants.h"
 
 namespace plimsoll {
 namespace {
-
-// How long a taint that the template lacks is taken for one that start-up will remove.
-constexpr Duration kUnexpectedTaintGrace = 30s;
 
 // How long a Node may take to reach the cache after its provider has named it.
 constexpr Duration kCacheGrace = 10s;
@@ -21,24 +20,6 @@ bool is_ready(const Node& node, const TaintSettings& taints) {
   return node.ready && std::ranges::none_of(node.taints, [&](const Taint& taint) {
            return taints.role_of(taint) == TaintRole::Starting;
          });
-}
-
-bool is_still_settling(const InstanceState& machine, const GroupState& group, const TaintSettings& taints,
-                       Deadline& deadline) {
-  const Node& node = machine.node_info->node;
-  const Hints& hints = group.reported->hints;
-  const std::optional<NodeSample>& sample = group.record->sample;
-  const auto is_missing = [&](const auto& label) { return !node.labels.has(label.first); };
-  if (lacks_devices(node, group) ||
-      (is_current(machine, *group.record) && std::ranges::any_of(hints.late_labels, is_missing)))
-    return true;
-  if (!sample && !hints.give_size()) return false;
-  const auto unexpected = [&](const Taint& taint) {
-    return taint.repels() && taints.role_of(taint) == TaintRole::Lasting &&
-           find_taint(sample ? sample->taints : hints.taints, taint.key) == nullptr;
-  };
-  return std::ranges::any_of(node.taints, unexpected) &&
-         !deadline.passed(std::max(node.created, node.ready_changed) + kUnexpectedTaintGrace);
 }
 
 InstancePhase phase_without_node(const InstanceState& machine, const GroupRecord& record, Deadline& deadline) {
@@ -67,7 +48,7 @@ InstancePhase phase_of(const InstanceState& machine, const GroupState& group, co
   if (machine.node_info->node.suspended || !machine.node_info->node.unreadable.empty()) return Suspended;
   if (is_ready(machine.node_info->node, taints)) {
     const bool young = deadline.now() < machine.deadline;
-    return young && is_still_settling(machine, group, taints, deadline) && !deadline.passed(machine.deadline) ? Starting
+    return young && is_still_starting(machine, group, taints, deadline) && !deadline.passed(machine.deadline) ? Starting
                                                                                                               : Ready;
   }
   if (failed) return machine.node_info->runs_workload() ? Unready : Failed;
@@ -96,6 +77,7 @@ void judge_machines(GroupState& group, const Cluster& cluster, const TaintSettin
   for (InstanceState& machine : group.machines) set_times(machine, *group.reported);
   follow_spec(group);
   note_sightings(group, cluster, deadline.now());
+  note_young_nodes(group, taints, deadline.now());
   for (InstanceState& machine : group.machines) machine.phase = phase_of(machine, group, taints, deadline);
   for (InstanceState* machine : apply_order_deadline(group, deadline))
     machine->phase = phase_of(*machine, group, taints, deadline);
@@ -187,9 +169,9 @@ GroupStates observe_groups(const Cluster& cluster, Record& record, const PassInp
     judge_machines(group, cluster, settings.taints, deadline);
     follow_shrink_stop(group);
     notice_undone_shrink(group, deadline.now());
-    if (const auto sample = learn_from_nodes(group, cluster, settings.taints)) {
-      group.node_template = std::make_shared<NodeTemplate>(group.id(), *sample, cluster, states.zone_aliases);
-    }
+    std::ranges::move(note_arrivals(group, settings.taints), std::back_inserter(states.mismatches));
+    if (auto sample = learn_from_nodes(group, cluster, settings.taints))
+      make_templates(group, std::move(*sample), cluster, states.zone_aliases);
     group.price = settings.prices.of(group.id(), group.reported->price,
                                      group.node_template ? group.node_template->node().capacity : Resources());
     Health health;

@@ -37,6 +37,7 @@ struct GroupState {
   std::experimental::propagate_const<GroupRecord*> record;  // So that a const state cannot write to it.
   std::vector<InstanceState> machines;
   std::shared_ptr<const NodeTemplate> node_template;  // Null when nothing tells the size of a node.
+  NodeVariants variants;
   const Resize* resize = nullptr;  // Its latest increase, if that is planned or on its way, and so not on record.
   int first_target = 0;            // With the increases that are on their way.
   int target = 0;                  // The same, with this pass's cancellations taken off.
@@ -65,6 +66,7 @@ struct GroupStates {
   // So many managed nodes are unready that the network is the likelier fault.
   bool mass_unready = false;
   Rates rates;
+  std::vector<TemplateMismatch> mismatches;
   std::vector<const NodeInfo*> unmanaged;
   Time newest_unmanaged;      // When the latest node of no group joined.
   int unmanaged_workers = 0;  // Ready nodes of no group, outside the control plane.

@@ -1,9 +1,14 @@
 #include "scaling/groups/learning.h"
+#include "scaling/groups/devices.h"
+#include "scaling/groups/traits.h"
 
 #include <algorithm>
 
 namespace plimsoll {
 namespace {
+
+// More would tell little, and a group may have thousands.
+constexpr ptrdiff_t kMostWitnesses = 32;
 
 SpecKeys keys_of(const Hints& hints) {
   SpecKeys keys;
@@ -23,34 +28,9 @@ void add_devices(Resources& resources, const Resources& promised) {
   }
 }
 
-// A node may be seen, and remembered, before it has them.
-void add_late_labels(Labels& labels, const Hints& hints) {
-  for (const auto& [key, value] : hints.late_labels) {
-    if (!labels.has(key)) labels.set(key, value);
-  }
-}
-
-// Other nodes overrule a taint that someone has put on one of them.
-std::vector<Taint> common_taints(const std::vector<const InstanceState*>& machines, const TaintSettings& settings) {
-  std::vector<Taint> taints = machines.front()->node_info->node.taints;
-  std::erase_if(taints, [&](const Taint& taint) {
-    const auto lacks_it = [&](const InstanceState* machine) {
-      return std::ranges::count(machine->node_info->node.taints, taint) == 0;
-    };
-    return settings.role_of(taint) != TaintRole::Lasting || std::ranges::any_of(machines, lacks_it);
-  });
-  return taints;
-}
-
-// Takes from a node what it shows. What it has not shown yet, such as a daemon's pod, stays as it was.
-void observe(NodeSample& sample, const Node& node, const NodeInfo& info, const Cluster& cluster) {
-  const Symbol hostname = node.labels.get(kHostnameLabel);
-  sample.labels = {};
-  for (const auto& [key, value] : node.labels) {
-    const bool names_this_node = !value.empty() && (value == node.name || value == hostname);
-    if (!names_this_node) sample.labels.set(key, value);
-  }
-  sample.taints = node.taints;
+// Takes from a node its size and its own pods. What it has not shown yet, such as a daemon's pod, stays as it was.
+void observe(NodeSample& sample, const NodeInfo& info, const Cluster& cluster) {
+  const Node& node = info.node;
   sample.capacity = node.capacity;
   sample.allocatable = node.allocatable;
   sample.features = node.features;
@@ -92,13 +72,18 @@ void apply_hints(NodeSample& sample, const Hints& hints, const SpecKeys& withdra
   Labels labels = hints.default_labels;
   labels.set_all(sample.labels);
   labels.set_all(hints.labels);
+  for (const Symbol& key : withdrawn.labels) sample.doubtful_labels.erase(key);
+  for (const Symbol& key : withdrawn.taints) sample.doubtful_taints.erase(key);
   for (const auto& [current, beta] :
        {std::pair(kInstanceTypeLabel, kBetaInstanceTypeLabel), std::pair(kZoneLabel, kBetaZoneLabel),
         std::pair(kRegionLabel, kBetaRegionLabel)}) {
     if (labels.has(current)) labels.set(beta, labels.get(current));
   }
   sample.labels = std::move(labels);
-  for (const Taint& taint : hints.taints) put_taint(sample.taints, taint);
+  for (const Taint& taint : hints.default_taints) {
+    put_taint(sample.taints, taint);
+    sample.doubtful_taints.erase(taint.key);
+  }
   for (const auto& [driver, limit] : hints.attach_limits) sample.attach_limits[driver] = limit;
 }
 
@@ -108,78 +93,96 @@ class Learner {
       : group_(group), hints_(group.reported->hints), record_(*group.record), cluster_(cluster), taints_(taints) {}
 
   std::optional<NodeSample> learn() {
-    const auto ready = best_first([&](const InstanceState& machine) {
+    const Machines ready = best_first([&](const InstanceState& machine) {
       return machine.phase == InstancePhase::Ready && is_current(machine, record_) && !machine.node_info->node.cordoned;
     });
-    std::optional<NodeSample> sample = ready.empty() ? without_ready_node() : from_nodes(ready);
-    if (sample) add_late_labels(sample->labels, hints_);
-    if (!ready.empty()) record_.sample = sample;
-
+    follow_devices(group_, ready);
+    std::optional<NodeSample> sample = ready.empty() ? without_ready_node() : from_nodes({ready, true});
+    if (!sample) return std::nullopt;
     // Size is known from the moment a node joins. Waiting until it is ready would buy a second one of the wrong size.
-    const auto starting = best_first([&](const InstanceState& machine) {
+    const Machines starting = best_first([&](const InstanceState& machine) {
       return machine.phase == InstancePhase::Starting && is_current(machine, record_) &&
              (ready.empty() || machine.node_info->node.created >= ready.front()->node_info->node.created);
     });
-    if (sample && !starting.empty()) {
-      const NodeInfo& info = *starting.front()->node_info;
-      const Node expected{.labels = sample->labels,
-                          .taints = sample->taints,
-                          .capacity = sample->capacity,
-                          .allocatable = sample->allocatable};
-      const Resources load_so_far = sample->other_load;
-      observe(*sample, matured(info.node, expected), info, cluster_);
-      sample->other_load.raise_to(load_so_far);
-      group_.basis = {"node " + info.node.name.str()};
-      record_.sample = sample;
-    }
-    if (sample)
-      std::erase_if(sample->taints, [&](const Taint& taint) { return taints_.role_of(taint) != TaintRole::Lasting; });
+    if (!starting.empty()) add_starting_node(*sample, *starting.front()->node_info);
+    keep_devices(*sample, group_);
+    add_stated_traits(*sample, hints_, taints_);
+    if (!ready.empty() || !starting.empty() || record_.sample) record_.sample = sample;
     return sample;
   }
 
  private:
+  using Machines = std::vector<const InstanceState*>;
+
   // The newest leads, unless it lacks a promised device: one broken driver should not speak for the group.
   template <typename Wanted>
-  std::vector<const InstanceState*> best_first(const Wanted& wanted) const {
-    std::vector<const InstanceState*> machines;
+  Machines best_first(const Wanted& wanted) const {
+    Machines machines;
     for (const InstanceState& machine : group_.machines) {
       if (machine.node_info != nullptr && machine.node_info->node.allocatable.cpu() > 0 && wanted(machine))
         machines.push_back(&machine);
     }
-    const auto best = std::ranges::max_element(machines, {}, [&](const InstanceState* machine) {
-      return std::pair(!lacks_devices(machine->node_info->node, group_), machine->node_info->node.created);
+    const auto end = machines.begin() + std::min(kMostWitnesses, std::ssize(machines));
+    // Among equals, the order of the group's list decides.
+    std::ranges::partial_sort(machines, end, [](const InstanceState* a, const InstanceState* b) {
+      return std::pair(b->node_info->node.created, a) < std::pair(a->node_info->node.created, b);
     });
-    if (best != machines.end()) std::iter_swap(machines.begin(), best);
+    machines.erase(end, machines.end());
+    const auto whole = std::ranges::find_if(
+        machines, [&](const InstanceState* machine) { return !lacks_devices(machine->node_info->node, group_); });
+    if (whole != machines.end()) std::rotate(machines.begin(), whole, whole + 1);
     return machines;
   }
 
-  NodeSample from_nodes(const std::vector<const InstanceState*>& machines) const {
+  NodeSample from_nodes(Witnesses witnesses) const {
     NodeSample sample = record_.sample.value_or(NodeSample{.attach_limits = hints_.attach_limits});
-    const NodeInfo& info = *machines.front()->node_info;
-    observe(sample, info.node, info, cluster_);
-    sample.taints = common_taints(machines, taints_);
-    group_.basis = {"node " + info.node.name.str()};
+    const NodeInfo& info = *witnesses.machines.front()->node_info;
+    observe(sample, info, cluster_);
+    choose_traits(sample, group_, witnesses, taints_);
+    sample.provisional = !witnesses.are_sound;
+    group_.basis.node = "node " + info.node.name.str();
     return sample;
   }
 
   std::optional<NodeSample> without_ready_node() const {
     if (std::optional<NodeSample> remembered = record_.sample) {
-      // A device that failed to appear once is worth another try.
-      add_devices(remembered->capacity, hints_.capacity);
-      add_devices(remembered->allocatable, hints_.capacity);
-      group_.basis = {"a remembered node"};
+      if (!remembered->provisional) choose_traits(*remembered, group_, {}, taints_);
+      group_.basis.node = "a remembered node";
       return remembered;
     }
     // An outdated or unready node still knows labels that no hint mentions, such as those its kubelet sets.
-    const auto others = best_first([&](const InstanceState& machine) {
+    const Machines others = best_first([&](const InstanceState& machine) {
       return machine.phase != InstancePhase::Leaving &&
              (machine.phase != InstancePhase::Starting || !hints_.give_size());
     });
     if (others.empty() && !hints_.give_size()) return std::nullopt;
-    NodeSample sample = others.empty() ? NodeSample() : from_nodes(others);
+    NodeSample sample = others.empty() ? NodeSample{.provisional = true} : from_nodes({others});
     apply_hints(sample, hints_, record_.withdrawn);
     group_.basis.has_hints = true;
     return sample;
+  }
+
+  // Its taints say nothing yet, and its labels only what the machine is, unless no other node has been seen.
+  void add_starting_node(NodeSample& sample, const NodeInfo& info) const {
+    const NodeSample expected = sample;
+    observe(sample, info, cluster_);
+    sample.other_load.raise_to(expected.other_load);
+    if (lacks_devices(info.node, group_)) {
+      // They are announced late, and one that is to be split may be offered whole at first.
+      Resources awaited = expected.allocatable;
+      awaited.raise_to(hints_.capacity);
+      for (const auto& [name, amount] : awaited.others()) {
+        if (!is_extended(name)) continue;
+        sample.capacity.set(name, expected.capacity.get(name));
+        sample.allocatable.set(name, expected.allocatable.get(name));
+      }
+    }
+    for (const auto& [key, value] : shareable_labels(info.node)) {
+      if ((sample.provisional || describes_machine(key)) && info.node.edits.label(key) == nullptr)
+        sample.labels.set(key, value);
+    }
+    group_.basis.node = "node " + info.node.name.str();
+    group_.basis.has_hints = false;
   }
 
   GroupState& group_;
@@ -204,6 +207,7 @@ void follow_spec(GroupState& group) {
       (record.hints_version && reported.hints_version && record.hints_version != reported.hints_version);
   if (changed) {
     record.sample.reset();
+    record.history = {.shed_taints = std::move(record.history.shed_taints)};  // The agents are the same.
     Time newest = group.newest_instance();
     for (const InstanceState& machine : group.machines) {
       // After a restart such a machine is as old as its Node, and must still count as outdated.
@@ -224,15 +228,6 @@ void follow_spec(GroupState& group) {
 
 std::optional<NodeSample> learn_from_nodes(GroupState& group, const Cluster& cluster, const TaintSettings& taints) {
   return Learner(group, cluster, taints).learn();
-}
-
-bool lacks_devices(const Node& node, const GroupState& group) {
-  const auto is_missing = [&](const Resources::Amount& amount) {
-    return is_extended(amount.first) && node.allocatable.get(amount.first) == 0;
-  };
-  const std::optional<NodeSample>& sample = group.record->sample;
-  return std::ranges::any_of(group.reported->hints.capacity.others(), is_missing) ||
-         (sample && std::ranges::any_of(sample->allocatable.others(), is_missing));
 }
 
 Node matured(const Node& node, const Node& expected) {

@@ -1,7 +1,7 @@
 // Checks the provider's hints against real nodes, and remembers what those showed.
 //
-// A real or remembered node of the group's current spec beats the hints. When the spec or a hint changes,
-// what was remembered is dropped.
+// A real or remembered node of the group's current spec tells the size and the per-node pods; traits.h and devices.h
+// decide the rest. When the spec or a hint changes, what was remembered is dropped.
 #pragma once
 
 #include "scaling/groups/group_states.h"
@@ -16,9 +16,6 @@ bool is_current(const InstanceState& machine, const GroupRecord& record);
 
 // The best account of the group's next node. Empty when nothing tells its size. Sets the group's basis.
 std::optional<NodeSample> learn_from_nodes(GroupState& group, const Cluster& cluster, const TaintSettings& taints);
-
-// Whether the node offers none of some device that the hints or the group's remembered node promise.
-bool lacks_devices(const Node& node, const GroupState& group);
 
 // A starting node as it should be once ready: with the expected labels, taints and devices.
 Node matured(const Node& node, const Node& expected);

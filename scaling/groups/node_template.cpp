@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <array>
 
+#include "scaling/fit/node_ports.h"
+#include "scaling/fit/node_resources.h"
 #include "support/text.h"
 
 namespace plimsoll {
@@ -53,14 +55,30 @@ NodeTemplate::NodeTemplate(const GroupId& group, const NodeSample& sample, const
   node_info_.node.labels.set(kHostnameLabel, node_info_.node.name);
   add_zone_aliases(node_info_.node.labels, zone_aliases);
 
+  if (sample.other_load != Resources()) add_pod({.requests = sample.other_load, .is_mirror = true});
+  std::vector<PodShape> daemons;
   for (const auto& [key, daemon_set] : cluster.daemon_sets) {
     const Pod* real = cluster.newest_daemon_pod(key);
     if (!daemon_set.runs_on(node_info_.node) || (real != nullptr && cluster.is_expendable(*real->shape))) continue;
-    PodShape shape = daemon_set.pod;
+    PodShape& shape = daemons.emplace_back(daemon_set.pod);
     shape.requests = daemon_requests(key, daemon_set, sample, cluster);
-    add_pod(std::move(shape));
+    if (real != nullptr) shape.priority = real->shape->priority;
   }
-  if (sample.other_load != Resources()) add_pod({.requests = sample.other_load, .is_mirror = true});
+  // One that does not fit stays pending and takes no room. Which one that is, a real node knows best.
+  std::ranges::stable_sort(daemons, std::greater(), [&](const PodShape& shape) {
+    return std::pair(shape.priority.value_or(0), sample.daemons.contains({shape.ns, shape.controller.name}));
+  });
+  for (PodShape& shape : daemons) {
+    if (!check_resources(shape, node_info_) && !check_ports(shape, node_info_)) add_pod(std::move(shape));
+  }
+}
+
+absl::InlinedVector<const NodeTemplate*, 6> NodeVariants::for_node(int earlier) const {
+  absl::InlinedVector<const NodeTemplate*, 6> variants;
+  for (size_t i = 0; earlier == 0 && i < hoped.size(); ++i) variants.push_back(hoped[i].get());
+  for (size_t i = 0; i < usual.size(); ++i)
+    variants.push_back(usual[(static_cast<size_t>(earlier) + i) % usual.size()].get());
+  return variants;
 }
 
 void NodeTemplate::add_pod(PodShape shape) {

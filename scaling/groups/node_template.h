@@ -1,6 +1,7 @@
 // The node that a group would add, with the per-node pods that would start on it.
 #pragma once
 
+#include <absl/container/inlined_vector.h>
 #include <deque>
 #include <span>
 
@@ -24,6 +25,18 @@ class NodeTemplate {
 
   std::deque<Pod> pods_;
   NodeInfo node_info_;
+};
+
+// All that a group's next node may turn out to be. Most groups have one usual template, and no other.
+struct NodeVariants {
+  using Templates = std::vector<std::shared_ptr<const NodeTemplate>>;
+
+  Templates usual;  // One for each zone, the likeliest first.
+  Templates hoped;  // The same, with every doubt about a label or taint settled for the better.
+
+  bool are_several() const { return usual.size() + hoped.size() > 1; }
+  // Those to try, in order, for a node that has so many of its group on their way before it.
+  absl::InlinedVector<const NodeTemplate*, 6> for_node(int earlier) const;
 };
 
 // Label keys that equal the zone label on every node that has them, such as a CSI driver's own topology key.

@@ -51,8 +51,9 @@ struct Hints {
   Resources capacity;
   Labels labels;
   Labels default_labels;  // Guesses, which even an outdated node overrules.
-  Labels late_labels;     // Those that a controller puts on every node, some time after it has joined.
   std::vector<Taint> taints;
+  std::vector<Taint> default_taints;  // Guesses, which a node of the current spec overrules.
+  std::vector<Symbol> zones;          // Set if the provider may put a machine in any of several.
   AttachLimits attach_limits;
   Origins origins;
 

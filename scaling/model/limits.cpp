@@ -1,5 +1,6 @@
 #include "scaling/model/limits.h"
 
+#include <algorithm>
 #include <array>
 
 namespace plimsoll {
@@ -10,12 +11,16 @@ constexpr double kGibibyte = 1U << 30U;
 double cores(int64_t millicores) { return static_cast<double>(millicores) / 1000; }
 double gibibytes(int64_t bytes) { return static_cast<double>(bytes) / kGibibyte; }
 
-// A virtual kubelet reports a capacity that no machine has, and so may any node by mistake.
-bool has_real_capacity(const Node& node) {
+bool is_virtual(const Node& node) {
   static const Symbol kType = "type";
+  const auto is_its_taint = [](const Taint& taint) { return taint.key.view().starts_with("virtual-kubelet.io/"); };
+  return node.labels.get(kType).view() == "virtual-kubelet" || std::ranges::any_of(node.taints, is_its_taint);
+}
+
+// Any node may by mistake report a capacity that no machine has.
+bool has_real_capacity(const Node& node) {
   constexpr double kMostCores = 100'000;
-  return node.labels.get(kType).view() != "virtual-kubelet" && cores(node.capacity.cpu()) < kMostCores &&
-         node.capacity.memory() < Quantity::kLargest;
+  return cores(node.capacity.cpu()) < kMostCores && node.capacity.memory() < Quantity::kLargest;
 }
 
 }  // namespace
@@ -32,6 +37,7 @@ const char* flag_of(Limit limit) {
 }
 
 void ClusterTotals::add(const Node& node, int64_t times) {
+  if (is_virtual(node)) return;
   nodes_ += times;
   if (!has_real_capacity(node)) return;
   millicores_ += times * node.capacity.cpu();

@@ -16,6 +16,11 @@ std::string NodeRemoval::str() const {
       .dump();
 }
 
+const LaterEdits::Label* LaterEdits::label(const Symbol& key) const {
+  const auto found = std::ranges::find(labels, key, &Label::key);
+  return found != labels.end() ? &*found : nullptr;
+}
+
 bool matches(const NodeTerms& terms, const Labels& labels, const Symbol* name) {
   const auto accepts_name = [&](const Requirement& requirement) { return requirement.accepts(name); };
   return !terms || std::ranges::any_of(*terms, [&](const NodeTerm& term) {

@@ -26,6 +26,21 @@ struct NodeRemoval {
   bool operator==(const NodeRemoval&) const = default;
 };
 
+// What a Node's managedFields show to have been written by a person, or by a stranger long after the node joined.
+struct LaterEdits {
+  struct Label {
+    Symbol key;
+    bool soon = false;  // After the node joined, as a boot script that runs kubectl would.
+    bool operator==(const Label&) const = default;
+  };
+
+  std::vector<Label> labels;
+  Symbol taints_by;  // The taints are one field, so this names only their last writer, and not what it changed.
+
+  const Label* label(const Symbol& key) const;
+  bool operator==(const LaterEdits&) const = default;
+};
+
 struct Node {
   Symbol name;
   std::string uid;
@@ -36,6 +51,7 @@ struct Node {
   Resources capacity;
   Resources allocatable;
   std::vector<Symbol> features;
+  LaterEdits edits;
   std::optional<NodeRemoval> removal;
   Symbol unreadable;  // What is wrong with it. Such a node has no room.
   bool cordoned = false;

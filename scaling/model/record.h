@@ -9,30 +9,9 @@
 
 #include "scaling/model/deadline.h"
 #include "scaling/model/group.h"
-#include "scaling/model/storage.h"
+#include "scaling/model/node_history.h"
 
 namespace plimsoll {
-
-struct DaemonLoad {
-  int64_t generation = 0;
-  Resources requests;
-
-  bool operator==(const DaemonLoad&) const = default;
-};
-
-// What a real node of a group turned out to be.
-struct NodeSample {
-  Labels labels;
-  std::vector<Taint> taints;
-  Resources capacity;
-  Resources allocatable;
-  std::vector<Symbol> features;
-  AttachLimits attach_limits;
-  std::map<ObjectKey, DaemonLoad> daemons;
-  Resources other_load;  // Static pods, and per-node pods that no DaemonSet owns.
-
-  bool operator==(const NodeSample&) const = default;
-};
 
 // The keys of the labels and taints that a spec puts on nodes.
 struct SpecKeys {
@@ -95,6 +74,7 @@ struct GroupRecord {
   SpecKeys promised;
   SpecKeys withdrawn;  // Promised by an earlier spec, and not by this one.
   std::optional<NodeSample> sample;
+  NodeHistory history;
 
   std::optional<BackOff> back_off;
   // Failures of instances created up to this time have been counted. On the provider's clock.
@@ -127,6 +107,9 @@ struct GroupRecord {
   int undone_shrinks = 0;  // In a row.
   Time last_undone_shrink;
   bool listing_seen = false;
+  std::optional<Time> watched_since;
+  std::map<Symbol, YoungNode> young_nodes;
+  std::shared_ptr<const Node> last_template;
 
   // Null unless the group is backing off at that time.
   const BackOff* back_off_at(Time now) const { return back_off && now < back_off->until() ? &*back_off : nullptr; }
@@ -139,9 +122,13 @@ struct PodRecord {
   Time newest_instance;  // Instances created after this are the ones bought.
   int slot = 0;          // Which node of the group it was packed on, as the size that the node brought the group to.
   bool arrived = false;
+  bool unused = false;  // A node that came after the purchase was left to it, and it did not land there.
   std::optional<Time> fits_since;
+  Symbol counted_on;  // The new, empty node that it last fitted.
   int misses = 0;
-  Time held_until;
+  int explained_misses = 0;  // Of those, the ones whose node showed the template to be wrong.
+  GroupId missed_group;      // The last one, and its spec at the time.
+  uint64_t missed_spec = 0;
   int waves = 0;  // Orders that left some nodes for later while it waited.
   Time wave_until;
 

@@ -10,6 +10,9 @@ void merge(GroupRecord& group, GroupRecord earlier) {
       !group.hints_version || !earlier.hints_version || group.hints_version == earlier.hints_version;
   if (group.spec_version == earlier.spec_version && same_hints) {
     if (!group.sample) group.sample = std::move(earlier.sample);
+    if (!group.history.birth) group.history.birth = std::move(earlier.history.birth);
+    group.history.shed_taints.merge(earlier.history.shed_taints);
+    group.history.partial_labels.merge(earlier.history.partial_labels);
     group.outdated_through = std::max(group.outdated_through, earlier.outdated_through);
     group.withdrawn.labels.merge(earlier.withdrawn.labels);
     group.withdrawn.taints.merge(earlier.withdrawn.taints);
@@ -37,6 +40,12 @@ void merge_earlier_record(Record& record, Record earlier) {
   record.consolidation.evictions.merge(earlier.consolidation.evictions);
   record.consolidation.moves.merge(earlier.consolidation.moves);
   for (auto& [id, group] : earlier.groups) merge(record.groups[id], std::move(group));
+  for (auto& [uid, pod] : earlier.pods) {
+    if (PodRecord& own = record.pods[uid]; pod.misses > own.misses) {
+      own.misses = pod.misses;
+      own.explained_misses = pod.explained_misses;
+    }
+  }
   for (auto& [uid, node] : earlier.nodes) {
     NodeRecord& own = record.nodes[uid];
     own.wasted_drains += node.wasted_drains;

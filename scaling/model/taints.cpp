@@ -17,10 +17,13 @@ constexpr auto kStartingKeys = std::to_array<std::string_view>({
     "node.kubernetes.io/network-unavailable",
     "node.cloudprovider.kubernetes.io/uninitialized",
     "node.cluster.x-k8s.io/uninitialized",
+    "cni.istio.io/not-ready",
+    "NodeReadiness",  // Kuma's.
 });
 constexpr auto kStartingPrefixes = std::to_array<std::string_view>({
     "startup-taint.cluster-autoscaler.kubernetes.io/",
     "ignore-taint.cluster-autoscaler.kubernetes.io/",
+    "readiness.k8s.io/",
 });
 constexpr auto kPassingKeys = std::to_array<std::string_view>({
     "node.kubernetes.io/unreachable",
@@ -32,6 +35,12 @@ constexpr auto kPassingKeys = std::to_array<std::string_view>({
     "node.cluster.x-k8s.io/outdated-revision",
     "cloud.google.com/impending-node-termination",
     "NodeWithImpairedVolumes",
+    "weave.works/kured-node-reboot",
+});
+
+constexpr auto kPassingPrefixes = std::to_array<std::string_view>({
+    "aws-node-termination-handler/",
+    "medik8s.io/",
 });
 
 }  // namespace
@@ -96,7 +105,8 @@ TaintRole TaintSettings::role_of(const Taint& taint) const {
     return TaintRole::Starting;
   }
   const bool ours = taint.key == kToBeDeletedTaint || taint.key == kDeletionCandidateTaint;
-  return ours || listed(kPassingKeys) ? TaintRole::Passing : TaintRole::Lasting;
+  return ours || listed(kPassingKeys) || std::ranges::any_of(kPassingPrefixes, begins_it) ? TaintRole::Passing
+                                                                                          : TaintRole::Lasting;
 }
 
 }  // namespace plimsoll

@@ -53,7 +53,7 @@ inline const Symbol kToBeDeletedTaint = "ToBeDeletedByClusterAutoscaler";
 inline const Symbol kDeletionCandidateTaint = "DeletionCandidateOfClusterAutoscaler";
 
 enum class TaintRole {
-  Lasting,   // A new node of the group would have it too.
+  Lasting,   // A new node of the group may have it too.
   Starting,  // The node is not ready while it has it.
   Passing,   // Says something about this node only.
 };

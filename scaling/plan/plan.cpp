@@ -21,6 +21,34 @@ std::string name_first(const std::vector<PodRef>& pods) {
   return "pod " + pods.front().str() + (pods.size() > 1 ? fmt::format(" and {} more", pods.size() - 1) : "");
 }
 
+const char* LeftOut::because() const {
+  switch (why) {
+    case Why::OnlySomeNodes:
+      return "only some of the group's nodes have it";
+    case Why::SetByHand:
+      return "managedFields show that a person set it";
+    case Why::AddedLater:
+      return "nodes were born without it";
+    case Why::NotOnANewNode:
+      return "a node of the group was without it";
+    case Why::Varies:
+      return "its value differs from node to node, so only the key is promised";
+    case Why::StartUp:
+      return "nodes lose it as they start";
+    case Why::Passing:
+      return "it tells of one node's state";
+    case Why::Doubtful:
+      break;
+  }
+  return "it may have been put on the nodes later; one node may be bought to find out";
+}
+
+bool TemplateBasis::doubts(const Symbol& key, bool is_taint) const {
+  return std::ranges::any_of(left_out, [&](const LeftOut& trait) {
+    return trait.why == LeftOut::Why::Doubtful && trait.key == key && trait.is_taint == is_taint;
+  });
+}
+
 std::string Resize::str() const {
   const Node& node = node_template->node();
   const int64_t gpus = count_gpus(node.capacity);

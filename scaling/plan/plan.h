@@ -57,10 +57,43 @@ struct Allowance {
   bool may_shrink() const { return !no_shrink; }
 };
 
+// A label or taint that some of a group's nodes have, and that its template does not promise.
+struct LeftOut {
+  enum class Why {
+    OnlySomeNodes,
+    SetByHand,
+    AddedLater,
+    NotOnANewNode,
+    Varies,  // Every node has the key, each with a value of its own.
+    StartUp,
+    Passing,
+    Doubtful,  // One node may be bought to find out.
+  };
+
+  bool is_taint = false;
+  Symbol key;
+  Symbol value;
+  Why why{};
+
+  const char* because() const;
+};
+
 // What a group's template was made from.
 struct TemplateBasis {
   Symbol node;  // The node that it copies, in words that follow "from". Empty if there is none.
   bool has_hints = false;
+  std::vector<Symbol> zones;  // If its next node may be in any of several, the likeliest first.
+  std::vector<LeftOut> left_out;
+
+  bool doubts(const Symbol& key, bool is_taint) const;
+};
+
+// How a node that has just finished starting differs from what its group's template promised.
+struct TemplateMismatch {
+  enum class Kind { Label, Taint, Resource };
+
+  NodeRef node;
+  std::vector<Reason<Kind>> differences;
 };
 
 struct GroupSummary {
@@ -251,6 +284,7 @@ struct Plan {
   NodeCounts nodes;                  // With those that no group manages.
   bool mass_unready = false;
 
+  std::vector<TemplateMismatch> mismatches;
   std::vector<Leftover> leftovers;
   FailurePlan failures;
   ScaleUpPlan scale_up;

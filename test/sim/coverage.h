@@ -26,6 +26,11 @@ enum class Seen {
   SkewedClock,
   ScaleByPut,
   DryRun,
+  StartUpTaint,
+  AgentLabel,
+  HandTaint,
+  HandLabel,
+  UselessMachine,
   Siege,
 };
 
@@ -49,6 +54,11 @@ inline constexpr std::array kSeenNames{"rollouts",
                                        "skewed clocks",
                                        "scales by PUT",
                                        "dry runs",
+                                       "start-up taints",
+                                       "agents' labels",
+                                       "taints by hand",
+                                       "labels by hand",
+                                       "machines for a pod that never lands",
                                        "lasting obstacles"};
 static_assert(kSeenNames.size() == static_cast<size_t>(Seen::Siege) + 1);
 

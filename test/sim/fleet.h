@@ -55,6 +55,7 @@ class Fleet {
 
   const std::map<std::string, GroupSpec>& groups() const { return groups_; }
   const std::map<std::string, Vm>& vms() const { return vms_; }
+  int launched() const { return serial_; }
   // Those that are not being deleted, by name.
   std::vector<std::string> live(const std::string& group) const;
 

@@ -11,6 +11,8 @@ constexpr std::string_view kHardTaint = "ToBeDeletedByClusterAutoscaler";
 constexpr std::string_view kSoftTaint = "DeletionCandidateOfClusterAutoscaler";
 constexpr std::string_view kOwnMark = "plimsoll.io/removal";
 constexpr std::string_view kWorkerLabel = "node-role.kubernetes.io/worker";
+constexpr std::string_view kHandLabel = "debug";
+constexpr std::string_view kHandTaint = "ops.sim/hold";
 constexpr std::string_view kSafeToEvict = "cluster-autoscaler.kubernetes.io/safe-to-evict";
 constexpr Duration kProvisionTime = 60s;
 

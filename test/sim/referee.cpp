@@ -248,7 +248,7 @@ std::string Referee::unsettled() {
     if (const std::string problem = unsettled(vm); !problem.empty()) return fmt::format("machine {} {}", name, problem);
   }
   for (const auto& [name, node] : server_.all("nodes")) {
-    if (!node["spec"]["taints"].items().empty() || has_own_annotation(node) ||
+    if (node["spec"]["taints"].items().size() > (has_taint(node, kHandTaint) ? 1 : 0) || has_own_annotation(node) ||
         (is_cordoned(node) && !foreign_cordons_.contains(name))) {
       return fmt::format("node {} is marked", name);
     }

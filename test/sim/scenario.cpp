@@ -15,6 +15,9 @@ constexpr Duration kSilence = 150s;
 // A node may be left alone for over an hour.
 constexpr Duration kLongestSettling = 150min;
 constexpr Duration kSteady = 2min;
+// Time enough to buy and remove a machine five times over.
+constexpr Duration kHaunting = 10min;
+constexpr int kMostUselessMachines = 2;
 constexpr Duration kSteadyDespiteSearches = 5min;
 
 std::unique_ptr<Fleet> make_fleet(Stage& stage) {
@@ -28,7 +31,7 @@ class Scenario {
   Scenario(uint64_t seed, Spending spending, bool verbose)
       : stage_(seed, world_of(seed), verbose),
         spending_(spending),
-        storm_(seed, {stage_, *fleet_, workloads_, obstacles_, referee_, [this] {
+        storm_(seed, {stage_, *fleet_, workloads_, obstacles_, node_changes_, referee_, [this] {
                         if (!identities_[0].empty()) processes_[0]->terminate();
                       }}) {
     log::set_sink([this](log::Severity /*severity*/, std::string_view message) {
@@ -51,13 +54,17 @@ class Scenario {
     fleet_->failure_rate = 0;
     if (besieged_) endure();
     settle();
-    return {stage_.violations, referee_.tally, stage_.coverage, hourly_cost(), referee_.transcript_hash};
+    const Tally settled = referee_.tally;
+    const double settled_cost = hourly_cost();
+    if (stage_.violations.empty() && timeline_.chance(0.3)) haunt();
+    return {stage_.violations, settled, stage_.coverage, settled_cost, referee_.transcript_hash};
   }
 
  private:
   void listen_to_server() {
     stage_.server.admit = [this](const Call& call, const Json& before, Json& after) {
       progress_.on_attempt(call, before, after);
+      if (call.resource == "nodes") NodeChanges::on_client_write(before, after);
       return obstacles_.admit(call, before, after);
     };
     stage_.server.on_write = [this](const Call& call, const Json& before, const Json& after) {
@@ -78,7 +85,10 @@ class Scenario {
       referee_.on_surplus(vm);
       progress_.on_removal(vm);
     };
-    observer.on_join = [this](const Vm& vm) { progress_.on_join(vm); };
+    observer.on_join = [this](const Vm& vm) {
+      progress_.on_join(vm);
+      node_changes_.on_join(vm);
+    };
     observer.on_resize = [this](const Call& call, const std::string& group, int from, int to) {
       stage_.say("write {} {}, sent at {}", call.path, call.body.dump(), format_time(call.sent));
       referee_.on_cloud_resize(call, group, from, to);
@@ -155,8 +165,11 @@ class Scenario {
     const auto maybe_kill = [this, slot, identity](const Call& call) {
       const bool telling = call.resource != "leases" && call.resource != "events" && call.resource != "configmaps";
       const bool delicate = call.resource == "machines" || call.is_for_cloud();
-      if (stage_.weather.stormy && telling && timeline_.chance(kill_rate_ * (delicate ? 3 : 1)))
+      const bool resizes = call.subresource == "scale" || call.is_for_cloud();
+      if (stage_.weather.stormy ? telling && timeline_.chance(kill_rate_ * (delicate ? 3 : 1))
+                                : haunted_ && telling && timeline_.chance(resizes ? 0.3 : 0.05)) {
         restart(slot, identity);
+      }
     };
     // Each may start on another host, with another clock.
     const Duration skew = skews_clocks_ ? timeline_.up_to(1h) - 30min : Duration();
@@ -223,18 +236,37 @@ class Scenario {
     stage_.violation("it never settled: {}", problem);
   }
 
+  // One pod that never lands arrives in the settled cluster, while the autoscaler keeps being killed.
+  void haunt() {
+    haunted_ = true;
+    const bool is_refused = timeline_.chance(0.6);
+    stage_.say("a pod arrives that {}", is_refused ? "the scheduler refuses everywhere" : "needs a label set by hand");
+    for (const std::string& node : is_refused ? std::vector<std::string>() : fleet_->live("wide")) {
+      if (!pods_on(stage_.server, node).empty()) node_changes_.label_by_hand(node, timeline_.chance(0.3));
+    }
+    workloads_.add("phantom", is_refused ? 4 : 6, is_refused ? Workloads::Kind::Refused : Workloads::Kind::Debugging);
+    workloads_.scale("phantom", 1);
+    const int before = fleet_->launched();
+    run_for(kHaunting);
+    const int bought = fleet_->launched() - before;
+    for (int i = 0; i < bought; ++i) stage_.count(Seen::UselessMachine);
+    if (bought > kMostUselessMachines) stage_.violation("{} machines were bought for a pod that never lands", bought);
+  }
+
   Stage stage_;
   Timeline& timeline_ = stage_.timeline;
   Spending spending_;
   std::unique_ptr<Fleet> fleet_ = make_fleet(stage_);
   Workloads workloads_{timeline_, stage_.server};
   Obstacles obstacles_{stage_, *fleet_};
+  NodeChanges node_changes_{stage_, *fleet_};
   Referee referee_{stage_, *fleet_};
   Progress progress_{stage_};
   Storm storm_;
   double kill_rate_ = 0;
   bool skews_clocks_ = false;
   bool besieged_ = false;
+  bool haunted_ = false;
   bool can_grow_ = true;
   bool warned_of_lost_machines_ = false;
   std::optional<int> siege_;

@@ -9,7 +9,7 @@ constexpr std::array<const char*, 4> kApps{"small", "medium", "budgeted", "unevi
 
 void Storm::start() {
   using enum Workloads::Kind;
-  wiring_.workloads.add(kApps[0], 1, Plain);
+  wiring_.workloads.add(kApps[0], 1, Averse);
   wiring_.workloads.add(kApps[1], 3, is_oci(stage_.world) ? Plain : Selective);
   wiring_.workloads.add(kApps[2], 1, Budgeted);
   wiring_.workloads.add(kApps[3], 1, Unevictable);
@@ -23,7 +23,7 @@ std::string Storm::any(const std::string& resource) {
 void Storm::disturb() {
   if (!stage_.weather.stormy) return;
   timeline_.after(load_dice_.up_to(11s), [this] { disturb(); });
-  const int roll = load_dice_.between(0, 99);
+  const int roll = load_dice_.between(0, 103);
   if (roll < 50) {
     change_load();
   } else if (roll < 78) {
@@ -71,6 +71,8 @@ void Storm::trouble_a_group(int roll, const std::string& group) {
     if (const std::string name = stage_.any_of(fleet_.live(group)); !name.empty()) fleet_.delete_as_someone_else(name);
   } else if (roll < 18) {
     fleet_.disturb(group);
+  } else if (roll < 22) {
+    wiring_.node_changes.meddle(group);
   } else {
     const Obstacle obstacle = wiring_.obstacles.pick();
     const int id = wiring_.obstacles.raise(obstacle, timeline_.chance(0.5) ? group : "");

@@ -1,6 +1,7 @@
 // The changes of load, and the troubles that strike at random, for as long as the weather is stormy.
 #pragma once
 
+#include "test/sim/node_changes.h"
 #include "test/sim/obstacles.h"
 #include "test/sim/referee.h"
 #include "test/sim/workloads.h"
@@ -14,6 +15,7 @@ class Storm {
     Fleet& fleet;
     Workloads& workloads;
     Obstacles& obstacles;
+    NodeChanges& node_changes;
     Referee& referee;
     std::function<void()> terminate_process;
   };

@@ -3,10 +3,12 @@
 namespace plimsoll::sim {
 namespace {
 
-bool admits(const Json& node, const Json& pod) {
-  if (!is_ready(node)) return false;
+bool admits(const Json& node, const Json& pod, Workloads::Kind kind) {
+  using enum Workloads::Kind;
+  if (!is_ready(node) || kind == Refused) return false;
   if (tolerates_all(pod)) return true;
-  if (!pod["spec"]["nodeSelector"].is_null() && label(node, kWorkerLabel).empty()) return false;
+  if (kind == Selective && label(node, kWorkerLabel).empty()) return false;
+  if (kind == (label(node, kHandLabel).empty() ? Debugging : Averse)) return false;
   return !is_cordoned(node) && std::ranges::none_of(node["spec"]["taints"].items(), [](const Json& taint) {
     return taint["effect"].text() == "NoSchedule";
   });
@@ -73,6 +75,13 @@ void Workloads::reconcile(const std::string& name, const App& app) {
             "spec":{{"containers":[{{"resources":{{"requests":{{"cpu":"{4}"}}}}}}]}}}})",
         name, ++serial_, kSafeToEvict, app.kind == Kind::Unevictable ? "false" : "", app.cpus));
     if (app.kind == Kind::Selective) pod.edit("spec").edit("nodeSelector").edit(kWorkerLabel) = "true";
+    if (app.kind == Kind::Debugging) pod.edit("spec").edit("nodeSelector").edit(kHandLabel) = "yes";
+    if (app.kind == Kind::Averse) {
+      pod.edit("spec").edit("affinity").edit("nodeAffinity").edit("requiredDuringSchedulingIgnoredDuringExecution") =
+          json_of(fmt::format(
+              R"({{"nodeSelectorTerms":[{{"matchExpressions":[{{"key":"{}","operator":"DoesNotExist"}}]}}]}})",
+              kHandLabel));
+    }
     if (app.kind == Kind::Tolerant) pod.edit("spec").edit("tolerations") = json_of(R"([{"operator":"Exists"}])");
     server_.store("pods", std::move(pod));
   }
@@ -93,7 +102,7 @@ void Workloads::schedule(const std::string& pod_name) {
   std::optional<std::tuple<bool, int, std::string>> best;
   for (const auto& [name, node] : server_.all("nodes")) {
     const int left = number(node["status"]["allocatable"]["cpu"]) - used[name] - apps_.at(label(pod, "app")).cpus;
-    if (left < 0 || !admits(node, pod)) continue;
+    if (left < 0 || !admits(node, pod, apps_.at(label(pod, "app")).kind)) continue;
     const bool preferred = tolerates_all(pod) || node["spec"]["taints"].items().empty();
     best = std::max(best, std::optional(std::tuple(preferred, left, name)));
   }

@@ -13,6 +13,9 @@ class Workloads {
     Unevictable,
     Selective,  // Needs the label that reaches a node late.
     Tolerant,   // Of every taint, so that it comes back to a node that is being drained.
+    Averse,     // To the label that people put on nodes.
+    Debugging,  // Needs that label.
+    Refused,    // By a plugin of the scheduler, everywhere.
   };
 
   Workloads(Timeline& timeline, ApiServer& server);

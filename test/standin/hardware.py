@@ -35,6 +35,7 @@ class Hardware:
     arch: str = "amd64"
     os: str = "linux"
     gpus: int = 0
+    gpu_resource: str = GPU  # The name under which its device plugin offers them.
     reserved_millicores: int = 100
     reserved_mib: int = 256
     labels: dict[str, str] = field(default_factory=dict)
@@ -48,7 +49,7 @@ class Hardware:
 
     def capacity(self, *, with_gpus: bool) -> Object:
         resources = {"cpu": str(self.cpus), "memory": f"{self.memory_mib}Mi", "pods": "110"}
-        return resources | ({GPU: str(self.gpus)} if with_gpus and self.gpus else {})
+        return resources | ({self.gpu_resource: str(self.gpus)} if with_gpus and self.gpus else {})
 
     def allocatable(self, *, with_gpus: bool) -> Object:
         return self.capacity(with_gpus=with_gpus) | {

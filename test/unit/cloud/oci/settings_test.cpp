@@ -11,12 +11,14 @@ constexpr int64_t kGiB = int64_t{1} << 30U;
 
 Result<Hints> hints(const char* shape, const char* config, const char* listed = "", const char* node_pool = "") {
   std::vector<std::string> warnings;
-  return hints_for({.pool_id = "ocid1.nodepool.oc1.phx.x",
-                    .shape = shape,
-                    .shape_config = yaml(config),
-                    .placement = yaml("{availabilityDomain: 'Abcd:PHX-AD-2', faultDomains: [FD-1]}"),
-                    .node_pool = yaml(node_pool)},
-                   yaml(listed), warnings);
+  return hints_for(
+      {.pool_id = "ocid1.nodepool.oc1.phx.x",
+       .shape = shape,
+       .shape_config = yaml(config),
+       .placements =
+           yaml("[{availabilityDomain: 'Abcd:PHX-AD-2', faultDomains: [FD-1]}, {availabilityDomain: 'Abcd:PHX-AD-3'}]"),
+       .node_pool = yaml(node_pool)},
+      yaml(listed), warnings);
 }
 
 TEST_CASE("an OCPU is one CPU on A1, and two on everything else") {
@@ -47,7 +49,9 @@ TEST_CASE("a node pool's GPUs, labels, taints, pods and storage") {
                                   {kPodSlots, 31},
                                   {"nvidia.com/gpu", 2},
                                   {kEphemeralStorage, 100 * kGiB}});
-  CHECK(got.taints == std::vector<Taint>{{"nvidia.com/gpu", "", Effect::NoSchedule}, {"a", "b", Effect::NoExecute}});
+  CHECK(got.taints == std::vector<Taint>{{"a", "b", Effect::NoExecute}});
+  CHECK(got.default_taints == std::vector<Taint>{{"nvidia.com/gpu", "", Effect::NoSchedule}});
+  CHECK(got.zones == std::vector<Symbol>{"PHX-AD-2", "PHX-AD-3"});
   for (const auto& [key, value] : Labels{{"team", "ml"},
                                          {kOsLabel, "linux"},
                                          {kZoneLabel, "PHX-AD-2"},

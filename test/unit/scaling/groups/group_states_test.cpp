@@ -194,7 +194,7 @@ TEST_CASE("a pod that loses its nodes to other waiting pods is not given up on")
   }
 }
 
-TEST_CASE("a pod whose nodes fill up by themselves gets two, then one more after each pause") {
+TEST_CASE("a pod whose nodes fill up by themselves gets two, and no more until the spec changes") {
   Scene scene;
   scene.add_group("g", 4);
   scene.add_pods(1, shape_of("haunted", 4000));
@@ -207,8 +207,11 @@ TEST_CASE("a pod whose nodes fill up by themselves gets two, then one more after
   };
   CHECK((buys() && buys() && !buys()));
   CHECK_MENTIONS(scene.why_pending(), "did not land");
-  scene.now += 5min;
-  CHECK((buys() && !buys()));
+  scene.now += 1000h;
+  scene.record = decode_record(encode_record(scene.record, SIZE_MAX)).value();
+  CHECK(!buys());
+  ++scene.group("g").spec_version;
+  CHECK((buys() && buys() && !buys()));
 }
 
 TEST_CASE("a group is not grown in the pass that withdraws its unfilled target") {

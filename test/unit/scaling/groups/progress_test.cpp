@@ -62,7 +62,7 @@ TEST_CASE("a machine whose Node is gone is removed only if that Node is known to
 TEST_CASE("a label that the spec states and that reaches the node late is waited for, and never unlearned") {
   Scene scene;
   Group& group = scene.add_group("g", 4);
-  group.hints.labels = group.hints.late_labels = {{"role", "worker"}};
+  group.hints.labels = {{"role", "worker"}};
   PodShape shape = shape_of("app", 3000);
   shape.nodes.selector = selects("role", "worker");
   scene.add_pods(1, shape);

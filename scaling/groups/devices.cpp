@@ -1,0 +1,88 @@
+#include "scaling/groups/devices.h"
+
+#include <algorithm>
+#include <array>
+
+#include "support/text.h"
+
+namespace plimsoll {
+namespace {
+
+constexpr size_t kWitnesses = 2;
+
+// Such as nvidia.com/mig-1g.5gb or volcano.sh/vgpu-number for nvidia.com/gpu. A network card is no stand-in for a GPU.
+bool could_stand_for(const Symbol& offered, const Symbol& device) {
+  const auto in_its_name = [&](const char* word) { return offered.view().find(word) != std::string_view::npos; };
+  return is_extended(offered) &&
+         (cut(offered.view(), '/').before == cut(device.view(), '/').before ||
+          (is_gpu(device) && std::ranges::any_of(std::array{"gpu", "cuda", "slice"}, in_its_name)));
+}
+
+// Calls visit(name, amount) for each device in `wanted` that is not offered in any form.
+void for_missing_devices(const Resources& offered, const Resources& wanted, const Hints& hints, const auto& visit) {
+  for (const Resources::Amount& device : wanted.others()) {
+    if (!is_extended(device.first) || offered.get(device.first) > 0) continue;
+    // A node may offer the whole device for a moment, before it is split.
+    const auto stands_in = [&](const Resources::Amount& other) {
+      return wanted.get(other.first) == 0 && hints.capacity.get(other.first) == 0 &&
+             could_stand_for(other.first, device.first);
+    };
+    if (std::ranges::none_of(offered.others(), stands_in)) visit(device.first, device.second);
+  }
+}
+
+// What the remembered node offered, and what else the hints promise.
+Resources promised_devices(const GroupState& group) {
+  const Hints& hints = group.reported->hints;
+  const std::optional<NodeSample>& sample = group.record->sample;
+  const Resources seen = sample ? sample->allocatable : Resources();
+  Resources promised = seen;
+  for_missing_devices(seen, hints.capacity, hints,
+                      [&](const Symbol& name, int64_t count) { promised.set(name, count); });
+  return promised;
+}
+
+bool is_short_of(const Node& node, const Resources& promised, const Hints& hints) {
+  bool is_short = false;
+  for_missing_devices(node.allocatable, promised, hints,
+                      [&](const Symbol& /*name*/, int64_t /*count*/) { is_short = true; });
+  return is_short;
+}
+
+// The hints' devices are worth another try once the nodes that lacked them have gone.
+bool has_given_up_devices(const GroupState& group) {
+  return group.record->history.without_devices.size() >= kWitnesses;
+}
+
+}  // namespace
+
+bool lacks_devices(const Node& node, const GroupState& group) {
+  const std::optional<NodeSample>& sample = group.record->sample;
+  const Hints& hints = group.reported->hints;
+  return is_short_of(node, sample && has_given_up_devices(group) ? sample->allocatable : promised_devices(group),
+                     hints);
+}
+
+void follow_devices(GroupState& group, std::span<const InstanceState* const> ready) {
+  std::set<Symbol>& without = group.record->history.without_devices;
+  if (ready.empty() && has_given_up_devices(group)) without.clear();
+  const Resources promised = promised_devices(group);
+  for (const InstanceState* machine : ready) {
+    if (!is_short_of(machine->node_info->node, promised, group.reported->hints)) {
+      without.clear();
+      return;
+    }
+    if (without.size() < kWitnesses) without.insert(machine->node_info->node.name);
+  }
+}
+
+void keep_devices(NodeSample& sample, const GroupState& group) {
+  if (has_given_up_devices(group)) return;
+  const Resources offered = sample.allocatable;
+  for_missing_devices(offered, promised_devices(group), group.reported->hints, [&](const Symbol& name, int64_t count) {
+    sample.capacity.set(name, count);
+    sample.allocatable.set(name, count);
+  });
+}
+
+}  // namespace plimsoll

@@ -1,0 +1,75 @@
+#include "scaling/groups/variants.h"
+
+#include <algorithm>
+
+#include "scaling/groups/learning.h"
+
+namespace plimsoll {
+namespace {
+
+// Clouds keep a pool's zones level, so the one with the fewest nodes comes first. Empty unless there are several.
+std::vector<Symbol> likely_zones(const GroupState& group) {
+  const std::vector<Symbol>& stated = group.reported->hints.zones;
+  std::map<Symbol, int> nodes;
+  bool names_agree = false;
+  for (const InstanceState& machine : group.machines) {
+    if (machine.node_info == nullptr || machine.phase == InstancePhase::Leaving) continue;
+    const Node& node = machine.node_info->node;
+    const Symbol* zone = node.labels.find(kZoneLabel);
+    if (zone == nullptr || node.edits.label(kZoneLabel) != nullptr || !is_current(machine, *group.record)) continue;
+    ++nodes[*zone];
+    names_agree = names_agree || std::ranges::count(stated, *zone) > 0;
+  }
+  // Some clouds' failure domains, such as "1", are not what their nodes' labels say.
+  if (const std::optional<NodeSample>& sample = group.record->sample; nodes.empty()) {
+    names_agree =
+        !sample || !sample->labels.has(kZoneLabel) || std::ranges::count(stated, sample->labels.get(kZoneLabel)) > 0;
+  }
+  if (names_agree)
+    std::erase_if(nodes, [&](const auto& entry) { return std::ranges::count(stated, entry.first) == 0; });
+  for (const Symbol& zone : names_agree ? stated : std::vector<Symbol>()) nodes.try_emplace(zone, 0);
+  if (nodes.size() < 2) return {};
+  std::vector<Symbol> zones;
+  zones.reserve(nodes.size());
+  for (const auto& [zone, count] : nodes) zones.push_back(zone);
+  std::ranges::stable_sort(zones, {}, [&](const Symbol& zone) { return nodes.at(zone); });
+  return zones;
+}
+
+NodeSample in_zone(NodeSample sample, const Symbol& zone, std::span<const Symbol> aliases) {
+  for (const Symbol& key : aliases) sample.labels.erase(key);
+  if (sample.labels.has(kBetaZoneLabel)) sample.labels.set(kBetaZoneLabel, zone);
+  sample.labels.set(kZoneLabel, zone);
+  return sample;
+}
+
+// A driver's key for the zone needs no trial: every template gets it.
+std::optional<NodeSample> at_best(NodeSample sample, std::span<const Symbol> aliases) {
+  for (const Symbol& key : aliases) sample.doubtful_labels.erase(key);
+  if (sample.doubtful_labels.empty() && sample.doubtful_taints.empty()) return std::nullopt;
+  sample.labels.set_all(sample.doubtful_labels);
+  std::erase_if(sample.taints, [&](const Taint& taint) { return sample.doubtful_taints.contains(taint.key); });
+  return sample;
+}
+
+}  // namespace
+
+void make_templates(GroupState& group, NodeSample sample, const Cluster& cluster,
+                    std::span<const Symbol> zone_aliases) {
+  group.basis.zones = likely_zones(group);
+  const auto in_each_zone = [&](const NodeSample& each) {
+    const auto make = [&](const NodeSample& from) {
+      return std::make_shared<const NodeTemplate>(group.id(), from, cluster, zone_aliases);
+    };
+    NodeVariants::Templates templates;
+    for (const Symbol& zone : group.basis.zones) templates.push_back(make(in_zone(each, zone, zone_aliases)));
+    if (templates.empty()) templates.push_back(make(each));
+    return templates;
+  };
+  group.variants.usual = in_each_zone(sample);
+  if (const auto hoped = at_best(std::move(sample), zone_aliases)) group.variants.hoped = in_each_zone(*hoped);
+  group.node_template = group.variants.usual.front();
+  group.record->last_template = {group.node_template, &group.node_template->node()};
+}
+
+}  // namespace plimsoll

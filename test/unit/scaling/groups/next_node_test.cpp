@@ -1,0 +1,388 @@
+// What a group's next node is expected to be, and what happens when it is not.
+#include "controller/record_codec.h"
+#include "inspect/explain.h"
+#include "test/unit/case_file.h"
+#include "test/unit/scene.h"
+#include "test/unit/testing.h"
+#include "scaling/groups/node_template.h"
+
+namespace plimsoll {
+namespace {
+
+const Taint kHold{"ops.test/hold", "", Effect::NoSchedule};
+const Symbol kWholeGpu = "nvidia.com/gpu";
+
+// A scene in which nodes are born, meddled with and removed while the daemon watches.
+struct Nursery : Scene {
+  Symbol bear(const Symbol& id, const std::function<void(Node&)>& edit = nullptr) {
+    now += 20s;
+    return add_node(id, [&](Node& node) {
+      node.created = node.ready_changed = now;
+      if (edit) edit(node);
+    });
+  }
+  Symbol add_full_node(const Symbol& id, const std::function<void(Node&)>& edit = nullptr) {
+    return fill(add_node(id, edit));
+  }
+  Symbol fill(const Symbol& node) {
+    add_pods(1, shape_of("filler", 4000), node);
+    return node;
+  }
+  void remove(const Symbol& id, const Symbol& node) {
+    cluster.erase_node(node);
+    for (Instance& instance : group(id).instances) {
+      if (instance.id == node) instance = {.id = node, .status = Instance::Status::Leaving};
+    }
+    --group(id).target;
+  }
+  void restart() { record = decode_record(encode_record(record, SIZE_MAX)).value(); }
+  void want(int count, const Requirement& requirement) {
+    PodShape shape = shape_of("picky", 3000);
+    shape.nodes.selector = {{requirement}};
+    add_pods(count, shape);
+  }
+  void want(const Symbol& device) {
+    PodShape shape = shape_of("model", 3000);
+    shape.requests.set(device, 1);
+    add_pods(1, shape);
+  }
+  std::string mismatches() const {
+    std::string text;
+    for (const TemplateMismatch& mismatch : plan.mismatches) {
+      for (const auto& difference : mismatch.differences) text += difference.why.str() + ". ";
+    }
+    return text;
+  }
+};
+
+void hold(Node& node) { node.taints.push_back(kHold); }
+void release(Node& node) { std::erase(node.taints, kHold); }
+void mark_debug(Node& node) { node.labels.set("debug", "yes"); }
+const Requirement kSeeksDebug{"debug", Operator::In, {"yes"}};
+const Requirement kAvoidsDebug{"debug", Operator::DoesNotExist};
+
+TEST_CASE("the case files about the next node") {
+  const struct {
+    const char* file;
+    std::vector<CaseFile::Edit> edits;
+    const char* growth;
+  } cases[] = {
+      {"old-nodes-tainted", {}, "work 2->3"},
+      {"old-nodes-tainted", {{"  replicas: 1\n", "  replicas: 9\n"}}, "work 2->3"},
+      {"old-nodes-tainted", {{"kubectl-taint", "spot-handler"}}, "work 2->3"},
+      {"old-nodes-tainted", {{"kubectl-taint", "kube-controller-manager"}}, ""},
+      {"old-nodes-tainted", {{"'f:taints'", "'f:unschedulable'"}}, ""},
+      {"old-nodes-tainted",
+       {{"16Gi\nspec:",
+         "16Gi\n    capacity.cluster-autoscaler.kubernetes.io/taints: ops.test/old-image=true:NoSchedule\nspec:"}},
+       ""},
+      {"label-by-hand-on-the-newest-node", {}, ""},
+      {"label-by-hand-on-the-newest-node",
+       {{"01T00:00:00Z'}\nspec", "01T00:00:00Z', labels: {debug: 'yes'}}\nspec"}},
+       "g 3->13"},
+      {"pool-over-three-zones", {}, "pool 2->3"},
+      {"pool-over-three-zones", {{"[a, b, c]", "[a, b]"}}, ""},
+      {"pool-over-three-zones", {{"[a, b, c]", "['1', '2', '3']"}}, ""},
+      {"daemon-too-big-for-the-group", {}, "small 1->2"},
+      {"daemon-too-big-for-the-group", {{"12Gi", "7500Mi"}}, ""},
+  };
+  for (const auto& c : cases) {
+    INFO(c.file << " " << (c.edits.empty() ? "" : c.edits.front().second));
+    CHECK(CaseFile(c.file, c.edits).growth() == c.growth);
+  }
+}
+
+TEST_CASE("explain shows what a template leaves out, and why") {
+  CaseFile tainted("old-nodes-tainted");
+  CHECK_MENTIONS(explain_group(tainted.snapshot, "work").value(),
+                 "ops.test/old-image=true:NoSchedule   it may have been");
+  CaseFile labelled("label-by-hand-on-the-newest-node");
+  CHECK_MENTIONS(explain_group(labelled.snapshot, "g").value(), "label debug   yes     only some of the group's nodes");
+  CaseFile pool("pool-over-three-zones");
+  CHECK_MENTIONS(explain_group(pool.snapshot, "pool").value(), "c or a or b");
+}
+
+TEST_CASE("a taint that is put on a group's last node is not the group's") {
+  const bool node_goes = GENERATE(false, true);
+  const bool restarts = GENERATE(false, true);
+  Nursery scene;
+  scene.add_group("g", 4);
+  const Symbol node = scene.add_node("g");
+  scene.grow();
+  scene.edit_node(node, hold);
+  scene.grow();
+  if (node_goes) scene.remove("g", node);
+  if (restarts) scene.restart();
+  scene.add_pods(3, shape_of("app", 3000));
+  CHECK(scene.grow() == "g+3");
+}
+
+TEST_CASE("a taint in a first release's record is put to the test with one node") {
+  const bool is_inborn = GENERATE(false, true);
+  Nursery scene;
+  scene.add_group("g", 4);
+  scene.record = decode_record(R"({"version":1,"groups":{"g":{"specVersion":"1","node":{
+      "taints":[{"key":"ops.test/hold","effect":"NoSchedule"}],
+      "capacity":{"cpu":4000,"pods":110},"allocatable":{"cpu":4000,"pods":110}}}}})")
+                     .value();
+  scene.add_pods(3, shape_of("app", 3000));
+  CHECK(scene.grow() == "g+1");
+  scene.restart();
+  CHECK(scene.grow().empty());
+  const Symbol node = scene.bear("g", is_inborn ? hold : release);
+  CHECK(scene.grow() == (is_inborn ? "" : "g+2"));
+  if (!is_inborn) return;
+  scene.remove("g", node);
+  scene.restart();
+  scene.add_pods(1, shape_of("later", 3000));
+  CHECK(scene.grow().empty());
+}
+
+TEST_CASE("a taint on outdated nodes does not keep their group from growing") {
+  Nursery scene;
+  scene.add_group("g", 4);
+  scene.add_node("g", hold);
+  scene.add_pods(1, shape_of("app", 3000));
+  CHECK(scene.grow().empty());
+  ++scene.group("g").spec_version;
+  CHECK(scene.grow() == "g+1");
+}
+
+TEST_CASE("a label that is put on nodes later is promised to nobody, and denied to nobody") {
+  const struct {
+    const char* name;
+    int nodes;
+    int labelled;
+    bool by_kubectl;
+    const char* for_seekers;
+  } cases[] = {
+      {"on one of two", 2, 1, false, ""},
+      {"on all, by a person", 2, 2, true, ""},
+      {"on all, perhaps by an agent", 2, 2, false, "g+1"},
+      {"on the only one", 1, 1, false, "g+1"},
+  };
+  const bool seeks = GENERATE(true, false);
+  for (const auto& c : cases) {
+    INFO(c.name);
+    Nursery scene;
+    scene.add_group("g", 4);
+    for (int i = 0; i < c.nodes; ++i) scene.add_full_node("g");
+    scene.grow();
+    for (int i = 1; i <= c.labelled; ++i) {
+      scene.edit_node(fmt::format("g-{}", i), [&](Node& node) {
+        mark_debug(node);
+        if (c.by_kubectl) node.edits.labels = {{"debug"}};
+      });
+    }
+    scene.want(5, seeks ? kSeeksDebug : kAvoidsDebug);
+    CHECK(scene.grow() == (seeks ? c.for_seekers : "g+5"));
+    CHECK(scene.grow().empty());
+  }
+}
+
+TEST_CASE("one node shows whether a label is an agent's or a person's") {
+  const bool is_an_agents = GENERATE(false, true);
+  Nursery scene;
+  scene.add_group("g", 4);
+  const Symbol old = scene.add_full_node("g");
+  scene.grow();
+  scene.edit_node(old, mark_debug);
+  scene.want(3, kSeeksDebug);
+  REQUIRE(scene.grow() == "g+1");
+  const Symbol node = scene.bear("g");
+  CHECK(scene.grow().empty());
+  if (is_an_agents) scene.edit_node(node, mark_debug);
+  scene.now += 2min;
+  CHECK(scene.grow() == (is_an_agents ? "g+2" : ""));
+  if (is_an_agents) return;
+  scene.remove("g", node);
+  scene.restart();
+  scene.want(1, kSeeksDebug);
+  CHECK(scene.grow().empty());
+}
+
+TEST_CASE("what the spec states holds, whatever is done to the nodes") {
+  Nursery scene;
+  Hints& hints = scene.add_group("g", 4).hints;
+  hints.labels = {{"tier", "web"}};
+  hints.taints = {kHold};
+  scene.add_full_node("g", [](Node& node) { node.labels.set("tier", "quarantine"), release(node); });
+  scene.grow();
+  const Node& next = scene.plan.group("g").node_template->node();
+  CHECK(next.labels.get("tier").view() == "web");
+  CHECK(next.taints == std::vector{kHold});
+}
+
+TEST_CASE("a value that differs among the nodes is promised only if most have it") {
+  const bool is_usual = GENERATE(false, true);
+  Nursery scene;
+  scene.add_group("g", 4);
+  for (const char* rack : {"a", is_usual ? "a" : "b", "c"})
+    scene.add_full_node("g", [&](Node& node) { node.labels.set("rack", rack); });
+  scene.want(1, {"rack", Operator::In, {"c"}});
+  CHECK(scene.grow().empty());
+  scene.want(1, {"rack", Operator::In, {"a"}});
+  scene.want(1, {"rack", Operator::Exists});
+  CHECK(scene.grow() == (is_usual ? "g+2" : "g+1"));
+}
+
+TEST_CASE("a node that waits for its label buys no other") {
+  const bool is_stated = GENERATE(true, false);
+  Nursery scene;
+  for (const char* id : {"a", "b", "c"}) {
+    Group& group = scene.add_group(id, 4);
+    if (is_stated) {
+      group.hints.labels = {{"debug", "yes"}};
+    } else {
+      scene.add_full_node(id, mark_debug);
+    }
+  }
+  scene.want(1, kSeeksDebug);
+  REQUIRE(scene.grow() == "a+1");
+  scene.bear("a", [](Node& node) { node.labels.erase("debug"); });
+  for (const Duration wait : {Duration(), Duration(15s), Duration(is_stated ? 10min : 1min)}) {
+    scene.now += wait;
+    CHECK(scene.grow().empty());
+    CHECK(scene.plan.nodes.not_started == 1);
+    scene.restart();
+  }
+}
+
+TEST_CASE("a node that waits to lose a start-up taint buys no other") {
+  const struct {
+    const char* key;
+    bool has_older_node;
+    Duration kept;
+  } cases[] = {
+      {"mesh.test/warming", false, 45s},          {"mesh.test/warming", true, 10min},
+      {"cni.istio.io/not-ready", false, 10min},   {"ebs.csi.aws.com/agent-not-ready", false, 10min},
+      {"readiness.k8s.io/network", false, 10min}, {"disks.test/driver-not-ready", false, 10min},
+  };
+  for (const auto& c : cases) {
+    INFO(c.key << " " << c.has_older_node);
+    Nursery scene;
+    scene.add_group("a", 4);
+    scene.add_group("b", 8);
+    if (c.has_older_node) scene.add_full_node("a");
+    // The second node is waited for as long as it takes, since the first has shed the taint.
+    for (const Duration kept : {c.kept, Duration(10min)}) {
+      scene.add_pods(1, shape_of("app", 4000));
+      REQUIRE(scene.grow() == "a+1");
+      const Symbol node = scene.bear("a", [&](Node& born) { born.taints = {{c.key, "", Effect::NoSchedule}}; });
+      CHECK(scene.grow().empty());
+      scene.now += kept;
+      CHECK(scene.grow().empty());
+      CHECK(scene.why_pending().empty());
+      scene.edit_node(node, [](Node& started) { started.taints.clear(); });
+      CHECK(scene.grow().empty());
+      CHECK(scene.plan.mismatches.empty());
+      scene.restart();
+    }
+  }
+}
+
+TEST_CASE("a taint that a node is born with and keeps is the group's, and is reported once") {
+  Nursery scene;
+  scene.add_group("a", 4).hints.labels = {{kArchLabel, "amd64"}};
+  scene.add_group("b", 8);
+  scene.add_pods(1, shape_of("app", 3000));
+  REQUIRE(scene.grow() == "a+1");
+  const Symbol node = scene.bear("a", [](Node& born) {
+    hold(born);
+    born.labels.set(kArchLabel, "arm64");
+    born.allocatable.set(kCpu, 3800);
+  });
+  CHECK(scene.grow().empty());
+  scene.now += 2min;
+  CHECK(scene.grow() == "b+1");
+  CHECK(scene.mismatches() ==
+        "cpu is 3800m, not 4. it has the taint ops.test/hold:NoSchedule. its label kubernetes.io/arch is arm64, not "
+        "amd64. ");
+  scene.grow();
+  CHECK(scene.plan.mismatches.empty());
+  scene.now += 1h;
+  scene.grow();
+  scene.edit_node(node, release);
+  scene.grow();
+  CHECK(scene.plan.group("a").node_template->node().taints == std::vector{kHold});
+}
+
+TEST_CASE("a GPU that is offered as slices is not missed") {
+  const Symbol slice = GENERATE("nvidia.com/gpu.shared", "nvidia.com/mig-1g.5gb", "volcano.sh/vgpu-number");
+  Nursery scene;
+  scene.add_group("g", 4).hints.capacity.set(kWholeGpu, 1);
+  scene.grow();
+  const Symbol node = scene.fill(scene.bear("g", [&](Node& born) {
+    born.allocatable.set(kWholeGpu, 0);
+    born.allocatable.set(slice, 4);
+  }));
+  scene.grow();
+  CHECK(scene.plan.nodes.ready == 1);
+  scene.now += 16min;
+  if (GENERATE(false, true)) scene.remove("g", node);
+  scene.want(kWholeGpu);
+  CHECK(scene.grow().empty());
+  CHECK(scene.plan.failures.failures.empty());
+  scene.want(slice);
+  CHECK(scene.grow() == "g+1");
+}
+
+TEST_CASE("it takes two nodes without their GPUs to overrule the hints") {
+  const int broken = GENERATE(1, 2);
+  Nursery scene;
+  scene.add_group("g", 4).hints.capacity.set(kWholeGpu, 1);
+  for (int i = 0; i < broken; ++i) scene.add_node("g", [](Node& node) { node.allocatable.set(kWholeGpu, 0); });
+  scene.want(kWholeGpu);
+  CHECK(scene.grow() == (broken == 1 ? "g+1" : ""));
+}
+
+TEST_CASE("a pool is grown for any of its zones, and not a third time if the machines land elsewhere") {
+  Nursery scene;
+  scene.add_group("pool", 4).hints.zones = {"a", "b", "c"};
+  const auto in_zone_a = [](Node& node) { node.labels.set(kZoneLabel, "a"); };
+  scene.add_full_node("pool", in_zone_a);
+  scene.want(1, {kZoneLabel, Operator::In, {GENERATE("b", "c")}});
+  for (int i = 0; i < 2; ++i) {
+    CHECK(scene.grow() == "pool+1");
+    scene.restart();
+    CHECK(scene.grow().empty());
+    scene.bear("pool", in_zone_a);
+  }
+  CHECK(scene.grow().empty());
+  CHECK_MENTIONS(scene.why_pending(), "did not land");
+}
+
+TEST_CASE("a pod that never lands costs two machines, however many groups promise its label") {
+  Nursery scene;
+  for (const char* id : {"a", "b", "c"}) scene.add_group(id, 4).hints.labels = {{"debug", "yes"}};
+  scene.want(1, kSeeksDebug);
+  int bought = 0;
+  for (int round = 0; round < 6; ++round) {
+    scene.restart();
+    if (scene.grow().empty()) continue;
+    ++bought;
+    const Symbol id = scene.plan.scale_up.resizes.front().group;
+    scene.bear(id, [](Node& node) { node.labels.erase("debug"); });
+    scene.now += 20min;
+  }
+  CHECK(bought == 2);
+}
+
+TEST_CASE("a virtual kubelet's node counts towards no limit") {
+  Nursery scene;
+  scene.limits.max_nodes = 1;
+  scene.limits.cores.max = 4;
+  scene.add_group("g", 4);
+  Node node{.name = "virtual", .capacity = {{kCpu, 10'000'000}}, .ready = true};
+  if (GENERATE(false, true)) {
+    node.labels.set("type", "virtual-kubelet");
+  } else {
+    node.taints = {{"virtual-kubelet.io/provider", "azure", Effect::NoSchedule}};
+  }
+  scene.cluster.put_node(node);
+  scene.add_pods(2, shape_of("app", 3000));
+  CHECK(scene.grow() == "g+1");
+}
+
+}  // namespace
+}  // namespace plimsoll
