@@ -112,8 +112,8 @@ void fields(PodRecord& pod, auto&& field) {
   field("slot", pod.slot);
   field("arrived", pod.arrived);
   field("unused", pod.unused);
-  field("countedOn", pod.counted_on);
   field("misses", pod.misses);
+  field("heldUntil", pod.held_until);
   field("explainedMisses", pod.explained_misses);
   field("missedGroup", pod.missed_group);
   field("missedSpec", pod.missed_spec);

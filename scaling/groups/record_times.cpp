@@ -52,6 +52,7 @@ void correct_impossible_times(Record& record, std::span<const Group> groups, con
     not_after(entry.outdated_through, now + group.clock_lead);
     not_after(entry.blamed_through, now + group.clock_lead);
   }
+  for (auto& [uid, pod] : record.pods) end_if_beyond(pod.held_until, longest_back_off, now);
   for (auto& [uid, node] : record.nodes) {
     not_after(node.unneeded_since, now);
     end_if_beyond(node.retry_after,

@@ -119,16 +119,16 @@ struct GroupRecord {
 // The nodes bought for one pending pod.
 struct PodRecord {
   GroupId group;         // Empty once the last purchase has been judged.
-  Time newest_instance;  // Instances created after this are the ones bought.
+  Time newest_instance;  // Instances created after this are the ones bought, or have yet to be judged.
   int slot = 0;          // Which node of the group it was packed on, as the size that the node brought the group to.
   bool arrived = false;
   bool unused = false;  // A node that came after the purchase was left to it, and it did not land there.
   std::optional<Time> fits_since;
-  Symbol counted_on;  // The new, empty node that it last fitted.
   int misses = 0;
   int explained_misses = 0;  // Of those, the ones whose node showed the template to be wrong.
   GroupId missed_group;      // The last one, and its spec at the time.
   uint64_t missed_spec = 0;
+  Time held_until;
   int waves = 0;  // Orders that left some nodes for later while it waited.
   Time wave_until;
 

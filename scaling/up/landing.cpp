@@ -6,40 +6,26 @@ namespace plimsoll {
 namespace {
 
 constexpr int kTries = 2;
+constexpr Duration kTimeToStore = 3s;
 
 // When a group's machines were made, on its provider's clock.
 struct Deliveries {
   Time newest_ready;
-  Time newest_unneeded;  // It is being scaled down, and no pod has come to it.
+  Time newest_idle;      // It is ready, and runs no workload.
+  Time newest_unneeded;  // The same, and it is being scaled down.
 };
 
 Deliveries deliveries_of(const GroupState& group) {
-  Deliveries deliveries;
+  Deliveries newest;
   for (const InstanceState& machine : group.machines) {
-    if (machine.phase == InstancePhase::Ready)
-      deliveries.newest_ready = std::max(deliveries.newest_ready, machine.created);
-    const NodeInfo* info = machine.node_info;
-    if (info != nullptr && info->node.ready && info->node.has_removal_taint() && !info->runs_workload())
-      deliveries.newest_unneeded = std::max(deliveries.newest_unneeded, machine.created);
+    if (machine.phase != InstancePhase::Ready) continue;
+    newest.newest_ready = std::max(newest.newest_ready, machine.created);
+    if (machine.node_info->runs_workload()) continue;
+    newest.newest_idle = std::max(newest.newest_idle, machine.created);
+    if (machine.node_info->node.has_removal_taint())
+      newest.newest_unneeded = std::max(newest.newest_unneeded, machine.created);
   }
-  return deliveries;
-}
-
-auto find_empty_nodes(const GroupStates& states) {
-  absl::flat_hash_map<const NodeInfo*, std::pair<const GroupState*, const InstanceState*>> nodes;
-  for (const GroupState& group : states.groups) {
-    for (const InstanceState& machine : group.machines) {
-      if (machine.node_info != nullptr && !machine.node_info->runs_workload())
-        nodes[machine.node_info] = {&group, &machine};
-    }
-  }
-  return nodes;
-}
-
-void add_miss(PodRecord& entry, const GroupState& group) {
-  ++entry.misses;
-  entry.missed_group = group.id();
-  entry.missed_spec = group.reported->spec_version;
+  return newest;
 }
 
 bool fits_some_variant(const GroupState& group, const Fitter& fitter) {
@@ -62,9 +48,13 @@ MissedLandings::MissedLandings(const Pass& pass, PodRecords& pods) : pass_(pass)
   PodRecords waiting;
   for (const Pod* pod : pass.cluster.waiting_pods()) waiting.insert(pods_.extract(pod->uid));
   pods_ = std::move(waiting);
-  if (pods_.empty()) return;
+  if (pass.cluster.waiting_pods().empty()) return;
   absl::flat_hash_map<GroupId, Deliveries> deliveries;
-  for (const GroupState& group : pass.states.groups) deliveries[group.id()] = deliveries_of(group);
+  for (const GroupState& group : pass.states.groups) {
+    newest_instance_ = std::max(newest_instance_, group.newest_instance());
+    const Deliveries& newest = deliveries[group.id()] = deliveries_of(group);
+    if (newest.newest_idle != Time()) adopt_idle_machines(group, newest.newest_idle);
+  }
   for (auto& [uid, entry] : pods_) {
     const auto found = deliveries.find(entry.group);
     if (found == deliveries.end()) continue;
@@ -74,31 +64,34 @@ MissedLandings::MissedLandings(const Pass& pass, PodRecords& pods) : pass_(pass)
   }
 }
 
+void MissedLandings::adopt_idle_machines(const GroupState& group, Time created) {
+  std::optional<Simulation> simulation;
+  absl::flat_hash_map<const PodShape*, bool> fits;
+  for (const Pod* pod : pass_.cluster.waiting_pods()) {
+    if (pod->created >= created - group.reported->clock_lead + 1s) break;  // A Machine's time has whole seconds.
+    const auto known = pods_.find(pod->uid);
+    if (known != pods_.end() && (!known->second.group.empty() || created <= known->second.newest_instance)) continue;
+    const auto [verdict, is_new] = fits.try_emplace(pod->shape.get());
+    if (is_new) {
+      const Fitter fitter(*pod->shape, simulation ? *simulation : simulation.emplace(pass_.cluster));
+      // Whether it fits would also depend on the neighbours, which change.
+      verdict->second = !fitter.depends_on_others() && !fitter.check_anywhere() && !group.variants.are_several() &&
+                        fits_some_variant(group, fitter);
+    }
+    if (!verdict->second) continue;
+    PodRecord& entry = pods_[pod->uid];
+    entry.group = group.id();
+    entry.newest_instance = created - 1ms;
+  }
+}
+
 Reason<NoScaleUpReason> MissedLandings::Pause::reason() const {
+  if (misses < kTries)
+    return {NoScaleUpReason::DidNotLand, "the node bought for it was of no use; one more is tried in a moment"};
   return {NoScaleUpReason::DidNotLand,
           {"it did not land on the nodes bought for it in {} tries, so no more are bought; see the scheduler's events "
            "and the nodes' TemplateMismatch events, and recreate the pod to try again",
            misses}};
-}
-
-void MissedLandings::note_fitting(const Pod& pod, PodRecord& entry, const NodeInfo& info) {
-  if (entry.counted_on == info.node.name || info.runs_workload()) return;
-  if (!empty_nodes_) empty_nodes_ = find_empty_nodes(pass_.states);
-  const auto found = empty_nodes_->find(&info);
-  if (found == empty_nodes_->end()) return;
-  const auto [group, machine] = found->second;
-  // A Machine's time has whole seconds.
-  if (machine->created - group->reported->clock_lead + 1s < pod.created) return;
-  const NodeInfo* last = pass_.cluster.node_info(entry.counted_on);
-  const bool last_has_gone = !entry.counted_on.empty() && (last == nullptr || last->node.has_removal_taint());
-  if (last_has_gone && info.node.created > entry.fits_since.value_or(Time())) add_miss(entry, *group);
-  if (last_has_gone || entry.group.empty()) {
-    entry.group = group->id();
-    entry.newest_instance = machine->created - 1ms;
-    entry.arrived = true;
-    entry.unused = false;
-  }
-  entry.counted_on = info.node.name;
 }
 
 std::optional<MissedLandings::Pause> MissedLandings::judge(const Pod& pod, const Fitter& fitter) {
@@ -106,9 +99,11 @@ std::optional<MissedLandings::Pause> MissedLandings::judge(const Pod& pod, const
   if (found == pods_.end()) return std::nullopt;
   PodRecord& entry = found->second;
   count_miss(pod, entry, fitter);
-  entry.group = entry.counted_on = {};
+  entry.group = {};
+  entry.newest_instance = newest_instance_;
   entry.arrived = entry.unused = false;
-  if (entry.misses < kTries) return std::nullopt;
+  if (entry.misses < kTries)
+    return pass_.deadline.passed(entry.held_until) ? std::nullopt : std::optional(Pause{entry.misses});
   const GroupState* last = pass_.states.find(entry.missed_group);
   if (last != nullptr && last->reported->spec_version != entry.missed_spec) {
     entry.misses = entry.explained_misses = 0;
@@ -126,8 +121,14 @@ void MissedLandings::count_miss(const Pod& pod, PodRecord& entry, const Fitter& 
            went_to_others(*machine.node_info, pod);
   });
   if (was_of_use && !entry.unused) return;
-  add_miss(entry, *seller);
-  if (!fits_some_variant(*seller, fitter)) ++entry.explained_misses;
+  ++entry.misses;
+  entry.missed_group = seller->id();
+  entry.missed_spec = seller->reported->spec_version;
+  if (fits_some_variant(*seller, fitter)) {
+    entry.held_until = pass_.inputs.now + kTimeToStore;
+  } else {
+    ++entry.explained_misses;
+  }
 }
 
 // Also true if it fits no group, so that each group's own reason is told.

@@ -93,7 +93,7 @@ def test_a_pod_that_never_lands_costs_two_machines_across_restarts(world):
     wait_for("the second machine", lambda: len(world.standin.created) == 2)
     daemon.stop(signal.SIGKILL)
     daemon = world.start(*flags)
-    world.wait_for_event(pod, "NotTriggerScaleUp", "did not land")
+    world.wait_for_event(pod, "NotTriggerScaleUp", "in 2 tries")
     world.wait_for_nodes("workers", 0)
     daemon.stop(signal.SIGTERM)
     world.start(*flags)

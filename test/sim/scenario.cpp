@@ -56,7 +56,8 @@ class Scenario {
     settle();
     const Tally settled = referee_.tally;
     const double settled_cost = hourly_cost();
-    if (stage_.violations.empty() && timeline_.chance(0.3)) haunt();
+    // Consolidation would buy machines of its own meanwhile.
+    if (stage_.violations.empty() && spending_ != Spending::Consolidating && timeline_.chance(0.3)) haunt();
     return {stage_.violations, settled, stage_.coverage, settled_cost, referee_.transcript_hash};
   }
 

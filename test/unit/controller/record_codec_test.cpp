@@ -20,13 +20,8 @@ constexpr std::string_view kVersion1 =
 TEST_CASE("a record of version 1 opens whole") {
   const Record record = decode_record(kVersion1).value();
   CHECK(record.groups.at("g").sample.value_or(NodeSample()).allocatable.cpu() == 3900);
-  // Two misses hold a pod for good, and so the end of its pause is the one thing that is not written back.
-  std::string migrated(kVersion1);
-  constexpr std::string_view kPause = R"(,"heldUntil":"2026-01-11T00:00:00.000000Z")";
-  migrated.erase(migrated.find(kPause), kPause.size());
-  CHECK(record.pods.at("p").misses == 2);
-  CHECK(encode_record(record, SIZE_MAX) == migrated);
-  const Record trimmed = decode_record(encode_record(record, migrated.size() - 1)).value();
+  CHECK(encode_record(record, SIZE_MAX) == kVersion1);
+  const Record trimmed = decode_record(encode_record(record, kVersion1.size() - 1)).value();
   CHECK((trimmed.pods.empty() && trimmed.groups == record.groups));
 }
 

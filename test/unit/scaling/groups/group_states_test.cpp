@@ -199,7 +199,9 @@ TEST_CASE("a pod whose nodes fill up by themselves gets two, and no more until t
   scene.add_group("g", 4);
   scene.add_pods(1, shape_of("haunted", 4000));
   const auto buys = [&] {
-    if (scene.grow().empty()) return false;
+    const bool at_once = !scene.grow().empty();
+    scene.now += 5s;
+    if (!at_once && scene.grow().empty()) return false;
     scene.now += 1min;
     scene.add_pods(1, shape_of("injected", 4000),
                    scene.add_node("g", [&](Node& node) { node.created = scene.now - 1s; }));

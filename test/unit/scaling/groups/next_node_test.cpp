@@ -1,10 +1,10 @@
 // What a group's next node is expected to be, and what happens when it is not.
 #include "controller/record_codec.h"
 #include "inspect/explain.h"
+#include "scaling/groups/node_template.h"
 #include "test/unit/case_file.h"
 #include "test/unit/scene.h"
 #include "test/unit/testing.h"
-#include "scaling/groups/node_template.h"
 
 namespace plimsoll {
 namespace {
@@ -34,6 +34,12 @@ struct Nursery : Scene {
       if (instance.id == node) instance = {.id = node, .status = Instance::Status::Leaving};
     }
     --group(id).target;
+  }
+  // A miss is followed by a short pause.
+  std::string grow_soon() {
+    if (std::string growth = grow(); !growth.empty()) return growth;
+    now += 5s;
+    return grow();
   }
   void restart() { record = decode_record(encode_record(record, SIZE_MAX)).value(); }
   void want(int count, const Requirement& requirement) {
@@ -272,7 +278,7 @@ TEST_CASE("a node that waits to lose a start-up taint buys no other") {
       CHECK(scene.grow().empty());
       scene.now += kept;
       CHECK(scene.grow().empty());
-      CHECK(scene.why_pending().empty());
+      CHECK(scene.plan.nodes.not_started == 1);
       scene.edit_node(node, [](Node& started) { started.taints.clear(); });
       CHECK(scene.grow().empty());
       CHECK(scene.plan.mismatches.empty());
@@ -343,12 +349,12 @@ TEST_CASE("a pool is grown for any of its zones, and not a third time if the mac
   scene.add_full_node("pool", in_zone_a);
   scene.want(1, {kZoneLabel, Operator::In, {GENERATE("b", "c")}});
   for (int i = 0; i < 2; ++i) {
-    CHECK(scene.grow() == "pool+1");
+    CHECK(scene.grow_soon() == "pool+1");
     scene.restart();
     CHECK(scene.grow().empty());
     scene.bear("pool", in_zone_a);
   }
-  CHECK(scene.grow().empty());
+  CHECK(scene.grow_soon().empty());
   CHECK_MENTIONS(scene.why_pending(), "did not land");
 }
 
@@ -359,7 +365,7 @@ TEST_CASE("a pod that never lands costs two machines, however many groups promis
   int bought = 0;
   for (int round = 0; round < 6; ++round) {
     scene.restart();
-    if (scene.grow().empty()) continue;
+    if (scene.grow_soon().empty()) continue;
     ++bought;
     const Symbol id = scene.plan.scale_up.resizes.front().group;
     scene.bear(id, [](Node& node) { node.labels.erase("debug"); });
