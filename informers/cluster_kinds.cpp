@@ -110,11 +110,8 @@ std::vector<ClusterKind> cluster_kinds(Cluster& cluster) {
       {"ReplicaSet", apps("replicasets"), ForDraining, table_store(workloads.replica_sets, decode_replicated)},
       {"ReplicationController", core("replicationcontrollers"), ForDraining,
        table_store(workloads.replication_controllers, decode_replicated)},
-      {"StatefulSet", apps("statefulsets"), ForDraining, table_store(workloads.stateful_sets, decode_replicated)},
-      {"Job",
-       {"batch", "v1", "jobs"},
-       ForDraining,
-       table_store(workloads.jobs, [](const Value& /*job*/) { return Workload(); })},
+      {"StatefulSet", apps("statefulsets"), ForDraining, table_store(workloads.stateful_sets, decode_stateful_set)},
+      {"Job", {"batch", "v1", "jobs"}, ForDraining, table_store(workloads.jobs, decode_job)},
       {"PodDisruptionBudget", {"policy", "v1", "poddisruptionbudgets"}, ForDraining, budget_store(cluster.budgets)},
   };
 }

@@ -10,10 +10,12 @@ using kube::Field;
 using kube::Value;
 
 void read_owner(Metadata& metadata, const Value& reference) {
+  const std::string_view kind = reference.text_of("kind", 1);
+  if (kind == "Node" && Owner{reference.text_of("apiVersion", 5), kind}.known_kind() == OwnerKind::Node)
+    metadata.owning_node = reference.text_of("name", 3);
   reference.for_field("controller", 6, [&](const Value& is_controller) {
     if (!is_controller.flag()) return;
-    metadata.controller = {reference.text_of("apiVersion", 5), reference.text_of("kind", 1),
-                           reference.text_of("name", 3)};
+    metadata.controller = {reference.text_of("apiVersion", 5), kind, reference.text_of("name", 3)};
     metadata.controller_uid = reference.text_of("uid", 4);
   });
 }

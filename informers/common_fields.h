@@ -18,6 +18,7 @@ struct Metadata {
   std::vector<std::pair<std::string_view, std::string_view>> annotations;
   Owner controller;
   std::string_view controller_uid;
+  std::string_view owning_node;  // A Node among its owners, whether or not that is the controller.
 
   std::optional<std::string_view> annotation(std::string_view key) const;
 };

@@ -25,12 +25,17 @@ Pod decode_unsent_pod(const kube::Value& object);
 Pod unreadable_pod(const kube::Value& object, std::string_view fault);
 Pod decode_any_pod(const kube::Value& object);
 DaemonSet decode_daemon_set(const kube::Value& object);
+PodShape decode_template_shape(const kube::Value& pod_template, std::string_view ns);
 
 DisruptionBudget decode_budget(const kube::Value& object);
-// A ReplicaSet, ReplicationController or StatefulSet.
+// A ReplicaSet or ReplicationController.
 Workload decode_replicated(const kube::Value& object);
+Workload decode_stateful_set(const kube::Value& object);
+Workload decode_job(const kube::Value& object);
 
 VolumeClaim decode_claim(const kube::Value& object);
+// From a pod's `ephemeral` volume source.
+VolumeClaim read_claim_template(const kube::Value& ephemeral);
 Volume decode_volume(const kube::Value& object);
 StorageClass decode_storage_class(const kube::Value& object);
 StorageDriver decode_storage_driver(const kube::Value& object);

@@ -1,4 +1,4 @@
-// Pods, and the pod templates of DaemonSets.
+// Pods, and whole pod templates.
 #include <algorithm>
 
 #include "informers/common_fields.h"
@@ -19,6 +19,7 @@ struct Draft {
   std::string_view node;
   bool host_network = false;
   bool host_users = true;
+  bool runs_for_ever = true;
 };
 
 Toleration::Match parse_match(std::string_view name) {
@@ -34,10 +35,10 @@ constexpr Field<Toleration> kToleration[] = {
 };
 
 // Narrows a selector by the pod's own value of a label. The server may have done so already.
-void narrow(std::optional<Selector>& selector, const Labels& labels, const Value& key, Operator op) {
-  const Symbol* value = labels.find(key.text());
+void narrow(std::optional<Selector>& selector, const Labels& labels, const OwnLabelKey& own) {
+  const Symbol* value = labels.find(own.key);
   if (!selector || value == nullptr) return;
-  Requirement requirement{key.text(), op, {*value}};
+  Requirement requirement{own.key, own.op, {*value}};
   if (std::ranges::count(selector->requirements, requirement) == 0)
     selector->requirements.push_back(std::move(requirement));
 }
@@ -48,6 +49,9 @@ constexpr Field<AffinityTerm> kAffinityTerm[] = {
     {"topologyKey", 3, [](AffinityTerm& t, const Value& v) { t.topology_key = v.text(); }},
     {"namespaceSelector", 4,
      [](AffinityTerm& t, const Value& v) { t.pods.namespace_selector = read_label_selector(v); }},
+    {"matchLabelKeys", 5, [](AffinityTerm& t, const Value& v) { t.own_keys.push_back({v.text(), Operator::In}); }},
+    {"mismatchLabelKeys", 6,
+     [](AffinityTerm& t, const Value& v) { t.own_keys.push_back({v.text(), Operator::NotIn}); }},
 };
 
 constexpr std::string_view kRequired = "requiredDuringSchedulingIgnoredDuringExecution";
@@ -55,14 +59,12 @@ constexpr std::string_view kRequired = "requiredDuringSchedulingIgnoredDuringExe
 std::vector<AffinityTerm> read_required_terms(const Draft& draft, const Value& affinity) {
   std::vector<AffinityTerm> terms;
   affinity.for_field(kRequired, 1, [&](const Value& value) {
-    PodQuery& pods = terms.emplace_back(value.read(kAffinityTerm)).pods;
+    AffinityTerm& term = terms.emplace_back(value.read(kAffinityTerm));
+    PodQuery& pods = term.pods;
     if (pods.namespaces.empty() && !pods.namespace_selector) pods.namespaces = {draft.shape.ns};
     // The server folds these keys in when it creates a Pod, with the labels of that moment.
     if (!draft.metadata.uid.empty()) return;
-    value.for_field("matchLabelKeys", 5,
-                    [&](const Value& key) { narrow(pods.labels, draft.shape.labels, key, Operator::In); });
-    value.for_field("mismatchLabelKeys", 6,
-                    [&](const Value& key) { narrow(pods.labels, draft.shape.labels, key, Operator::NotIn); });
+    for (const OwnLabelKey& own : term.own_keys) narrow(pods.labels, draft.shape.labels, own);
   });
   return terms;
 }
@@ -84,13 +86,13 @@ constexpr Field<SpreadConstraint> kSpread[] = {
     {"nodeAffinityPolicy", 6,
      [](SpreadConstraint& s, const Value& v) { s.honours_node_affinity = v.text() == "Honor"; }},
     {"nodeTaintsPolicy", 7, [](SpreadConstraint& s, const Value& v) { s.honours_taints = v.text() == "Honor"; }},
+    {"matchLabelKeys", 8, [](SpreadConstraint& s, const Value& v) { s.own_keys.push_back({v.text(), Operator::In}); }},
 };
 
 void read_spread(Draft& draft, const Value& value) {
   if (value.text_of("whenUnsatisfiable", 3) != "DoNotSchedule") return;
   SpreadConstraint& spread = draft.shape.spread.emplace_back(value.read(kSpread));
-  value.for_field("matchLabelKeys", 8,
-                  [&](const Value& key) { narrow(spread.selector, draft.shape.labels, key, Operator::In); });
+  for (const OwnLabelKey& own : spread.own_keys) narrow(spread.selector, draft.shape.labels, own);
 }
 
 struct VolumeDraft {
@@ -113,8 +115,10 @@ constexpr Field<VolumeDraft> kVolumeSource[] = {
     {"persistentVolumeClaim", 10,
      [](VolumeDraft& d, const Value& v) { d.pod.shape.claims.push_back({v.text_of("claimName", 1)}); }},
     {"ephemeral", 29,
-     [](VolumeDraft& d, const Value& /*v*/) {
-       d.pod.shape.claims.push_back({fmt::format("{}-{}", d.pod.metadata.name, d.name), d.pod.metadata.uid});
+     [](VolumeDraft& d, const Value& v) {
+       const Metadata& pod = d.pod.metadata;
+       const Symbol name = pod.uid.empty() ? Symbol(d.name) : Symbol(fmt::format("{}-{}", pod.name, d.name));
+       d.pod.shape.claims.push_back({name, pod.uid, Boxed(read_claim_template(v))});
      }},
 };
 
@@ -129,6 +133,7 @@ void read_volume(Draft& draft, const Value& value) {
 constexpr Field<Draft> kPodSpec[] = {
     {"volumes", 1, read_volume},
     {"containers", 2, [](Draft& d, const Value& v) { d.requests.add_container(v, false); }},
+    {"restartPolicy", 3, [](Draft& d, const Value& v) { d.runs_for_ever = v.text() == "Always" || v.text().empty(); }},
     {"terminationGracePeriodSeconds", 4,
      [](Draft& d, const Value& v) {
        d.shape.grace_period = std::chrono::seconds(std::clamp<int64_t>(v.integer(), 0, INT32_MAX));
@@ -141,6 +146,7 @@ constexpr Field<Draft> kPodSpec[] = {
     {"initContainers", 20, [](Draft& d, const Value& v) { d.requests.add_container(v, true); }},
     {"tolerations", 22, [](Draft& d, const Value& v) { d.shape.tolerations.push_back(v.read(kToleration)); }},
     {"priority", 25, [](Draft& d, const Value& v) { d.shape.priority = static_cast<int>(v.integer()); }},
+    {"preemptionPolicy", 31, [](Draft& d, const Value& v) { d.shape.may_preempt = v.text() != "Never"; }},
     {"overhead", 32, [](Draft& d, const Value& v) { d.requests.add_overhead(v); }},
     {"topologySpreadConstraints", 33, read_spread},
     {"hostUsers", 37, [](Draft& d, const Value& v) { d.host_users = v.flag(); }},
@@ -166,6 +172,29 @@ void read_annotations(const Metadata& metadata, PodShape& shape) {
   }
 }
 
+// As a DaemonSet's pod does, it names its one node and stays there through a cordon and through pressure. A pod that
+// holds data, or has work to finish, is not taken for one however it is pinned.
+bool is_made_like_a_daemon(const Draft& draft) {
+  const PodShape& shape = draft.shape;
+  const auto is_pin = [&](const Requirement& name) {
+    return name.op == Operator::In && name.values.size() == 1 &&
+           (draft.node.empty() || name.values[0].view() == draft.node);
+  };
+  const auto is_pinned = [&](const NodeTerm& term) { return std::ranges::any_of(term.name, is_pin); };
+  const NodeTerms& terms = shape.nodes.affinity;
+  if (!terms || terms->empty() || !std::ranges::all_of(*terms, is_pinned)) return false;
+  static const std::vector<Taint> kEndured{{.key = "node.kubernetes.io/unschedulable", .effect = Effect::NoSchedule},
+                                           {.key = "node.kubernetes.io/disk-pressure", .effect = Effect::NoSchedule}};
+  return shape.controller.known_kind() == OwnerKind::Other && draft.runs_for_ever && shape.claims.empty() &&
+         shape.disks.empty() && first_untolerated(kEndured, shape.tolerations) == nullptr;
+}
+
+bool is_owned_by_its_node(const Draft& draft) {
+  if (draft.node.empty() || draft.metadata.owning_node != draft.node) return false;
+  const OwnerKind controller = draft.shape.controller.known_kind();
+  return controller == OwnerKind::None || controller == OwnerKind::Node;
+}
+
 // Both a Pod and a pod template hold metadata and a spec under the same names and numbers.
 Draft read_draft(const Value& object, Metadata metadata) {
   Draft draft{std::move(metadata)};
@@ -174,6 +203,8 @@ Draft read_draft(const Value& object, Metadata metadata) {
   draft.shape.controller = draft.metadata.controller;
   object.for_field("spec", 2, [&](const Value& spec) { spec.read_into(draft, kPodSpec); });
   read_annotations(draft.metadata, draft.shape);
+  if (!draft.shape.belongs_to_node() && (is_owned_by_its_node(draft) || is_made_like_a_daemon(draft)))
+    draft.shape.is_daemon = draft.shape.daemon_is_inferred = true;
   return draft;
 }
 
@@ -190,10 +221,19 @@ PodShape finish(Draft& draft, PodSource source) {
 struct Status {
   Pod& pod;
   bool resize_is_infeasible = false;
+  std::string_view phase;
+  std::optional<bool> ready;
+
+  // A server always gives the phase. A file that says nothing at all gets the answer that asks most of a budget.
+  PodHealth health() const {
+    if (phase == "Pending") return PodHealth::Pending;
+    return ready.value_or(phase.empty()) ? PodHealth::Ready : PodHealth::Unready;
+  }
 };
 
 void read_condition(Status& status, const Value& condition) {
   const std::string_view type = condition.text_of("type", 1);
+  if (type == "Ready" && !status.ready) status.ready = condition.text_of("status", 2) == "True";
   if (type == "PodResizePending") status.resize_is_infeasible = condition.text_of("reason", 5) == "Infeasible";
   if (type == "PodScheduled" && status.pod.node.empty()) {
     const bool is_false = condition.text_of("status", 2) == "False";
@@ -203,7 +243,7 @@ void read_condition(Status& status, const Value& condition) {
 }
 
 constexpr Field<Status> kPodStatus[] = {
-    {"phase", 1, [](Status& s, const Value& v) { s.pod.finished = v.text() == "Succeeded" || v.text() == "Failed"; }},
+    {"phase", 1, [](Status& s, const Value& v) { s.phase = v.text(); }},
     {"conditions", 2, read_condition},
     {"nominatedNodeName", 11,
      [](Status& s, const Value& v) { s.pod.nominated_node = s.pod.node.empty() ? v.text() : ""; }},
@@ -230,6 +270,8 @@ Pod read_pod(const Value& object, Draft& draft, PodSource source) {
   object.for_field("status", 3, [&](const Value& value) {
     Status status{pod};
     value.read_into(status, kPodStatus);
+    pod.finished = status.phase == "Succeeded" || status.phase == "Failed";
+    pod.health = status.health();
     if (!pod.node.empty() && draft.shape.unreadable.empty())
       draft.requests.apply_status(value, status.resize_is_infeasible);
   });
@@ -263,6 +305,13 @@ Pod unreadable_pod(const Value& object, std::string_view fault) {
 Pod decode_any_pod(const Value& object) {
   const Result<Pod> pod = kube::decode_safely([&] { return decode_pod(object); });
   return pod ? *pod : unreadable_pod(object, pod.error().message);
+}
+
+PodShape decode_template_shape(const Value& pod_template, std::string_view ns) {
+  Metadata metadata = read_metadata(pod_template);
+  metadata.ns = ns;
+  Draft draft = read_draft(pod_template, std::move(metadata));
+  return finish(draft, PodSource::Template);
 }
 
 DaemonSet decode_daemon_set(const Value& object) {

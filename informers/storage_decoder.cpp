@@ -145,7 +145,7 @@ constexpr Field<StorageClass> kStorageClass[] = {
 constexpr Field<StorageCapacity> kStorageCapacity[] = {
     {"nodeTopology", 2, [](StorageCapacity& c, const Value& v) { c.nodes = read_label_selector(v); }},
     {"storageClassName", 3, [](StorageCapacity& c, const Value& v) { c.storage_class = v.text(); }},
-    {"capacity", 4, [](StorageCapacity& c, const Value& v) { c.largest_volume = read_quantity(v).whole(); }},
+    {"capacity", 4, [](StorageCapacity& c, const Value& v) { c.free = c.largest_volume = read_quantity(v).whole(); }},
     {"maximumVolumeSize", 5, [](StorageCapacity& c, const Value& v) { c.largest_volume = read_quantity(v).whole(); }},
 };
 
@@ -173,6 +173,20 @@ VolumeClaim decode_claim(const Value& object) {
   return claim;
 }
 
+VolumeClaim read_claim_template(const Value& ephemeral) {
+  VolumeClaim claim;
+  ephemeral.for_field("volumeClaimTemplate", 1, [&](const Value& source) {
+    claim = read_spec(source, kClaimSpec);
+    apply_legacy_class(claim.terms, read_metadata(source));
+    // An empty name, unlike a missing one, asks for no class.
+    claim.takes_default_class = claim.terms.storage_class.empty();
+    source.for_field("spec", 2, [&](const Value& spec) {
+      spec.for_field("storageClassName", 5, [&](const Value& /*name*/) { claim.takes_default_class = false; });
+    });
+  });
+  return claim;
+}
+
 Volume decode_volume(const Value& object) {
   Metadata metadata = read_metadata(object);
   Volume volume = read_spec(object, kVolumeSpec);
@@ -187,6 +201,11 @@ StorageClass decode_storage_class(const Value& object) {
   StorageClass storage_class = object.read(kStorageClass);
   for (const Migrated& plugin : {kEbs, kGce, kAzure, kCinder, kPortworx, kVsphere}) {
     if (storage_class.provisioner.view() == plugin.provisioner) storage_class.driver = plugin.driver;
+  }
+  const Metadata metadata = read_metadata(object);
+  if (metadata.annotation("storageclass.kubernetes.io/is-default-class") == "true" ||
+      metadata.annotation("storageclass.beta.kubernetes.io/is-default-class") == "true") {
+    storage_class.default_since = metadata.created;
   }
   return storage_class;
 }

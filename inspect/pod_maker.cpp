@@ -5,8 +5,6 @@
 #include "informers/common_fields.h"
 #include "informers/decoders.h"
 #include "informers/informer.h"
-#include "support/log.h"
-#include "support/text.h"
 
 namespace plimsoll {
 namespace {
@@ -52,17 +50,34 @@ bool serves_as(const PodShape& pod, const PodShape& wanted, bool from_server) {
 }
 
 // A claim that needs no node to be provisioned soon will be, and nothing tells where.
-bool is_provisioned_anywhere(const ObjectKey& key, const Storage& storage) {
-  const VolumeClaim* claim = storage.claims.find(key);
+bool is_provisioned_anywhere(const Symbol& ns, const ClaimUse& use, const Storage& storage) {
+  // Files often leave the classes out.
+  if (const VolumeClaim* to_be_made = use.new_claim())
+    return storage.classes.named(storage.class_name_of(*to_be_made)) == nullptr;
+  const VolumeClaim* claim = storage.claims.find({ns, use.name});
   const StorageClass* storage_class = claim != nullptr ? storage.classes.named(claim->terms.storage_class) : nullptr;
   return claim != nullptr && !claim->bound() && (storage_class == nullptr || !storage_class->waits_for_consumer);
 }
 
+void put_controller(const Value& workload, int replicas, Workloads& workloads) {
+  const std::string_view kind = workload.json()["kind"].text();
+  const auto put = [&](Table<Workload>& table, Workload decoded) {
+    decoded.replicas = replicas;
+    table.put(key_of(workload), std::move(decoded));
+  };
+  if (kind == "StatefulSet") {
+    put(workloads.stateful_sets, decode_stateful_set(workload));
+  } else if (kind == "Job") {
+    put(workloads.jobs, decode_job(workload));
+  } else {
+    put(workloads.replica_sets, decode_replicated(workload));
+  }
+}
+
 }  // namespace
 
-PodMaker::PodMaker(Snapshot& snapshot, std::map<std::string, int> priority_classes)
+PodMaker::PodMaker(Snapshot& snapshot, PriorityClasses priority_classes)
     : snapshot_(snapshot), priority_classes_(std::move(priority_classes)) {
-  priority_classes_.insert({{"system-cluster-critical", 2'000'000'000}, {"system-node-critical", 2'000'001'000}});
   snapshot.cluster.for_each_pod([&](const Pod& pod) {
     if (!pod.terminating()) existing_[pod.shape->ns][pod.shape].push_back(pod.name);
   });
@@ -93,13 +108,7 @@ Pod PodMaker::complete(const Value& source, const Symbol& ns) {
   Json object = source.json();
   object.edit("metadata").edit("namespace") = ns.view();
   decode_unsent_pod(source);  // As written, so that an error names the right place.
-  std::erase_if(object.edit("spec").edit("volumes").edit_items(),
-                [](const Json& volume) { return !volume["ephemeral"].is_null(); });
-  if (const std::string name = spec["priorityClassName"].str(); !name.empty() && spec["priority"].is_null()) {
-    const auto [known, is_new] = priority_classes_.try_emplace(name);
-    if (is_new) log::warning("PriorityClass {} is not in the files; taking its value for 0", quote(name));
-    object.edit("spec").edit("priority") = known->second;
-  }
+  priority_classes_.complete(object);
   Pod pod = decode_unsent_pod(Value(object));
   pod.unschedulable = pod.node.empty() && spec["schedulingGates"].items().empty();
   pod.unprocessed = false;
@@ -130,9 +139,7 @@ void PodMaker::expand_workload(const Value& workload) {
   shape.controller = {object["apiVersion"].text(), kind == "Deployment" ? "ReplicaSet" : kind, key.name};
   const Owned owned = drop_outdated(object, shape);
   const int replicas = wanted_pods(workload, owned.before);
-  Workloads& workloads = snapshot_.cluster.workloads;
-  Table<Workload>& owners = kind == "StatefulSet" ? workloads.stateful_sets : workloads.replica_sets;
-  (kind == "Job" ? workloads.jobs : owners).put(key, {replicas});
+  put_controller(workload, replicas, snapshot_.cluster.workloads);
 
   int missing = replicas - keep_at_most(owned.left, replicas);
   if (missing > kMaxPods - added_)
@@ -161,7 +168,8 @@ PodMaker::Owned PodMaker::drop_outdated(const Json& workload, const PodShape& wa
     const bool owned =
         shape.controller.name == wanted.controller.name ||
         (workload["kind"].text() == "Deployment" && owner.substr(0, owner.rfind('-')) == wanted.controller.name.view());
-    if (!owned || shape.controller.kind != wanted.controller.kind || !own.matches(shape.labels)) return false;
+    if (!owned || shape.controller.known_kind() != wanted.controller.known_kind() || !own.matches(shape.labels))
+      return false;
     for (const std::string& name : entry.second) {
       if (!serves_as(shape, wanted, from_server)) snapshot_.cluster.erase_pod({shape.ns, name});
       if (const Pod* pod = snapshot_.cluster.pod({shape.ns, name})) pods.left.push_back(pod);
@@ -194,9 +202,8 @@ void PodMaker::add_claims(const Value& workload, const std::string& pod_name, Po
 }
 
 void PodMaker::add(Pod pod, PodShape shape) {
-  std::erase_if(shape.claims, [&](const ClaimUse& use) {
-    return is_provisioned_anywhere({shape.ns, use.name}, snapshot_.cluster.storage);
-  });
+  std::erase_if(shape.claims,
+                [&](const ClaimUse& use) { return is_provisioned_anywhere(shape.ns, use, snapshot_.cluster.storage); });
   pod.uid = fmt::format("what-if-{}", ++added_);
   pod.shape = std::make_shared<PodShape>(std::move(shape));
   snapshot_.cluster.put_pod(std::move(pod));

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "inspect/documents.h"
+#include "inspect/priority_classes.h"
 #include "inspect/snapshot.h"
 
 namespace plimsoll {
@@ -11,7 +12,7 @@ namespace plimsoll {
 class PodMaker {
  public:
   // Call it once the snapshot has all other objects.
-  PodMaker(Snapshot& snapshot, std::map<std::string, int> priority_classes);
+  PodMaker(Snapshot& snapshot, PriorityClasses priority_classes);
 
   // Whether the object is a workload that nothing else controls, or a pod that no server has seen.
   static bool makes_pods(const Json& object);
@@ -34,7 +35,7 @@ class PodMaker {
   void add(Pod pod, PodShape shape);
 
   Snapshot& snapshot_;
-  std::map<std::string, int> priority_classes_;
+  PriorityClasses priority_classes_;
   // The cluster's own pods that are not terminating, by namespace and shape.
   std::map<Symbol, std::map<SharedShape, Names>> existing_;
   int added_ = 0;

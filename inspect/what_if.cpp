@@ -51,6 +51,22 @@ bool would_lose_status(const Value& object, const Cluster& cluster) {
   return written && std::ranges::is_permutation(written->requirements, live->selector->requirements);
 }
 
+// The policy is the one thing in a budget's spec that counts at once.
+void take_eviction_policy(const Value& object, Table<DisruptionBudget>& budgets) {
+  const DisruptionBudget* live = budgets.find(key_of(object));
+  if (live == nullptr) return;
+  DisruptionBudget budget = *live;
+  budget.always_allows_unready = decode_budget(object).always_allows_unready;
+  budgets.put(key_of(object), std::move(budget));
+}
+
+bool is_pod(const Json& object) { return object["kind"].text() == "Pod" && object["apiVersion"].text() == "v1"; }
+
+bool relies_on_priority_class(const Json& pod) {
+  const Json& spec = pod["spec"];
+  return !spec["priorityClassName"].is_null() && (spec["priority"].is_null() || spec["preemptionPolicy"].is_null());
+}
+
 // The file gives the settings; the machines stay the cluster's.
 void lay_over(Group& live, const Group& file) {
   live.min_size = file.min_size;
@@ -75,12 +91,20 @@ class WhatIf {
       std::string key = fmt::format("{}/{}/{}", metadata["namespace"].text(), metadata["name"].text(),
                                     document.object["kind"].text());
       makers_.insert_or_assign(std::move(key), std::move(document));
+    } else if (stored && is_pod(document.object)) {
+      const ObjectKey key = key_of(Value(document.object));
+      classed_pods_.erase(key);
+      if (relies_on_priority_class(document.object)) classed_pods_.emplace(key, std::move(document));
     }
     return stored;
   }
 
   Result<> finish() {
     for (Group& group : groups_.build(snapshot_.now)) add_group(std::move(group));
+    for (auto& [key, document] : classed_pods_) {
+      priority_classes_.complete(document.object);
+      if (const Result<> stored = document.decode([&](const Value& object) { store(object); }); !stored) return stored;
+    }
     PodMaker maker(snapshot_, priority_classes_);
     for (const auto& [key, document] : makers_) {
       if (const Result<> expanded = maker.expand(document); !expanded) return expanded;
@@ -102,13 +126,13 @@ class WhatIf {
     const ObjectKey key = key_of(value);
     const bool is_read = known != kinds_.end() || PodMaker::makes_pods(object);
     if (is_read && key.name.empty()) throw kube::DecodeError(fmt::format("this {} has no metadata.name", kind));
-    if (PodMaker::makes_pods(object) || (known != kinds_.end() && would_lose_status(value, snapshot_.cluster))) return;
-    if (known != kinds_.end()) {
+    if (PodMaker::makes_pods(object)) return;
+    if (known != kinds_.end() && would_lose_status(value, snapshot_.cluster)) {
+      if (kind == "PodDisruptionBudget") take_eviction_policy(value, snapshot_.cluster.budgets);
+    } else if (known != kinds_.end()) {
       known->store.decode(value)();
     } else if (kind == "PriorityClass") {
-      value.for_field("value", 0, [&](const Value& number) {
-        priority_classes_[key.name.str()] = static_cast<int>(number.integer());
-      });
+      priority_classes_.add(key.name.str(), value);
     } else if (kind == "ConfigMap" && key.name.view() == kPrioritiesConfigMap) {
       value.for_field("data", 0, [&](const Value& data) {
         data.for_field("priorities", 0, [&](const Value& text) { set_priorities(text); });
@@ -139,7 +163,8 @@ class WhatIf {
   Snapshot& snapshot_;
   std::vector<ClusterKind> kinds_;
   OfflineGroups& groups_;
-  std::map<std::string, int> priority_classes_;
+  PriorityClasses priority_classes_;
+  std::map<ObjectKey, Document> classed_pods_;  // They wait for their PriorityClass, which may come later.
   std::map<std::string, Document> makers_;
 };
 

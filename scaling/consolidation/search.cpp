@@ -5,6 +5,7 @@
 
 #include "scaling/down/moves.h"
 #include "scaling/up/scale_up.h"
+#include "support/text.h"
 
 namespace plimsoll {
 namespace {
@@ -32,8 +33,10 @@ double lowest_rate_in(const GroupStates& states) {
 }  // namespace
 
 std::string move_key(const GroupId& group, const Pod& pod) {
-  const Symbol& owner = pod.shape->controller.name;
-  return fmt::format("{} {}/{}", group, pod.shape->ns, owner.empty() ? pod.name : owner.view());
+  const Owner& owner = pod.shape->controller;
+  std::string key = fmt::format("{} {}/{}", group, pod.shape->ns, owner.name.empty() ? pod.name : owner.name.view());
+  if (owner.known_kind() != OwnerKind::Other) return key;
+  return fmt::format("{} {}.{}", key, owner.kind, cut(owner.api_version.view(), '/').before);
 }
 
 ConsolidationSearch::ConsolidationSearch(const Pass& pass, const Record& record, std::span<const UnneededNode> unneeded,
@@ -136,7 +139,7 @@ std::optional<ConsolidationCandidate> ConsolidationSearch::evaluate(std::vector<
     for (int node = 0; node < resize.nodes; ++node) bought.push_back(&simulation.add_copy(prototype));
     totals.add(prototype.node, resize.nodes);
   }
-  Moves moves(simulation, std::move(bought));
+  Moves moves(simulation, replacements_, std::move(bought));
   for (const Candidate& old_node : candidate.old_nodes) {
     if (totals.undercut_without(old_node.node()) || moves.drain(old_node) != nullptr) return std::nullopt;
     totals.add(old_node.node(), -1);
@@ -157,8 +160,10 @@ std::optional<double> ConsolidationSearch::buy_for(ConsolidationCandidate& candi
   ScaleUpTrial::Groups excluded = not_for_sale_;
   for (const Candidate& old_node : candidate.old_nodes) {
     excluded.push_back(old_node.group);
-    item.pods.insert(item.pods.end(), old_node.movers.begin(), old_node.movers.end());
-    for (const Pod* pod : old_node.movers) simulation.unplace(*pod, old_node.node_info());
+    for (const Pod* pod : old_node.movers) {
+      item.pods.push_back(&replacements_.of(*pod));
+      simulation.unplace(*pod, old_node.node_info());
+    }
   }
   Placer placer(simulation, item.pods);
   RemainingQuota quota = quota_;

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "scaling/down/candidates.h"
+#include "scaling/down/replacements.h"
 #include "scaling/state/simulation.h"
 #include "scaling/up/remaining_quota.h"
 
@@ -36,6 +37,7 @@ class ConsolidationSearch {
   int evictions_left_;
   RemainingQuota quota_{pass_.cluster, pass_.states, pass_.settings.limits, pass_.settings.scale_up.max_nodes_per_pass};
   ClusterTotals totals_{pass_.settings.limits};
+  Replacements replacements_{pass_.cluster};
   std::vector<const GroupState*> not_for_sale_;
   std::vector<Candidate> candidates_;
 };

@@ -11,7 +11,7 @@ struct Candidate {
   const InstanceState* machine;
   double utilization = 0;
   std::vector<const Pod*> movers;
-  std::vector<const DisruptionBudget*> budgets;  // Once for each mover under one.
+  std::vector<const DisruptionBudget*> budgets;  // Once for each disruption that the drain uses up.
   Sentence completing;                           // Names a pod that the node must wait for.
 
   const NodeInfo& node_info() const { return *machine->node_info; }

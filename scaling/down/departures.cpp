@@ -6,8 +6,7 @@ namespace {
 // Null unless the pod belongs to a ReplicaSet, which replaces it as soon as it begins to stop.
 const Workload* replica_set_of(const Pod& pod, const Cluster& cluster) {
   const PodShape& shape = *pod.shape;
-  if (shape.controller.kind.view() != "ReplicaSet") return nullptr;
-  return cluster.workloads.replica_sets.find({shape.ns, shape.controller.name});
+  return shape.controller.known_kind() == OwnerKind::ReplicaSet ? cluster.workloads.controller_of(shape) : nullptr;
 }
 
 // How many pods each of the stopping pods' ReplicaSets is short of, not counting those that have a node or wait for

@@ -3,19 +3,43 @@
 namespace plimsoll {
 namespace {
 
-const Table<Workload>* table_of(const Owner& owner, const Workloads& workloads) {
-  const std::string_view kind = owner.kind.view();
-  if (kind == "ReplicaSet") return &workloads.replica_sets;
-  if (kind == "ReplicationController") return &workloads.replication_controllers;
-  if (kind == "Job" && owner.api_version.view().starts_with("batch/")) return &workloads.jobs;
-  if (kind == "StatefulSet" && owner.api_version.view().starts_with("apps/")) return &workloads.stateful_sets;
-  return nullptr;
+using Budgets = std::vector<std::pair<Symbol, const DisruptionBudget*>>;
+
+PodRuling ruling_for(const Pod& pod, PodFate fate, Sentence reason) {
+  return {fate, {"pod {}/{} {}", pod.shape->ns, pod.name, std::move(reason)}};
+}
+
+Budgets budgets_of(const PodShape& shape, const Cluster& cluster) {
+  Budgets budgets;
+  cluster.budgets.for_namespace(shape.ns, [&](const Symbol& name, const DisruptionBudget& budget) {
+    if (matches(budget.selector, shape.labels)) budgets.emplace_back(name, &budget);
+  });
+  return budgets;
+}
+
+// What the Eviction API would answer.
+PodRuling rule_by_budgets(const Pod& pod, const Budgets& budgets, const Cluster& cluster) {
+  using enum PodFate;
+  if (pod.health == PodHealth::Pending || pod.terminating()) return {Moves};
+  if (!cluster.knows_budgets)
+    return ruling_for(pod, Blocks, "may have a disruption budget, and budgets cannot be read");
+  if (budgets.empty()) return {Moves};
+  const auto& [name, budget] = budgets.front();
+  if (budgets.size() > 1) {
+    return ruling_for(
+        pod, Blocks,
+        {"falls under more than one PodDisruptionBudget ({} and {}), so it cannot be evicted", name, budgets[1].first});
+  }
+  if (pod.health == PodHealth::Unready && budget->spares_unready()) return {Moves};
+  if (budget->allowed < 1)
+    return ruling_for(pod, OverBudget, {"is under PodDisruptionBudget {}, which allows no disruption now", name});
+  return {.fate = Moves, .budget = budget};
 }
 
 // Why nothing would replace the pod, whatever its annotation says.
 Sentence fault_of_controller(const PodShape& shape, const Cluster& cluster, const EvictionSettings& settings) {
   const Owner& owner = shape.controller;
-  const Table<Workload>* table = table_of(owner, cluster.workloads);
+  const Table<Workload>* table = cluster.workloads.table_of(owner.known_kind());
   if (!settings.skip_custom_controllers || table == nullptr) return {};
   const Workload* workload = table->find({shape.ns, owner.name});
   if (workload == nullptr) return {"belongs to {} {}, which cannot be found", owner.kind, owner.name};
@@ -30,11 +54,9 @@ Sentence why_not_evict(const Pod& pod, bool has_budget, const Cluster& cluster, 
                        Deadline& deadline) {
   const PodShape& shape = *pod.shape;
   if (shape.controller.kind.empty()) return "has no controller to replace it";
-  const std::string_view kind = shape.controller.kind.view();
-  const bool well_known =
-      table_of(shape.controller, cluster.workloads) != nullptr || kind == "Job" || kind == "StatefulSet";
-  if (settings.skip_custom_controllers && !well_known) {
-    return {"is controlled by a {} (--skip-nodes-with-custom-controller-pods)", shape.controller.kind};
+  if (settings.skip_custom_controllers && cluster.workloads.table_of(shape.controller.known_kind()) == nullptr) {
+    return {"is controlled by a {} of {} (--skip-nodes-with-custom-controller-pods)", shape.controller.kind,
+            shape.controller.api_version};
   }
   if (settings.skip_system_pods && shape.ns.view() == "kube-system" && !has_budget &&
       !deadline.passed(pod.created + settings.system_pod_timeout)) {
@@ -55,37 +77,29 @@ bool is_long_terminating(const Pod& pod, Deadline& deadline) {
 PodRuling rule_on(const Pod& pod, const Cluster& cluster, const EvictionSettings& settings, Deadline& deadline) {
   using enum PodFate;
   const PodShape& shape = *pod.shape;
-  const auto because = [&](PodFate fate, Sentence reason) {
-    return PodRuling{fate, {"pod {}/{} {}", shape.ns, pod.name, std::move(reason)}};
-  };
-  if (shape.belongs_to_node() || pod.finished || is_long_terminating(pod, deadline)) return {Ignored};
+  const auto because = [&](PodFate fate, Sentence reason) { return ruling_for(pod, fate, std::move(reason)); };
+  const bool surely_its_nodes = shape.belongs_to_node() && !shape.daemon_is_inferred;
+  if (surely_its_nodes || pod.finished || is_long_terminating(pod, deadline)) return {Ignored};
   if (!shape.unreadable.empty()) return because(Blocks, {"cannot be read: {}", shape.unreadable});
   if (shape.evictable == Evictable::No) return because(Blocks, "is annotated safe-to-evict: \"false\"");
   if (shape.has_resource_claims) return because(Blocks, "has resource claims, whose placement is not simulated");
   if (shape.evictable == Evictable::OnCompletion) return because(Completes, "is annotated to run to completion");
   if (cluster.is_expendable(shape)) return {Ignored};
+  if (shape.belongs_to_node()) {
+    // It only seems to be a daemon, so it is not taken down against its budget.
+    PodRuling ruling = rule_by_budgets(pod, budgets_of(shape, cluster), cluster);
+    return {ruling.fate == Moves ? Ignored : Blocks, std::move(ruling.reason)};
+  }
   if (pod.terminating()) return {Moves};
   if (const Sentence fault = fault_of_controller(shape, cluster, settings); !fault.empty())
     return because(Blocks, fault);
 
-  std::vector<std::pair<Symbol, const DisruptionBudget*>> budgets;
-  cluster.budgets.for_namespace(shape.ns, [&](const Symbol& name, const DisruptionBudget& budget) {
-    if (matches(budget.selector, shape.labels)) budgets.emplace_back(name, &budget);
-  });
+  const Budgets budgets = budgets_of(shape, cluster);
   if (shape.evictable != Evictable::Yes) {
     const Sentence why = why_not_evict(pod, !budgets.empty(), cluster, settings, deadline);
     if (!why.empty()) return because(Blocks, why);
   }
-  if (!cluster.knows_budgets) return because(Blocks, "may have a disruption budget, and budgets cannot be read");
-  if (budgets.empty()) return {Moves};
-  const auto& [name, budget] = budgets.front();
-  if (budgets.size() > 1) {
-    return because(Blocks, {"falls under more than one PodDisruptionBudget ({} and {}), so it cannot be evicted", name,
-                            budgets[1].first});
-  }
-  if (budget->allowed < 1)
-    return because(OverBudget, {"is under PodDisruptionBudget {}, which allows no disruption now", name});
-  return {.fate = Moves, .budget = budget};
+  return rule_by_budgets(pod, budgets, cluster);
 }
 
 }  // namespace plimsoll

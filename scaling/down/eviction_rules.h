@@ -21,8 +21,8 @@ enum class PodFate {
 
 struct PodRuling {
   PodFate fate = PodFate::Moves;
-  Sentence reason;  // Set unless it is ignored or moves.
-  const DisruptionBudget* budget = nullptr;
+  Sentence reason;                           // Set unless it is ignored or moves.
+  const DisruptionBudget* budget = nullptr;  // Set if the eviction uses up one of its disruptions.
 };
 
 PodRuling rule_on(const Pod& pod, const Cluster& cluster, const EvictionSettings& settings, Deadline& deadline);

@@ -9,8 +9,11 @@ constexpr long kHoldersOfAUniqueShape = 2;  // Its pod, and the topology.
 
 }  // namespace
 
-Moves::Moves(Simulation& simulation, std::vector<const NodeInfo*> destinations)
-    : simulation_(simulation), destinations_(std::move(destinations)), room_(destinations_) {
+Moves::Moves(Simulation& simulation, Replacements& replacements, std::vector<const NodeInfo*> destinations)
+    : simulation_(simulation),
+      replacements_(replacements),
+      destinations_(std::move(destinations)),
+      room_(destinations_) {
   for (size_t i = 0; i < destinations_.size(); ++i) positions_[destinations_[i]] = i;
 }
 
@@ -34,7 +37,9 @@ const Pod* Moves::drain(const Candidate& candidate) {
   for (const Pod* pod : candidate.movers) simulation_.unplace(*pod, info);
   simulation_.replace_node(info, std::move(tainted));
 
-  std::vector<const Pod*> largest_first = candidate.movers;
+  std::vector<const Pod*> largest_first;
+  largest_first.reserve(candidate.movers.size());
+  for (const Pod* pod : candidate.movers) largest_first.push_back(&replacements_.of(*pod));
   std::ranges::stable_sort(largest_first, std::greater(), [](const Pod* pod) {
     return std::pair(pod->shape->requests.cpu(), pod->shape->requests.memory());
   });
@@ -49,7 +54,7 @@ const Pod* Moves::drain(const Candidate& candidate) {
 void Moves::claim_room(const Pod& pod) {
   const NodeInfo* info = simulation_.cluster().node_info(pod.node);
   if (info != nullptr && std::ranges::count(info->pods, &pod) > 0) simulation_.unplace(pod, *info);
-  try_place(pod);
+  try_place(replacements_.of(pod));
 }
 
 bool Moves::try_place(const Pod& pod) {

@@ -1,12 +1,14 @@
 // Simulates draining one node after another. The moves add up, so that two nodes never count on the same room.
 //
-// A node's pods go largest first, each to the first destination that takes it. Destinations only fill up, so each shape
-// remembers where its search may begin. A drain that leaves a pod over is taken back whole, those marks included.
+// The replacements of a node's pods go largest first, each to the first destination that takes it. Destinations only
+// fill up, so each shape remembers where its search may begin. A drain that leaves a pod over is taken back whole,
+// those marks included.
 #pragma once
 
 #include <absl/container/node_hash_map.h>
 
 #include "scaling/down/candidates.h"
+#include "scaling/down/replacements.h"
 #include "scaling/fit/fitter.h"
 #include "scaling/fit/room_index.h"
 
@@ -15,7 +17,7 @@ namespace plimsoll {
 class Moves {
  public:
   // Pods go to the first destination that takes them.
-  Moves(Simulation& simulation, std::vector<const NodeInfo*> destinations);
+  Moves(Simulation& simulation, Replacements& replacements, std::vector<const NodeInfo*> destinations);
 
   // Returns a pod that has nowhere to go, having changed nothing; or null, and the moves stand.
   const Pod* drain(const Candidate& candidate);
@@ -37,6 +39,7 @@ class Moves {
   bool try_place(const Pod& pod, Search& search);
 
   Simulation& simulation_;
+  Replacements& replacements_;
   std::vector<const NodeInfo*> destinations_;
   absl::flat_hash_map<const NodeInfo*, size_t> positions_;
   RoomIndex room_;  // A drained node has none.

@@ -21,11 +21,16 @@ std::optional<UnremovableNode> Pacing::cooldown_of(const GroupState& group) cons
 }
 
 // It concerns that group alone. It grows, since a fault that lasts would otherwise cost evictions every few minutes.
-std::optional<UnremovableNode> Pacing::pause_after_failure(const GroupState& group) const {
+Time Pacing::paused_until(const GroupState& group) const {
   const GroupRecord& record = *group.record;
   const Duration least = settings_.delay_after_failure;
   const Duration grown = growing_pause(record.failed_removals, 2, 4 * std::clamp<Duration>(least, 1min, 3h), 3h);
-  const Time until = record.last_failed_removal + std::max(least, grown);
+  return record.last_failed_removal + std::max(least, grown);
+}
+
+std::optional<UnremovableNode> Pacing::pause_after_failure(const GroupState& group) const {
+  const GroupRecord& record = *group.record;
+  const Time until = paused_until(group);
   if (deadline_.passed(until)) return std::nullopt;
   return {{UnremovableReason::InCooldown,
            {"cooling down until {}, because {} failed to shrink{}{}", until, group.id(),
@@ -55,6 +60,16 @@ std::optional<UnremovableNode> Pacing::why_not_yet(const Candidate& candidate, T
     }
   }
   return std::nullopt;
+}
+
+bool Pacing::is_held_back(const Candidate& candidate, Time now) const {
+  const GroupState& group = *candidate.group;
+  Time until = paused_until(group);
+  if (settings_.delays_are_local) {
+    until = std::max({until, group.last_grown() + settings_.delay_after_add,
+                      group.record->last_shrunk + settings_.delay_after_delete});
+  }
+  return !candidate.completing.empty() || until > now + group.reported->options.unneeded_time;
 }
 
 void Pacing::count_removal(const Candidate& candidate) {

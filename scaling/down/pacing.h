@@ -12,10 +12,13 @@ class Pacing {
   // A global cool-down is running.
   bool in_cooldown() const { return global_cooldown_.has_value(); }
   std::optional<UnremovableNode> why_not_yet(const Candidate& candidate, Time unneeded_since) const;
+  // It cannot go before a timer that began now would run out, so it loses nothing by giving way to other candidates.
+  bool is_held_back(const Candidate& candidate, Time now) const;
   void count_removal(const Candidate& candidate);
 
  private:
   std::optional<UnremovableNode> cooldown_of(const GroupState& group) const;
+  Time paused_until(const GroupState& group) const;
   std::optional<UnremovableNode> pause_after_failure(const GroupState& group) const;
 
   const ScaleDownSettings& settings_;

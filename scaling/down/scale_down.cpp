@@ -37,6 +37,19 @@ class ScaleDownPlanner {
  private:
   using enum UnremovableReason;
   using Wait = std::optional<Reason<UnremovableReason>>;
+  using Order = std::vector<const Candidate*>;
+
+  // What came of draining the candidates in one order.
+  struct Trial {
+    std::vector<std::pair<const Candidate*, UnremovableNode>> called_off;
+    absl::flat_hash_map<const Candidate*, UnremovableNode> staying;
+    absl::flat_hash_set<const Candidate*> receiving;  // Those of them that stay only for other nodes' pods.
+  };
+  // What is left as nodes are taken out.
+  struct Remaining {
+    std::map<const GroupState*, int> sizes;
+    ClusterTotals totals;
+  };
 
   void keep(NodeRef node, UnremovableNode stays) {
     if (stays.keeps_timer) timed_.insert(node.uid);
@@ -72,6 +85,11 @@ class ScaleDownPlanner {
       keep({info->node.name, info->node.uid}, unmanaged);
     }
     put_in_order(candidates_, pass_, record_);
+    // The last are offered as destinations first, and get only the room that the others leave.
+    std::ranges::stable_partition(candidates_, [&](const Candidate& candidate) {
+      return sizes_.at(candidate.group) > candidate.group->allowance.min_size &&
+             !pacing_.is_held_back(candidate, pass_.inputs.now);
+    });
   }
 
   void sort_managed(Candidate candidate, const std::optional<UnremovableNode>& all_stay) {
@@ -104,9 +122,9 @@ class ScaleDownPlanner {
   }
 
   // Only ready nodes: one that is on its way may never come. Nodes that will stay anyway are filled first.
-  std::vector<const NodeInfo*> destinations(const UpcomingNodes& upcoming) const {
+  std::vector<const NodeInfo*> destinations(const UpcomingNodes& upcoming, const Order& order) const {
     absl::flat_hash_map<const NodeInfo*, size_t> turn;
-    for (size_t i = 0; i < candidates_.size(); ++i) turn[&candidates_[i].node_info()] = candidates_.size() - i;
+    for (size_t i = 0; i < order.size(); ++i) turn[&order[i]->node_info()] = order.size() - i;
     std::vector<const NodeInfo*> infos = upcoming.existing;
     for (const Candidate& candidate : under_way_) std::erase(infos, &candidate.node_info());
     std::erase_if(infos, [](const NodeInfo* info) { return !info->node.ready || info->node.has_removal_taint(); });
@@ -116,17 +134,57 @@ class ScaleDownPlanner {
 
   void simulate() {
     const std::vector<const Pod*> departing = awaiting_replacement(emptying_, pass_.cluster);
+    Order order;
+    order.reserve(candidates_.size());
+    for (const Candidate& candidate : candidates_) order.push_back(&candidate);
+    Trial trial = drain_in(order, departing);
+    if (!trial.receiving.empty()) try_filling_those_that_stay(order, departing, trial);
+    for (auto& [candidate, stays] : trial.called_off) call_off(*candidate, std::move(stays));
+    for (const Candidate* candidate : order) {
+      if (const auto stays = trial.staying.find(candidate); stays != trial.staying.end()) {
+        keep(candidate->ref(), std::move(stays->second));
+      } else {
+        unneeded_.emplace_back(candidate, std::nullopt);
+      }
+    }
+  }
+
+  // Only a trial shows that a node cannot be emptied. The pods that went to other candidates might have gone there.
+  void try_filling_those_that_stay(const Order& order, const std::vector<const Pod*>& departing, Trial& first) {
+    const auto is_stuck = [&](const Candidate* candidate) {
+      return first.staying.contains(candidate) && !first.receiving.contains(candidate);
+    };
+    Order stuck_last = order;
+    std::ranges::stable_partition(stuck_last, [&](const Candidate* candidate) {
+      return !is_stuck(candidate) && !pacing_.is_held_back(*candidate, pass_.inputs.now);
+    });
+    if (stuck_last == order) return;
+    Trial second = drain_in(stuck_last, departing);
+    if (second.staying.size() >= first.staying.size() || second.called_off.size() > first.called_off.size()) return;
+    for (const Candidate* candidate : order) {
+      if (is_stuck(candidate) && second.receiving.contains(candidate))
+        second.staying.at(candidate) = first.staying.at(candidate);
+    }
+    first = std::move(second);
+  }
+
+  Trial drain_in(const Order& order, const std::vector<const Pod*>& departing) {
+    Trial trial;
     Simulation simulation(pass_.cluster);
-    Moves moves(simulation, destinations(simulate_upcoming_nodes(simulation, pass_.states, pass_.deadline)));
+    Moves moves(simulation, replacements_,
+                destinations(simulate_upcoming_nodes(simulation, pass_.states, pass_.deadline), order));
     // Pending pods have the first call on free room, unless the scheduler has long declined to put them there.
     for (const Pod* pod : pending_pods(pass_.cluster)) {
       const auto entry = record_.pods.find(pod->uid);
       if (entry == record_.pods.end() || !entry->second.is_overdue(pass_.deadline)) moves.try_place(*pod);
     }
+    simulation.expect_no_capacity();  // No running pod is evicted on a guess.
     absl::flat_hash_set<const Pod*> moved;
     for (const Candidate& candidate : under_way_) {
       if (const Pod* homeless = moves.drain(candidate)) {
-        call_off(candidate, {NoPlaceToMovePods, {"pod {} no longer fits on another node", PodRef::of(*homeless)}});
+        trial.called_off.emplace_back(
+            &candidate,
+            UnremovableNode{NoPlaceToMovePods, {"pod {} no longer fits on another node", PodRef::of(*homeless)}});
       } else {
         moved.insert(candidate.movers.begin(), candidate.movers.end());
       }
@@ -134,33 +192,36 @@ class ScaleDownPlanner {
     for (const Pod* pod : departing) {
       if (!moved.contains(pod)) moves.claim_room(*pod);
     }
-    for (const Candidate& candidate : candidates_) {
-      if (auto stays = why_needed(candidate, moves)) {
-        keep(candidate.ref(), std::move(*stays));
-      } else {
-        unneeded_.emplace_back(&candidate, std::nullopt);
-      }
+    Remaining remaining{sizes_, totals_};
+    for (const Candidate* candidate : order) {
+      std::optional<UnremovableNode> stays = why_needed(*candidate, moves, remaining);
+      if (!stays) continue;
+      if (stays->reason == NotUnneededOtherReason) trial.receiving.insert(candidate);
+      trial.staying.emplace(candidate, std::move(*stays));
     }
+    return trial;
   }
 
   // If it is not, the simulation goes on without it.
-  std::optional<UnremovableNode> why_needed(const Candidate& candidate, Moves& moves) {
+  static std::optional<UnremovableNode> why_needed(const Candidate& candidate, Moves& moves, Remaining& remaining) {
     const GroupState& group = *candidate.group;
-    int& size = sizes_.at(&group);
+    int& size = remaining.sizes.at(&group);
     if (const int least = group.allowance.min_size; size <= least)
       return {{NodeGroupMinSizeReached, {"{} would fall below its minimum size of {}", group.id(), least}}};
-    if (const std::optional<Limit> limit = totals_.undercut_without(candidate.node())) {
+    if (const std::optional<Limit> limit = remaining.totals.undercut_without(candidate.node())) {
       return {{MinimalResourceLimitExceeded,
                {"the cluster would fall below the minimum of {}", flag_of(*limit)},
                false,
                limit}};
     }
-    if (Moves::has_newcomers(candidate.node_info()))
+    if (Moves::has_newcomers(candidate.node_info())) {
+      if (!candidate.completing.empty()) return {{BlockedByOnCompletionPod, candidate.completing}};
       return {{NotUnneededOtherReason, "its room is needed for pods that are pending or will be moved"}};
+    }
     if (const Pod* homeless = moves.drain(candidate))
       return {{NoPlaceToMovePods, {"pod {} fits on no other node", PodRef::of(*homeless)}}};
     --size;
-    totals_.add(candidate.node(), -1);
+    remaining.totals.add(candidate.node(), -1);
     return std::nullopt;
   }
 
@@ -194,6 +255,7 @@ class ScaleDownPlanner {
   Record& record_;
   Pacing pacing_{pass_.states, pass_.settings.scale_down, pass_.deadline};
   ClusterTotals totals_{pass_.settings.limits};
+  Replacements replacements_{pass_.cluster};
   int64_t evictions_left_ = retiring_.evictions_left;
   std::map<const GroupState*, int> sizes_;
   std::vector<Candidate> candidates_;

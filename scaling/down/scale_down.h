@@ -1,8 +1,9 @@
 // Plans scale-down, and gives every node that stays a reason.
 //
 // The light nodes are put in order, and drained one after another in one simulation. Those whose pods all find room
-// are unneeded, and go once their timers and the pace allow. The answer holds for one snapshot, so the caller checks
-// again with fresh state before it evicts or removes.
+// are unneeded, and go once their timers and the pace allow. Nodes that are sure to stay come last, so that they take
+// the others' pods and not their room. The answer holds for one snapshot, so the caller checks again with fresh state
+// before it evicts or removes.
 #pragma once
 
 #include "scaling/down/candidates.h"

@@ -34,7 +34,7 @@ std::optional<Rejection> Fitter::check_alone(const NodeInfo& info) const {
   if (!shape_.claims.empty() || !shape_.disks.empty()) {
     if (const auto rejection = volume_restrictions_.check(info)) return rejection;
     if (const auto rejection = volume_limits_.check(info)) return rejection;
-    if (const auto rejection = volume_binding_.check(info.node)) return rejection;
+    if (const auto rejection = volume_binding_.check(info)) return rejection;
     if (const auto rejection = volume_zone_.check(info.node)) return rejection;
   }
   return check_declared_features(shape_, info.node);
@@ -56,7 +56,7 @@ std::optional<Rejection> Fitter::check_quickly(const NodeInfo& info) const {
 }
 
 void Fitter::place(const Pod& pod, const NodeInfo& info) const {
-  volume_binding_.reserve(info.node);
+  volume_binding_.reserve(info);
   simulation_.place(pod, info);
 }
 

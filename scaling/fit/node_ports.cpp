@@ -10,9 +10,8 @@ const HostPort* first_taken_port(const PodShape& shape, const NodeInfo& info) {
       return held.number == wanted.number && held.protocol == wanted.protocol &&
              (held.address.empty() || wanted.address.empty() || held.address == wanted.address);
     };
-    for (const Pod* resident : info.pods) {
-      if (std::ranges::any_of(resident->shape->host_ports, clashes)) return &wanted;
-    }
+    const auto holds_it = [&](const Pod* pod) { return std::ranges::any_of(pod->shape->host_ports, clashes); };
+    if (info.any_pod_against(shape, holds_it)) return &wanted;
   }
   return nullptr;
 }

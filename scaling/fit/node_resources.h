@@ -6,17 +6,21 @@
 namespace plimsoll {
 
 // Inline, because this rule turns away most nodes.
-inline std::optional<Rejection> check_resources(const PodShape& shape, const NodeInfo& info) {
-  const Resources& wanted = shape.requests;
-  const Resources& total = info.node.allocatable;
+inline std::optional<Rejection> check_room(const Resources& wanted, const Resources& total, const Resources& used) {
   const auto lacking = [](const Symbol& resource) { return Rejection{Rule::NodeResourcesFit, "", &resource}; };
-  if (info.used.pods() >= total.pods()) return lacking(kPodSlots);
-  if (wanted.cpu() > 0 && wanted.cpu() > total.cpu() - info.used.cpu()) return lacking(kCpu);
-  if (wanted.memory() > 0 && wanted.memory() > total.memory() - info.used.memory()) return lacking(kMemory);
+  if (used.pods() >= total.pods()) return lacking(kPodSlots);
+  if (wanted.cpu() > 0 && wanted.cpu() > total.cpu() - used.cpu()) return lacking(kCpu);
+  if (wanted.memory() > 0 && wanted.memory() > total.memory() - used.memory()) return lacking(kMemory);
   for (const auto& [resource, amount] : wanted.others()) {
-    if (amount > total.get(resource) - info.used.get(resource)) return lacking(resource);
+    if (amount > total.get(resource) - used.get(resource)) return lacking(resource);
   }
   return std::nullopt;
+}
+
+inline std::optional<Rejection> check_resources(const PodShape& shape, const NodeInfo& info) {
+  if (info.holds_expendable_against(shape))
+    return check_room(shape.requests, info.node.allocatable, info.used_against(shape));
+  return check_room(shape.requests, info.node.allocatable, info.used);
 }
 
 }  // namespace plimsoll

@@ -26,13 +26,13 @@ PodAffinityRule::PodAffinityRule(const PodShape& shape, Topology& topology) : sh
     all_terms.push_back(as_scheduler_reads(term.pods));
     matches_itself_ = matches_itself_ && topology.selects(all_terms.back(), shape);
   }
-  for (const AffinityTerm& term : shape.affinity) {
-    affinity_.push_back({&term.topology_key, &topology.pods({{term.topology_key}, all_terms})});
-  }
-  for (const AffinityTerm& term : shape.anti_affinity) {
-    anti_affinity_.push_back(
-        {&term.topology_key, &topology.pods({{term.topology_key}, {as_scheduler_reads(term.pods)}})});
-  }
+  const auto count = [&](const Symbol& key, std::vector<PodQuery> all_of) {
+    return Term{&key,
+                &topology.pods({.scope = {key}, .all_of = std::move(all_of), .counts_expendable = !shape.may_preempt})};
+  };
+  for (const AffinityTerm& term : shape.affinity) affinity_.push_back(count(term.topology_key, all_terms));
+  for (const AffinityTerm& term : shape.anti_affinity)
+    anti_affinity_.push_back(count(term.topology_key, {as_scheduler_reads(term.pods)}));
 }
 
 std::optional<Rejection> PodAffinityRule::check(const Node& node) const {

@@ -56,7 +56,8 @@ std::string describe(const Rejection& rejection, const PodShape& shape, const No
     case Rule::NodePorts:
       return fmt::format("host port {} is taken", first_taken_port(shape, info)->number);
     case Rule::NodeResourcesFit: {
-      const int64_t free = std::max<int64_t>(0, info.node.allocatable.get(subject) - info.used.get(subject));
+      const int64_t free =
+          std::max<int64_t>(0, info.node.allocatable.get(subject) - info.used_against(shape).get(subject));
       return fmt::format("needs {} {}, node has {} free", format_amount(subject, shape.requests.get(subject)), subject,
                          format_amount(subject, free));
     }

@@ -23,9 +23,10 @@ TopologySpreadRule::TopologySpreadRule(const PodShape& shape, Topology& topology
     PodQuery counted{.namespaces = {shape.ns}};
     // Here an empty selector counts no pod, although the incoming one matches it.
     if (spec.selector && !spec.selector->requirements.empty()) counted.labels = spec.selector;
-    constraints_.push_back({&spec, &topology.nodes(scope),
-                            &topology.pods({.scope = scope, .all_of = {counted}, .counts_terminating = false}),
-                            matches(spec.selector, shape.labels) ? 1 : 0});
+    const TallyKey key{
+        .scope = scope, .all_of = {counted}, .counts_terminating = false, .counts_expendable = !shape.may_preempt};
+    constraints_.push_back(
+        {&spec, &topology.nodes(scope), &topology.pods(key), matches(spec.selector, shape.labels) ? 1 : 0});
   }
 }
 

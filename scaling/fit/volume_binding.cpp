@@ -7,25 +7,32 @@ namespace {
 
 Rejection reject(const char* wording, const Symbol& claim) { return {Rule::VolumeBinding, wording, &claim}; }
 
-std::vector<const Volume*> candidates_for(const ObjectKey& key, const VolumeClaim& claim, const Storage& storage) {
+bool has_terms_of(const Volume& volume, const VolumeClaim& claim) {
+  const VolumeTerms& offer = volume.terms;
+  return offer.bytes >= claim.terms.bytes && offer.is_block == claim.terms.is_block &&
+         offer.attributes_class == claim.terms.attributes_class && !volume.deleted;
+}
+
+std::vector<const Volume*> suitable_among(const std::vector<const Volume*>& free, const VolumeClaim& claim) {
   std::vector<const Volume*> candidates;
-  if (!claim.selected_node.empty()) return candidates;  // Provisioning has begun.
-  for (const auto& [name, volume] : storage.volumes) {
-    const VolumeTerms& offer = volume.terms;
-    if (offer.storage_class != claim.terms.storage_class || offer.bytes < claim.terms.bytes ||
-        offer.is_block != claim.terms.is_block || offer.attributes_class != claim.terms.attributes_class ||
-        volume.deleted) {
-      continue;
-    }
-    if (volume.claim == key && (volume.claim_uid.empty() || volume.claim_uid == claim.uid)) return {&volume};
-    const auto offered = [&](const Symbol& mode) { return std::ranges::count(offer.access_modes, mode) > 0; };
-    if (volume.claim.name.empty() && volume.available && std::ranges::all_of(claim.terms.access_modes, offered) &&
-        (!claim.selector || claim.selector->matches(volume.labels))) {
-      candidates.push_back(&volume);
-    }
-  }
+  std::ranges::copy_if(free, std::back_inserter(candidates), [&](const Volume* volume) {
+    const auto offered = [&](const Symbol& mode) { return std::ranges::count(volume->terms.access_modes, mode) > 0; };
+    return has_terms_of(*volume, claim) && std::ranges::all_of(claim.terms.access_modes, offered) &&
+           (!claim.selector || claim.selector->matches(volume->labels));
+  });
   std::ranges::stable_sort(candidates, {}, [](const Volume* volume) { return volume->terms.bytes; });
   return candidates;
+}
+
+std::vector<const Volume*> candidates_for(const ObjectKey& key, const VolumeClaim& claim, Simulation& simulation) {
+  if (!claim.selected_node.empty()) return {};  // Provisioning has begun.
+  for (const auto& [name, volume] : simulation.cluster().storage.volumes) {
+    if (volume.claim == key && (volume.claim_uid.empty() || volume.claim_uid == claim.uid) &&
+        volume.terms.storage_class == claim.terms.storage_class && has_terms_of(volume, claim)) {
+      return {&volume};
+    }
+  }
+  return suitable_among(simulation.storage_index().free_volumes(claim.terms.storage_class), claim);
 }
 
 }  // namespace
@@ -40,6 +47,7 @@ VolumeBindingRule::VolumeBindingRule(const PodShape& shape, Simulation& simulati
 }
 
 std::optional<Rejection> VolumeBindingRule::resolve(const Symbol& ns, const ClaimUse& use) {
+  if (const VolumeClaim* to_be_made = use.new_claim()) return resolve_new(use.name, *to_be_made);
   const ObjectKey key{ns, use.name};
   const VolumeClaim* claim = storage_.claims.find(key);
   if (claim == nullptr) return reject("claim {} does not exist", use.name);
@@ -56,30 +64,55 @@ std::optional<Rejection> VolumeBindingRule::resolve(const Symbol& ns, const Clai
   if (storage_class == nullptr || !storage_class->waits_for_consumer || !claim->volume.empty()) {
     return reject("claim {} is unbound and is not waiting for a node", use.name);
   }
-  unbound_.push_back({&use.name, claim, storage_class, candidates_for(key, *claim, storage_)});
+  unbound_.push_back(
+      {&use.name, claim, false, claim->terms.storage_class, storage_class, candidates_for(key, *claim, simulation_)});
   return std::nullopt;
 }
 
-std::optional<Rejection> VolumeBindingRule::check(const Node& node) const {
+// A class that binds at once provisions somewhere in its allowed topologies, which is all that can be said beforehand.
+std::optional<Rejection> VolumeBindingRule::resolve_new(const Symbol& name, const VolumeClaim& claim) {
+  const Symbol class_name = storage_.class_name_of(claim);
+  const StorageClass* storage_class = storage_.classes.named(class_name);
+  if (storage_class == nullptr) return reject("the claim for volume {} would have no class that exists", name);
+  if (!claim.volume.empty() || (!storage_class->waits_for_consumer && !storage_class->provisions())) {
+    return reject("the claim for volume {} would not wait for a node", name);
+  }
+  unbound_.push_back({&name, &claim, true, class_name, storage_class,
+                      suitable_among(simulation_.storage_index().free_volumes(class_name), claim)});
+  return std::nullopt;
+}
+
+std::optional<Rejection> VolumeBindingRule::check(const NodeInfo& info) const {
+  const Node& node = info.node;
   for (const Bound& bound : bound_) {
     if (!matches(bound.volume->nodes, node.labels, nullptr)) {
       return reject("the volume of claim {} cannot be reached from the node", *bound.name);
     }
   }
   std::vector<const Volume*> taken;
+  std::vector<const VolumeClaim*> provisioned;
   for (const Unbound& unbound : unbound_) {
     if (const Volume* volume = choose(unbound, node, taken)) {
       taken.push_back(volume);
-    } else if (const auto rejection = check_provisioning(unbound, node)) {
-      return rejection;
+      continue;
     }
+    if (const auto rejection = check_provisioning(unbound, node)) return rejection;
+    if (!is_metered(unbound)) continue;
+    if (!has_capacity(unbound, info, provisioned)) {
+      return reject("no published storage capacity covers claim {} on the node", *unbound.name);
+    }
+    if (takes_capacity(unbound, info)) provisioned.push_back(unbound.claim);
   }
   return std::nullopt;
 }
 
-void VolumeBindingRule::reserve(const Node& node) const {
+void VolumeBindingRule::reserve(const NodeInfo& info) const {
   for (const Unbound& unbound : unbound_) {
-    if (const Volume* volume = choose(unbound, node, {})) simulation_.reserve(*volume, *unbound.claim);
+    if (const Volume* volume = choose(unbound, info.node, {})) {
+      simulation_.reserve(*volume, *unbound.claim);
+    } else if (is_metered(unbound) && takes_capacity(unbound, info)) {
+      simulation_.provision(*unbound.claim, info);
+    }
   }
 }
 
@@ -87,8 +120,8 @@ const Volume* VolumeBindingRule::choose(const Unbound& unbound, const Node& node
                                         const std::vector<const Volume*>& taken) const {
   const auto found = std::ranges::find_if(unbound.candidates, [&](const Volume* volume) {
     const VolumeClaim* holder = simulation_.reserved_for(*volume);
-    return (holder == nullptr || holder == unbound.claim) && std::ranges::count(taken, volume) == 0 &&
-           matches(volume->nodes, node.labels, nullptr);
+    return (holder == nullptr || (holder == unbound.claim && !unbound.is_new)) &&
+           std::ranges::count(taken, volume) == 0 && matches(volume->nodes, node.labels, nullptr);
   });
   return found != unbound.candidates.end() ? *found : nullptr;
 }
@@ -99,21 +132,42 @@ std::optional<Rejection> VolumeBindingRule::check_provisioning(const Unbound& un
   if (!claim.selected_node.empty() && claim.selected_node != node.name) {
     return reject("claim {} is being provisioned for another node", *unbound.name);
   }
-  if (storage_class.provisioner.view() == "kubernetes.io/no-provisioner") {
+  if (!storage_class.provisions()) {
     return reject("no free volume for claim {} can be reached from the node", *unbound.name);
   }
   if (!matches(storage_class.nodes, node.labels, nullptr)) {
     return reject("the class of claim {} does not allow the node's topology", *unbound.name);
   }
-  const StorageDriver* driver = storage_.drivers.named(storage_class.provisioner);
-  if (driver == nullptr || !driver->publishes_capacity) return std::nullopt;
-  for (const auto& [key, capacity] : storage_.capacities) {
-    if (capacity.storage_class == claim.terms.storage_class && capacity.largest_volume >= claim.terms.bytes &&
-        matches(capacity.nodes, node.labels)) {
-      return std::nullopt;
-    }
-  }
-  return reject("no published storage capacity covers claim {} on the node", *unbound.name);
+  return std::nullopt;
+}
+
+bool VolumeBindingRule::is_metered(const Unbound& unbound) const {
+  const StorageDriver* driver = storage_.drivers.named(unbound.storage_class->provisioner);
+  if (driver == nullptr || !driver->publishes_capacity) return false;
+  return unbound.storage_class->waits_for_consumer;
+}
+
+// Not if another pod there has the same claim, or if it is being provisioned and may be in the published figure.
+bool VolumeBindingRule::takes_capacity(const Unbound& unbound, const NodeInfo& info) const {
+  return unbound.is_new || (unbound.claim->selected_node.empty() &&
+                            std::ranges::count(simulation_.provisioned_on(info), unbound.claim) == 0);
+}
+
+bool VolumeBindingRule::has_capacity(const Unbound& unbound, const NodeInfo& info,
+                                     const std::vector<const VolumeClaim*>& own) const {
+  const int64_t wanted = unbound.claim->terms.bytes;
+  const auto fits_in = [&](int64_t free) {
+    const auto take = [&](const VolumeClaim* claim) {
+      if (free >= 0 && storage_.class_name_of(*claim) == unbound.class_name) free -= claim->terms.bytes;
+    };
+    std::ranges::for_each(simulation_.provisioned_on(info), take);
+    std::ranges::for_each(own, take);
+    return free >= wanted;
+  };
+  const bool adds_up = takes_capacity(unbound, info);
+  return std::ranges::any_of(simulation_.capacity_of(unbound.class_name, info), [&](const StorageIndex::Offer& offer) {
+    return offer.largest_volume >= wanted && (!adds_up || !offer.free || fits_in(*offer.free));
+  });
 }
 
 }  // namespace plimsoll

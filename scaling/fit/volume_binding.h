@@ -2,6 +2,9 @@
 //
 // Unbound claims go smallest first, each to the smallest free volume that suits it and the node. One that finds none
 // needs a class that can provision there. Placing the pod reserves its volumes, so that no two pods count on one.
+//
+// The scheduler holds each claim against the published capacity by itself, and tries another node when provisioning
+// fails. What comes of that is predicted here: new volumes on a node's own storage must fit it together.
 #pragma once
 
 #include "scaling/fit/rejection.h"
@@ -15,9 +18,9 @@ class VolumeBindingRule {
 
   // Set when no node at all can help.
   std::optional<Rejection> check_anywhere() const { return everywhere_; }
-  std::optional<Rejection> check(const Node& node) const;
-  // Takes the free volumes that check() counted on, so that no other claim does.
-  void reserve(const Node& node) const;
+  std::optional<Rejection> check(const NodeInfo& info) const;
+  // Takes the free volumes and the capacity that check() counted on, so that no other claim does.
+  void reserve(const NodeInfo& info) const;
 
  private:
   struct Bound {
@@ -27,13 +30,19 @@ class VolumeBindingRule {
   struct Unbound {
     const Symbol* name;
     const VolumeClaim* claim;
+    bool is_new;  // Each pod gets a claim of its own like this one.
+    Symbol class_name;
     const StorageClass* storage_class;
     std::vector<const Volume*> candidates;  // Smallest first.
   };
 
   std::optional<Rejection> resolve(const Symbol& ns, const ClaimUse& use);
+  std::optional<Rejection> resolve_new(const Symbol& name, const VolumeClaim& claim);
   const Volume* choose(const Unbound& unbound, const Node& node, const std::vector<const Volume*>& taken) const;
   std::optional<Rejection> check_provisioning(const Unbound& unbound, const Node& node) const;
+  bool is_metered(const Unbound& unbound) const;
+  bool takes_capacity(const Unbound& unbound, const NodeInfo& info) const;
+  bool has_capacity(const Unbound& unbound, const NodeInfo& info, const std::vector<const VolumeClaim*>& own) const;
 
   Simulation& simulation_;
   const Storage& storage_;

@@ -13,8 +13,16 @@ class VolumeLimitsRule {
   std::optional<Rejection> check(const NodeInfo& info) const;
 
  private:
+  struct Volumes {
+    std::set<VolumeId> known;
+    std::map<Symbol, int64_t> of_new_claims;  // By driver. No two pods share one of these.
+
+    void add(const PodShape& shape, const Storage& storage);
+  };
+
+  const PodShape& shape_;
   const Storage& storage_;
-  std::set<VolumeId> wanted_;
+  Volumes wanted_;
 };
 
 }  // namespace plimsoll

@@ -16,6 +16,7 @@ VolumeRestrictionsRule::VolumeRestrictionsRule(const PodShape& shape, const Clus
     : shape_(shape), cluster_(cluster) {
   static const Symbol kOnePodOnly = "ReadWriteOncePod";
   for (const ClaimUse& use : shape.claims) {
+    if (use.new_claim() != nullptr) continue;
     const VolumeClaim* claim = cluster.storage.claims.find({shape.ns, use.name});
     if (claim != nullptr && std::ranges::count(claim->terms.access_modes, kOnePodOnly) > 0) {
       exclusive_claims_.push_back(&use.name);
@@ -25,14 +26,15 @@ VolumeRestrictionsRule::VolumeRestrictionsRule(const PodShape& shape, const Clus
 
 std::optional<Rejection> VolumeRestrictionsRule::check(const NodeInfo& info) const {
   for (const InlineDisk& disk : shape_.disks) {
-    for (const Pod* resident : info.pods) {
-      if (std::ranges::any_of(resident->shape->disks, [&](const InlineDisk& held) { return clash(disk, held); })) {
-        return Rejection{Rule::VolumeRestrictions, "disk {} is in use on the node", &disk.id.handle};
-      }
+    const auto holds_it = [&](const Pod* pod) {
+      return std::ranges::any_of(pod->shape->disks, [&](const InlineDisk& held) { return clash(disk, held); });
+    };
+    if (info.any_pod_against(shape_, holds_it)) {
+      return Rejection{Rule::VolumeRestrictions, "disk {} is in use on the node", &disk.id.handle};
     }
   }
   for (const Symbol* claim : exclusive_claims_) {
-    if (cluster_.is_claim_in_use({shape_.ns, *claim})) {
+    if (cluster_.is_claim_in_use(*claim, shape_)) {
       return Rejection{Rule::VolumeRestrictions, "ReadWriteOncePod claim {} is in use by another pod", claim};
     }
   }

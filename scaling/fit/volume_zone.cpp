@@ -27,7 +27,8 @@ std::vector<Symbol> split_zones(std::string_view text) {
 
 VolumeZoneRule::VolumeZoneRule(const PodShape& shape, const Storage& storage) {
   for (const ClaimUse& use : shape.claims) {
-    if (!use.owner_uid.empty()) continue;  // The scheduler leaves generic ephemeral volumes out of this rule.
+    // The scheduler leaves generic ephemeral volumes out of this rule.
+    if (!use.owner_uid.empty() || use.new_claim() != nullptr) continue;
     const VolumeClaim* claim = storage.claims.find({shape.ns, use.name});
     const Volume* volume = claim != nullptr ? storage.volumes.named(claim->volume) : nullptr;
     if (volume == nullptr) continue;

@@ -9,6 +9,23 @@
 
 namespace plimsoll {
 
+// An optional value that takes little room when absent, and is shared between copies.
+template <typename T>
+class Boxed {
+ public:
+  Boxed() = default;
+  explicit Boxed(T value) : value_(std::make_shared<const T>(std::move(value))) {}
+
+  // Null when absent.
+  const T* get() const { return value_.get(); }
+  bool operator==(const Boxed& other) const {
+    return value_ == other.value_ || (value_ && other.value_ && *value_ == *other.value_);
+  }
+
+ private:
+  std::shared_ptr<const T> value_;
+};
+
 struct HostPort {
   Symbol address;  // Empty for all of the node's addresses.
   Symbol protocol;
@@ -26,9 +43,18 @@ struct PodQuery {
   auto operator<=>(const PodQuery&) const = default;
 };
 
+// An entry of matchLabelKeys (In) or mismatchLabelKeys (NotIn), which narrows a selector by the pod's own label.
+struct OwnLabelKey {
+  Symbol key;
+  Operator op = Operator::In;
+
+  auto operator<=>(const OwnLabelKey&) const = default;
+};
+
 struct AffinityTerm {
   PodQuery pods;
   Symbol topology_key;
+  std::vector<OwnLabelKey> own_keys;  // Already folded into the query.
 
   auto operator<=>(const AffinityTerm&) const = default;
 };
@@ -41,14 +67,19 @@ struct SpreadConstraint {
   int min_domains = 1;
   bool honours_node_affinity = true;
   bool honours_taints = false;
+  std::vector<OwnLabelKey> own_keys;  // Already folded into the selector.
 
   bool operator==(const SpreadConstraint&) const = default;
 };
 
 struct ClaimUse {
   Symbol name;
-  Symbol owner_uid;  // Set for a generic ephemeral volume, whose claim must belong to this pod.
+  Symbol owner_uid;                   // Set for a generic ephemeral volume, whose claim must belong to this pod.
+  Boxed<VolumeClaim> claim_template;  // Of such a volume.
 
+  // The claim that each pod of this shape will get for itself, if it is still to be made. The name is then the
+  // volume's.
+  const VolumeClaim* new_claim() const { return owner_uid.empty() ? claim_template.get() : nullptr; }
   bool operator==(const ClaimUse&) const = default;
 };
 
@@ -62,11 +93,15 @@ struct InlineDisk {
   bool operator==(const InlineDisk&) const = default;
 };
 
+// Kubernetes' own kinds of owner. A kind of the same name in another API group is Other.
+enum class OwnerKind { None, ReplicaSet, ReplicationController, StatefulSet, Job, DaemonSet, Node, Other };
+
 struct Owner {
   Symbol api_version;
   Symbol kind;
   Symbol name;
 
+  OwnerKind known_kind() const;
   bool operator==(const Owner&) const = default;
 };
 
@@ -79,6 +114,7 @@ struct PodShape {
   Owner controller;
   Resources requests;  // Effective requests, with one pod slot.
   std::optional<int> priority;
+  bool may_preempt = true;
   Symbol scheduler;
   Duration scale_up_delay{};
 
@@ -95,6 +131,8 @@ struct PodShape {
 
   bool is_daemon = false;
   bool is_mirror = false;
+  bool daemon_is_inferred =
+      false;  // From its owner or its pin to the node; neither its kind nor an annotation says so.
   Evictable evictable = Evictable::Unstated;
   std::optional<bool> evict_daemon;
   Symbol local_volume;  // One whose data would be lost with the node, and that no annotation exempts.
@@ -108,6 +146,9 @@ struct PodShape {
 
 using SharedShape = std::shared_ptr<const PodShape>;
 
+// As the Eviction API tells pods apart.
+enum class PodHealth : uint8_t { Ready, Unready, Pending };
+
 struct Pod {
   std::string name;
   std::string uid;
@@ -119,6 +160,7 @@ struct Pod {
   bool unschedulable = false;  // The scheduler has tried and found no node.
   bool unprocessed = false;    // No scheduler has given a verdict on it.
   bool finished = false;
+  PodHealth health = PodHealth::Ready;
 
   bool terminating() const { return deleted != kNever; }
   std::string str() const { return fmt::format("{}/{}", shape->ns, name); }
@@ -129,13 +171,30 @@ struct Pod {
 struct DisruptionBudget {
   std::optional<Selector> selector;
   int allowed = 0;
+  bool always_allows_unready = false;  // By its unhealthyPodEvictionPolicy.
+  bool has_enough_healthy = false;
 
+  // Such a pod is evicted whatever is allowed, and uses up nothing.
+  bool spares_unready() const { return always_allows_unready || has_enough_healthy; }
   bool operator==(const DisruptionBudget&) const = default;
+};
+
+inline const Symbol kRevisionLabel = "controller-revision-hash";
+
+// What is kept of a controller's template, to tell its next pod from those that run.
+struct PodTemplate {
+  Labels labels;     // With a StatefulSet's revision.
+  NodeChoice nodes;  // A nodeName is held as an affinity to that name.
+  // The whole of it, while a StatefulSet has pods of an older revision.
+  Boxed<PodShape> revised;
+
+  bool operator==(const PodTemplate&) const = default;
 };
 
 // A controller that would replace an evicted pod.
 struct Workload {
   int replicas = 1;
+  Boxed<PodTemplate> pod_template;  // Absent if it makes no more pods, or not all from this template.
 
   bool operator==(const Workload&) const = default;
 };

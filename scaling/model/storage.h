@@ -40,7 +40,8 @@ struct VolumeClaim {
   Symbol volume;
   Symbol selected_node;
   bool bind_completed = false;
-  bool unusable = false;  // Terminating, or its volume is lost.
+  bool unusable = false;             // Terminating, or its volume is lost.
+  bool takes_default_class = false;  // It is still to be made, and names no class.
 
   bool bound() const { return bind_completed && !volume.empty(); }
   bool operator==(const VolumeClaim&) const = default;
@@ -64,7 +65,9 @@ struct StorageClass {
   Symbol driver;  // The provisioner, or the CSI driver that has replaced it.
   NodeTerms nodes;
   bool waits_for_consumer = false;
+  std::optional<Time> default_since;  // Of several default classes, the newest is used.
 
+  bool provisions() const { return provisioner.view() != "kubernetes.io/no-provisioner"; }
   bool operator==(const StorageClass&) const = default;
 };
 
@@ -78,6 +81,7 @@ struct StorageCapacity {
   Symbol storage_class;
   std::optional<Selector> nodes;
   int64_t largest_volume = 0;
+  std::optional<int64_t> free;  // For all new volumes together.
 
   bool operator==(const StorageCapacity&) const = default;
 };

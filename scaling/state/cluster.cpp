@@ -7,7 +7,7 @@ namespace {
 
 std::optional<ObjectKey> daemon_set_of(const Pod& pod) {
   const PodShape& shape = *pod.shape;
-  if (!shape.is_daemon || shape.controller.kind.view() != "DaemonSet") return std::nullopt;
+  if (!shape.is_daemon || shape.controller.known_kind() != OwnerKind::DaemonSet) return std::nullopt;
   return ObjectKey{shape.ns, shape.controller.name};
 }
 
@@ -18,7 +18,37 @@ bool needs_node(const Pod& pod, const PodFilter& filter) {
   return pod.unschedulable || (pod.unprocessed && filter.bypassed_schedulers.contains(scheduler));
 }
 
+void count_claims(std::map<ObjectKey, int>& claim_users, const PodShape& shape, int change) {
+  for (const ClaimUse& claim : shape.claims) {
+    if (claim.new_claim() != nullptr) continue;
+    const ObjectKey key{shape.ns, claim.name};
+    int& users = claim_users[key];
+    users += change;
+    if (users == 0) claim_users.erase(key);
+  }
+}
+
 }  // namespace
+
+const Table<Workload>* Workloads::table_of(OwnerKind kind) const {
+  switch (kind) {
+    case OwnerKind::ReplicaSet:
+      return &replica_sets;
+    case OwnerKind::ReplicationController:
+      return &replication_controllers;
+    case OwnerKind::StatefulSet:
+      return &stateful_sets;
+    case OwnerKind::Job:
+      return &jobs;
+    default:
+      return nullptr;
+  }
+}
+
+const Workload* Workloads::controller_of(const PodShape& shape) const {
+  const Table<Workload>* table = table_of(shape.controller.known_kind());
+  return table != nullptr ? table->find({shape.ns, shape.controller.name}) : nullptr;
+}
 
 bool Cluster::OldestFirst::operator()(const Pod* a, const Pod* b) const {
   return std::tie(a->created, a->shape->ns, a->name) < std::tie(b->created, b->shape->ns, b->name);
@@ -48,7 +78,11 @@ bool Cluster::put_pod(Pod pod) {
   pod.unschedulable = pod.node.empty() && needs_node(pod, filter_);
   const auto found = pods_.find(PodKey::View(pod.shape->ns.view(), pod.name));
   Pod* stored = found != pods_.end() ? found->get() : nullptr;
-  if (stored != nullptr && *stored == pod) return false;
+  if (stored != nullptr) {
+    // No index holds a pod's health, and only a budget makes it matter.
+    const bool health_changed = std::exchange(stored->health, pod.health) != pod.health;
+    if (*stored == pod) return health_changed && has_budget(pod);
+  }
 
   const bool was_waiting = stored != nullptr && stored->uid == pod.uid && waiting_.contains(stored);
   if (stored != nullptr) {
@@ -144,7 +178,9 @@ void Cluster::index(const Pod& pod) {
   if (pod.node.empty()) {
     if (!expendable && !pod.terminating() && (pod.unschedulable || !pod.nominated_node.empty())) waiting_.insert(&pod);
   } else if (expendable) {
-    node_info_entry(pod.node).expendable_pods.push_back(&pod);
+    NodeInfo& info = node_info_entry(pod.node);
+    info.expendable_pods.push_back(&pod);
+    count_expendable(info, pod, 1);
   } else {
     add_resident(node_info_entry(pod.node), pod);
   }
@@ -161,7 +197,11 @@ void Cluster::unindex(const Pod& pod) {
     return;
   }
   NodeInfo& info = *node_infos_by_name_.at(pod.node);
-  if (std::erase(info.expendable_pods, &pod) == 0) remove_resident(info, pod);
+  if (std::erase(info.expendable_pods, &pod) > 0) {
+    count_expendable(info, pod, -1);
+  } else {
+    remove_resident(info, pod);
+  }
   drop_if_unused(pod.node);
 }
 
@@ -179,12 +219,20 @@ void Cluster::remove_resident(NodeInfo& info, const Pod& pod) {
 void Cluster::count_resident(NodeInfo& info, const Pod& pod, int change) {
   info.used.add(pod.shape->requests, change);
   if (info.present) topology_.count_pod(pod, info, change);
-  for (const ClaimUse& claim : pod.shape->claims) {
-    const ObjectKey key{pod.shape->ns, claim.name};
-    int& users = claim_users_[key];
-    users += change;
-    if (users == 0) claim_users_.erase(key);
-  }
+  count_claims(claim_users_, *pod.shape, change);
+}
+
+void Cluster::count_expendable(const NodeInfo& info, const Pod& pod, int change) {
+  if (info.present) topology_.count_pod(pod, info, change);
+  count_claims(expendable_claim_users_, *pod.shape, change);
+}
+
+bool Cluster::has_budget(const Pod& pod) const {
+  bool found = false;
+  budgets.for_namespace(pod.shape->ns, [&](const Symbol& /*name*/, const DisruptionBudget& budget) {
+    found = found || matches(budget.selector, pod.shape->labels);
+  });
+  return found;
 }
 
 void Cluster::set_present(NodeInfo& info, bool present) {
@@ -193,6 +241,7 @@ void Cluster::set_present(NodeInfo& info, bool present) {
   const int change = present ? 1 : -1;
   topology_.count_node(info, change);
   for (const Pod* pod : info.pods) topology_.count_pod(*pod, info, change);
+  for (const Pod* pod : info.expendable_pods) topology_.count_pod(*pod, info, change);
 }
 
 void Cluster::drop_if_unused(const Symbol& node) {

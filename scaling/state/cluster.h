@@ -8,23 +8,21 @@
 #include <set>
 
 #include "scaling/state/shape_pool.h"
+#include "scaling/state/storage_tables.h"
 #include "scaling/state/topology.h"
 
 namespace plimsoll {
-
-struct Storage {
-  Table<VolumeClaim> claims;
-  Table<Volume> volumes;
-  Table<StorageClass> classes;
-  Table<StorageDriver> drivers;
-  Table<StorageCapacity> capacities;
-};
 
 struct Workloads {
   Table<Workload> replica_sets;
   Table<Workload> replication_controllers;
   Table<Workload> stateful_sets;
   Table<Workload> jobs;
+
+  // Null for other kinds.
+  const Table<Workload>* table_of(OwnerKind kind) const;
+  // Null unless the pod's controller is of one of these kinds, and exists.
+  const Workload* controller_of(const PodShape& shape) const;
 };
 
 // Which pods matter.
@@ -82,10 +80,14 @@ class Cluster {
 
   // Null if the DaemonSet has no pod.
   const Pod* newest_daemon_pod(const ObjectKey& daemon_set) const;
-  bool is_claim_in_use(const ObjectKey& claim) const { return claim_users_.contains(claim); }
-  bool is_expendable(const PodShape& shape) const {
-    return shape.priority && *shape.priority < filter_.expendable_cutoff;
+  // By a pod that would not give way to this one.
+  bool is_claim_in_use(const Symbol& claim, const PodShape& against) const {
+    const ObjectKey key{against.ns, claim};
+    return claim_users_.contains(key) || (!against.may_preempt && expendable_claim_users_.contains(key));
   }
+  // Whether the affinity or the spread of any pod reads this label of other pods.
+  bool is_pod_label_read(const Symbol& key) const { return shapes_.is_label_read(key); }
+  bool is_expendable(const PodShape& shape) const { return topology_.is_expendable(shape); }
   size_t shape_count() const { return shapes_.size(); }
 
  private:
@@ -106,6 +108,8 @@ class Cluster {
   void add_resident(NodeInfo& info, const Pod& pod);
   void remove_resident(NodeInfo& info, const Pod& pod);
   void count_resident(NodeInfo& info, const Pod& pod, int change);
+  void count_expendable(const NodeInfo& info, const Pod& pod, int change);
+  bool has_budget(const Pod& pod) const;
   void set_present(NodeInfo& info, bool present);
   void drop_if_unused(const Symbol& node);
 
@@ -116,11 +120,12 @@ class Cluster {
   absl::flat_hash_map<Symbol, NodeInfo*> node_infos_by_name_;  // The map compares texts, which is slow for every pod.
   Table<Labels> namespaces_;
   Table<Attachment> attachments_;
-  Topology topology_{namespaces_};
+  Topology topology_{namespaces_, filter_.expendable_cutoff};
   Pods waiting_;
   uint64_t waiting_arrivals_ = 0;
   std::map<ObjectKey, Pods> daemon_pods_;
   std::map<ObjectKey, int> claim_users_;
+  std::map<ObjectKey, int> expendable_claim_users_;
 };
 
 }  // namespace plimsoll

@@ -2,6 +2,8 @@
 #pragma once
 
 #include <algorithm>
+#include <set>
+
 #include "scaling/model/pod.h"
 
 namespace plimsoll {
@@ -12,11 +14,27 @@ struct NodeInfo {
   bool present = false;
   bool simulated = false;
   std::vector<const Pod*> pods;
-  // These would give way to any other pod, so they take no room.
+  // These give way to any pod that may preempt, so they are not in `used`.
   std::vector<const Pod*> expendable_pods;
   Resources used;
   AttachLimits attach_limits;
   std::vector<const Attachment*> attachments;
+  // Of a simulated node: the name of the template that it is a copy of, and the real nodes of its group, if known.
+  Symbol copy_of;
+  std::shared_ptr<const std::set<Symbol>> peers;
+
+  bool holds_expendable_against(const PodShape& shape) const { return !shape.may_preempt && !expendable_pods.empty(); }
+  // Whether the test holds for one of the pods that would not give way to this one.
+  bool any_pod_against(const PodShape& shape, const auto& test) const {
+    return std::ranges::any_of(pods, test) || (!shape.may_preempt && std::ranges::any_of(expendable_pods, test));
+  }
+  // What those pods request.
+  Resources used_against(const PodShape& shape) const {
+    Resources total = used;
+    if (shape.may_preempt) return total;
+    for (const Pod* pod : expendable_pods) total += pod->shape->requests;
+    return total;
+  }
 
   bool runs_workload() const {
     return std::ranges::any_of(pods, [](const Pod* pod) { return !pod->shape->belongs_to_node(); });

@@ -1,5 +1,6 @@
 #include "scaling/state/shape_pool.h"
 
+#include <absl/container/flat_hash_map.h>
 #include <absl/container/flat_hash_set.h>
 
 namespace plimsoll {
@@ -36,10 +37,30 @@ struct ShapePool::Index {
     bool operator()(const PodShape* a, const PodShape* b) const { return a == b || *a == *b; }
   };
 
+  void count_readers(const PodShape& shape, int change) {
+    const auto count_key = [&](const Symbol& key) {
+      int& readers = label_readers[key];
+      readers += change;
+      if (readers == 0) label_readers.erase(key);
+    };
+    const auto count = [&](const std::optional<Selector>& selector, const std::vector<OwnLabelKey>& own_keys) {
+      if (!selector) return;
+      for (const Requirement& requirement : selector->requirements) count_key(requirement.key);
+      for (const OwnLabelKey& own : own_keys) count_key(own.key);
+    };
+    for (const AffinityTerm& term : shape.affinity) count(term.pods.labels, term.own_keys);
+    for (const AffinityTerm& term : shape.anti_affinity) count(term.pods.labels, term.own_keys);
+    for (const SpreadConstraint& spread : shape.spread) count(spread.selector, spread.own_keys);
+  }
+
   absl::flat_hash_set<const PodShape*, Hash, Equal> shapes;
+  absl::flat_hash_map<Symbol, int> label_readers;
 };
 
-ShapePool::Entry::~Entry() { index->shapes.erase(this); }
+ShapePool::Entry::~Entry() {
+  index->shapes.erase(this);
+  index->count_readers(*this, -1);
+}
 
 ShapePool::ShapePool() : index_(std::make_shared<Index>()) {}
 
@@ -49,9 +70,12 @@ SharedShape ShapePool::share(const PodShape& shape) {
   }
   auto entry = std::make_shared<Entry>(shape, index_);
   index_->shapes.insert(entry.get());
+  index_->count_readers(shape, 1);
   return entry;
 }
 
 size_t ShapePool::size() const { return index_->shapes.size(); }
+
+bool ShapePool::is_label_read(const Symbol& key) const { return index_->label_readers.contains(key); }
 
 }  // namespace plimsoll

@@ -13,6 +13,8 @@ class ShapePool {
 
   SharedShape share(const PodShape& shape);
   size_t size() const;
+  // Whether some shape selects other pods by this label.
+  bool is_label_read(const Symbol& key) const;
 
  private:
   struct Entry;

@@ -17,8 +17,12 @@ const NodeInfo& Simulation::add_copy(const NodeInfo& prototype) {
   // The space keeps the name apart from that of any real node.
   if (added_names_.size() == added_.size()) added_names_.emplace_back(fmt::format("new node {}", added_.size() + 1));
   const Symbol& name = added_names_[added_.size()];
-  NodeInfo& info = added_.emplace_back(
-      NodeInfo{.node = prototype.node, .simulated = true, .attach_limits = prototype.attach_limits});
+  NodeInfo& info = added_.emplace_back(NodeInfo{.node = prototype.node,
+                                                .simulated = true,
+                                                .expendable_pods = prototype.expendable_pods,
+                                                .attach_limits = prototype.attach_limits,
+                                                .copy_of = prototype.node.name,
+                                                .peers = prototype.peers});
   info.node.name = name;
   info.node.labels.set(kHostnameLabel, name);
   cluster_.set_present(log(Kind::Added, info), true);
@@ -47,6 +51,22 @@ const VolumeClaim* Simulation::reserved_for(const Volume& volume) const {
   return found != reserved_.end() ? found->second : nullptr;
 }
 
+void Simulation::provision(const VolumeClaim& claim, const NodeInfo& info) {
+  provisioned_[&log(Kind::Provisioned, info)].push_back(&claim);
+}
+
+std::span<const VolumeClaim* const> Simulation::provisioned_on(const NodeInfo& info) const {
+  const auto found = provisioned_.find(&info);
+  if (found == provisioned_.end()) return {};
+  return found->second;
+}
+
+std::vector<StorageIndex::Offer> Simulation::capacity_of(const Symbol& storage_class, const NodeInfo& info) {
+  std::vector<StorageIndex::Offer> offers = storage_index_.offers(storage_class, info);
+  const auto awaited = offers.empty() ? awaiting_capacity_.find(&info) : awaiting_capacity_.end();
+  return awaited != awaiting_capacity_.end() ? storage_index_.offers(storage_class, *awaited->second) : offers;
+}
+
 void Simulation::rewind(Mark mark) {
   for (; log_.size() > mark; log_.pop_back()) undo(log_.back());
 }
@@ -69,6 +89,9 @@ void Simulation::undo(const Step& step) {
       break;
     case Kind::Reserved:
       reserved_.erase(step.volume);
+      break;
+    case Kind::Provisioned:
+      provisioned_.at(step.node_info).pop_back();
       break;
   }
 }

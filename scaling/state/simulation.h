@@ -4,8 +4,10 @@
 #pragma once
 
 #include <deque>
+#include <span>
 
 #include "scaling/state/cluster.h"
+#include "scaling/state/storage_index.h"
 
 namespace plimsoll {
 
@@ -20,6 +22,7 @@ class Simulation {
 
   const Cluster& cluster() const { return cluster_; }
   Topology& topology() { return cluster_.topology_; }
+  StorageIndex& storage_index() { return storage_index_; }
 
   // A copy of the node and its pods, under a name and a hostname label of its own.
   const NodeInfo& add_copy(const NodeInfo& prototype);
@@ -30,12 +33,20 @@ class Simulation {
   // Promises a free volume to a claim.
   void reserve(const Volume& volume, const VolumeClaim& claim);
   const VolumeClaim* reserved_for(const Volume& volume) const;
+  // Notes that a volume will be made for a claim, out of the node's own storage.
+  void provision(const VolumeClaim& claim, const NodeInfo& info);
+  std::span<const VolumeClaim* const> provisioned_on(const NodeInfo& info) const;
+
+  // A driver publishes a node's capacity some time after the node has joined. Until then its template's stands in.
+  void expect_capacity(const NodeInfo& info, const NodeInfo& prototype) { awaiting_capacity_[&info] = &prototype; }
+  void expect_no_capacity() { awaiting_capacity_.clear(); }
+  std::vector<StorageIndex::Offer> capacity_of(const Symbol& storage_class, const NodeInfo& info);
 
   Mark mark() const { return log_.size(); }
   void rewind(Mark mark);
 
  private:
-  enum class Kind { Added, Replaced, Placed, Unplaced, Reserved };
+  enum class Kind { Added, Replaced, Placed, Unplaced, Reserved, Provisioned };
   struct Step {
     Kind kind;
     NodeInfo* node_info = nullptr;
@@ -53,6 +64,9 @@ class Simulation {
   std::vector<Symbol> added_names_;
   std::vector<Node> replaced_;
   absl::flat_hash_map<const Volume*, const VolumeClaim*> reserved_;
+  absl::flat_hash_map<const NodeInfo*, std::vector<const VolumeClaim*>> provisioned_;
+  absl::flat_hash_map<const NodeInfo*, const NodeInfo*> awaiting_capacity_;
+  StorageIndex storage_index_{cluster_};
 };
 
 }  // namespace plimsoll

@@ -32,6 +32,7 @@ bool Topology::selects(const PodQuery& query, const PodShape& shape) const {
 }
 
 bool Topology::counts(const TallyKey& key, const PodShape& shape) const {
+  if (!key.counts_expendable && is_expendable(shape)) return false;
   return std::ranges::all_of(key.all_of, [&](const PodQuery& query) { return selects(query, shape); });
 }
 
@@ -70,8 +71,9 @@ const DomainCounts& Topology::nodes(const NodeScope& scope) {
 std::vector<Topology::Repulsion> Topology::repelling(const PodShape& shape) const {
   std::vector<Repulsion> found;
   repellers_by_label_.for_candidates(shape.labels, [&](const Repellers::iterator& repeller) {
-    if (selects(repeller->first.pods, shape))
-      found.push_back({&repeller->first.topology_key, &repeller->second.owners});
+    if (!selects(repeller->first.pods, shape)) return;
+    found.push_back({&repeller->first.topology_key, &repeller->second.owners});
+    if (!shape.may_preempt) found.push_back({&repeller->first.topology_key, &repeller->second.expendable_owners});
   });
   // The first that objects is named, and that should not depend on the order of past events.
   std::ranges::sort(found, {}, [](const Repulsion& repulsion) { return repulsion.topology_key->view(); });
@@ -103,7 +105,8 @@ void Topology::count_pod(const Pod& pod, const NodeInfo& info, int change) {
   }
   for (const Repellers::iterator& repeller : entry.repellers) {
     const Symbol* domain = info.node.labels.find(repeller->first.topology_key);
-    if (domain != nullptr) repeller->second.owners.adjust(*domain, change);
+    DomainCounts& owners = is_expendable(*pod.shape) ? repeller->second.expendable_owners : repeller->second.owners;
+    if (domain != nullptr) owners.adjust(*domain, change);
   }
 }
 

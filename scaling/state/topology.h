@@ -49,13 +49,17 @@ struct TallyKey {
   NodeScope scope;
   std::vector<PodQuery> all_of;
   bool counts_terminating = true;
+  bool counts_expendable = false;  // For a pod that may not preempt them.
 
   auto operator<=>(const TallyKey&) const = default;
 };
 
 class Topology {
  public:
-  explicit Topology(const Table<Labels>& namespaces) : namespaces_(namespaces) {}
+  Topology(const Table<Labels>& namespaces, int expendable_cutoff)
+      : namespaces_(namespaces), expendable_cutoff_(expendable_cutoff) {}
+
+  bool is_expendable(const PodShape& shape) const { return shape.priority && *shape.priority < expendable_cutoff_; }
 
   // The references last until the next tidy() or forget_tallies().
   const DomainCounts& pods(const TallyKey& key);
@@ -90,6 +94,7 @@ class Topology {
   };
   struct Repeller {
     DomainCounts owners;
+    DomainCounts expendable_owners;
     int shapes = 0;
     const Requirement* filed_under = nullptr;
   };
@@ -113,6 +118,7 @@ class Topology {
   void drop_tallies_unused_since(uint64_t age);
 
   const Table<Labels>& namespaces_;
+  int expendable_cutoff_;
   absl::node_hash_map<const PodShape*, Placed> placed_;  // Not flat, since emptied_ points into it.
   std::vector<Placed*> emptied_;
   absl::flat_hash_set<const NodeInfo*> node_infos_;
