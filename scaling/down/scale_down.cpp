@@ -154,13 +154,18 @@ class ScaleDownPlanner {
     const auto is_stuck = [&](const Candidate* candidate) {
       return first.staying.contains(candidate) && !first.receiving.contains(candidate);
     };
+    const auto is_free = [&](const Candidate* candidate) {
+      return !pacing_.is_held_back(*candidate, pass_.inputs.now);
+    };
+    const auto going = [&](const Trial& trial) {
+      return std::ranges::count_if(
+          order, [&](const Candidate* each) { return is_free(each) && !trial.staying.contains(each); });
+    };
     Order stuck_last = order;
-    std::ranges::stable_partition(stuck_last, [&](const Candidate* candidate) {
-      return !is_stuck(candidate) && !pacing_.is_held_back(*candidate, pass_.inputs.now);
-    });
+    std::ranges::stable_partition(stuck_last, [&](const Candidate* each) { return is_free(each) && !is_stuck(each); });
     if (stuck_last == order) return;
     Trial second = drain_in(stuck_last, departing);
-    if (second.staying.size() >= first.staying.size() || second.called_off.size() > first.called_off.size()) return;
+    if (going(second) <= going(first) || second.called_off.size() > first.called_off.size()) return;
     for (const Candidate* candidate : order) {
       if (is_stuck(candidate) && second.receiving.contains(candidate))
         second.staying.at(candidate) = first.staying.at(candidate);

@@ -36,14 +36,12 @@ int64_t add_bytes(int64_t a, int64_t b) { return a > 0 && b > INT64_MAX - a ? IN
 }  // namespace
 
 const std::vector<const Volume*>& StorageIndex::free_volumes(const Symbol& storage_class) {
-  if (!free_volumes_) {
-    free_volumes_.emplace();
+  if (free_volumes_.empty()) {
     for (const auto& [key, volume] : cluster_.storage.volumes) {
-      if (volume.available && volume.claim.name.empty())
-        (*free_volumes_)[volume.terms.storage_class].push_back(&volume);
+      if (volume.available && volume.claim.name.empty()) free_volumes_[volume.terms.storage_class].push_back(&volume);
     }
   }
-  return (*free_volumes_)[storage_class];
+  return free_volumes_[storage_class];
 }
 
 std::vector<StorageIndex::Offer> StorageIndex::offers(const Symbol& storage_class, const NodeInfo& info) {

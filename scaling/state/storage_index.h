@@ -46,7 +46,7 @@ class StorageIndex {
   static std::optional<Offer> estimate_from_peers(const OfClass& entry, const NodeInfo& info);
 
   const Cluster& cluster_;
-  std::optional<absl::flat_hash_map<Symbol, std::vector<const Volume*>>> free_volumes_;
+  absl::flat_hash_map<Symbol, std::vector<const Volume*>> free_volumes_;  // Of all classes, once one is asked for.
   std::map<Symbol, OfClass> classes_;
   absl::flat_hash_map<Labels::Entry, const NodeInfo*> nodes_by_label_;  // Null where several have the label.
   absl::flat_hash_set<Symbol> indexed_keys_;
