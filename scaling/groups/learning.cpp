@@ -42,10 +42,11 @@ void observe(NodeSample& sample, const NodeInfo& info, const Cluster& cluster) {
     const PodShape& shape = *pod->shape;
     if (!shape.belongs_to_node() || pod->terminating()) continue;
     const ObjectKey owner{shape.ns, shape.controller.name};
-    if (const DaemonSet* daemon_set = cluster.daemon_sets.find(owner); daemon_set != nullptr && shape.is_daemon) {
+    if (shape.controller.known_kind() != OwnerKind::DaemonSet) {
+      // It may be there only for a label that the next node will lack.
+      if (shape.nodes.selector.matches(sample.labels)) sample.other_load += shape.requests;
+    } else if (const DaemonSet* daemon_set = cluster.daemon_sets.find(owner)) {
       sample.daemons[owner] = {daemon_set->generation, shape.requests};
-    } else if (shape.controller.kind.view() != "DaemonSet" || shape.controller.api_version.view() != "apps/v1") {
-      sample.other_load += shape.requests;
     }
   }
 }
@@ -137,8 +138,9 @@ class Learner {
   NodeSample from_nodes(Witnesses witnesses) const {
     NodeSample sample = record_.sample.value_or(NodeSample{.attach_limits = hints_.attach_limits});
     const NodeInfo& info = *witnesses.machines.front()->node_info;
-    observe(sample, info, cluster_);
     choose_traits(sample, group_, witnesses, taints_);
+    add_stated_traits(sample, hints_, taints_);
+    observe(sample, info, cluster_);
     sample.provisional = !witnesses.are_sound;
     group_.basis.node = "node " + info.node.name.str();
     return sample;

@@ -23,6 +23,25 @@ Resources daemon_requests(const ObjectKey& key, const DaemonSet& daemon_set, con
   return requests;
 }
 
+// Other controllers' objects are not read, and their pods have lost their affinity to a pin. So one counts on a node
+// that has yet to be seen only if the rest of what it asks explains every node that it is not on.
+Resources guess_other_load(const Node& node, const Cluster& cluster) {
+  Resources load;
+  for (const auto& [owner, pods] : cluster.other_daemon_pods()) {
+    const PodShape& shape = *(*pods.rbegin())->shape;
+    const auto admits = [&](const Node& each) {
+      return shape.nodes.selector.matches(each.labels) && first_untolerated(each.taints, shape.tolerations) == nullptr;
+    };
+    const auto is_due = [&](const auto& entry) {
+      return entry.second.present && entry.second.node.ready && admits(entry.second.node);
+    };
+    if (admits(node) && !cluster.is_expendable(shape) &&
+        std::ssize(pods) >= std::ranges::count_if(cluster.node_infos(), is_due))
+      load += shape.requests;
+  }
+  return load;
+}
+
 bool looks_like_topology(const Symbol& key) {
   const std::string name = to_lower(key.view());
   return std::ranges::any_of(std::array{"zone", "topology", "csi"},
@@ -42,8 +61,9 @@ void add_keys_named_zone(const NodeTerms& terms, absl::flat_hash_set<Symbol>& ke
 }  // namespace
 
 NodeTemplate::NodeTemplate(const GroupId& group, const NodeSample& sample, const Cluster& cluster,
-                           std::span<const Symbol> zone_aliases) {
+                           std::span<const Symbol> zone_aliases, std::shared_ptr<const std::set<Symbol>> peers) {
   node_info_.simulated = true;
+  node_info_.peers = std::move(peers);
   node_info_.attach_limits = sample.attach_limits;
   node_info_.node = {.name = fmt::format("new node of {}", group),
                      .labels = sample.labels,
@@ -55,11 +75,13 @@ NodeTemplate::NodeTemplate(const GroupId& group, const NodeSample& sample, const
   node_info_.node.labels.set(kHostnameLabel, node_info_.node.name);
   add_zone_aliases(node_info_.node.labels, zone_aliases);
 
-  if (sample.other_load != Resources()) add_pod({.requests = sample.other_load, .is_mirror = true});
+  Resources other_load = sample.other_load;
+  if (sample.provisional) other_load.raise_to(guess_other_load(node_info_.node, cluster));
+  if (other_load != Resources()) add_pod({.requests = other_load, .is_mirror = true});
   std::vector<PodShape> daemons;
   for (const auto& [key, daemon_set] : cluster.daemon_sets) {
     const Pod* real = cluster.newest_daemon_pod(key);
-    if (!daemon_set.runs_on(node_info_.node) || (real != nullptr && cluster.is_expendable(*real->shape))) continue;
+    if (!daemon_set.runs_on(node_info_.node)) continue;
     PodShape& shape = daemons.emplace_back(daemon_set.pod);
     shape.requests = daemon_requests(key, daemon_set, sample, cluster);
     if (real != nullptr) shape.priority = real->shape->priority;
@@ -69,7 +91,9 @@ NodeTemplate::NodeTemplate(const GroupId& group, const NodeSample& sample, const
     return std::pair(shape.priority.value_or(0), sample.daemons.contains({shape.ns, shape.controller.name}));
   });
   for (PodShape& shape : daemons) {
-    if (!check_resources(shape, node_info_) && !check_ports(shape, node_info_)) add_pod(std::move(shape));
+    const bool is_expendable = cluster.is_expendable(shape);
+    if (!check_resources(shape, node_info_) && !check_ports(shape, node_info_))
+      add_pod(std::move(shape), is_expendable);
   }
 }
 
@@ -81,9 +105,10 @@ absl::InlinedVector<const NodeTemplate*, 6> NodeVariants::for_node(int earlier) 
   return variants;
 }
 
-void NodeTemplate::add_pod(PodShape shape) {
-  node_info_.used += shape.requests;
-  node_info_.pods.push_back(&pods_.emplace_back(Pod{.shape = std::make_shared<PodShape>(std::move(shape))}));
+void NodeTemplate::add_pod(PodShape shape, bool is_expendable) {
+  if (!is_expendable) node_info_.used += shape.requests;
+  const Pod& pod = pods_.emplace_back(Pod{.shape = std::make_shared<PodShape>(std::move(shape))});
+  (is_expendable ? node_info_.expendable_pods : node_info_.pods).push_back(&pod);
 }
 
 std::vector<Symbol> find_zone_aliases(const Cluster& cluster) {

@@ -13,7 +13,7 @@ namespace plimsoll {
 class NodeTemplate {
  public:
   NodeTemplate(const GroupId& group, const NodeSample& sample, const Cluster& cluster,
-               std::span<const Symbol> zone_aliases);
+               std::span<const Symbol> zone_aliases, std::shared_ptr<const std::set<Symbol>> peers);
   NodeTemplate(const NodeTemplate&) = delete;
   NodeTemplate& operator=(const NodeTemplate&) = delete;
 
@@ -21,7 +21,7 @@ class NodeTemplate {
   const Node& node() const { return node_info_.node; }
 
  private:
-  void add_pod(PodShape shape);
+  void add_pod(PodShape shape, bool is_expendable = false);
 
   std::deque<Pod> pods_;
   NodeInfo node_info_;

@@ -104,6 +104,8 @@ class TraitChooser {
     const bool on_all = tally.holders == std::ssize(witnesses_.machines);
     if (history_.birth && history_.birth->labels.has(key)) {
       if (on_all && tally.by_hand == 0 && tally.values.size() == 1) accept_label(key, tally.any_value);
+      if (tally.holders > 1 && std::ssize(tally.values) == tally.holders && !describes_machine(key))
+        promise(key, kVaryingValue);
     } else if (!on_all) {
       history_.partial_labels[key] = tally.holders;
       leave_out(key, tally.any_value, tally.by_hand == tally.holders ? Why::SetByHand : Why::OnlySomeNodes);
@@ -130,11 +132,15 @@ class TraitChooser {
     if (before == nullptr && earlier_ != nullptr) before = &earlier_->labels;
     const Symbol* old = before != nullptr ? before->find(key) : nullptr;
     const bool is_news = before != nullptr && (old == nullptr || (*old != value && *old != kVaryingValue));
-    if (is_news && !describes_machine(key)) {
+    if (is_news && !describes_machine(key) && (old == nullptr || value != kVaryingValue)) {
       keep_earlier_value(key);
-      if (value != kVaryingValue || old == nullptr) sample_.doubtful_labels.set(key, value);
+      sample_.doubtful_labels.set(key, value);
       return;
     }
+    promise(key, value);
+  }
+
+  void promise(const Symbol& key, const Symbol& value) {
     sample_.labels.set(key, value);
     if (value == kVaryingValue) leave_out(key, value, Why::Varies);
   }

@@ -31,6 +31,15 @@ void expect_driver_labels(Simulation& simulation, const NodeInfo& info, const Gr
   simulation.replace_node(info, std::move(node));
 }
 
+// A driver publishes a node's storage capacity just as late.
+void expect_capacity(Simulation& simulation, const InstanceState& machine, const GroupState& group,
+                     Deadline& deadline) {
+  const NodeInfo& info = *machine.node_info;
+  if (simulation.cluster().storage.capacities.empty() || !group.node_template) return;
+  if (machine.phase == InstancePhase::Starting || !deadline.passed(info.node.created + kDriverLabelGrace))
+    simulation.expect_capacity(info, group.node_template->node_info());
+}
+
 // An evicted pod would hold back its own replacement, by anti-affinity or an exclusive volume, only until it has
 // stopped.
 void drop_evicted_pods(Simulation& simulation, const NodeInfo& info) {
@@ -75,6 +84,7 @@ UpcomingNodes simulate_upcoming_nodes(Simulation& simulation, const GroupStates&
     for (const InstanceState& machine : group.machines) {
       if (machine.node_info == nullptr) continue;
       drop_evicted_pods(simulation, *machine.node_info);
+      expect_capacity(simulation, machine, group, deadline);
       if (machine.phase == InstancePhase::Leaving || machine.phase == InstancePhase::Failed) {
         not_existing.insert(machine.node_info);
       } else if (machine.phase == InstancePhase::Starting && group.node_template && !machine.node_info->node.cordoned) {

@@ -36,6 +36,14 @@ std::vector<Symbol> likely_zones(const GroupState& group) {
   return zones;
 }
 
+std::shared_ptr<const std::set<Symbol>> current_nodes(const GroupState& group) {
+  auto names = std::make_shared<std::set<Symbol>>();
+  for (const InstanceState& machine : group.machines) {
+    if (machine.node_info != nullptr && is_current(machine, *group.record)) names->insert(machine.node_info->node.name);
+  }
+  return names;
+}
+
 NodeSample in_zone(NodeSample sample, const Symbol& zone, std::span<const Symbol> aliases) {
   for (const Symbol& key : aliases) sample.labels.erase(key);
   if (sample.labels.has(kBetaZoneLabel)) sample.labels.set(kBetaZoneLabel, zone);
@@ -57,9 +65,10 @@ std::optional<NodeSample> at_best(NodeSample sample, std::span<const Symbol> ali
 void make_templates(GroupState& group, NodeSample sample, const Cluster& cluster,
                     std::span<const Symbol> zone_aliases) {
   group.basis.zones = likely_zones(group);
+  const auto peers = cluster.storage.capacities.empty() ? nullptr : current_nodes(group);
   const auto in_each_zone = [&](const NodeSample& each) {
     const auto make = [&](const NodeSample& from) {
-      return std::make_shared<const NodeTemplate>(group.id(), from, cluster, zone_aliases);
+      return std::make_shared<const NodeTemplate>(group.id(), from, cluster, zone_aliases, peers);
     };
     NodeVariants::Templates templates;
     for (const Symbol& zone : group.basis.zones) templates.push_back(make(in_zone(each, zone, zone_aliases)));

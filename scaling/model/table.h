@@ -43,6 +43,7 @@ class Table {
       visit(row->first.name, row->second);
   }
 
+  bool empty() const { return rows_.empty(); }
   auto begin() const { return rows_.begin(); }
   auto end() const { return rows_.end(); }
 

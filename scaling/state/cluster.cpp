@@ -5,12 +5,6 @@
 namespace plimsoll {
 namespace {
 
-std::optional<ObjectKey> daemon_set_of(const Pod& pod) {
-  const PodShape& shape = *pod.shape;
-  if (!shape.is_daemon || shape.controller.known_kind() != OwnerKind::DaemonSet) return std::nullopt;
-  return ObjectKey{shape.ns, shape.controller.name};
-}
-
 bool needs_node(const Pod& pod, const PodFilter& filter) {
   static const Symbol kDefaultScheduler = "default-scheduler";
   const Symbol& scheduler = pod.shape->scheduler.empty() ? kDefaultScheduler : pod.shape->scheduler;
@@ -172,9 +166,16 @@ NodeInfo& Cluster::node_info_entry(const Symbol& name) {
   return *info;
 }
 
+std::map<ObjectKey, Cluster::Pods>* Cluster::daemon_index_of(const PodShape& shape) {
+  if (!shape.is_daemon) return nullptr;
+  const OwnerKind kind = shape.controller.known_kind();
+  if (kind == OwnerKind::None || kind == OwnerKind::Node) return nullptr;
+  return kind == OwnerKind::DaemonSet ? &daemon_pods_ : &other_daemon_pods_;
+}
+
 void Cluster::index(const Pod& pod) {
   const bool expendable = is_expendable(*pod.shape);
-  if (const auto owner = daemon_set_of(pod)) daemon_pods_[*owner].insert(&pod);
+  if (auto* daemons = daemon_index_of(*pod.shape)) (*daemons)[{pod.shape->ns, pod.shape->controller.name}].insert(&pod);
   if (pod.node.empty()) {
     if (!expendable && !pod.terminating() && (pod.unschedulable || !pod.nominated_node.empty())) waiting_.insert(&pod);
   } else if (expendable) {
@@ -187,10 +188,11 @@ void Cluster::index(const Pod& pod) {
 }
 
 void Cluster::unindex(const Pod& pod) {
-  if (const auto owner = daemon_set_of(pod)) {
-    Pods& siblings = daemon_pods_.at(*owner);
+  if (auto* daemons = daemon_index_of(*pod.shape)) {
+    const ObjectKey owner{pod.shape->ns, pod.shape->controller.name};
+    Pods& siblings = daemons->at(owner);
     siblings.erase(&pod);
-    if (siblings.empty()) daemon_pods_.erase(*owner);
+    if (siblings.empty()) daemons->erase(owner);
   }
   if (pod.node.empty()) {
     waiting_.erase(&pod);

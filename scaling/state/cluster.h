@@ -80,6 +80,8 @@ class Cluster {
 
   // Null if the DaemonSet has no pod.
   const Pod* newest_daemon_pod(const ObjectKey& daemon_set) const;
+  // The per-node pods of other controllers, by controller.
+  const std::map<ObjectKey, Pods>& other_daemon_pods() const { return other_daemon_pods_; }
   // By a pod that would not give way to this one.
   bool is_claim_in_use(const Symbol& claim, const PodShape& against) const {
     const ObjectKey key{against.ns, claim};
@@ -103,6 +105,8 @@ class Cluster {
   };
 
   NodeInfo& node_info_entry(const Symbol& name);
+  // Null unless the pod is one of a controller's per-node pods.
+  std::map<ObjectKey, Pods>* daemon_index_of(const PodShape& shape);
   void index(const Pod& pod);
   void unindex(const Pod& pod);
   void add_resident(NodeInfo& info, const Pod& pod);
@@ -124,6 +128,7 @@ class Cluster {
   Pods waiting_;
   uint64_t waiting_arrivals_ = 0;
   std::map<ObjectKey, Pods> daemon_pods_;
+  std::map<ObjectKey, Pods> other_daemon_pods_;
   std::map<ObjectKey, int> claim_users_;
   std::map<ObjectKey, int> expendable_claim_users_;
 };

@@ -374,6 +374,28 @@ TEST_CASE("a pod that never lands costs two machines, however many groups promis
   CHECK(bought == 2);
 }
 
+TEST_CASE("another controller's per-node pod counts on a new node if it would run there") {
+  const struct {
+    const char* group;
+    bool is_on_every_node;
+    const char* growth;
+  } cases[] = {{"old", false, "old+2"}, {"empty", true, "empty+2"}, {"empty", false, "empty+1"}};
+  for (const auto& c : cases) {
+    Nursery scene;
+    scene.add_group("old", 4).hints.labels = {{"pool", "old"}};
+    scene.add_group("empty", 4).hints.labels = {{"pool", "empty"}};
+    PodShape agent = shape_of("agent", 1000);
+    agent.controller = {"apps.kruise.io/v1alpha1", "DaemonSet", "agent"};
+    agent.is_daemon = true;
+    scene.add_pods(1, agent, scene.add_full_node("old"));
+    if (!c.is_on_every_node) scene.cluster.put_node({.name = "other", .ready = true});
+    PodShape shape = shape_of("app", 2000);
+    shape.nodes.selector = selects("pool", c.group);
+    scene.add_pods(2, shape);
+    CHECK(scene.grow() == c.growth);
+  }
+}
+
 TEST_CASE("a virtual kubelet's node counts towards no limit") {
   Nursery scene;
   scene.limits.max_nodes = 1;
