@@ -33,11 +33,15 @@ class ExpanderChain {
   ExpanderChain(std::span<const Expander> chain, const Priorities& priorities, uint64_t seed)
       : chain_(chain), priorities_(priorities), random_(seed) {}
 
+  // The same priorities, under another chain.
+  ExpanderChain with(std::span<const Expander> chain) const { return {chain, priorities_, 0}; }
+
   // There must be at least one option. Ties go to the most pods, then the fewest nodes, then the first group.
   const Option& choose(std::span<const Option> options);
 
   // Whether price decides before any expander but priority, so that groups may be mixed freely.
   bool wants_cheapest_mix() const;
+  bool is_random() const { return chain_.back() == Expander::Random; }
   // Groups of a lower rank are used first. All rank alike unless the chain begins with priority.
   std::pair<bool, double> leading_rank(const GroupState& group) const;
 

@@ -1,130 +1,222 @@
 #include "scaling/up/free_room.h"
 
 #include <algorithm>
-#include <ranges>
+#include <array>
 
-#include "scaling/up/packing.h"
+#include "scaling/up/buying.h"
+#include "scaling/up/refill.h"
 
 namespace plimsoll {
 namespace {
 
-// Ways to put pods on the nodes that are on their way.
-class UpcomingRoom {
+constexpr size_t kMaxFirstGroups = 8;
+
+// The pods that a packing leaves, without those that no node of any group could take.
+struct Leftover {
+  // By priority: those that no new node would take, and those for which a limit may leave none.
+  std::map<int, std::pair<size_t, size_t>, std::greater<>> at_risk;
+  size_t pods = 0;
+  Shortfall shortfall;
+
+  bool would_buy = false;
+  bool is_worth_repacking = false;
+  bool all_in_waves = true;
+  Time newest;  // When the last of them was created.
+
+  bool is_better_than(const Leftover& other) const {
+    return std::tie(at_risk, pods, shortfall) < std::tie(other.at_risk, other.pods, other.shortfall);
+  }
+};
+
+class FreeRoomSearch {
  public:
-  UpcomingRoom(Placer& placer, const UpcomingNodes& nodes, const PodRecords& pods,
-               std::span<const Resize* const> resizing)
-      : placer_(placer), groups_(nodes.groups) {
-    std::ranges::stable_sort(groups_, {}, [](const UpcomingNodes::OfGroup& upcoming) {
-      const GroupState& group = *upcoming.group;
-      return std::pair(group.last_grown(), group.resize != nullptr ? group.resize->rank : group.record->purchase_rank);
-    });
-    std::map<std::string_view, std::pair<GroupId, int>> unanswered;
-    for (const Resize* resize : resizing) {
-      for (size_t i = 0; i < resize->pods.size(); ++i)
-        unanswered[resize->pods[i].uid] = {resize->group, resize->slots[i]};
-    }
-    for (PodBatch* batch : placer.open_batches()) {
-      for (const Pod* pod : batch->unplaced()) {
-        if (const auto sent = unanswered.find(pod->uid); sent != unanswered.end()) {
-          bought_[sent->second.first][sent->second.second].push_back(batch);
-        } else if (const auto entry = pods.find(pod->uid); entry != pods.end()) {
-          bought_[entry->second.group][entry->second.slot].push_back(batch);
-        }
-      }
-    }
-  }
+  FreeRoomSearch(Placer& placer, const FreeNodes& nodes, const BuyingTerms& terms, const PurchaseMemory* memory)
+      : placer_(placer), nodes_(nodes), terms_(terms), memory_(memory) {}
 
-  // Pods that were packed on one node share one again. No other way is sure to repeat a tight packing.
-  void as_packed() {
-    for (const UpcomingNodes::OfGroup& upcoming : groups_) {
-      auto info = upcoming.node_infos.begin();
-      for (const auto& [slot, batches] : bought_[upcoming.group->id()]) {
-        if (info == upcoming.node_infos.end()) break;
-        for (PodBatch* batch : batches) placer_.load(*batch, **info, 1);
-        ++info;
-      }
+  std::vector<const Pod*> run() {
+    Best remembered;
+    Best anew;
+    if (try_remembered(remembered) || try_first_fits(anew)) return {};
+    const Leftover& least = (remembered.is_better_than(anew) ? remembered : anew).leftover;
+    if (!least.all_in_waves) {
+      const bool may_be_own_order = terms_.buy && !is_newer_than_order(least.newest);
+      if (anew.leftover.is_worth_repacking && try_method([this] { plan_with_stock(); }, anew)) return {};
+      if (const auto wave = may_be_own_order ? try_own_order() : std::nullopt) return *wave;
     }
-    in_order();
-  }
-
-  // Each group first takes the pods that it was grown for, as far as this process remembers.
-  void as_bought() {
-    for (const UpcomingNodes::OfGroup& upcoming : groups_) {
-      NodeFiller::Quotas quotas;
-      for (const auto& [slot, batches] : bought_[upcoming.group->id()]) {
-        for (const PodBatch* batch : batches) ++quotas[batch];
-      }
-      fill(upcoming, &quotas);
-    }
-    in_order();
-  }
-
-  // In the order of purchase, and packed as the round planner packs.
-  void in_order() {
-    for (const UpcomingNodes::OfGroup& upcoming : groups_) fill(upcoming);
-  }
-
-  void in_reverse() {
-    for (const UpcomingNodes::OfGroup& upcoming : std::views::reverse(groups_)) fill(upcoming);
-  }
-
-  void choosiest_first() {
-    std::vector<const NodeInfo*> infos;
-    for (const UpcomingNodes::OfGroup& upcoming : groups_)
-      infos.insert(infos.end(), upcoming.node_infos.begin(), upcoming.node_infos.end());
-    absl::flat_hash_map<const PodBatch*, std::tuple<int64_t, bool, double>> order;
-    PodBatches batches = placer_.open_batches();
-    for (const PodBatch* batch : batches) {
-      const auto suits = [&](const UpcomingNodes::OfGroup& upcoming) {
-        return batch->fitter.fits_alone(upcoming.group->node_template->node_info());
-      };
-      order[batch] = {std::ranges::count_if(groups_, suits), !batch->fitter.depends_on_others(),
-                      -share_of(batch->shape(), infos.front()->node.allocatable)};
-    }
-    std::ranges::stable_sort(batches, {}, [&](const PodBatch* batch) { return order.at(batch); });
-    placer_.fill(batches, infos);
+    const bool would_buy_needlessly = remembered.leftover.would_buy && !anew.leftover.would_buy;
+    apply((would_buy_needlessly || !remembered.method || anew.is_better_than(remembered) ? anew : remembered).method);
+    return {};
   }
 
  private:
-  void fill(const UpcomingNodes::OfGroup& upcoming, const NodeFiller::Quotas* quotas = nullptr) {
-    NodeFiller filler(placer_, placer_.open_batches(), upcoming.group->node_template->node().allocatable);
-    if (quotas != nullptr) filler.limit_to(*quotas);
-    for (const NodeInfo* info : upcoming.node_infos) filler.try_fill(*info);
-    placer_.revisit(placer_.open_batches());
+  using Method = std::function<void()>;
+
+  struct Best {
+    Method method;
+    Leftover leftover;
+
+    bool is_better_than(const Best& other) const { return method && leftover.is_better_than(other.leftover); }
+  };
+
+  void apply(const Method& method) {
+    placer_.rewind(start_);
+    placer_.fill(placer_.open_batches(), nodes_.others);
+    method();
+  }
+
+  // Like the other tries, it returns whether no pod is left, and then the packing stands.
+  bool try_method(const Method& method, Best& best) {
+    apply(method);
+    Leftover leftover = judge();
+    if (leftover.pods == 0) return true;
+    if (!best.method || leftover.is_better_than(best.leftover)) best = {method, std::move(leftover)};
+    return false;
+  }
+
+  bool try_remembered(Best& best) {
+    if (memory_ == nullptr) return false;
+    const auto packing =
+        std::make_shared<RememberedPacking>(placer_, nodes_, memory_->pods, terms_.pass.inputs.resizing);
+    const auto as_bought = [this, packing] {
+      placer_.fill(placer_.open_batches(), nodes_.arrived);  // The scheduler will not wait for the rest.
+      packing->fill_as_bought();
+    };
+    return try_method(as_bought, best) || try_method([packing] { packing->fill_as_packed(); }, best);
+  }
+
+  bool try_first_fits(Best& best) {
+    const auto try_order = [&](const std::vector<UpcomingNodes::OfGroup>& groups) {
+      return try_method([this, groups] { fill_in_order(placer_, groups); }, best);
+    };
+    std::vector<UpcomingNodes::OfGroup> groups = nodes_.fresh;
+    if (try_order(groups) || try_method([this] { fill_choosiest_first(placer_, nodes_); }, best)) return true;
+    if (groups.size() > 1 && try_order({groups.rbegin(), groups.rend()})) return true;
+    const auto has_affinity = [](const PodBatch* batch) { return !batch->shape().affinity.empty(); };
+    if (std::ranges::none_of(placer_.open_batches(), has_affinity)) return false;
+    // Where a pod goes decides which groups can be bought for those that follow it.
+    for (size_t first = 1; first < std::min(groups.size(), kMaxFirstGroups); ++first) {
+      std::ranges::rotate(groups, groups.begin() + 1);
+      if (try_order(groups)) return true;
+    }
+    return false;
+  }
+
+  void plan_with_stock() {
+    static constexpr std::array kTightest{Expander::Price};
+    RemainingQuota quota = quota_before();
+    ScaleUpTrial trial(placer_, terms_.pass.states, quota, nodes_.fresh);
+    const Priorities none;
+    ExpanderChain expanders(kTightest, none, 0);
+    buy_nodes({}, trial, expanders, {}, Ordering::AtOnce);
+    placer_.fill(placer_.open_batches(), fresh_);
+  }
+
+  // Empty unless the packing stands.
+  std::optional<std::vector<const Pod*>> try_own_order() {
+    placer_.rewind(start_);
+    const auto kind = repeat_own_order(placer_, terms_.pass.states, nodes_, quota_before(), terms_.buy);
+    if (kind == OrderKind::RehearsedWave) return pods_of_wave();
+    if (kind && !judge().would_buy) return std::vector<const Pod*>();
+    placer_.fill(placer_.open_batches(), nodes_.others);
+    placer_.fill(placer_.open_batches(), fresh_);
+    return kind || judge().pods == 0 ? std::optional(std::vector<const Pod*>()) : std::nullopt;
+  }
+
+  std::vector<const Pod*> pods_of_wave() {
+    std::vector<const Pod*> pods;
+    for (const Placer::Placement& placement : placer_.placements_since(start_)) pods.push_back(placement.pod);
+    for (const PodBatch* batch : placer_.open_batches()) {
+      if (!probe_.suitable(*batch).empty()) std::ranges::copy(batch->unplaced(), std::back_inserter(pods));
+    }
+    return pods;
+  }
+
+  // Then the order was not planned for these pods, and it would be a waste to plan it again.
+  bool is_newer_than_order(Time created) const {
+    Time ordered;
+    for (const UpcomingNodes::OfGroup& fresh : nodes_.fresh) ordered = std::max(ordered, fresh.group->last_grown());
+    return memory_ != nullptr && ordered != Time() && created > ordered;
+  }
+
+  RemainingQuota quota_before() const { return quota_before_order(terms_.pass, nodes_, terms_.quota); }
+
+  bool suits_fresh(const PodBatch& batch) const {
+    return std::ranges::any_of(nodes_.fresh, [&](const UpcomingNodes::OfGroup& fresh) {
+      return batch.fitter.fits_alone(fresh.group->node_template->node_info());
+    });
+  }
+
+  Leftover judge() {
+    PodBatches left = placer_.open_batches();
+    std::erase_if(left, [&](const PodBatch* batch) { return probe_.suitable(*batch).empty() && !suits_fresh(*batch); });
+    Leftover leftover{.shortfall = shortfall_of(left), .is_worth_repacking = is_worth_repacking(left)};
+    for (const PodBatch* batch : left) {
+      leftover.pods += batch->remaining();
+      for (const Pod* pod : batch->unplaced()) {
+        leftover.all_in_waves = leftover.all_in_waves && memory_ != nullptr && memory_->waves.is_in_wave(*pod);
+        leftover.newest = std::max(leftover.newest, pod->created);
+      }
+    }
+    judge_risks(std::move(left), leftover);
+    return leftover;
+  }
+
+  // A pod is safe if a new node would take it, and its group could add one for every pod that is left.
+  void judge_risks(PodBatches unsafe, Leftover& leftover) {
+    absl::flat_hash_set<const PodBatch*> buyable;
+    const auto pods = static_cast<int>(leftover.pods);
+    for (const GroupState& group : terms_.pass.states.groups) {
+      const auto suits = [&](const PodBatch* batch) { return probe_.suits(group, *batch); };
+      if (std::ranges::none_of(unsafe, suits)) continue;
+      const bool is_ample = probe_.affordable(group, pods) == pods;
+      probe_.try_add_node(group, [&](const NodeInfo& info) {
+        std::erase_if(unsafe, [&](const PodBatch* batch) {
+          if (!suits(batch) || batch->fitter.check(info)) return false;
+          buyable.insert(batch);
+          return is_ample;
+        });
+        return false;
+      });
+    }
+    leftover.would_buy = !buyable.empty();
+    for (const PodBatch* batch : unsafe) {
+      auto& [unbuyable, limited] = leftover.at_risk[priority_of(*batch)];
+      (buyable.contains(batch) ? limited : unbuyable) += batch->remaining();
+    }
+  }
+
+  // Not if the pods need more in all than the fresh nodes have left, unless some have been parted from their partners.
+  bool is_worth_repacking(const PodBatches& left) const {
+    Resources needed;
+    for (const PodBatch* batch : left) {
+      if (!suits_fresh(*batch)) continue;
+      if (!batch->shape().affinity.empty()) return true;
+      needed.add(batch->shape().requests, static_cast<int64_t>(batch->remaining()));
+    }
+    if (needed.pods() == 0) return false;
+    for (const NodeInfo* info : fresh_) (needed += info->used) -= info->node.allocatable;
+    return needed.cpu() <= 0 && needed.memory() <= 0 && needed.pods() <= 0;
   }
 
   Placer& placer_;
-  std::vector<UpcomingNodes::OfGroup> groups_;
-  absl::flat_hash_map<GroupId, std::map<int, PodBatches>> bought_;  // By slot, once for each pod.
+  const FreeNodes& nodes_;
+  const BuyingTerms& terms_;
+  const PurchaseMemory* memory_;
+  const Placer::Mark start_ = placer_.mark();
+  const std::vector<const NodeInfo*> fresh_ = nodes_.all_fresh();
+  RemainingQuota quota_ = terms_.quota;
+  ScaleUpTrial probe_{placer_, terms_.pass.states, quota_};  // It tries new nodes, and never keeps one.
 };
 
 }  // namespace
 
-void use_free_room(Placer& placer, const UpcomingNodes& nodes, const PodRecords& pods,
-                   std::span<const Resize* const> resizing) {
-  placer.fill(placer.open_batches(), nodes.existing);
-  if (nodes.groups.empty()) return;
-
-  UpcomingRoom room(placer, nodes, pods, resizing);
-  const auto could_use_them = [&](const PodBatch* batch) {
-    return std::ranges::any_of(nodes.groups, [&](const UpcomingNodes::OfGroup& upcoming) {
-      return batch->fitter.fits_alone(upcoming.group->node_template->node_info());
-    });
-  };
-  const Placer::Mark start = placer.mark();
-  auto best = &UpcomingRoom::as_bought;
-  size_t most_placed = 0;
-  for (const auto method : {&UpcomingRoom::as_bought, &UpcomingRoom::as_packed, &UpcomingRoom::in_order,
-                            &UpcomingRoom::choosiest_first, &UpcomingRoom::in_reverse}) {
-    (room.*method)();
-    if (std::ranges::none_of(placer.open_batches(), could_use_them)) return;
-    if (const size_t placed = placer.placements_since(start).size(); placed > most_placed) {
-      most_placed = placed;
-      best = method;
-    }
-    placer.rewind(start);
+std::vector<const Pod*> use_free_room(Placer& placer, const FreeNodes& nodes, const BuyingTerms& terms,
+                                      const PurchaseMemory* memory) {
+  if (nodes.fresh.empty()) {
+    placer.fill(placer.open_batches(), nodes.others);
+    return {};
   }
-  (room.*best)();
+  return FreeRoomSearch(placer, nodes, terms, memory).run();
 }
 
 }  // namespace plimsoll

@@ -12,6 +12,24 @@ bool is_empty(const Option& option) { return option.nodes == 0; }
 
 }  // namespace
 
+Option option_since(const ScaleUpTrial& trial, const ScaleUpTrial::Checkpoint& before, const GroupState& group) {
+  Option option{.group = &group};
+  for (const Purchase& purchase : std::span(trial.purchases()).subspan(before.purchases)) {
+    ++option.nodes;
+    option.price += purchase.group->price.hourly;
+    option.capacity += purchase.node_info->node.capacity;
+    option.requested += purchase.node_info->used;
+    option.requested -= purchase.group->node_template->node_info().used;
+  }
+  for (const Placer::Placement& placement : trial.placer().placements_since(before.mark)) {
+    ++option.pods;
+    option.waiting_since = std::min(option.waiting_since, placement.pod->created);
+  }
+  option.worth = trial.states().rates.estimate(option.requested);
+  option.failed_them = failure_since(group, option.waiting_since);
+  return option;
+}
+
 void RoundPlanner::buy() {
   const Checkpoint start = trial_.checkpoint();
   const auto attempt = [&](bool opening_domains) {
@@ -22,7 +40,7 @@ void RoundPlanner::buy() {
   };
   // A new zone that cannot grow far enough would hold back all the others, so compare with leaving it shut.
   const auto [opened, placed] = attempt(true);
-  if (opened && !placer_.open_batches().empty() && attempt(false).second <= placed) attempt(true);
+  if (opened && !trial_.open_batches().empty() && attempt(false).second <= placed) attempt(true);
 }
 
 // Runs a trial, notes what it achieved, and takes it back.
@@ -30,20 +48,7 @@ template <typename Attempt>
 Option RoundPlanner::consider(const GroupState& group, const Attempt& attempt) {
   const Checkpoint before = trial_.checkpoint();
   attempt();
-  Option option{.group = &group};
-  for (const Purchase& purchase : std::span(trial_.purchases()).subspan(before.purchases)) {
-    ++option.nodes;
-    option.price += purchase.group->price.hourly;
-    option.capacity += purchase.node_info->node.capacity;
-    option.requested += purchase.node_info->used;
-    option.requested -= purchase.group->node_template->node_info().used;
-  }
-  for (const Placer::Placement& placement : placer_.placements_since(before.mark)) {
-    ++option.pods;
-    option.waiting_since = std::min(option.waiting_since, placement.pod->created);
-  }
-  option.worth = states_.rates.estimate(option.requested);
-  option.failed_them = failure_since(group, option.waiting_since);
+  Option option = option_since(trial_, before, group);
   trial_.restore(before);
   return option;
 }
@@ -52,7 +57,7 @@ Option RoundPlanner::consider(const GroupState& group, const Attempt& attempt) {
 // zone to get one. Giving each zone a node first spreads them as their owner meant, and satisfies minDomains.
 bool RoundPlanner::try_open_domains() {
   bool opened = false;
-  for (PodBatch* batch : placer_.open_batches()) {
+  for (PodBatch* batch : trial_.open_batches()) {
     while (!batch->shape().spread.empty() && batch->remaining() > 0 && try_open_domain(*batch)) opened = true;
   }
   if (opened) trial_.top_up();
@@ -81,7 +86,7 @@ void RoundPlanner::buy_in_rounds() {
     const size_t before = trial_.purchases().size();
     pack(*chosen.group, suited_to(*chosen.group));
     sharing_trials = sharing_trials && trial_.purchases().size() > before;
-    placer_.revisit(placer_.open_batches());
+    placer_.revisit(trial_.open_batches());
   }
 }
 
@@ -90,7 +95,7 @@ std::vector<Option> RoundPlanner::try_groups(bool sharing_trials) {
   absl::flat_hash_map<const GroupState*, Option> unhindered;  // Trials that no limit cut short.
   std::vector<Option> options;
   for (const GroupState& group : states_.groups) {
-    if (!quota_.may_grow(group)) continue;
+    if (!trial_.may_grow(group)) continue;
     const PodBatches batches = suited_to(group);
     if (batches.empty()) continue;
     const GroupState* first = sharing_trials ? equivalents.first_like(group, batches) : &group;
@@ -111,18 +116,13 @@ std::vector<Option> RoundPlanner::try_groups(bool sharing_trials) {
 }
 
 bool RoundPlanner::has_room(const GroupState& group, const Option& option) const {
-  RemainingQuota quota = quota_;
-  for (int node = 0; node < option.nodes; ++node) {
-    if (!quota.may_grow(group)) return false;
-    quota.take(group);
-  }
-  return true;
+  return trial_.affordable(group, option.nodes) == option.nodes;
 }
 
 RoundPlanner::Outcome RoundPlanner::pack(const GroupState& lead, const PodBatches& batches) {
   const Family family = family_of(lead, batches);
   const Checkpoint before = trial_.checkpoint();
-  const auto is_full = [&](const GroupState* group) { return !quota_.may_grow(*group); };
+  const auto is_full = [&](const GroupState* group) { return !trial_.may_grow(*group); };
   if (try_place_all(family, batches, Packing::LargestFirst) || !std::ranges::all_of(family, is_full))
     return Outcome::Unhindered;
   if (batches.size() == 1) return Outcome::CutShort;
@@ -134,7 +134,7 @@ RoundPlanner::Outcome RoundPlanner::pack(const GroupState& lead, const PodBatche
 
 bool RoundPlanner::try_place_all(const Family& family, const PodBatches& batches, Packing order) {
   const NodeFiller::Rank by_scarcity = [&](const PodBatch& batch) {
-    return std::pair(-int64_t{batch.shape().priority.value_or(0)}, std::ssize(trial_.suitable(batch)));
+    return std::pair(-int64_t{priority_of(batch)}, std::ssize(trial_.suitable(batch)));
   };
   NodeFiller filler(placer_, batches, family.front()->node_template->node().allocatable,
                     order == Packing::ScarcestFirst ? by_scarcity : nullptr);
@@ -149,7 +149,7 @@ bool RoundPlanner::try_place_all(const Family& family, const PodBatches& batches
 }
 
 PodBatches RoundPlanner::suited_to(const GroupState& group) const {
-  PodBatches batches = placer_.open_batches();
+  PodBatches batches = trial_.open_batches();
   std::erase_if(batches, [&](const PodBatch* batch) { return !trial_.suits(group, *batch); });
   return batches;
 }
@@ -159,7 +159,7 @@ RoundPlanner::Family RoundPlanner::family_of(const GroupState& lead, const PodBa
   if (!balance_.enabled) return family;
   const Time waiting_since = oldest_waiting(batches);
   for (const GroupState& group : states_.groups) {
-    if (&group != &lead && quota_.may_grow(group) && !failure_since(group, waiting_since) &&
+    if (&group != &lead && trial_.may_grow(group) && !failure_since(group, waiting_since) &&
         std::ranges::all_of(batches, [&](const PodBatch* batch) { return trial_.suits(group, *batch); }) &&
         are_similar(lead, group, balance_, states_.zone_aliases)) {
       family.push_back(&group);

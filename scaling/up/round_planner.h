@@ -10,6 +10,9 @@
 
 namespace plimsoll {
 
+// What the trial has achieved since the checkpoint, as the option of growing this group.
+Option option_since(const ScaleUpTrial& trial, const ScaleUpTrial::Checkpoint& before, const GroupState& group);
+
 class RoundPlanner {
  public:
   RoundPlanner(ScaleUpTrial& trial, const BalanceSettings& balance, ExpanderChain& expanders)

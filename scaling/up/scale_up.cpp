@@ -1,6 +1,7 @@
 #include "scaling/up/scale_up.h"
 
 #include <algorithm>
+#include <array>
 
 #include "scaling/up/free_room.h"
 #include "scaling/up/landing.h"
@@ -28,6 +29,17 @@ Reason<NoScaleUpReason> awaiting_wave() {
           "nodes are bought in waves, and it waits until the scheduler has filled the last one (--max-wave-wait)"};
 }
 
+// Those on other nodes than the purchased ones.
+std::vector<Placer::Placement> placements_beside(std::span<const Purchase> purchases,
+                                                 std::span<const Placer::Placement> placements) {
+  absl::flat_hash_set<const NodeInfo*> bought;
+  for (const Purchase& purchase : purchases) bought.insert(purchase.node_info);
+  std::vector<Placer::Placement> beside;
+  std::ranges::copy_if(placements, std::back_inserter(beside),
+                       [&](const Placer::Placement& placement) { return !bought.contains(placement.node_info); });
+  return beside;
+}
+
 class ScaleUpPlanner {
  public:
   ScaleUpPlanner(const Pass& pass, PodRecords& pods, MissedLandings& landings, ScaleUpPlan& plan)
@@ -44,22 +56,22 @@ class ScaleUpPlanner {
 
   void serve(const DemandItem& item) {
     Placer placer(simulation_, item.pods);
-    const Placer::Mark start = placer.mark();
-    use_free_room(placer, upcoming_, pods_, pass_.inputs.resizing);
-    note_fitting(placer.placements_since(start));
-    for (PodBatch* batch : placer.open_batches()) drop_held_pods(*batch);
+    const Start start{placer.mark(), quota_, plan_.fitting.size(), plan_.unserved.size(), plan_.skipped.size()};
+    const FreeNodes nodes = find_free_nodes(placer, pass_.states, upcoming_);
+    const PurchaseMemory memory{pods_, waves_};
+    for (const Pod* pod : use_free_room(placer, nodes, {pass_, quota_, afresh(item)}, &memory)) waves_.resume(*pod);
+    note_fitting(placer.placements_since(start.mark));
+    size_t held = 0;
+    for (PodBatch* batch : placer.open_batches()) held += drop_held_pods(*batch);
 
     ScaleUpTrial trial(placer, pass_.states, quota_);
-    const OrderKind order = buy(item, trial);
-    std::vector<const Pod*> bystanders = note_purchases(item, trial, placer.placements_since(start));
-    for (const PodBatch* batch : placer.open_batches()) {
-      if (order == OrderKind::RehearsedWave && !trial.suitable(*batch).empty()) {  // Left out on purpose.
-        std::ranges::copy(batch->unplaced(), std::back_inserter(bystanders));
-        plan_.unserved.push_back({awaiting_wave(), refs_of(batch->unplaced())});
-      } else {
-        explain(*batch);
-      }
-    }
+    const Ordering ordering = ordering_for(placer.open_batches());
+    const bool will_be_recognised = nodes.fresh.empty() && ordering == usual_ordering() && !expanders().is_random();
+    // While pods are held, no pass could do without the record.
+    const bool confirms = !will_be_recognised && held == 0;
+    const OrderKind order = buy(item, trial, confirms ? std::min(ordering, Ordering::InOneWave) : ordering);
+    std::vector<const Pod*> bystanders = report(item, trial, trial.purchases(), start, order);
+    if (confirms && !trial.purchases().empty()) confirm(item, trial, nodes, start, bystanders);
     if (order != OrderKind::Plain) begin_wave(bystanders);
   }
 
@@ -71,6 +83,68 @@ class ScaleUpPlanner {
   }
 
  private:
+  // How things stood before an item was served.
+  struct Start {
+    Placer::Mark mark;
+    RemainingQuota quota;
+    size_t fitting;
+    size_t unserved;
+    size_t skipped;
+  };
+
+  // Returns the pods that wait with the order, but not for a node of their own in it.
+  std::vector<const Pod*> report(const DemandItem& item, const ScaleUpTrial& trial, std::span<const Purchase> purchases,
+                                 const Start& start, OrderKind order) {
+    std::vector<const Pod*> bystanders = note_purchases(item, purchases, trial.placer().placements_since(start.mark));
+    for (const PodBatch* batch : trial.open_batches()) {
+      if (order == OrderKind::RehearsedWave && !trial.suitable(*batch).empty()) {  // Left out on purpose.
+        std::ranges::copy(batch->unplaced(), std::back_inserter(bystanders));
+        plan_.unserved.push_back({awaiting_wave(), refs_of(batch->unplaced())});
+      } else {
+        explain(*batch);
+      }
+    }
+    return bystanders;
+  }
+
+  // Plans the next pass as it would be after a restart, and adds what that buys to the order, until it buys nothing.
+  void confirm(const DemandItem& item, const ScaleUpTrial& first, const FreeNodes& before, const Start& start,
+               std::vector<const Pod*>& bystanders) {
+    constexpr int kMaxRounds = 16;
+    Placer& placer = first.placer();
+    std::vector<Purchase> order = first.purchases();
+    for (int round = 1;; ++round) {
+      placer.rewind(start.mark);
+      quota_ = start.quota;
+      ScaleUpTrial ordered(placer, pass_.states, quota_);
+      FreeNodes nodes = before;
+      for (Purchase& purchase : order) {
+        purchase.node_info = ordered.try_add_empty_node(*purchase.group);
+        nodes.add_fresh(*purchase.group, *purchase.node_info);
+      }
+      const bool awaits_wave = !use_free_room(placer, nodes, {pass_, quota_, afresh(item)}, nullptr).empty();
+      ScaleUpTrial next(placer, pass_.states, quota_);
+      if (!awaits_wave) buy(item, next, Ordering::AtOnce);
+      std::ranges::copy(next.purchases(), std::back_inserter(order));
+      if (!next.purchases().empty() && round < kMaxRounds) continue;
+      if (round == 1) return;
+      withdraw_report(start);
+      note_fitting(placements_beside(order, placer.placements_since(start.mark)));
+      bystanders = report(item, next, order, start, OrderKind::Plain);
+      return;
+    }
+  }
+
+  void withdraw_report(const Start& start) {
+    const auto cut = [](auto& list, size_t size) {
+      list.erase(list.begin() + static_cast<ptrdiff_t>(size), list.end());
+    };
+    cut(plan_.fitting, start.fitting);
+    cut(plan_.unserved, start.unserved);
+    cut(plan_.skipped, start.skipped);
+    orders_.clear();
+  }
+
   void note_fitting(std::span<const Placer::Placement> placements) {
     const absl::flat_hash_set<const NodeInfo*> existing(upcoming_.existing.begin(), upcoming_.existing.end());
     for (const auto& [batch, pod, info] : placements) {
@@ -92,7 +166,8 @@ class ScaleUpPlanner {
   }
 
   // Pods on hold may use free room but buy none. Those in a row that are held alike are told of together.
-  void drop_held_pods(PodBatch& batch) {
+  // Returns how many there are.
+  size_t drop_held_pods(PodBatch& batch) {
     const auto is_held = [&](const Pod* pod) {
       if (const auto entry = pods_.find(pod->uid); entry != pods_.end()) entry->second.fits_since.reset();
       const bool waits = waves_.must_wait(*pod);
@@ -105,34 +180,54 @@ class ScaleUpPlanner {
       return true;
     };
     std::vector<const Pod*>& pods = batch.pods;
+    const size_t before = pods.size();
     pods.erase(std::remove_if(pods.begin() + static_cast<ptrdiff_t>(batch.placed), pods.end(), is_held), pods.end());
+    return before - pods.size();
   }
 
-  OrderKind buy(const DemandItem& item, ScaleUpTrial& trial) {
-    const ScaleUpSettings& settings = pass_.settings.scale_up;
-    const bool priced =
-        std::ranges::any_of(pass_.states.groups, [](const GroupState& group) { return !group.price.is_estimate(); });
-    const std::vector<Expander> automatic{priced ? Expander::Price : Expander::LeastWaste};
-    ExpanderChain expanders(settings.expanders.empty() ? automatic : settings.expanders, pass_.inputs.priorities,
-                            pass_.inputs.seed);
+  ExpanderChain expanders() const {
+    static constexpr std::array kByPrice{Expander::Price};
+    static constexpr std::array kByWaste{Expander::LeastWaste};
+    std::span<const Expander> chain = pass_.settings.scale_up.expanders;
+    const auto has_price = [](const GroupState& group) { return !group.price.is_estimate(); };
+    if (chain.empty()) chain = std::ranges::any_of(pass_.states.groups, has_price) ? kByPrice : kByWaste;
+    return {chain, pass_.inputs.priorities, pass_.inputs.seed};
+  }
+
+  Ordering usual_ordering() const {
+    return pass_.settings.scale_up.max_wave_wait > Duration() ? Ordering::InWaves : Ordering::AtOnce;
+  }
+
+  Ordering ordering_for(const PodBatches& batches) const {
     const auto may_wait = [&](const PodBatch* batch) {
       return std::ranges::all_of(batch->unplaced(), [&](const Pod* pod) { return waves_.may_join_wave(*pod); });
     };
-    const bool in_waves =
-        settings.max_wave_wait > Duration() && std::ranges::all_of(trial.placer().open_batches(), may_wait);
-    return buy_nodes(item, trial, expanders, pass_.settings.balance, in_waves ? Ordering::InWaves : Ordering::AtOnce);
+    return std::ranges::all_of(batches, may_wait) ? usual_ordering() : Ordering::AtOnce;
+  }
+
+  OrderKind buy(const DemandItem& item, ScaleUpTrial& trial, Ordering ordering) const {
+    ExpanderChain chain = expanders();
+    return buy_nodes(item, trial, chain, pass_.settings.balance, ordering);
+  }
+
+  // A random choice cannot be made again.
+  BuyAfresh afresh(const DemandItem& item) const {
+    if (expanders().is_random()) return nullptr;
+    return [this, &item](ScaleUpTrial& trial) { return buy(item, trial, usual_ordering()); };
   }
 
   // Returns the pods that were placed on other nodes than the new ones.
-  std::vector<const Pod*> note_purchases(const DemandItem& item, const ScaleUpTrial& trial,
+  std::vector<const Pod*> note_purchases(const DemandItem& item, std::span<const Purchase> purchases,
                                          std::span<const Placer::Placement> placements) {
     absl::flat_hash_map<const NodeInfo*, std::pair<Resize*, int>> slots;
     std::map<const GroupState*, int> bought;
-    for (const auto& [group, info] : trial.purchases()) {
+    for (const Purchase& purchase : purchases) {
+      const GroupState* group = purchase.group;
       Resize& order = orders_[group];
       order.origin = item.origin;
+      order.cause = "pending pods";
       if (order.rank == 0) order.rank = static_cast<int>(orders_.size());
-      slots[info] = {&order, group->target + ++bought[group]};
+      slots[purchase.node_info] = {&order, group->target + ++bought[group]};
     }
     std::vector<const Pod*> others;
     for (const auto& [batch, pod, info] : placements) {
@@ -208,19 +303,6 @@ ScaleUpPlan plan_scale_up(const Pass& pass, DemandList demand, PodRecords& pods)
   }
   planner.write_resizes();
   return plan;
-}
-
-OrderKind buy_nodes(const DemandItem& item, ScaleUpTrial& trial, ExpanderChain& expanders,
-                    const BalanceSettings& balance, Ordering ordering) {
-  const ScaleUpTrial::Checkpoint start = trial.checkpoint();
-  OrderKind order = OrderKind::Plain;
-  if (expanders.wants_cheapest_mix()) {
-    order = buy_cheapest(trial, balance, expanders, item.all_or_nothing ? Ordering::AtOnce : ordering);
-  } else {
-    RoundPlanner(trial, balance, expanders).buy();
-  }
-  if (item.all_or_nothing && !trial.placer().open_batches().empty()) trial.restore(start);
-  return order;
 }
 
 }  // namespace plimsoll

@@ -28,4 +28,17 @@ bool WaveWait::may_join_wave(const Pod& pod) const {
   return found == pods_.end() || found->second.waves < kMaxWaves;
 }
 
+bool WaveWait::is_in_wave(const Pod& pod) const {
+  const auto found = pods_.find(pod.uid);
+  return being_ordered_.contains(pod.uid) || (found != pods_.end() && found->second.wave_until > pass_.inputs.now);
+}
+
+void WaveWait::resume(const Pod& pod) {
+  if (being_ordered_.contains(pod.uid)) return;
+  PodRecord& entry = pods_[pod.uid];
+  if (entry.waves > 0) return;
+  entry.waves = 1;
+  entry.wave_until = pass_.inputs.now + pass_.settings.scale_up.max_wave_wait;
+}
+
 }  // namespace plimsoll

@@ -17,6 +17,9 @@ class WaveWait {
   // The pod needs a new node. If it need not wait, its wave is over.
   bool must_wait(const Pod& pod);
   bool may_join_wave(const Pod& pod) const;
+  bool is_in_wave(const Pod& pod) const;
+  // The nodes on their way are a wave for the pod. If the record does not know that, its wait begins now.
+  void resume(const Pod& pod);
 
  private:
   const Pass& pass_;

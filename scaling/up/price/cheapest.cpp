@@ -15,7 +15,7 @@ constexpr size_t kFewestInAWave = 8;  // With fewer nodes, a wait costs more tha
 enum class Share { None, Independent, All };
 
 struct Outcome {
-  std::map<int, int, std::greater<>> left_by_priority;
+  Shortfall left_by_priority;
   double price = 0;
 
   bool is_no_worse_than(const Outcome& other) const {
@@ -34,7 +34,7 @@ class CheapestPlanner {
         start_(trial.checkpoint()) {}
 
   OrderKind buy(Ordering ordering) {
-    const bool has_dependents = std::ranges::any_of(trial_.placer().open_batches(), is_dependent);
+    const bool has_dependents = std::ranges::any_of(trial_.open_batches(), is_dependent);
     Share best = Share::None;
     Outcome best_outcome = attempt(best);
     for (const Share share : {Share::Independent, Share::All}) {
@@ -48,7 +48,11 @@ class CheapestPlanner {
     if (ordering == Ordering::AtOnce || trial_.purchases().size() < kFewestInAWave) return OrderKind::Plain;
     // The rehearsal knows one market, and no rule that ties pods to each other.
     const bool can_rehearse = best == Share::All && !has_dependents && models_.size() == 1 && !needed_rounds_;
-    return can_rehearse && try_first_wave() ? OrderKind::RehearsedWave : OrderKind::Wave;
+    if (ordering != Ordering::InWaves || !can_rehearse || trial_.limit_holds_back_priority() || !try_first_wave())
+      return OrderKind::Wave;
+    if (!trial_.limit_holds_back_priority()) return OrderKind::RehearsedWave;
+    attempt(best);  // The first wave would use up a limit, and leave no later one for pods that come first.
+    return OrderKind::Wave;
   }
 
  private:
@@ -65,20 +69,17 @@ class CheapestPlanner {
     const size_t mixed = trial_.purchases().size();
     rounds_.buy();
     needed_rounds_ = trial_.purchases().size() > mixed;
-    Outcome outcome{.price = trial_.hourly_price()};
-    for (const PodBatch* batch : trial_.placer().open_batches())
-      outcome.left_by_priority[batch->shape().priority.value_or(0)] += static_cast<int>(batch->remaining());
-    return outcome;
+    return {shortfall_of(trial_.open_batches()), trial_.hourly_price()};
   }
 
   // As in a round, an untried group goes before one that has failed these pods, and then priority decides.
   std::map<std::pair<std::optional<Time>, std::pair<bool, double>>, ScaleUpTrial::Groups> tiers() const {
     std::map<std::pair<std::optional<Time>, std::pair<bool, double>>, ScaleUpTrial::Groups> ranked;
-    PodBatches servable = trial_.placer().open_batches();
+    PodBatches servable = trial_.open_batches();
     std::erase_if(servable, [&](const PodBatch* batch) { return trial_.suitable(*batch).empty(); });
     const Time waiting_since = oldest_waiting(servable);
     for (const GroupState& group : trial_.states().groups) {
-      if (trial_.quota().may_grow(group))
+      if (trial_.may_grow(group))
         ranked[{failure_since(group, waiting_since), expanders_.leading_rank(group)}].push_back(&group);
     }
     return ranked;
@@ -86,7 +87,7 @@ class CheapestPlanner {
 
   void buy_mix(const ScaleUpTrial::Groups& groups, Share share) {
     trial_.top_up();
-    PodBatches batches = trial_.placer().open_batches();
+    PodBatches batches = trial_.open_batches();
     if (share == Share::Independent) std::erase_if(batches, is_dependent);
     PackingModel model(trial_, balance_, groups, batches);
     if (model.market().kinds.empty()) return;
@@ -121,7 +122,7 @@ class CheapestPlanner {
 
 OrderKind buy_cheapest(ScaleUpTrial& trial, const BalanceSettings& balance, ExpanderChain& expanders,
                        Ordering ordering) {
-  if (trial.placer().open_batches().empty()) return OrderKind::Plain;
+  if (trial.open_batches().empty()) return OrderKind::Plain;
   return CheapestPlanner(trial, balance, expanders).buy(ordering);
 }
 

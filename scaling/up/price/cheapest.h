@@ -8,7 +8,11 @@
 
 namespace plimsoll {
 
-enum class Ordering { AtOnce, InWaves };
+enum class Ordering {
+  AtOnce,
+  InOneWave,  // A large order is a wave, but leaves no pod for a later one.
+  InWaves,
+};
 
 enum class OrderKind {
   Plain,

@@ -79,7 +79,7 @@ void PackingModel::add_offers(const ScaleUpTrial::Groups& groups, const PodBatch
     }
     Market::Offer& offer = market_.offers[*index];
     std::ranges::transform(offer.room, room_of(*group), offer.room.begin(), std::ranges::min);
-    offer.available += std::min(trial_.quota().room(*group), INT_MAX - offer.available);
+    offer.available += std::min(trial_.room(*group), INT_MAX - offer.available);
     sellers_[*index].push_back(group);
   }
 }

@@ -1,0 +1,54 @@
+#include "scaling/up/free_nodes.h"
+
+#include <algorithm>
+
+namespace plimsoll {
+
+void FreeNodes::add_fresh(const GroupState& group, const NodeInfo& info) {
+  auto entry = std::ranges::lower_bound(fresh, &group, {}, &UpcomingNodes::OfGroup::group);
+  if (entry == fresh.end() || entry->group != &group) entry = fresh.insert(entry, {&group});
+  entry->node_infos.push_back(&info);
+}
+
+std::vector<const NodeInfo*> FreeNodes::all_fresh() const {
+  std::vector<const NodeInfo*> all;
+  for (const auto& [group, infos] : fresh) all.insert(all.end(), infos.begin(), infos.end());
+  return all;
+}
+
+FreeNodes find_free_nodes(Placer& placer, const GroupStates& states, const UpcomingNodes& upcoming) {
+  const PodBatches batches = placer.open_batches();
+  const auto is_of_use = [&](const GroupState& group) {
+    return group.node_template && std::ranges::any_of(batches, [&](const PodBatch* batch) {
+             return batch->fitter.fits_alone(group.node_template->node_info());
+           });
+  };
+  absl::flat_hash_set<const NodeInfo*> idle;
+  for (const NodeInfo* info : upcoming.existing) {
+    if (!info->runs_workload() && !info->node.has_removal_taint()) idle.insert(info);
+  }
+
+  FreeNodes nodes;
+  for (const GroupState& group : states.groups) {
+    const auto is_idle = [&](const InstanceState& machine) {
+      return machine.phase == InstancePhase::Ready && idle.contains(machine.node_info);
+    };
+    if (idle.empty() || std::ranges::none_of(group.machines, is_idle) || !is_of_use(group)) continue;
+    for (const InstanceState& machine : group.machines) {
+      if (is_idle(machine)) nodes.add_fresh(group, *nodes.arrived.emplace_back(machine.node_info));
+    }
+  }
+  const absl::flat_hash_set<const NodeInfo*> arrived(nodes.arrived.begin(), nodes.arrived.end());
+  std::ranges::copy_if(upcoming.existing, std::back_inserter(nodes.others),
+                       [&](const NodeInfo* info) { return !arrived.contains(info); });
+  for (const auto& [group, infos] : upcoming.groups) {
+    if (is_of_use(*group)) {
+      for (const NodeInfo* info : infos) nodes.add_fresh(*group, *info);
+    } else {
+      nodes.others.insert(nodes.others.end(), infos.begin(), infos.end());
+    }
+  }
+  return nodes;
+}
+
+}  // namespace plimsoll

@@ -1,0 +1,85 @@
+#include "scaling/up/refill.h"
+
+#include <algorithm>
+
+#include "scaling/up/packing.h"
+#include "scaling/up/trial.h"
+
+namespace plimsoll {
+namespace {
+
+void fill_group(Placer& placer, const UpcomingNodes::OfGroup& fresh, const NodeFiller::Quotas* quotas = nullptr) {
+  NodeFiller filler(placer, placer.open_batches(), fresh.group->node_template->node().allocatable);
+  if (quotas != nullptr) filler.limit_to(*quotas);
+  for (const NodeInfo* info : fresh.node_infos) filler.try_fill(*info);
+  placer.revisit(placer.open_batches());
+}
+
+}  // namespace
+
+void fill_in_order(Placer& placer, std::span<const UpcomingNodes::OfGroup> groups) {
+  for (const UpcomingNodes::OfGroup& fresh : groups) fill_group(placer, fresh);
+}
+
+void fill_choosiest_first(Placer& placer, const FreeNodes& nodes) {
+  const std::vector<const NodeInfo*> infos = nodes.all_fresh();
+  absl::flat_hash_map<const PodBatch*, std::tuple<int64_t, int64_t, bool, double>> order;
+  PodBatches batches = placer.open_batches();
+  for (const PodBatch* batch : batches) {
+    const auto suits = [&](const UpcomingNodes::OfGroup& fresh) {
+      return batch->fitter.fits_alone(fresh.group->node_template->node_info());
+    };
+    order[batch] = {-int64_t{priority_of(*batch)}, std::ranges::count_if(nodes.fresh, suits),
+                    !batch->fitter.depends_on_others(), -share_of(batch->shape(), infos.front()->node.allocatable)};
+  }
+  std::ranges::stable_sort(batches, {}, [&](const PodBatch* batch) { return order.at(batch); });
+  placer.fill(batches, infos);
+}
+
+RememberedPacking::RememberedPacking(Placer& placer, const FreeNodes& nodes, const PodRecords& pods,
+                                     std::span<const Resize* const> resizing)
+    : placer_(placer), groups_(nodes.fresh) {
+  std::ranges::stable_sort(groups_, {}, [](const UpcomingNodes::OfGroup& fresh) {
+    const GroupState& group = *fresh.group;
+    return std::pair(group.last_grown(), group.resize != nullptr ? group.resize->rank : group.record->purchase_rank);
+  });
+  std::map<std::string_view, std::pair<GroupId, int>> unanswered;
+  for (const Resize* resize : resizing) {
+    for (size_t i = 0; i < resize->pods.size(); ++i)
+      unanswered[resize->pods[i].uid] = {resize->group, resize->slots[i]};
+  }
+  for (PodBatch* batch : placer.open_batches()) {
+    for (const Pod* pod : batch->unplaced()) {
+      if (const auto sent = unanswered.find(pod->uid); sent != unanswered.end()) {
+        bought_[sent->second.first][sent->second.second].push_back(batch);
+      } else if (const auto entry = pods.find(pod->uid); entry != pods.end()) {
+        bought_[entry->second.group][entry->second.slot].push_back(batch);
+      }
+    }
+  }
+}
+
+void RememberedPacking::fill_as_bought() {
+  for (const UpcomingNodes::OfGroup& fresh : groups_) {
+    NodeFiller::Quotas quotas;
+    for (const auto& [slot, batches] : bought_[fresh.group->id()]) {
+      for (const PodBatch* batch : batches) ++quotas[batch];
+    }
+    fill_group(placer_, fresh, &quotas);
+  }
+  fill_in_order(placer_, groups_);
+}
+
+void RememberedPacking::fill_as_packed() {
+  for (const UpcomingNodes::OfGroup& fresh : groups_) {
+    auto info = fresh.node_infos.begin();
+    for (const auto& [slot, batches] : bought_[fresh.group->id()]) {
+      if (info == fresh.node_infos.end()) break;
+      for (PodBatch* batch : batches) placer_.load(*batch, **info, 1);
+      ++info;
+    }
+  }
+  fill_in_order(placer_, groups_);
+}
+
+}  // namespace plimsoll

@@ -1,0 +1,31 @@
+// Quick ways to put pods on the fresh nodes. None is sure to find the best packing, so free_room.h tries several.
+#pragma once
+
+#include "scaling/up/free_nodes.h"
+
+namespace plimsoll {
+
+// Group by group, and packed as the round planner packs.
+void fill_in_order(Placer& placer, std::span<const UpcomingNodes::OfGroup> groups);
+
+// The highest priority first, and within one the pods that suit the fewest groups.
+void fill_choosiest_first(Placer& placer, const FreeNodes& nodes);
+
+// The ways that follow what is remembered of the purchases.
+class RememberedPacking {
+ public:
+  RememberedPacking(Placer& placer, const FreeNodes& nodes, const PodRecords& pods,
+                    std::span<const Resize* const> resizing);
+
+  // Each group first takes the pods that it was grown for.
+  void fill_as_bought();
+  // Pods that were packed on one node share one again.
+  void fill_as_packed();
+
+ private:
+  Placer& placer_;
+  std::vector<UpcomingNodes::OfGroup> groups_;                      // In the order of purchase.
+  absl::flat_hash_map<GroupId, std::map<int, PodBatches>> bought_;  // By slot, once for each pod.
+};
+
+}  // namespace plimsoll
