@@ -28,24 +28,26 @@ FreeNodes find_free_nodes(Placer& placer, const GroupStates& states, const Upcom
     if (!info->runs_workload() && !info->node.has_removal_taint()) idle.insert(info);
   }
 
-  FreeNodes nodes;
+  FreeNodes nodes{.others_and_arrived = upcoming.existing};
   for (const GroupState& group : states.groups) {
     const auto is_idle = [&](const InstanceState& machine) {
       return machine.phase == InstancePhase::Ready && idle.contains(machine.node_info);
     };
     if (idle.empty() || std::ranges::none_of(group.machines, is_idle) || !is_of_use(group)) continue;
     for (const InstanceState& machine : group.machines) {
-      if (is_idle(machine)) nodes.add_fresh(group, *nodes.arrived.emplace_back(machine.node_info));
+      if (is_idle(machine)) nodes.add_fresh(group, *machine.node_info);
     }
   }
-  const absl::flat_hash_set<const NodeInfo*> arrived(nodes.arrived.begin(), nodes.arrived.end());
+  absl::flat_hash_set<const NodeInfo*> arrived;
+  for (const NodeInfo* info : nodes.all_fresh()) arrived.insert(info);
   std::ranges::copy_if(upcoming.existing, std::back_inserter(nodes.others),
                        [&](const NodeInfo* info) { return !arrived.contains(info); });
   for (const auto& [group, infos] : upcoming.groups) {
     if (is_of_use(*group)) {
       for (const NodeInfo* info : infos) nodes.add_fresh(*group, *info);
     } else {
-      nodes.others.insert(nodes.others.end(), infos.begin(), infos.end());
+      for (auto* list : {&nodes.others, &nodes.others_and_arrived})
+        list->insert(list->end(), infos.begin(), infos.end());
     }
   }
   return nodes;

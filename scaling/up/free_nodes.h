@@ -11,8 +11,8 @@ namespace plimsoll {
 
 struct FreeNodes {
   std::vector<UpcomingNodes::OfGroup> fresh;  // In the groups' order, and only of those that suit some pending pod.
-  std::vector<const NodeInfo*> arrived;       // The fresh ones that are ready.
   std::vector<const NodeInfo*> others;
+  std::vector<const NodeInfo*> others_and_arrived;  // With the fresh ones that are ready among them.
 
   void add_fresh(const GroupState& group, const NodeInfo& info);
   std::vector<const NodeInfo*> all_fresh() const;

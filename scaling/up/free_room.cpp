@@ -10,6 +10,8 @@ namespace plimsoll {
 namespace {
 
 constexpr size_t kMaxFirstGroups = 8;
+constexpr size_t kMaxPromotions = 16;
+constexpr size_t kMaxPromotionSteps = 50'000;  // Each is one pod or one node in one first fit.
 
 // The pods that a packing leaves, without those that no node of any group could take.
 struct Leftover {
@@ -40,7 +42,7 @@ class FreeRoomSearch {
     const Leftover& least = (remembered.is_better_than(anew) ? remembered : anew).leftover;
     if (!least.all_in_waves) {
       const bool may_be_own_order = terms_.buy && !is_newer_than_order(least.newest);
-      if (anew.leftover.is_worth_repacking && try_method([this] { plan_with_stock(); }, anew)) return {};
+      if (try_repacking(anew)) return {};
       if (const auto wave = may_be_own_order ? try_own_order() : std::nullopt) return *wave;
     }
     const bool would_buy_needlessly = remembered.leftover.would_buy && !anew.leftover.would_buy;
@@ -60,9 +62,10 @@ class FreeRoomSearch {
 
   void apply(const Method& method) {
     placer_.rewind(start_);
-    placer_.fill(placer_.open_batches(), nodes_.others);
     method();
   }
+
+  void fill(std::span<const NodeInfo* const> infos) { placer_.fill(placer_.open_batches(), infos); }
 
   // Like the other tries, it returns whether no pod is left, and then the packing stands.
   bool try_method(const Method& method, Best& best) {
@@ -78,18 +81,28 @@ class FreeRoomSearch {
     const auto packing =
         std::make_shared<RememberedPacking>(placer_, nodes_, memory_->pods, terms_.pass.inputs.resizing);
     const auto as_bought = [this, packing] {
-      placer_.fill(placer_.open_batches(), nodes_.arrived);  // The scheduler will not wait for the rest.
+      fill(nodes_.others_and_arrived);  // The scheduler will not wait for the rest.
       packing->fill_as_bought();
     };
-    return try_method(as_bought, best) || try_method([packing] { packing->fill_as_packed(); }, best);
+    const auto as_packed = [this, packing] {
+      fill(nodes_.others);
+      packing->fill_as_packed();
+    };
+    return try_method(as_bought, best) || try_method(as_packed, best);
   }
 
   bool try_first_fits(Best& best) {
     const auto try_order = [&](const std::vector<UpcomingNodes::OfGroup>& groups) {
-      return try_method([this, groups] { fill_in_order(placer_, groups); }, best);
+      const auto in_order = [this, groups] {
+        fill(nodes_.others);
+        fill_in_order(placer_, groups);
+      };
+      return try_method(in_order, best);
     };
+    placer_.rewind(start_);
+    choosiest_first_ = choosiest_first(placer_, nodes_);
     std::vector<UpcomingNodes::OfGroup> groups = nodes_.fresh;
-    if (try_order(groups) || try_method([this] { fill_choosiest_first(placer_, nodes_); }, best)) return true;
+    if (try_order(groups) || try_first_fit(choosiest_first_, false, best)) return true;
     if (groups.size() > 1 && try_order({groups.rbegin(), groups.rend()})) return true;
     const auto has_affinity = [](const PodBatch* batch) { return !batch->shape().affinity.empty(); };
     if (std::ranges::none_of(placer_.open_batches(), has_affinity)) return false;
@@ -101,14 +114,47 @@ class FreeRoomSearch {
     return false;
   }
 
+  bool try_first_fit(const PodBatches& batches, bool from_last_node, Best& best) {
+    const auto first_fit = [this, batches, from_last_node] {
+      std::vector<const NodeInfo*> infos = nodes_.others;
+      infos.insert(infos.end(), fresh_.begin(), fresh_.end());
+      if (from_last_node) std::reverse(infos.end() - std::ssize(fresh_), infos.end());
+      placer_.fill(batches, infos);
+    };
+    return try_method(first_fit, best);
+  }
+
+  // First fit again and again, where a batch moves forward each time that it is left over.
+  bool try_promoting_leftovers(Best& best) {
+    PodBatches batches = choosiest_first_;
+    size_t steps = nodes_.others.size() + fresh_.size();
+    for (const PodBatch* batch : batches) steps += batch->pods.size();
+    absl::flat_hash_map<const PodBatch*, size_t> misses;
+    for (size_t round = 0; round < std::min(kMaxPromotions, kMaxPromotionSteps / steps); ++round) {
+      for (const PodBatch* batch : placer_.open_batches()) ++misses[batch];
+      std::ranges::stable_sort(batches, std::greater(), [&](const PodBatch* batch) {
+        const auto found = misses.find(batch);
+        return found != misses.end() ? found->second : 0;
+      });
+      if (try_first_fit(batches, round / 2 % 2 == 1, best)) return true;
+    }
+    return false;
+  }
+
+  bool try_repacking(Best& best) {
+    return best.leftover.is_worth_repacking &&
+           (try_promoting_leftovers(best) || try_method([this] { plan_with_stock(); }, best));
+  }
+
   void plan_with_stock() {
     static constexpr std::array kTightest{Expander::Price};
+    fill(nodes_.others);
     RemainingQuota quota = quota_before();
     ScaleUpTrial trial(placer_, terms_.pass.states, quota, nodes_.fresh);
     const Priorities none;
     ExpanderChain expanders(kTightest, none, 0);
     buy_nodes({}, trial, expanders, {}, Ordering::AtOnce);
-    placer_.fill(placer_.open_batches(), fresh_);
+    fill(fresh_);
   }
 
   // Empty unless the packing stands.
@@ -117,8 +163,8 @@ class FreeRoomSearch {
     const auto kind = repeat_own_order(placer_, terms_.pass.states, nodes_, quota_before(), terms_.buy);
     if (kind == OrderKind::RehearsedWave) return pods_of_wave();
     if (kind && !judge().would_buy) return std::vector<const Pod*>();
-    placer_.fill(placer_.open_batches(), nodes_.others);
-    placer_.fill(placer_.open_batches(), fresh_);
+    fill(nodes_.others);
+    fill(fresh_);
     return kind || judge().pods == 0 ? std::optional(std::vector<const Pod*>()) : std::nullopt;
   }
 
@@ -185,7 +231,7 @@ class FreeRoomSearch {
     }
   }
 
-  // Not if the pods need more in all than the fresh nodes have left, unless some have been parted from their partners.
+  // Not if the pods need more in all than their nodes have left, unless some have been parted from their partners.
   bool is_worth_repacking(const PodBatches& left) const {
     Resources needed;
     for (const PodBatch* batch : left) {
@@ -194,7 +240,9 @@ class FreeRoomSearch {
       needed.add(batch->shape().requests, static_cast<int64_t>(batch->remaining()));
     }
     if (needed.pods() == 0) return false;
-    for (const NodeInfo* info : fresh_) (needed += info->used) -= info->node.allocatable;
+    absl::flat_hash_set<const NodeInfo*> infos(fresh_.begin(), fresh_.end());
+    for (const Placer::Placement& placement : placer_.placements_since(start_)) infos.insert(placement.node_info);
+    for (const NodeInfo* info : infos) (needed += info->used) -= info->node.allocatable;
     return needed.cpu() <= 0 && needed.memory() <= 0 && needed.pods() <= 0;
   }
 
@@ -204,6 +252,7 @@ class FreeRoomSearch {
   const PurchaseMemory* memory_;
   const Placer::Mark start_ = placer_.mark();
   const std::vector<const NodeInfo*> fresh_ = nodes_.all_fresh();
+  PodBatches choosiest_first_;
   RemainingQuota quota_ = terms_.quota;
   ScaleUpTrial probe_{placer_, terms_.pass.states, quota_};  // It tries new nodes, and never keeps one.
 };

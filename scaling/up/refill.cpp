@@ -21,8 +21,8 @@ void fill_in_order(Placer& placer, std::span<const UpcomingNodes::OfGroup> group
   for (const UpcomingNodes::OfGroup& fresh : groups) fill_group(placer, fresh);
 }
 
-void fill_choosiest_first(Placer& placer, const FreeNodes& nodes) {
-  const std::vector<const NodeInfo*> infos = nodes.all_fresh();
+PodBatches choosiest_first(Placer& placer, const FreeNodes& nodes) {
+  const Resources& allocatable = nodes.fresh.front().group->node_template->node().allocatable;
   absl::flat_hash_map<const PodBatch*, std::tuple<int64_t, int64_t, bool, double>> order;
   PodBatches batches = placer.open_batches();
   for (const PodBatch* batch : batches) {
@@ -30,10 +30,10 @@ void fill_choosiest_first(Placer& placer, const FreeNodes& nodes) {
       return batch->fitter.fits_alone(fresh.group->node_template->node_info());
     };
     order[batch] = {-int64_t{priority_of(*batch)}, std::ranges::count_if(nodes.fresh, suits),
-                    !batch->fitter.depends_on_others(), -share_of(batch->shape(), infos.front()->node.allocatable)};
+                    !batch->fitter.depends_on_others(), -share_of(batch->shape(), allocatable)};
   }
   std::ranges::stable_sort(batches, {}, [&](const PodBatch* batch) { return order.at(batch); });
-  placer.fill(batches, infos);
+  return batches;
 }
 
 RememberedPacking::RememberedPacking(Placer& placer, const FreeNodes& nodes, const PodRecords& pods,

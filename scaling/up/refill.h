@@ -8,8 +8,8 @@ namespace plimsoll {
 // Group by group, and packed as the round planner packs.
 void fill_in_order(Placer& placer, std::span<const UpcomingNodes::OfGroup> groups);
 
-// The highest priority first, and within one the pods that suit the fewest groups.
-void fill_choosiest_first(Placer& placer, const FreeNodes& nodes);
+// The open batches: the highest priority first, and within one those that suit the fewest groups.
+PodBatches choosiest_first(Placer& placer, const FreeNodes& nodes);
 
 // The ways that follow what is remembered of the purchases.
 class RememberedPacking {

@@ -43,6 +43,8 @@ class ScaleUpTrial {
   // In the order they were chosen.
   const std::vector<Purchase>& purchases() const { return purchases_; }
   double hourly_price() const;
+  // If not, any packing that places every pod is as good as another.
+  bool pays_for_nodes() const { return stock_.empty(); }
 
   // Those that have pods left, and whose turn has come.
   PodBatches open_batches() const;

@@ -38,6 +38,7 @@ class CheapestPlanner {
     Share best = Share::None;
     Outcome best_outcome = attempt(best);
     for (const Share share : {Share::Independent, Share::All}) {
+      if (!trial_.pays_for_nodes() && trial_.open_batches().empty()) return OrderKind::Plain;
       if (share == Share::Independent && !has_dependents) continue;
       if (Outcome outcome = attempt(share); outcome.is_no_worse_than(best_outcome)) {
         best = share;

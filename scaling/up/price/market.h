@@ -28,6 +28,7 @@ struct Market {
 
   std::vector<Kind> kinds;
   std::vector<Offer> offers;
+  bool is_paid_for = false;  // Then any mix that holds all the pods will do.
 };
 
 inline bool fits(const Amounts& needs, const Amounts& room) {

@@ -9,6 +9,7 @@ namespace plimsoll {
 namespace {
 
 constexpr int kMaxRounds = 200;
+constexpr int kMaxRoundsWhenPaidFor = 40;
 constexpr int64_t kMaxSteps = 10'000'000;  // Each is one look at one kind of pod.
 constexpr double kCorrection = 0.3;
 
@@ -45,7 +46,11 @@ class MixSearch {
   }
 
   Mix run() {
-    for (int round = 0; round < kMaxRounds && steps_ < kMaxSteps; ++round) play_round();
+    const int rounds = market_.is_paid_for ? kMaxRoundsWhenPaidFor : kMaxRounds;
+    for (int round = 0; round < rounds && steps_ < kMaxSteps; ++round) {
+      play_round();
+      if (market_.is_paid_for && best_.pods_left == 0) break;
+    }
     double total = 0;
     for (size_t kind = 0; kind < worth_.size(); ++kind) total += worth_[kind] * market_.kinds[kind].count;
     for (const double worth : worth_) best_.worth.push_back(worth * best_.price / total);

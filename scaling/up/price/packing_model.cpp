@@ -28,7 +28,7 @@ Amounts blurred(Amounts amounts, double coarseness) {
 
 PackingModel::PackingModel(ScaleUpTrial& trial, const BalanceSettings& balance, const ScaleUpTrial::Groups& groups,
                            const PodBatches& batches)
-    : trial_(trial), balance_(balance) {
+    : trial_(trial), balance_(balance), market_{.is_paid_for = !trial.pays_for_nodes()} {
   for (PodBatch* batch : batches) {
     if (batch->fitter.depends_on_others()) dependent_.push_back(batch);
     for (const auto& [name, amount] : batch->shape().requests.others()) {

@@ -34,11 +34,14 @@ class GeneratedScene : public Scene {
     add_any_workloads(1 + below(7));
   }
 
-  // Some of the ordered machines join, with their daemons and nothing else.
+  // Some of the ordered machines join. Their daemons may not have come yet, and no other pod has.
   void let_some_arrive() {
     for (const Symbol& id : ids_) {
       const int upcoming = group(id).target - static_cast<int>(group(id).instances.size());
-      for (int count = below(upcoming + 1); count > 0; --count) add_node_with_daemons(id);
+      for (int count = below(upcoming + 1); count > 0; --count) {
+        const Symbol node = add_node(id);
+        if (!one_in(4)) add_daemons(node);
+      }
     }
   }
 
@@ -66,18 +69,17 @@ class GeneratedScene : public Scene {
     cluster.daemon_sets.put({shape.ns, name}, {.ns = shape.ns, .name = name, .pod = shape});
   }
 
-  Symbol add_node_with_daemons(const Symbol& id) {
-    Symbol node = add_node(id);
+  void add_daemons(const Symbol& node) {
     for (const auto& [key, daemon_set] : cluster.daemon_sets) {
       if (daemon_set.runs_on(cluster.node_info(node)->node)) add_pods(1, daemon_set.pod, node);
     }
-    return node;
   }
 
   void add_any_nodes() {
     for (const Symbol& id : ids_) {
       for (int count = std::min(below(3), group(id).max_size); count > 0; --count) {
-        const Symbol node = add_node_with_daemons(id);
+        const Symbol node = add_node(id);
+        add_daemons(node);
         if (!one_in(6)) add_pods(1, shape_of(any("app", 8), int64_t{1000} * (1 + below(3)), kGiB), node);
       }
       if (one_in(8) && group(id).target < group(id).max_size) ++group(id).target;
