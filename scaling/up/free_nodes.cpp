@@ -53,4 +53,19 @@ FreeNodes find_free_nodes(Placer& placer, const GroupStates& states, const Upcom
   return nodes;
 }
 
+void expect_daemons(Simulation& simulation, const FreeNodes& nodes) {
+  for (const auto& [group, infos] : nodes.fresh) {
+    for (const NodeInfo* info : infos) {
+      if (info->simulated) continue;
+      Resources missing = group->node_template->node_info().used;
+      missing.raise_to(info->used);
+      missing -= info->used;
+      if (missing == Resources()) continue;
+      Node node = info->node;
+      node.allocatable -= missing;
+      simulation.replace_node(*info, std::move(node));
+    }
+  }
+}
+
 }  // namespace plimsoll

@@ -21,4 +21,7 @@ struct FreeNodes {
 // No pending pod may have been placed yet.
 FreeNodes find_free_nodes(Placer& placer, const GroupStates& states, const UpcomingNodes& upcoming);
 
+// Takes from the fresh nodes that have arrived the room of the daemons that have not.
+void expect_daemons(Simulation& simulation, const FreeNodes& nodes);
+
 }  // namespace plimsoll

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "scaling/up/buying.h"
+#include "scaling/up/packing_judge.h"
 #include "scaling/up/refill.h"
 
 namespace plimsoll {
@@ -12,23 +13,6 @@ namespace {
 constexpr size_t kMaxFirstGroups = 8;
 constexpr size_t kMaxPromotions = 16;
 constexpr size_t kMaxPromotionSteps = 50'000;  // Each is one pod or one node in one first fit.
-
-// The pods that a packing leaves, without those that no node of any group could take.
-struct Leftover {
-  // By priority: those that no new node would take, and those for which a limit may leave none.
-  std::map<int, std::pair<size_t, size_t>, std::greater<>> at_risk;
-  size_t pods = 0;
-  Shortfall shortfall;
-
-  bool would_buy = false;
-  bool is_worth_repacking = false;
-  bool all_in_waves = true;
-  Time newest;  // When the last of them was created.
-
-  bool is_better_than(const Leftover& other) const {
-    return std::tie(at_risk, pods, shortfall) < std::tie(other.at_risk, other.pods, other.shortfall);
-  }
-};
 
 class FreeRoomSearch {
  public:
@@ -39,13 +23,12 @@ class FreeRoomSearch {
     Best remembered;
     Best anew;
     if (try_remembered(remembered) || try_first_fits(anew)) return {};
-    const Leftover& least = (remembered.is_better_than(anew) ? remembered : anew).leftover;
-    if (!least.all_in_waves) {
+    if (const Best& least = remembered.is_better_than(anew) ? remembered : anew; !least.all_in_waves) {
       const bool may_be_own_order = terms_.buy && !is_newer_than_order(least.newest);
       if (try_repacking(anew)) return {};
-      if (const auto wave = may_be_own_order ? try_own_order() : std::nullopt) return *wave;
+      if (const auto wave = may_be_own_order ? try_own_order(anew) : std::nullopt) return *wave;
     }
-    const bool would_buy_needlessly = remembered.leftover.would_buy && !anew.leftover.would_buy;
+    const bool would_buy_needlessly = remembered.remainder.would_buy && !anew.remainder.would_buy;
     apply((would_buy_needlessly || !remembered.method || anew.is_better_than(remembered) ? anew : remembered).method);
     return {};
   }
@@ -55,24 +38,45 @@ class FreeRoomSearch {
 
   struct Best {
     Method method;
-    Leftover leftover;
+    Remainder remainder;
 
-    bool is_better_than(const Best& other) const { return method && leftover.is_better_than(other.leftover); }
+    // Of the hopeful pods that it leaves.
+    bool all_in_waves = true;
+    Time newest;
+
+    bool is_better_than(const Best& other) const { return method && remainder.is_better_than(other.remainder); }
   };
 
-  void apply(const Method& method) {
+  void start_again() {
     placer_.rewind(start_);
+    expect_daemons(placer_.simulation(), nodes_);
+  }
+
+  void apply(const Method& method) {
+    start_again();
     method();
   }
 
   void fill(std::span<const NodeInfo* const> infos) { placer_.fill(placer_.open_batches(), infos); }
 
-  // Like the other tries, it returns whether no pod is left, and then the packing stands.
+  // Some pods have no hope but the used nodes, and a packing must not get rid of the others at their cost.
+  static bool is_complete(const Remainder& remainder, const Best& best) {
+    return remainder.hopeful.empty() && (!best.method || remainder.hopeless <= best.remainder.hopeless);
+  }
+
+  // Like the other tries, it returns whether the packing is complete, and then leaves it in place.
   bool try_method(const Method& method, Best& best) {
     apply(method);
-    Leftover leftover = judge();
-    if (leftover.pods == 0) return true;
-    if (!best.method || leftover.is_better_than(best.leftover)) best = {method, std::move(leftover)};
+    Remainder remainder = judge_.judge();
+    if (is_complete(remainder, best)) return true;
+    if (best.method && !remainder.is_better_than(best.remainder)) return false;
+    best = {method, std::move(remainder)};
+    for (const PodBatch* batch : best.remainder.hopeful) {
+      for (const Pod* pod : batch->unplaced()) {
+        best.all_in_waves = best.all_in_waves && memory_ != nullptr && memory_->waves.is_in_wave(*pod);
+        best.newest = std::max(best.newest, pod->created);
+      }
+    }
     return false;
   }
 
@@ -81,13 +85,12 @@ class FreeRoomSearch {
     const auto packing =
         std::make_shared<RememberedPacking>(placer_, nodes_, memory_->pods, terms_.pass.inputs.resizing);
     const auto as_bought = [this, packing] {
-      fill(nodes_.others_and_arrived);  // The scheduler will not wait for the rest.
+      // The scheduler waits neither for the other nodes nor for daemons.
+      placer_.rewind(start_);
+      fill(nodes_.others_and_arrived);
       packing->fill_as_bought();
     };
-    const auto as_packed = [this, packing] {
-      fill(nodes_.others);
-      packing->fill_as_packed();
-    };
+    const auto as_packed = [this, packing] { packing->fill_as_packed(nodes_.others); };
     return try_method(as_bought, best) || try_method(as_packed, best);
   }
 
@@ -99,7 +102,7 @@ class FreeRoomSearch {
       };
       return try_method(in_order, best);
     };
-    placer_.rewind(start_);
+    start_again();
     choosiest_first_ = choosiest_first(placer_, nodes_);
     std::vector<UpcomingNodes::OfGroup> groups = nodes_.fresh;
     if (try_order(groups) || try_first_fit(choosiest_first_, false, best)) return true;
@@ -142,7 +145,7 @@ class FreeRoomSearch {
   }
 
   bool try_repacking(Best& best) {
-    return best.leftover.is_worth_repacking &&
+    return best.remainder.is_worth_repacking &&
            (try_promoting_leftovers(best) || try_method([this] { plan_with_stock(); }, best));
   }
 
@@ -158,21 +161,23 @@ class FreeRoomSearch {
   }
 
   // Empty unless the packing stands.
-  std::optional<std::vector<const Pod*>> try_own_order() {
-    placer_.rewind(start_);
+  std::optional<std::vector<const Pod*>> try_own_order(const Best& best) {
+    start_again();
     const auto kind = repeat_own_order(placer_, terms_.pass.states, nodes_, quota_before(), terms_.buy);
     if (kind == OrderKind::RehearsedWave) return pods_of_wave();
-    if (kind && !judge().would_buy) return std::vector<const Pod*>();
+    if (kind && !judge_.judge().would_buy) return std::vector<const Pod*>();
     fill(nodes_.others);
     fill(fresh_);
-    return kind || judge().pods == 0 ? std::optional(std::vector<const Pod*>()) : std::nullopt;
+    // An order that was cut short, as by --max-nodes-per-scaleup, is carried on from its own packing.
+    if ((kind && best.remainder.would_buy) || is_complete(judge_.judge(), best)) return std::vector<const Pod*>();
+    return std::nullopt;
   }
 
   std::vector<const Pod*> pods_of_wave() {
     std::vector<const Pod*> pods;
     for (const Placer::Placement& placement : placer_.placements_since(start_)) pods.push_back(placement.pod);
     for (const PodBatch* batch : placer_.open_batches()) {
-      if (!probe_.suitable(*batch).empty()) std::ranges::copy(batch->unplaced(), std::back_inserter(pods));
+      if (judge_.suits_growing_group(*batch)) std::ranges::copy(batch->unplaced(), std::back_inserter(pods));
     }
     return pods;
   }
@@ -186,66 +191,6 @@ class FreeRoomSearch {
 
   RemainingQuota quota_before() const { return quota_before_order(terms_.pass, nodes_, terms_.quota); }
 
-  bool suits_fresh(const PodBatch& batch) const {
-    return std::ranges::any_of(nodes_.fresh, [&](const UpcomingNodes::OfGroup& fresh) {
-      return batch.fitter.fits_alone(fresh.group->node_template->node_info());
-    });
-  }
-
-  Leftover judge() {
-    PodBatches left = placer_.open_batches();
-    std::erase_if(left, [&](const PodBatch* batch) { return probe_.suitable(*batch).empty() && !suits_fresh(*batch); });
-    Leftover leftover{.shortfall = shortfall_of(left), .is_worth_repacking = is_worth_repacking(left)};
-    for (const PodBatch* batch : left) {
-      leftover.pods += batch->remaining();
-      for (const Pod* pod : batch->unplaced()) {
-        leftover.all_in_waves = leftover.all_in_waves && memory_ != nullptr && memory_->waves.is_in_wave(*pod);
-        leftover.newest = std::max(leftover.newest, pod->created);
-      }
-    }
-    judge_risks(std::move(left), leftover);
-    return leftover;
-  }
-
-  // A pod is safe if a new node would take it, and its group could add one for every pod that is left.
-  void judge_risks(PodBatches unsafe, Leftover& leftover) {
-    absl::flat_hash_set<const PodBatch*> buyable;
-    const auto pods = static_cast<int>(leftover.pods);
-    for (const GroupState& group : terms_.pass.states.groups) {
-      const auto suits = [&](const PodBatch* batch) { return probe_.suits(group, *batch); };
-      if (std::ranges::none_of(unsafe, suits)) continue;
-      const bool is_ample = probe_.affordable(group, pods) == pods;
-      probe_.try_add_node(group, [&](const NodeInfo& info) {
-        std::erase_if(unsafe, [&](const PodBatch* batch) {
-          if (!suits(batch) || batch->fitter.check(info)) return false;
-          buyable.insert(batch);
-          return is_ample;
-        });
-        return false;
-      });
-    }
-    leftover.would_buy = !buyable.empty();
-    for (const PodBatch* batch : unsafe) {
-      auto& [unbuyable, limited] = leftover.at_risk[priority_of(*batch)];
-      (buyable.contains(batch) ? limited : unbuyable) += batch->remaining();
-    }
-  }
-
-  // Not if the pods need more in all than their nodes have left, unless some have been parted from their partners.
-  bool is_worth_repacking(const PodBatches& left) const {
-    Resources needed;
-    for (const PodBatch* batch : left) {
-      if (!suits_fresh(*batch)) continue;
-      if (!batch->shape().affinity.empty()) return true;
-      needed.add(batch->shape().requests, static_cast<int64_t>(batch->remaining()));
-    }
-    if (needed.pods() == 0) return false;
-    absl::flat_hash_set<const NodeInfo*> infos(fresh_.begin(), fresh_.end());
-    for (const Placer::Placement& placement : placer_.placements_since(start_)) infos.insert(placement.node_info);
-    for (const NodeInfo* info : infos) (needed += info->used) -= info->node.allocatable;
-    return needed.cpu() <= 0 && needed.memory() <= 0 && needed.pods() <= 0;
-  }
-
   Placer& placer_;
   const FreeNodes& nodes_;
   const BuyingTerms& terms_;
@@ -253,8 +198,7 @@ class FreeRoomSearch {
   const Placer::Mark start_ = placer_.mark();
   const std::vector<const NodeInfo*> fresh_ = nodes_.all_fresh();
   PodBatches choosiest_first_;
-  RemainingQuota quota_ = terms_.quota;
-  ScaleUpTrial probe_{placer_, terms_.pass.states, quota_};  // It tries new nodes, and never keeps one.
+  PackingJudge judge_{placer_, terms_.pass.states, nodes_, terms_.quota};
 };
 
 }  // namespace

@@ -70,16 +70,38 @@ void RememberedPacking::fill_as_bought() {
   fill_in_order(placer_, groups_);
 }
 
-void RememberedPacking::fill_as_packed() {
+void RememberedPacking::fill_as_packed(std::span<const NodeInfo* const> others) {
+  absl::flat_hash_map<const PodBatch*, Places> places;
   for (const UpcomingNodes::OfGroup& fresh : groups_) {
+    absl::flat_hash_map<const PodBatch*, std::deque<const NodeInfo*>> in_group;
     auto info = fresh.node_infos.begin();
     for (const auto& [slot, batches] : bought_[fresh.group->id()]) {
       if (info == fresh.node_infos.end()) break;
-      for (PodBatch* batch : batches) placer_.load(*batch, **info, 1);
+      for (const PodBatch* batch : batches) in_group[batch].push_back(*info);
       ++info;
     }
+    for (auto& [batch, infos] : in_group) places[batch].push_back(std::move(infos));
+  }
+  placer_.fill(placer_.open_batches(), others);
+  // A second time for pods that follow those of a later batch.
+  for (int time = 0; time < 2; ++time) {
+    for (PodBatch* batch : placer_.open_batches()) take_places(*batch, places[batch]);
   }
   fill_in_order(placer_, groups_);
+}
+
+// Pods that spread must take their places in turn, round the groups and the used nodes.
+void RememberedPacking::take_places(PodBatch& batch, Places& places) {
+  for (size_t before = SIZE_MAX; std::exchange(before, batch.placed) != batch.placed;) {
+    for (std::deque<const NodeInfo*>& infos : places) {
+      for (; !infos.empty() && batch.remaining() > 0; infos.pop_front()) {
+        const auto rejection = batch.fitter.check_quickly(*infos.front());
+        if (rejection && rejection->may_pass) break;
+        if (!rejection) placer_.load(batch, *infos.front(), 1);
+      }
+    }
+    if (before == batch.placed) placer_.revisit({&batch});
+  }
 }
 
 }  // namespace plimsoll

@@ -19,10 +19,14 @@ class RememberedPacking {
 
   // Each group first takes the pods that it was grown for.
   void fill_as_bought();
-  // Pods that were packed on one node share one again.
-  void fill_as_packed();
+  // Pods that were packed on one node share one again, and the rest go to the other nodes first.
+  void fill_as_packed(std::span<const NodeInfo* const> others);
 
  private:
+  using Places = std::vector<std::deque<const NodeInfo*>>;  // By group, a node once for each pod.
+
+  void take_places(PodBatch& batch, Places& places);
+
   Placer& placer_;
   std::vector<UpcomingNodes::OfGroup> groups_;                      // In the order of purchase.
   absl::flat_hash_map<GroupId, std::map<int, PodBatches>> bought_;  // By slot, once for each pod.

@@ -11,6 +11,9 @@
 namespace plimsoll {
 namespace {
 
+constexpr int kMaxConfirmations = 16;
+constexpr size_t kFewPods = 500;
+
 std::vector<PodRef> refs_of(std::span<const Pod* const> pods) {
   std::vector<PodRef> refs;
   refs.reserve(pods.size());
@@ -108,31 +111,42 @@ class ScaleUpPlanner {
   }
 
   // Plans the next pass as it would be after a restart, and adds what that buys to the order, until it buys nothing.
+  // Should that not happen soon, the order stays as it was.
   void confirm(const DemandItem& item, const ScaleUpTrial& first, const FreeNodes& before, const Start& start,
                std::vector<const Pod*>& bystanders) {
-    constexpr int kMaxRounds = 16;
+    // Only by chance would this order be recognised, so that is not worth a long search.
+    const BuyingTerms terms{pass_, quota_, item.pods.size() <= kFewPods ? afresh(item) : nullptr};
     Placer& placer = first.placer();
     std::vector<Purchase> order = first.purchases();
-    for (int round = 1;; ++round) {
-      placer.rewind(start.mark);
-      quota_ = start.quota;
-      ScaleUpTrial ordered(placer, pass_.states, quota_);
-      FreeNodes nodes = before;
-      for (Purchase& purchase : order) {
-        purchase.node_info = ordered.try_add_empty_node(*purchase.group);
-        nodes.add_fresh(*purchase.group, *purchase.node_info);
-      }
-      const bool awaits_wave = !use_free_room(placer, nodes, {pass_, quota_, afresh(item)}, nullptr).empty();
+    for (int round = 1; round <= kMaxConfirmations; ++round) {
+      const FreeNodes nodes = simulate_order(placer, order, before, start);
+      const bool awaits_wave = !use_free_room(placer, nodes, terms, nullptr).empty();
       ScaleUpTrial next(placer, pass_.states, quota_);
       if (!awaits_wave) buy(item, next, Ordering::AtOnce);
+      if (round == 1 && next.purchases().empty()) return;
       std::ranges::copy(next.purchases(), std::back_inserter(order));
-      if (!next.purchases().empty() && round < kMaxRounds) continue;
-      if (round == 1) return;
+      // The new packing may leave some nodes empty. They are dropped in the first rounds only, or it might never end.
+      const auto is_empty = [](const Purchase& purchase) { return !purchase.node_info->runs_workload(); };
+      if ((round <= kMaxConfirmations / 2 && std::erase_if(order, is_empty) > 0) || !next.purchases().empty()) continue;
       withdraw_report(start);
       note_fitting(placements_beside(order, placer.placements_since(start.mark)));
       bystanders = report(item, next, order, start, OrderKind::Plain);
       return;
     }
+    order = first.purchases();
+    simulate_order(placer, order, before, start);
+  }
+
+  // Goes back to the start, but with the order on its way.
+  FreeNodes simulate_order(Placer& placer, std::vector<Purchase>& order, FreeNodes nodes, const Start& start) {
+    placer.rewind(start.mark);
+    quota_ = start.quota;
+    ScaleUpTrial trial(placer, pass_.states, quota_);
+    for (Purchase& purchase : order) {
+      purchase.node_info = trial.try_add_empty_node(*purchase.group);
+      nodes.add_fresh(*purchase.group, *purchase.node_info);
+    }
+    return nodes;
   }
 
   void withdraw_report(const Start& start) {
