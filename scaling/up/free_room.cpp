@@ -4,6 +4,7 @@
 #include <array>
 
 #include "scaling/up/buying.h"
+#include "scaling/up/cohort_planner.h"
 #include "scaling/up/packing_judge.h"
 #include "scaling/up/refill.h"
 
@@ -109,6 +110,7 @@ class FreeRoomSearch {
     if (groups.size() > 1 && try_order({groups.rbegin(), groups.rend()})) return true;
     const auto has_affinity = [](const PodBatch* batch) { return !batch->shape().affinity.empty(); };
     if (std::ranges::none_of(placer_.open_batches(), has_affinity)) return false;
+    if (try_method([this] { fill_cohorts_first(); }, best)) return true;
     // Where a pod goes decides which groups can be bought for those that follow it.
     for (size_t first = 1; first < std::min(groups.size(), kMaxFirstGroups); ++first) {
       std::ranges::rotate(groups, groups.begin() + 1);
@@ -146,18 +148,32 @@ class FreeRoomSearch {
 
   bool try_repacking(Best& best) {
     return best.remainder.is_worth_repacking &&
-           (try_promoting_leftovers(best) || try_method([this] { plan_with_stock(); }, best));
+           (try_promoting_leftovers(best) || try_method([this] { fill_as_if_buying(); }, best));
   }
 
-  void plan_with_stock() {
+  // The fresh nodes are the stock of a trial, and then take whatever else fits.
+  void fill_from_stock(const std::function<void(ScaleUpTrial&, ExpanderChain&)>& plan) {
     static constexpr std::array kTightest{Expander::Price};
     fill(nodes_.others);
     RemainingQuota quota = quota_before();
     ScaleUpTrial trial(placer_, terms_.pass.states, quota, nodes_.fresh);
     const Priorities none;
     ExpanderChain expanders(kTightest, none, 0);
-    buy_nodes({}, trial, expanders, {}, Ordering::AtOnce);
+    plan(trial, expanders);
     fill(fresh_);
+  }
+
+  void fill_as_if_buying() {
+    fill_from_stock(
+        [](ScaleUpTrial& trial, ExpanderChain& expanders) { buy_nodes({}, trial, expanders, {}, Ordering::AtOnce); });
+  }
+
+  void fill_cohorts_first() {
+    fill_from_stock([](ScaleUpTrial& trial, ExpanderChain& expanders) {
+      const Cohorts cohorts(trial.placer().simulation().topology(), trial.open_batches());
+      CohortPlanner planner(trial, cohorts, expanders);
+      for (const PodBatches& followers : cohorts.all()) planner.buy(followers);
+    });
   }
 
   // Empty unless the packing stands.

@@ -112,12 +112,9 @@ TEST_CASE("a plan stays within bounds, accounts for every pod, and is not added 
       group.max_size = 1 + pick(30);
     }
     size_t unaccounted = 0;
-    bool order_matters = false;
     for (int i = 0, workloads = 1 + pick(5); i < workloads; ++i) {
       const int count = 1 + pick(15);
       PodShape shape = any_shape();
-      // How these are packed depends on the order in which nodes appear, so a second plan may add to the first.
-      order_matters = order_matters || !shape.spread.empty() || !shape.affinity.empty() || !shape.anti_affinity.empty();
       shape.labels.set("workload", std::to_string(i));
       scene.add_pods(count, shape);
       unaccounted += static_cast<size_t>(count);
@@ -129,8 +126,7 @@ TEST_CASE("a plan stays within bounds, accounts for every pod, and is not added 
       RC_ASSERT(resize.to <= scene.group(resize.group).max_size);
     }
     RC_ASSERT(unaccounted == 0U);
-    for (int pass = 0; order_matters && pass < 3; ++pass) scene.grow();
-    if (!order_matters) scene.record = {};
+    scene.record = {};
     RC_ASSERT(scene.grow().empty());
   }));
 }

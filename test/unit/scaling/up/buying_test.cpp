@@ -112,6 +112,13 @@ TEST_CASE("pods that need each other are planned together") {
     guests(6, kHostnameLabel);
     CHECK(scene.grow().empty());
   }
+  SECTION("on an upcoming node that would hold more of the other pods") {
+    scene.group("large").target = 1;
+    scene.add_pods(1, shape_of("bridge", 1000));
+    scene.add_pods(30, shape_of("other", 1000));
+    guests(6, kHostnameLabel);
+    scene.grow();
+  }
   SECTION("in the zone of the upcoming node that takes the partner") {
     scene.group("small").target = 1;
     scene.add_pods(1, shape_of("bridge", 4000));
