@@ -6,6 +6,32 @@ namespace plimsoll {
 namespace {
 
 constexpr int kTries = 2;
+constexpr Duration kTimeToStore = 3s;
+
+// When a group's machines were made, on its provider's clock.
+struct Deliveries {
+  Time newest_ready;
+  Time newest_idle;      // It is ready, and runs no workload.
+  Time newest_unneeded;  // The same, and it is being scaled down.
+};
+
+Deliveries deliveries_of(const GroupState& group) {
+  Deliveries newest;
+  for (const InstanceState& machine : group.machines) {
+    if (machine.phase != InstancePhase::Ready) continue;
+    newest.newest_ready = std::max(newest.newest_ready, machine.created);
+    if (machine.node_info->runs_workload()) continue;
+    newest.newest_idle = std::max(newest.newest_idle, machine.created);
+    if (machine.node_info->node.has_removal_taint())
+      newest.newest_unneeded = std::max(newest.newest_unneeded, machine.created);
+  }
+  return newest;
+}
+
+bool fits_some_variant(const GroupState& group, const Fitter& fitter) {
+  return std::ranges::any_of(group.variants.for_node(0),
+                             [&](const NodeTemplate* variant) { return fitter.fits_alone(variant->node_info()); });
+}
 
 // Pods that were already waiting took the room. That is the scheduler's right, and it is progress.
 bool went_to_others(const NodeInfo& info, const Pod& loser) {
@@ -22,46 +48,94 @@ MissedLandings::MissedLandings(const Pass& pass, PodRecords& pods) : pass_(pass)
   PodRecords waiting;
   for (const Pod* pod : pass.cluster.waiting_pods()) waiting.insert(pods_.extract(pod->uid));
   pods_ = std::move(waiting);
-  if (pods_.empty()) return;
-  absl::flat_hash_map<GroupId, Time> newest_ready;
+  if (pass.cluster.waiting_pods().empty()) return;
+  absl::flat_hash_map<GroupId, Deliveries> deliveries;
   for (const GroupState& group : pass.states.groups) {
-    Time& newest = newest_ready[group.id()];
-    for (const InstanceState& machine : group.machines) {
-      if (machine.phase == InstancePhase::Ready) newest = std::max(newest, machine.created);
-    }
+    newest_instance_ = std::max(newest_instance_, group.newest_instance());
+    const Deliveries& newest = deliveries[group.id()] = deliveries_of(group);
+    if (newest.newest_idle != Time()) adopt_idle_machines(group, newest.newest_idle);
   }
-  for (auto& [uid, entry] : pods_) entry.arrived = entry.arrived || newest_ready[entry.group] > entry.newest_instance;
+  for (auto& [uid, entry] : pods_) {
+    const auto found = deliveries.find(entry.group);
+    if (found == deliveries.end()) continue;
+    entry.arrived = entry.arrived || found->second.newest_ready > entry.newest_instance;
+    // By the time that the pod needs a node again, this one may have gone, and only the useful ones be left.
+    entry.unused = entry.unused || found->second.newest_unneeded > entry.newest_instance;
+  }
+}
+
+void MissedLandings::adopt_idle_machines(const GroupState& group, Time created) {
+  std::optional<Simulation> simulation;
+  absl::flat_hash_map<const PodShape*, bool> fits;
+  for (const Pod* pod : pass_.cluster.waiting_pods()) {
+    if (pod->created >= created - group.reported->clock_lead + 1s) break;  // A Machine's time has whole seconds.
+    const auto known = pods_.find(pod->uid);
+    if (known != pods_.end() && (!known->second.group.empty() || created <= known->second.newest_instance)) continue;
+    const auto [verdict, is_new] = fits.try_emplace(pod->shape.get());
+    if (is_new) {
+      const Fitter fitter(*pod->shape, simulation ? *simulation : simulation.emplace(pass_.cluster));
+      // Whether it fits would also depend on the neighbours, which change.
+      verdict->second = !fitter.depends_on_others() && !fitter.check_anywhere() && !group.variants.are_several() &&
+                        fits_some_variant(group, fitter);
+    }
+    if (!verdict->second) continue;
+    PodRecord& entry = pods_[pod->uid];
+    entry.group = group.id();
+    entry.newest_instance = created - 1ms;
+  }
 }
 
 Reason<NoScaleUpReason> MissedLandings::Pause::reason() const {
+  if (misses < kTries)
+    return {NoScaleUpReason::DidNotLand, "the node bought for it was of no use; one more is tried in a moment"};
   return {NoScaleUpReason::DidNotLand,
-          {"it did not land on the nodes bought for it in {} tries, for a reason that is not simulated (see the "
-           "scheduler's events); backing off until {}",
-           misses, until}};
+          {"it did not land on the nodes bought for it in {} tries, so no more are bought; see the scheduler's events "
+           "and the nodes' TemplateMismatch events, and recreate the pod to try again",
+           misses}};
 }
 
 std::optional<MissedLandings::Pause> MissedLandings::judge(const Pod& pod, const Fitter& fitter) {
   const auto found = pods_.find(pod.uid);
   if (found == pods_.end()) return std::nullopt;
   PodRecord& entry = found->second;
-  const BackOffSettings& settings = pass_.settings.back_off;
-  if (has_missed(pod, entry, fitter) && ++entry.misses >= kTries)
-    entry.held_until = pass_.inputs.now + growing_pause(entry.misses, kTries, settings.initial, settings.longest);
+  count_miss(pod, entry, fitter);
   entry.group = {};
-  entry.arrived = false;
-  if (pass_.deadline.passed(entry.held_until)) return std::nullopt;
-  return Pause{entry.misses, entry.held_until};
+  entry.newest_instance = newest_instance_;
+  entry.arrived = entry.unused = false;
+  if (entry.misses < kTries)
+    return pass_.deadline.passed(entry.held_until) ? std::nullopt : std::optional(Pause{entry.misses});
+  const GroupState* last = pass_.states.find(entry.missed_group);
+  if (last != nullptr && last->reported->spec_version != entry.missed_spec) {
+    entry.misses = entry.explained_misses = 0;
+    return std::nullopt;
+  }
+  if (entry.explained_misses == entry.misses && fits_only_proven_groups(fitter)) return std::nullopt;
+  return Pause{entry.misses};
 }
 
-bool MissedLandings::has_missed(const Pod& pod, const PodRecord& entry, const Fitter& fitter) const {
-  const GroupState* seller = entry.arrived ? pass_.states.find(entry.group) : nullptr;
-  if (seller == nullptr) return false;
-  const GroupState& group = *seller;
-  // The node differed from its template, which has been corrected. That reason is visible.
-  if (!group.node_template || !fitter.fits_alone(group.node_template->node_info())) return false;
-  return std::ranges::none_of(group.machines, [&](const InstanceState& machine) {
+void MissedLandings::count_miss(const Pod& pod, PodRecord& entry, const Fitter& fitter) const {
+  const GroupState* seller = entry.arrived || entry.unused ? pass_.states.find(entry.group) : nullptr;
+  if (seller == nullptr) return;
+  const bool was_of_use = std::ranges::any_of(seller->machines, [&](const InstanceState& machine) {
     return machine.node_info != nullptr && machine.created > entry.newest_instance &&
            went_to_others(*machine.node_info, pod);
+  });
+  if (was_of_use && !entry.unused) return;
+  ++entry.misses;
+  entry.missed_group = seller->id();
+  entry.missed_spec = seller->reported->spec_version;
+  if (fits_some_variant(*seller, fitter)) {
+    entry.held_until = pass_.inputs.now + kTimeToStore;
+  } else {
+    ++entry.explained_misses;
+  }
+}
+
+// Also true if it fits no group, so that each group's own reason is told.
+bool MissedLandings::fits_only_proven_groups(const Fitter& fitter) const {
+  return std::ranges::all_of(pass_.states.groups, [&](const GroupState& group) {
+    const std::optional<NodeSample>& sample = group.record->sample;
+    return (sample && !sample->provisional && !group.variants.are_several()) || !fits_some_variant(group, fitter);
   });
 }
 
