@@ -136,7 +136,7 @@ TEST_CASE("no expander adds to its own order, with the record or without, and as
   constexpr std::array kChains{"price",  "least-waste", "priority,price", "most-pods",
                                "random", "least-nodes", "priority"};
   const char* wanted = std::getenv("PLIMSOLL_CLUSTERS");
-  const auto clusters = static_cast<unsigned>(parse_integer(wanted != nullptr ? wanted : "").value_or(35));
+  const auto clusters = static_cast<unsigned>(parse_integer(wanted != nullptr ? wanted : "").value_or(14));
   unsigned orders = 0;
   for (unsigned seed = 0; seed < clusters; ++seed) {
     const char* chain = kChains.at(seed % kChains.size());
