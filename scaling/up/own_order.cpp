@@ -50,14 +50,15 @@ std::optional<OrderKind> repeat_own_order(Placer& placer, const GroupStates& sta
 
   // Spread depends on the order in which nodes appear, so those of our order appear as they did in its plan.
   placer.rewind(is_ours ? unplaced.mark : start);
-  const bool placed_all = log.repeat(placer, [&](const GroupState& group) -> const NodeInfo* {
-    auto& queue = waiting[&group];
-    if (queue.empty()) return nullptr;
-    const NodeInfo* info = queue.front().first;
-    if (is_ours) simulation.replace_node(*info, std::move(queue.front().second));
-    queue.pop_front();
-    return info;
-  });
+  const bool placed_all =
+      log.repeat(placer, [&](const GroupState& group, const NodeTemplate* /*planned*/) -> const NodeInfo* {
+        auto& queue = waiting[&group];
+        if (queue.empty()) return nullptr;
+        const NodeInfo* info = queue.front().first;
+        if (is_ours) simulation.replace_node(*info, std::move(queue.front().second));
+        queue.pop_front();
+        return info;
+      });
   return is_ours && placed_all ? std::optional(kind) : std::nullopt;
 }
 

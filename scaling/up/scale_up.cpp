@@ -143,7 +143,7 @@ class ScaleUpPlanner {
     quota_ = start.quota;
     ScaleUpTrial trial(placer, pass_.states, quota_);
     for (Purchase& purchase : order) {
-      purchase.node_info = trial.try_add_empty_node(*purchase.group);
+      purchase.node_info = trial.try_add_empty_node(*purchase.group, purchase.node_template);
       nodes.add_fresh(*purchase.group, *purchase.node_info);
     }
     return nodes;

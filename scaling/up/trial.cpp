@@ -76,8 +76,9 @@ bool ScaleUpTrial::limit_holds_back_priority() const {
   });
 }
 
-const NodeInfo* ScaleUpTrial::try_add_empty_node(const GroupState& group) {
-  return try_add_node(group, [](const NodeInfo& /*info*/) { return true; }) ? purchases_.back().node_info : nullptr;
+const NodeInfo* ScaleUpTrial::try_add_empty_node(const GroupState& group, const NodeTemplate* node_template) {
+  const auto keep = [](const NodeInfo& /*info*/) { return true; };
+  return try_add_node(group, keep, node_template) ? purchases_.back().node_info : nullptr;
 }
 
 void ScaleUpTrial::top_up() {

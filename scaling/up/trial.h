@@ -13,6 +13,7 @@ namespace plimsoll {
 struct Purchase {
   const GroupState* group;
   const NodeInfo* node_info;
+  const NodeTemplate* node_template;
   size_t placements;  // How many the placer had made when the node was added.
 };
 
@@ -69,22 +70,24 @@ class ScaleUpTrial {
   }
 
   // Adds a node to the simulation and takes it from the quota, if `fill` returns that it has put a pod there.
+  // A purchase that is made again names its template.
   template <typename Fill>
-  bool try_add_node(const GroupState& group, const Fill& fill) {
+  bool try_add_node(const GroupState& group, const Fill& fill, const NodeTemplate* node_template = nullptr) {
     if (!may_grow(group)) return false;
+    if (node_template == nullptr) node_template = group.node_template.get();
     const Placer::Mark before = placer_.mark();
-    const NodeInfo& info = stock_.empty() ? placer_.simulation().add_copy(group.node_template->node_info())
+    const NodeInfo& info = stock_.empty() ? placer_.simulation().add_copy(node_template->node_info())
                                           : *stock_.at(&group)[static_cast<size_t>(quota_.taken(group))];
     if (!fill(info)) {
       placer_.rewind(before);
       return false;
     }
     quota_.take(group);
-    purchases_.push_back({&group, &info, before.placements});
+    purchases_.push_back({&group, &info, node_template, before.placements});
     return true;
   }
   // Null if the group may not grow.
-  const NodeInfo* try_add_empty_node(const GroupState& group);
+  const NodeInfo* try_add_empty_node(const GroupState& group, const NodeTemplate* node_template = nullptr);
 
   // Puts the pods that are left on the nodes bought so far, as far as they fit.
   void top_up();

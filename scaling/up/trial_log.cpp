@@ -1,5 +1,7 @@
 #include "scaling/up/trial_log.h"
 
+#include <functional>
+
 namespace plimsoll {
 
 TrialLog::TrialLog(const ScaleUpTrial& trial, const ScaleUpTrial::Checkpoint& since) {
@@ -8,7 +10,7 @@ TrialLog::TrialLog(const ScaleUpTrial& trial, const ScaleUpTrial::Checkpoint& si
   const auto add_nodes_until = [&](size_t placements) {
     for (size_t i = numbers.size(); i < purchases.size() && purchases[i].placements <= placements; ++i) {
       numbers[purchases[i].node_info] = i;
-      steps_.push_back({.group = purchases[i].group});
+      steps_.push_back({.group = purchases[i].group, .node_template = purchases[i].node_template});
     }
   };
   size_t made = since.mark.placements;
@@ -26,7 +28,7 @@ bool TrialLog::repeat(Placer& placer, const NodeSource& next_node) const {
   bool placed_all = true;
   for (const Step& step : steps_) {
     if (step.group != nullptr) {
-      added.push_back(next_node(*step.group));
+      added.push_back(next_node(*step.group, step.node_template));
       continue;
     }
     const NodeInfo* info = step.older_node != nullptr ? step.older_node : added[step.added_node];
@@ -36,7 +38,7 @@ bool TrialLog::repeat(Placer& placer, const NodeSource& next_node) const {
 }
 
 void TrialLog::repeat(ScaleUpTrial& trial) const {
-  repeat(trial.placer(), [&](const GroupState& group) { return trial.try_add_empty_node(group); });
+  repeat(trial.placer(), std::bind_front(&ScaleUpTrial::try_add_empty_node, &trial));
 }
 
 }  // namespace plimsoll

@@ -8,7 +8,7 @@ namespace plimsoll {
 class TrialLog {
  public:
   // Gives the group's next node, or null if it has none.
-  using NodeSource = std::function<const NodeInfo*(const GroupState&)>;
+  using NodeSource = std::function<const NodeInfo*(const GroupState&, const NodeTemplate*)>;
 
   TrialLog(const ScaleUpTrial& trial, const ScaleUpTrial::Checkpoint& since);
 
@@ -21,6 +21,7 @@ class TrialLog {
   // Adds a node of the group, or places a pod of the batch.
   struct Step {
     const GroupState* group = nullptr;
+    const NodeTemplate* node_template = nullptr;
     PodBatch* batch = nullptr;
     const NodeInfo* older_node = nullptr;  // Null for one that a step has added...
     size_t added_node = 0;                 // ...which goes by its number.
