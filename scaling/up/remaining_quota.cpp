@@ -9,6 +9,7 @@ RemainingQuota::RemainingQuota(const Cluster& cluster, const GroupStates& states
     : first_(states.groups.data()),
       totals_(limits),
       taken_(states.groups.size()),
+      disregarded_(states.groups.size()),
       new_nodes_left_(max_new_nodes > 0 ? max_new_nodes : std::numeric_limits<int>::max()) {
   for (const auto& [name, info] : cluster.node_infos()) {
     if (info.present) totals_.add(info.node);
@@ -47,6 +48,11 @@ void RemainingQuota::take(const GroupState& group) {
   ++taken_[index_of(group)];
   --new_nodes_left_;
   totals_.add(group.node_template->node());
+}
+
+void RemainingQuota::disregard(const GroupState& group, int nodes) {
+  disregarded_[index_of(group)] += nodes;
+  totals_.add(group.node_template->node(), -nodes);
 }
 
 Resize RemainingQuota::resize_for(const GroupState& group, Time now, Resize resize) const {

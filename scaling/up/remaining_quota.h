@@ -18,10 +18,13 @@ class RemainingQuota {
   int room(const GroupState& group) const { return group.allowance.max_size - size(group); }
 
   void take(const GroupState& group);
+  // As if so many of the group's nodes, on their way or arrived, had never been ordered.
+  void disregard(const GroupState& group, int nodes);
   int taken(const GroupState& group) const { return taken_[index_of(group)]; }
   // Lingering deletions must be grown past, or no machine is made.
   int size(const GroupState& group) const {
-    return (group.held > 0 ? std::max(group.target, group.filled()) : group.target) + taken(group);
+    return (group.held > 0 ? std::max(group.target, group.filled()) : group.target) + taken(group) -
+           disregarded_[index_of(group)];
   }
   // Completes the resize that orders what has been taken from the group.
   Resize resize_for(const GroupState& group, Time now, Resize resize) const;
@@ -33,6 +36,7 @@ class RemainingQuota {
   const GroupState* first_;
   ClusterTotals totals_;
   std::vector<int> taken_;
+  std::vector<int> disregarded_;
   int new_nodes_left_;
 };
 
