@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "scaling/fit/fitter.h"
 #include "scaling/fit/node_ports.h"
 #include "scaling/fit/node_resources.h"
 #include "support/text.h"
@@ -95,6 +96,10 @@ NodeTemplate::NodeTemplate(const GroupId& group, const NodeSample& sample, const
     if (!check_resources(shape, node_info_) && !check_ports(shape, node_info_))
       add_pod(std::move(shape), is_expendable);
   }
+}
+
+bool NodeVariants::suit(const Fitter& fitter) const {
+  return find([&](const NodeTemplate& each) { return fitter.fits_alone(each.node_info()); }) != nullptr;
 }
 
 absl::InlinedVector<const NodeTemplate*, 6> NodeVariants::for_node(int earlier) const {

@@ -10,6 +10,8 @@
 
 namespace plimsoll {
 
+class Fitter;
+
 class NodeTemplate {
  public:
   NodeTemplate(const GroupId& group, const NodeSample& sample, const Cluster& cluster,
@@ -34,7 +36,20 @@ struct NodeVariants {
   Templates usual;  // One for each zone, the likeliest first.
   Templates hoped;  // The same, with every doubt about a label or taint settled for the better.
 
+  int awaited = 0;  // The group's nodes that are on their way.
+
   bool are_several() const { return usual.size() + hoped.size() > 1; }
+  // The first for which the test holds, or null.
+  const NodeTemplate* find(const auto& test) const {
+    for (const Templates* templates : {&usual, &hoped}) {
+      for (const auto& each : *templates) {
+        if (test(*each)) return each.get();
+      }
+    }
+    return nullptr;
+  }
+  // Whether a pod fits some of them, by the rules that do not look at other nodes.
+  bool suit(const Fitter& fitter) const;
   // Those to try, in order, for a node that has so many of its group on their way before it.
   absl::InlinedVector<const NodeTemplate*, 6> for_node(int earlier) const;
 };

@@ -10,7 +10,10 @@ namespace {
 // A CSI driver labels its node some time after the node is ready.
 constexpr Duration kDriverLabelGrace = 2min;
 
-void finish_starting(Simulation& simulation, const NodeInfo& info, const NodeTemplate& node_template) {
+void finish_starting(Simulation& simulation, const NodeInfo& info, const GroupState& group) {
+  const NodeTemplate* of_its_zone = group.variants.find(
+      [&](const NodeTemplate& each) { return each.node().labels.get(kZoneLabel) == info.node.labels.get(kZoneLabel); });
+  const NodeTemplate& node_template = of_its_zone != nullptr ? *of_its_zone : *group.node_template;
   simulation.replace_node(info, matured(info.node, node_template.node()));
   for (const Pod* daemon : node_template.node_info().pods) {
     const auto is_same = [&](const Pod* pod) {
@@ -88,7 +91,8 @@ UpcomingNodes simulate_upcoming_nodes(Simulation& simulation, const GroupStates&
       if (machine.phase == InstancePhase::Leaving || machine.phase == InstancePhase::Failed) {
         not_existing.insert(machine.node_info);
       } else if (machine.phase == InstancePhase::Starting && group.node_template && !machine.node_info->node.cordoned) {
-        finish_starting(simulation, *machine.node_info, *group.node_template);
+        if (group.variants.are_several()) upcoming.as_joined[machine.node_info] = machine.node_info->node;
+        finish_starting(simulation, *machine.node_info, group);
         not_existing.insert(arriving.emplace_back(machine.node_info));
       } else if (machine.phase == InstancePhase::Ready) {
         expect_driver_labels(simulation, *machine.node_info, states, deadline);
@@ -96,8 +100,9 @@ UpcomingNodes simulate_upcoming_nodes(Simulation& simulation, const GroupStates&
     }
     // No pod needs more than one, and one that stays empty stands for all the rest.
     const int64_t useful = std::min<int64_t>(group.upcoming, std::ssize(simulation.cluster().waiting_pods()) + 1);
-    for (int i = 0; i < useful && group.node_template; ++i)
-      arriving.push_back(&simulation.add_copy(group.node_template->node_info()));
+    const NodeVariants::Templates& usual = group.variants.usual;
+    for (size_t i = 0; std::cmp_less(i, useful) && !usual.empty(); ++i)
+      arriving.push_back(&simulation.add_copy(usual[i % usual.size()]->node_info()));
     if (!arriving.empty()) upcoming.groups.push_back({&group, std::move(arriving)});
   }
 

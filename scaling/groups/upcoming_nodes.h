@@ -14,6 +14,7 @@ struct UpcomingNodes {
   };
 
   std::vector<const NodeInfo*> existing;
+  absl::flat_hash_map<const NodeInfo*, Node> as_joined;  // The starting nodes of groups that have several variants.
   std::vector<OfGroup> groups;  // Starting nodes as they will be, and a copy of the template for each upcoming one.
 };
 

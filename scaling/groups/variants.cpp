@@ -77,6 +77,7 @@ void make_templates(GroupState& group, NodeSample sample, const Cluster& cluster
   };
   group.variants.usual = in_each_zone(sample);
   if (const auto hoped = at_best(std::move(sample), zone_aliases)) group.variants.hoped = in_each_zone(*hoped);
+  group.variants.awaited = group.upcoming + group.count(InstancePhase::Starting);
   group.node_template = group.variants.usual.front();
   group.record->last_template = {group.node_template, &group.node_template->node()};
 }

@@ -100,12 +100,13 @@ void CohortPlanner::grow(const GroupState& group) {
   while (!is_spent() && !is_served()) {
     // The node is taken from the quota first, since filling it may buy others.
     const ScaleUpTrial::Checkpoint before = trial_.checkpoint();
-    const NodeInfo* info = trial_.try_add_empty_node(group);
-    if (info == nullptr) return;
-    if (!try_fill(*info)) {
+    const auto is_of_use = [&](const NodeTemplate* variant) {
+      const NodeInfo* info = trial_.try_add_empty_node(group, variant);
+      if (info != nullptr && try_fill(*info)) return true;
       trial_.restore(before);
-      return;
-    }
+      return false;
+    };
+    if (std::ranges::none_of(trial_.quota().next_variants(group), is_of_use)) return;
     // Those that were bought for partners have room too.
     for (size_t i = before.purchases + 1; i < trial_.purchases().size(); ++i)
       try_fill(*trial_.purchases()[i].node_info);
@@ -158,8 +159,11 @@ size_t CohortPlanner::place_with(PodBatch& partner, PodBatch& batch, const NodeI
     if (host != &info && share_domains(batch.shape(), info.node, host->node) && try_partner_on(host)) return placed;
   }
   for (const GroupState* group : preferred_first_) {
-    if (trial_.suits(*group, partner) && share_domains(batch.shape(), info.node, group->node_template->node()) &&
-        try_partner_on(trial_.try_add_empty_node(*group)))
+    const auto hosts_partner = [&](const NodeTemplate* variant) {
+      return share_domains(batch.shape(), info.node, variant->node()) &&
+             try_partner_on(trial_.try_add_empty_node(*group, variant));
+    };
+    if (trial_.suits(*group, partner) && std::ranges::any_of(trial_.quota().next_variants(*group), hosts_partner))
       break;
   }
   return placed;

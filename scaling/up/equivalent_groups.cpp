@@ -16,7 +16,7 @@ EquivalentGroups::EquivalentGroups(Placer& placer) {
 }
 
 const GroupState* EquivalentGroups::first_like(const GroupState& group, const PodBatches& suited) {
-  if (volumes_matter_) return &group;
+  if (volumes_matter_ || group.variants.are_several()) return &group;
   const NodeInfo& info = group.node_template->node_info();
   std::vector<Labels::Entry> domains;
   for (const Symbol& key : topology_keys_) {

@@ -19,9 +19,8 @@ std::vector<const NodeInfo*> FreeNodes::all_fresh() const {
 FreeNodes find_free_nodes(Placer& placer, const GroupStates& states, const UpcomingNodes& upcoming) {
   const PodBatches batches = placer.open_batches();
   const auto is_of_use = [&](const GroupState& group) {
-    return group.node_template && std::ranges::any_of(batches, [&](const PodBatch* batch) {
-             return batch->fitter.fits_alone(group.node_template->node_info());
-           });
+    return group.node_template &&
+           std::ranges::any_of(batches, [&](const PodBatch* batch) { return group.variants.suit(batch->fitter); });
   };
   absl::flat_hash_set<const NodeInfo*> idle;
   for (const NodeInfo* info : upcoming.existing) {

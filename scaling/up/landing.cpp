@@ -20,7 +20,7 @@ Deliveries deliveries_of(const GroupState& group) {
   for (const InstanceState& machine : group.machines) {
     if (machine.phase != InstancePhase::Ready) continue;
     newest.newest_ready = std::max(newest.newest_ready, machine.created);
-    if (machine.node_info->runs_workload()) continue;
+    if (machine.node_info->runs_workload() || !machine.node_info->expendable_pods.empty()) continue;
     newest.newest_idle = std::max(newest.newest_idle, machine.created);
     if (machine.node_info->node.has_removal_taint())
       newest.newest_unneeded = std::max(newest.newest_unneeded, machine.created);
@@ -28,17 +28,12 @@ Deliveries deliveries_of(const GroupState& group) {
   return newest;
 }
 
-bool fits_some_variant(const GroupState& group, const Fitter& fitter) {
-  return std::ranges::any_of(group.variants.for_node(0),
-                             [&](const NodeTemplate* variant) { return fitter.fits_alone(variant->node_info()); });
-}
-
-// Pods that were already waiting took the room. That is the scheduler's right, and it is progress.
+// Pods that were already waiting took the room, or this pass expects them to. That is the scheduler's right.
 bool went_to_others(const NodeInfo& info, const Pod& loser) {
   const Time opened = std::max(info.node.created, info.node.ready_changed);
   return std::ranges::any_of(info.pods, [&](const Pod* pod) {
-    return !pod->node.empty() && !pod->shape->belongs_to_node() &&
-           (pod->created < opened || pod->created <= loser.created);
+    return !pod->shape->belongs_to_node() &&
+           (pod->node.empty() || pod->created < opened || pod->created <= loser.created);
   });
 }
 
@@ -76,7 +71,7 @@ void MissedLandings::adopt_idle_machines(const GroupState& group, Time created) 
       const Fitter fitter(*pod->shape, simulation ? *simulation : simulation.emplace(pass_.cluster));
       // Whether it fits would also depend on the neighbours, which change.
       verdict->second = !fitter.depends_on_others() && !fitter.check_anywhere() && !group.variants.are_several() &&
-                        fits_some_variant(group, fitter);
+                        group.variants.suit(fitter);
     }
     if (!verdict->second) continue;
     PodRecord& entry = pods_[pod->uid];
@@ -124,7 +119,7 @@ void MissedLandings::count_miss(const Pod& pod, PodRecord& entry, const Fitter& 
   ++entry.misses;
   entry.missed_group = seller->id();
   entry.missed_spec = seller->reported->spec_version;
-  if (fits_some_variant(*seller, fitter)) {
+  if (seller->variants.suit(fitter)) {
     entry.held_until = pass_.inputs.now + kTimeToStore;
   } else {
     ++entry.explained_misses;
@@ -135,7 +130,7 @@ void MissedLandings::count_miss(const Pod& pod, PodRecord& entry, const Fitter& 
 bool MissedLandings::fits_only_proven_groups(const Fitter& fitter) const {
   return std::ranges::all_of(pass_.states.groups, [&](const GroupState& group) {
     const std::optional<NodeSample>& sample = group.record->sample;
-    return (sample && !sample->provisional && !group.variants.are_several()) || !fits_some_variant(group, fitter);
+    return (sample && !sample->provisional && !group.variants.are_several()) || !group.variants.suit(fitter);
   });
 }
 

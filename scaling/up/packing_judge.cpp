@@ -32,9 +32,8 @@ Remainder PackingJudge::judge() {
 }
 
 bool PackingJudge::suits_fresh(const PodBatch& batch) const {
-  return std::ranges::any_of(nodes_.fresh, [&](const UpcomingNodes::OfGroup& fresh) {
-    return batch.fitter.fits_alone(fresh.group->node_template->node_info());
-  });
+  return std::ranges::any_of(
+      nodes_.fresh, [&](const UpcomingNodes::OfGroup& fresh) { return fresh.group->variants.suit(batch.fitter); });
 }
 
 // A pod is safe if a new node would take it, and that node's group could add one for every pod that is left.

@@ -26,9 +26,7 @@ PodBatches choosiest_first(Placer& placer, const FreeNodes& nodes) {
   absl::flat_hash_map<const PodBatch*, std::tuple<int64_t, int64_t, bool, double>> order;
   PodBatches batches = placer.open_batches();
   for (const PodBatch* batch : batches) {
-    const auto suits = [&](const UpcomingNodes::OfGroup& fresh) {
-      return batch->fitter.fits_alone(fresh.group->node_template->node_info());
-    };
+    const auto suits = [&](const UpcomingNodes::OfGroup& fresh) { return fresh.group->variants.suit(batch->fitter); };
     order[batch] = {-int64_t{priority_of(*batch)}, std::ranges::count_if(nodes.fresh, suits),
                     !batch->fitter.depends_on_others(), -share_of(batch->shape(), allocatable)};
   }

@@ -8,6 +8,13 @@ std::optional<Refusal> refusal_of(const GroupState& group, const SharedShape& sh
   std::optional<Refusal> refusal = quota.refusal(group);
   if (!group.node_template || (refusal && refusal->obstacle == Obstacle::SetAside)) return refusal;
   const Simulation::Mark before = simulation.mark();
+  const auto variants = quota.next_variants(group);
+  const auto takes_it = [&](const NodeTemplate* variant) {
+    const bool fits = !fitter.check(simulation.add_copy(variant->node_info()));
+    simulation.rewind(before);
+    return fits;
+  };
+  if (group.variants.are_several() && std::ranges::any_of(variants, takes_it)) return refusal;
   const NodeInfo& alone = group.node_template->node_info();
   const NodeInfo& info = fitter.depends_on_others() && fitter.fits_alone(alone) ? simulation.add_copy(alone) : alone;
   if (const auto rejection = fitter.check(info)) {
@@ -17,6 +24,9 @@ std::optional<Refusal> refusal_of(const GroupState& group, const SharedShape& sh
                .subject = subject_of(*rejection, *shape, info)};
   }
   simulation.rewind(before);
+  const auto suits = [&](const auto& variant) { return fitter.fits_alone(variant->node_info()); };
+  if (refusal && std::ranges::any_of(group.variants.hoped, suits) && std::ranges::none_of(group.variants.usual, suits))
+    refusal->why = {"{}, unless the node that is on its way shows otherwise", refusal->why};
   return refusal;
 }
 

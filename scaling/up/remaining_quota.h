@@ -17,6 +17,10 @@ class RemainingQuota {
   // How many more nodes the group's own maximum allows.
   int room(const GroupState& group) const { return group.allowance.max_size - size(group); }
 
+  // What the group's next node may turn out to be.
+  auto next_variants(const GroupState& group) const {
+    return group.variants.for_node(std::max(0, group.variants.awaited + size(group) - group.target));
+  }
   void take(const GroupState& group);
   // As if so many of the group's nodes, on their way or arrived, had never been ordered.
   void disregard(const GroupState& group, int nodes);

@@ -19,7 +19,7 @@ Option option_since(const ScaleUpTrial& trial, const ScaleUpTrial::Checkpoint& b
     option.price += purchase.group->price.hourly;
     option.capacity += purchase.node_info->node.capacity;
     option.requested += purchase.node_info->used;
-    option.requested -= purchase.group->node_template->node_info().used;
+    option.requested -= purchase.node_template->node_info().used;
   }
   for (const Placer::Placement& placement : trial.placer().placements_since(before.mark)) {
     ++option.pods;
@@ -65,13 +65,20 @@ bool RoundPlanner::try_open_domains() {
 }
 
 bool RoundPlanner::try_open_domain(PodBatch& batch) {
+  const auto opener = [&](const GroupState& group) {
+    const auto variants = quota_.next_variants(group);
+    const auto* const found = std::ranges::find_if(variants, [&](const NodeTemplate* variant) {
+      return batch.fitter.opens_domain(variant->node()) && batch.fitter.fits_alone(variant->node_info());
+    });
+    return found != variants.end() ? *found : nullptr;
+  };
   const auto add_with_pods = [&](const GroupState& group, size_t limit) {
-    return trial_.try_add_node(group, [&](const NodeInfo& info) { return placer_.load(batch, info, limit) > 0; });
+    const auto load = [&](const NodeInfo& info) { return placer_.load(batch, info, limit) > 0; };
+    return trial_.try_add_node(group, load, opener(group));
   };
   std::vector<Option> options;
   for (const GroupState* group : trial_.suitable(batch)) {
-    if (batch.fitter.opens_domain(group->node_template->node()))
-      options.push_back(consider(*group, [&] { add_with_pods(*group, SIZE_MAX); }));
+    if (opener(*group) != nullptr) options.push_back(consider(*group, [&] { add_with_pods(*group, SIZE_MAX); }));
   }
   std::erase_if(options, is_empty);
   return !options.empty() && add_with_pods(*expanders_.choose(options).group, 1);

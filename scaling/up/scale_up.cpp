@@ -5,6 +5,7 @@
 
 #include "scaling/up/free_room.h"
 #include "scaling/up/landing.h"
+#include "scaling/up/open_bets.h"
 #include "scaling/up/refusal.h"
 #include "scaling/up/wave_wait.h"
 
@@ -59,6 +60,7 @@ class ScaleUpPlanner {
 
   void serve(const DemandItem& item) {
     Placer placer(simulation_, item.pods);
+    assume_useful_variants(placer, upcoming_);
     const Start start{placer.mark(), quota_, plan_.fitting.size(), plan_.unserved.size(), plan_.skipped.size()};
     const FreeNodes nodes = find_free_nodes(placer, pass_.states, upcoming_);
     const PurchaseMemory memory{pods_, waves_};

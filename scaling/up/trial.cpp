@@ -33,9 +33,8 @@ ScaleUpTrial::ScaleUpTrial(Placer& placer, const GroupStates& states, RemainingQ
 void ScaleUpTrial::find_suitable(const Groups& in_service) {
   for (const PodBatch* batch : placer_.open_batches()) {
     lowest_priority_ = std::min(lowest_priority_, priority_of(*batch));
-    std::ranges::copy_if(in_service, std::back_inserter(suitable_[batch]), [&](const GroupState* group) {
-      return batch->fitter.fits_alone(group->node_template->node_info());
-    });
+    std::ranges::copy_if(in_service, std::back_inserter(suitable_[batch]),
+                         [&](const GroupState* group) { return group->variants.suit(batch->fitter); });
   }
 }
 

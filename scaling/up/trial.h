@@ -70,21 +70,14 @@ class ScaleUpTrial {
   }
 
   // Adds a node to the simulation and takes it from the quota, if `fill` returns that it has put a pod there.
-  // A purchase that is made again names its template.
+  // Unless a template is named, the group's variants are tried in turn.
   template <typename Fill>
   bool try_add_node(const GroupState& group, const Fill& fill, const NodeTemplate* node_template = nullptr) {
     if (!may_grow(group)) return false;
-    if (node_template == nullptr) node_template = group.node_template.get();
-    const Placer::Mark before = placer_.mark();
-    const NodeInfo& info = stock_.empty() ? placer_.simulation().add_copy(node_template->node_info())
-                                          : *stock_.at(&group)[static_cast<size_t>(quota_.taken(group))];
-    if (!fill(info)) {
-      placer_.rewind(before);
-      return false;
-    }
-    quota_.take(group);
-    purchases_.push_back({&group, &info, node_template, before.placements});
-    return true;
+    if (node_template != nullptr) return try_add_variant(group, *node_template, fill);
+    if (!group.variants.are_several() || !stock_.empty()) return try_add_variant(group, *group.node_template, fill);
+    return std::ranges::any_of(quota_.next_variants(group),
+                               [&](const NodeTemplate* variant) { return try_add_variant(group, *variant, fill); });
   }
   // Null if the group may not grow.
   const NodeInfo* try_add_empty_node(const GroupState& group, const NodeTemplate* node_template = nullptr);
@@ -97,6 +90,20 @@ class ScaleUpTrial {
 
  private:
   void find_suitable(const Groups& in_service);
+
+  template <typename Fill>
+  bool try_add_variant(const GroupState& group, const NodeTemplate& variant, const Fill& fill) {
+    const Placer::Mark before = placer_.mark();
+    const NodeInfo& info = stock_.empty() ? placer_.simulation().add_copy(variant.node_info())
+                                          : *stock_.at(&group)[static_cast<size_t>(quota_.taken(group))];
+    if (!fill(info)) {
+      placer_.rewind(before);
+      return false;
+    }
+    quota_.take(group);
+    purchases_.push_back({&group, &info, &variant, before.placements});
+    return true;
+  }
 
   Placer& placer_;
   const GroupStates& states_;

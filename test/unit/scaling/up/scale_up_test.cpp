@@ -76,7 +76,7 @@ TEST_CASE("idle GPUs count as waste, and a GPU pod's spare room is used") {
 TEST_CASE("each limit stops growth and is named") {
   const std::tuple<std::function<void(Scene&)>, const char*, const char*> cases[] = {
       {[](Scene& s) { s.group("g").max_size = 3; }, "g+2", "at its maximum size of 3"},
-      {[](Scene& s) { s.limits.max_nodes = 3; }, "g+1", "--max-nodes-total"},
+      {[](Scene& s) { s.limits.max_nodes = 3; }, "g+2", "--max-nodes-total"},
       {[](Scene& s) { s.limits.cores.max = 19; }, "g+3", "--cores-total"},
       {[](Scene& s) { s.limits.memory_gib.max = 32; }, "g+1", "--memory-total"},
       {[](Scene& s) { s.limits.gpus["t4"].max = 6; }, "g+2", "--gpu-total"},
