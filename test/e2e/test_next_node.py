@@ -85,14 +85,16 @@ def test_a_group_grows_for_slices_of_its_gpu_and_tells_of_the_difference(world):
     assert world.replicas(group) == 2
 
 
+@pytest.mark.slow  # Each node is kept for a minute, in case the scheduler is late.
 def test_a_pod_that_never_lands_costs_two_machines_across_restarts(world):
     group = world.group("workers")
     flags = ("--leader-elect=false", "--initial-node-group-backoff-duration=100ms", *SHRINK_QUICKLY)
     daemon = world.start(*flags)
     pod = world.unschedulable_pod("phantom")
-    wait_for("the second machine", lambda: len(world.standin.created) == 2)
+    wait_for("the second machine", lambda: len(world.standin.created) == 2, timeout=120)
     daemon.stop(signal.SIGKILL)
     daemon = world.start(*flags)
+    wait_for("the second machine to go", lambda: len(world.standin.removed) == 2, timeout=120)
     world.wait_for_event(pod, "NotTriggerScaleUp", "in 2 tries")
     world.wait_for_nodes("workers", 0)
     daemon.stop(signal.SIGTERM)

@@ -66,8 +66,16 @@ class Pool:
     def etag(self) -> str:
         return f"etag-{len(self.sizes)}-{self._configurations}"
 
+    def __post_init__(self) -> None:
+        if self.size:
+            self._begin_work("LaunchInstancesInPool")
+
     def resize(self, size: int) -> None:
-        operation = "LaunchInstancesInPool" if size > self.size else "TerminateInstancesInPool"
+        self._begin_work("LaunchInstancesInPool" if size > self.size else "TerminateInstancesInPool")
+        self.size = size
+        self.sizes.append(size)
+
+    def _begin_work(self, operation: str) -> None:
         self.work_requests.append(
             {
                 "id": f"ocid1.workrequest.oc1.phx.{next(_serial)}",
@@ -79,8 +87,6 @@ class Pool:
                 "timeStarted": None,
             }
         )
-        self.size = size
-        self.sizes.append(size)
 
     def reshape(self, shape_config: Object, hardware: Hardware) -> None:
         """The instances that it has stay as they are."""
