@@ -98,8 +98,16 @@ NodeTemplate::NodeTemplate(const GroupId& group, const NodeSample& sample, const
   }
 }
 
+const NodeTemplate* NodeVariants::in_zone_of(const Node& node) const {
+  for (const auto& each : usual) {
+    if (each->node().labels.get(kZoneLabel) == node.labels.get(kZoneLabel)) return each.get();
+  }
+  return usual.empty() ? nullptr : usual.front().get();
+}
+
 bool NodeVariants::suit(const Fitter& fitter) const {
-  return find([&](const NodeTemplate& each) { return fitter.fits_alone(each.node_info()); }) != nullptr;
+  const auto fits = [&](const auto& each) { return fitter.fits_alone(each->node_info()); };
+  return std::ranges::any_of(usual, fits) || std::ranges::any_of(hoped, fits);
 }
 
 absl::InlinedVector<const NodeTemplate*, 6> NodeVariants::for_node(int earlier) const {

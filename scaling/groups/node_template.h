@@ -39,15 +39,8 @@ struct NodeVariants {
   int awaited = 0;  // The group's nodes that are on their way.
 
   bool are_several() const { return usual.size() + hoped.size() > 1; }
-  // The first for which the test holds, or null.
-  const NodeTemplate* find(const auto& test) const {
-    for (const Templates* templates : {&usual, &hoped}) {
-      for (const auto& each : *templates) {
-        if (test(*each)) return each.get();
-      }
-    }
-    return nullptr;
-  }
+  // The usual one for the node's zone, or else the first. Null if the group has no template.
+  const NodeTemplate* in_zone_of(const Node& node) const;
   // Whether a pod fits some of them, by the rules that do not look at other nodes.
   bool suit(const Fitter& fitter) const;
   // Those to try, in order, for a node that has so many of its group on their way before it.

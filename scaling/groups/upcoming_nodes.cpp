@@ -10,10 +10,7 @@ namespace {
 // A CSI driver labels its node some time after the node is ready.
 constexpr Duration kDriverLabelGrace = 2min;
 
-void finish_starting(Simulation& simulation, const NodeInfo& info, const GroupState& group) {
-  const NodeTemplate* of_its_zone = group.variants.find(
-      [&](const NodeTemplate& each) { return each.node().labels.get(kZoneLabel) == info.node.labels.get(kZoneLabel); });
-  const NodeTemplate& node_template = of_its_zone != nullptr ? *of_its_zone : *group.node_template;
+void finish_starting(Simulation& simulation, const NodeInfo& info, const NodeTemplate& node_template) {
   simulation.replace_node(info, matured(info.node, node_template.node()));
   for (const Pod* daemon : node_template.node_info().pods) {
     const auto is_same = [&](const Pod* pod) {
@@ -92,7 +89,7 @@ UpcomingNodes simulate_upcoming_nodes(Simulation& simulation, const GroupStates&
         not_existing.insert(machine.node_info);
       } else if (machine.phase == InstancePhase::Starting && group.node_template && !machine.node_info->node.cordoned) {
         if (group.variants.are_several()) upcoming.as_joined[machine.node_info] = machine.node_info->node;
-        finish_starting(simulation, *machine.node_info, group);
+        finish_starting(simulation, *machine.node_info, *group.variants.in_zone_of(machine.node_info->node));
         not_existing.insert(arriving.emplace_back(machine.node_info));
       } else if (machine.phase == InstancePhase::Ready) {
         expect_driver_labels(simulation, *machine.node_info, states, deadline);

@@ -11,21 +11,25 @@ constexpr Duration kTimeToStore = 3s;
 // When a group's machines were made, on its provider's clock.
 struct Deliveries {
   Time newest_ready;
-  Time newest_idle;      // It is ready, and runs no workload.
-  Time newest_unneeded;  // The same, and it is being scaled down.
+  Time newest_unneeded;                        // It is being scaled down, and runs no workload.
+  const InstanceState* newest_idle = nullptr;  // It has joined, and runs none.
 };
 
 Deliveries deliveries_of(const GroupState& group) {
-  Deliveries newest;
+  Deliveries found;
   for (const InstanceState& machine : group.machines) {
-    if (machine.phase != InstancePhase::Ready) continue;
-    newest.newest_ready = std::max(newest.newest_ready, machine.created);
-    if (machine.node_info->runs_workload() || !machine.node_info->expendable_pods.empty()) continue;
-    newest.newest_idle = std::max(newest.newest_idle, machine.created);
-    if (machine.node_info->node.has_removal_taint())
-      newest.newest_unneeded = std::max(newest.newest_unneeded, machine.created);
+    const bool is_ready = machine.phase == InstancePhase::Ready;
+    if (!is_ready && machine.phase != InstancePhase::Starting) continue;
+    const NodeInfo& info = *machine.node_info;
+    const bool is_idle = !info.runs_workload() && info.expendable_pods.empty();
+    // The scheduler does not wait for a node to have all that its template promised.
+    if (is_ready || info.runs_workload()) found.newest_ready = std::max(found.newest_ready, machine.created);
+    if (!is_idle) continue;
+    if (found.newest_idle == nullptr || machine.created > found.newest_idle->created) found.newest_idle = &machine;
+    if (is_ready && info.node.has_removal_taint())
+      found.newest_unneeded = std::max(found.newest_unneeded, machine.created);
   }
-  return newest;
+  return found;
 }
 
 // Pods that were already waiting took the room, or this pass expects them to. That is the scheduler's right.
@@ -48,7 +52,7 @@ MissedLandings::MissedLandings(const Pass& pass, PodRecords& pods) : pass_(pass)
   for (const GroupState& group : pass.states.groups) {
     newest_instance_ = std::max(newest_instance_, group.newest_instance());
     const Deliveries& newest = deliveries[group.id()] = deliveries_of(group);
-    if (newest.newest_idle != Time()) adopt_idle_machines(group, newest.newest_idle);
+    if (newest.newest_idle != nullptr) adopt(group, *newest.newest_idle);
   }
   for (auto& [uid, entry] : pods_) {
     const auto found = deliveries.find(entry.group);
@@ -59,7 +63,10 @@ MissedLandings::MissedLandings(const Pass& pass, PodRecords& pods) : pass_(pass)
   }
 }
 
-void MissedLandings::adopt_idle_machines(const GroupState& group, Time created) {
+void MissedLandings::adopt(const GroupState& group, const InstanceState& idle) {
+  const Time created = idle.created;
+  const NodeTemplate* like_it = group.variants.in_zone_of(idle.node_info->node);
+  if (like_it == nullptr) return;
   std::optional<Simulation> simulation;
   absl::flat_hash_map<const PodShape*, bool> fits;
   for (const Pod* pod : pass_.cluster.waiting_pods()) {
@@ -69,9 +76,8 @@ void MissedLandings::adopt_idle_machines(const GroupState& group, Time created) 
     const auto [verdict, is_new] = fits.try_emplace(pod->shape.get());
     if (is_new) {
       const Fitter fitter(*pod->shape, simulation ? *simulation : simulation.emplace(pass_.cluster));
-      // Whether it fits would also depend on the neighbours, which change.
-      verdict->second = !fitter.depends_on_others() && !fitter.check_anywhere() && !group.variants.are_several() &&
-                        group.variants.suit(fitter);
+      verdict->second = !fitter.fits_nowhere() && fitter.fits_alone(like_it->node_info()) &&
+                        fitter.fits_with_neighbours(*idle.node_info);
     }
     if (!verdict->second) continue;
     PodRecord& entry = pods_[pod->uid];

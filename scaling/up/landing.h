@@ -30,7 +30,7 @@ class MissedLandings {
   std::optional<Pause> judge(const Pod& pod, const Fitter& fitter);
 
  private:
-  void adopt_idle_machines(const GroupState& group, Time created);
+  void adopt(const GroupState& group, const InstanceState& idle);
   void count_miss(const Pod& pod, PodRecord& entry, const Fitter& fitter) const;
   bool fits_only_proven_groups(const Fitter& fitter) const;
 
