@@ -40,6 +40,8 @@ void fields(Birth& birth, auto&& field) {
   field("labels", birth.labels);
   field("taints", birth.taints);
   field("surprises", birth.surprises);
+  field("born", birth.born);
+  field("repeats", birth.repeats);
 }
 
 void fields(NodeHistory& history, auto&& field) {
@@ -82,6 +84,7 @@ void fields(LostMachine& lost, auto&& field) {
 void fields(GroupRecord& group, auto&& field) {
   field("specVersion", group.spec_version);
   field("hintsVersion", group.hints_version);
+  field("specSince", group.spec_since);
   field("outdatedThrough", group.outdated_through);
   field("promised", group.promised);
   field("withdrawn", group.withdrawn);
@@ -115,8 +118,6 @@ void fields(PodRecord& pod, auto&& field) {
   field("misses", pod.misses);
   field("heldUntil", pod.held_until);
   field("explainedMisses", pod.explained_misses);
-  field("missedGroup", pod.missed_group);
-  field("missedSpec", pod.missed_spec);
 }
 
 void fields(NodeRecord& node, auto&& field) {

@@ -15,9 +15,14 @@ constexpr Duration kSetUpTime = 10min;
 constexpr auto kEditors = std::to_array<std::string_view>(
     {"kubectl-label", "kubectl-taint", "kubectl-edit", "kubectl-patch", "k9s", "Mozilla", "node-fetch"});
 
-// Parts of the names of those that rewrite the taints in the ordinary run of things, such as when a node turns unready.
-constexpr auto kRoutineWriters = std::to_array<std::string_view>(
-    {"kubelet", "manager", "capi-", "cloud-", "k3s", "rke2", "machine-config", "nodelink", "autoscaler", "plimsoll"});
+// Parts of the names of those that write to every node in the ordinary run of things, such as when it turns unready.
+constexpr auto kRoutineWriters =
+    std::to_array<std::string_view>({"kubelet", "controller-manager", "capi-", "cloud-", "k3s", "rke2",
+                                     "machine-config", "machineconfig", "nodelink", "autoscaler", "plimsoll"});
+
+// These keep their labels up to date on every node. Cluster API's controllers are called "manager".
+constexpr auto kLabellingAgents = std::to_array<std::string_view>(
+    {"manager", "nfd", "feature", "gpu", "labeler", "labeller", "csi", "calico", "cilium", "virt-handler"});
 
 // Protobuf carries the set of fields as JSON text.
 Json fields_of(const kube::Value& entry) {
@@ -39,12 +44,19 @@ void read_managed_fields(LaterEdits& edits, const kube::Value& entry, Time creat
   if (!by_hand && std::ranges::any_of(kRoutineWriters, in_its_name)) return;
 
   const Json fields = fields_of(entry);
-  if (!fields["f:spec"]["f:taints"].is_null()) edits.taints_by = writer;
-  // Agents label nodes at any time, and will label the next one too.
-  if (!by_hand) return;
+  if (!fields["f:spec"]["f:taints"].is_null()) edits.taints = true;
+  if (!by_hand && std::ranges::any_of(kLabellingAgents, in_its_name)) return;
   for (const auto& member : fields["f:metadata"]["f:labels"].members()) {
-    if (std::string_view key = member.first; remove_prefix(key, "f:")) edits.labels.push_back({key, !is_late});
+    if (std::string_view key = member.first; remove_prefix(key, "f:"))
+      edits.labels.push_back({key, !is_late || !by_hand});
   }
+}
+
+void read_time_added(LaterEdits& edits, const kube::Value& taint, Time created) {
+  taint.for_field("timeAdded", 4, [&](const kube::Value& time) {
+    const bool is_kubernetes_own = taint.text_of("key", 1).starts_with("node.kubernetes.io/");
+    if (!is_kubernetes_own && time.time().value_or(created) > created + kSetUpTime) edits.taints = true;
+  });
 }
 
 }  // namespace
@@ -54,6 +66,9 @@ LaterEdits read_later_edits(const kube::Value& node, Time created) {
   node.for_field("metadata", 1, [&](const kube::Value& metadata) {
     metadata.for_field("managedFields", 17,
                        [&](const kube::Value& entry) { read_managed_fields(edits, entry, created); });
+  });
+  node.for_field("spec", 2, [&](const kube::Value& spec) {
+    spec.for_field("taints", 5, [&](const kube::Value& taint) { read_time_added(edits, taint, created); });
   });
   return edits;
 }

@@ -1,4 +1,5 @@
-// Reads from a Node's managedFields which of its labels and taints were put there after it was made.
+// Reads from a Node's managedFields, and its taints' times, which of its labels and taints were put there after it was
+// made.
 #pragma once
 
 #include "kube/message.h"

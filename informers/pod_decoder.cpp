@@ -186,7 +186,7 @@ bool is_made_like_a_daemon(const Draft& draft) {
   static const std::vector<Taint> kEndured{{.key = "node.kubernetes.io/unschedulable", .effect = Effect::NoSchedule},
                                            {.key = "node.kubernetes.io/disk-pressure", .effect = Effect::NoSchedule}};
   return shape.controller.known_kind() == OwnerKind::Other && draft.runs_for_ever && shape.claims.empty() &&
-         shape.disks.empty() && first_untolerated(kEndured, shape.tolerations) == nullptr;
+         shape.disks.empty() && shape.local_volume.empty() && first_untolerated(kEndured, shape.tolerations) == nullptr;
 }
 
 bool is_owned_by_its_node(const Draft& draft) {

@@ -11,7 +11,7 @@ std::string type_of(const Taint& taint, const TaintSettings& settings) {
   constexpr std::string_view kIgnored = "ignore-taint.cluster-autoscaler.kubernetes.io/";
   const std::string_view key = taint.key.view();
   const TaintRole role = settings.role_of(taint);
-  if (role == TaintRole::Lasting) return "other";
+  if (role == TaintRole::Lasting || role == TaintRole::LikelyStarting) return "other";
   if (key.starts_with(kIgnored)) return std::string(kIgnored);
   if (key.ends_with("ClusterAutoscaler") || key.starts_with("node.kubernetes.io/") ||
       key.starts_with("node.cloudprovider.kubernetes.io/"))

@@ -13,21 +13,21 @@ namespace {
 // How long a ready node is given to lose a taint, or gain a label, when nothing says for sure that it will.
 constexpr Duration kAgentGrace = 90s;
 
+constexpr int kMostRepeats = 5;
+
+// An hour, and four times as long for each node that has shown the same.
+Duration trust_in(const Birth& birth) {
+  return 1h * (1U << (2U * static_cast<unsigned>(std::min(birth.repeats, kMostRepeats))));
+}
+
 const YoungNode* youth_of(const InstanceState& machine, const GroupRecord& record) {
   const auto found = record.young_nodes.find(machine.node_info->node.name);
   return found != record.young_nodes.end() ? &found->second : nullptr;
 }
 
-// Agents beyond those that we know name their start-up taints much alike.
-bool is_start_up_taint(const Taint& taint, const NodeHistory& history) {
-  return history.shed_taints.contains(taint.key) || taint.key.view().ends_with("not-ready");
-}
-
 // The taint cannot have been there when that pod was placed.
 bool runs_pod_despite(const NodeInfo& info, const Taint& taint) {
-  return std::ranges::any_of(info.pods, [&](const Pod* pod) {
-    return !pod->shape->belongs_to_node() && first_untolerated({&taint, 1}, pod->shape->tolerations) != nullptr;
-  });
+  return std::ranges::any_of(info.pods, [&](const Pod* pod) { return is_kept_away(*pod, taint); });
 }
 
 enum class Wait { None, Briefly, ToDeadline };
@@ -44,7 +44,7 @@ Wait wait_for_stated_traits(const Node& node, const GroupState& group, const Tai
   for (const Taint& taint : hints.taints) {
     const bool is_missing =
         taints.role_of(taint) == TaintRole::Lasting && find_taint(node.taints, taint.key) == nullptr;
-    if (!is_missing || !taint.repels() || !node.edits.taints_by.empty()) continue;
+    if (!is_missing || !taint.repels() || node.edits.taints) continue;
     wait = std::max(wait, !birth || find_taint(birth->taints, taint.key) != nullptr ? Wait::ToDeadline : Wait::Briefly);
   }
   return wait;
@@ -75,19 +75,25 @@ bool is_unexpected(const Taint& taint, const GroupState& group, const TaintSetti
 
 Wait wait_for_shedding(const Node& node, const YoungNode& youth, const GroupState& group, const TaintSettings& taints) {
   const GroupRecord& record = *group.record;
+  const auto is_likely_starting = [&](const Taint& taint) {
+    return taints.role_of(taint) == TaintRole::LikelyStarting;
+  };
+  if (std::ranges::any_of(node.taints, is_likely_starting)) return Wait::ToDeadline;
   Wait wait = Wait::None;
   for (const Taint& taint : youth.born_with) {
-    if (std::ranges::count(node.taints, taint) == 0 || !is_unexpected(taint, group, taints)) continue;
-    if (is_start_up_taint(taint, record.history) || (youth.watched && knows_settled_node(record)))
+    if (std::ranges::count(node.taints, taint) == 0) continue;
+    if (youth.watched && record.sample && record.sample->doubtful_taints.contains(taint.key)) wait = Wait::Briefly;
+    if (!is_unexpected(taint, group, taints)) continue;
+    if (record.history.shed_taints.contains(taint.key) || (youth.watched && knows_settled_node(record)))
       return Wait::ToDeadline;
-    if ((record.sample || group.reported->hints.give_size()) && node.edits.taints_by.empty()) wait = Wait::Briefly;
+    if ((record.sample || group.reported->hints.give_size()) && !node.edits.taints) wait = Wait::Briefly;
   }
   return wait;
 }
 
 void note_birth(GroupState& group, const Node& node, YoungNode& youth, const TaintSettings& taints) {
   GroupRecord& record = *group.record;
-  Birth birth{.node = node.name, .labels = shareable_labels(node)};
+  Birth birth{.node = node.name, .labels = shareable_labels(node), .born = node.created};
   const auto was_awaited = [&](const Symbol& key) {
     return record.sample && (record.sample->doubtful_labels.has(key) || record.sample->labels.has(key));
   };
@@ -99,11 +105,15 @@ void note_birth(GroupState& group, const Node& node, YoungNode& youth, const Tai
       record.history.shed_taints.insert(taint.key);
       continue;
     }
-    if (is_unexpected(taint, group, taints) && (knows_settled_node(record) || is_start_up_taint(taint, record.history)))
+    if (is_unexpected(taint, group, taints) &&
+        (knows_settled_node(record) || record.history.shed_taints.contains(taint.key)))
       birth.surprises.insert(taint.key);
     record.history.shed_taints.erase(taint.key);
     birth.taints.push_back(taint);
   }
+  if (const std::optional<Birth>& last = record.history.birth;
+      last && !birth.taints.empty() && last->taints == birth.taints)
+    birth.repeats = std::min(last->repeats + 1, kMostRepeats);
   youth.owed_labels = owed_labels(node, record);
   record.history.birth = std::move(birth);
 }
@@ -125,8 +135,11 @@ void follow_birth(Birth& birth, const Node& node, const YoungNode* youth, GroupS
 
 }  // namespace
 
-void note_young_nodes(GroupState& group, const TaintSettings& taints, Time now) {
+void note_young_nodes(GroupState& group, const TaintSettings& taints, Deadline& deadline) {
   GroupRecord& record = *group.record;
+  const Time now = deadline.now();
+  if (std::optional<Birth>& birth = record.history.birth; birth && !birth->taints.empty())
+    birth->is_stale = deadline.passed(birth->born + trust_in(*birth));
   const std::optional<Time> watched_since = record.watched_since;
   record.watched_since = watched_since.value_or(now);
   std::map<Symbol, YoungNode> earlier = std::exchange(record.young_nodes, {});
@@ -139,7 +152,7 @@ void note_young_nodes(GroupState& group, const TaintSettings& taints, Time now) 
     const bool is_new = !node.ready || (watched_since && node.created + 1s > *watched_since);
     YoungNode& youth = record.young_nodes[node.name] =
         known ? std::move(known.mapped()) : YoungNode{.watched = is_new, .predicted = record.last_template};
-    if (youth.arrived || (known && !node.edits.taints_by.empty())) continue;
+    if (youth.arrived || (known && node.edits.taints)) continue;
     for (const Taint& taint : node.taints) {
       if (taints.role_of(taint) == TaintRole::Lasting && !runs_pod_despite(*machine.node_info, taint))
         put_taint(youth.born_with, taint);

@@ -10,7 +10,7 @@
 namespace plimsoll {
 
 // Call it before the machines' states are judged.
-void note_young_nodes(GroupState& group, const TaintSettings& taints, Time now);
+void note_young_nodes(GroupState& group, const TaintSettings& taints, Deadline& deadline);
 
 // For a machine whose node is ready by its conditions, and whose deadline has not passed.
 bool is_still_starting(const InstanceState& machine, const GroupState& group, const TaintSettings& taints,

@@ -13,7 +13,7 @@ constexpr size_t kWitnesses = 2;
 // Such as nvidia.com/mig-1g.5gb or volcano.sh/vgpu-number for nvidia.com/gpu. A network card is no stand-in for a GPU.
 bool could_stand_for(const Symbol& offered, const Symbol& device) {
   const auto in_its_name = [&](const char* word) { return offered.view().find(word) != std::string_view::npos; };
-  return is_extended(offered) &&
+  return is_extended(offered) && std::ranges::none_of(std::array{"hostdev", "rdma", "sriov", "mlnx"}, in_its_name) &&
          (cut(offered.view(), '/').before == cut(device.view(), '/').before ||
           (is_gpu(device) && std::ranges::any_of(std::array{"gpu", "cuda", "slice"}, in_its_name)));
 }
@@ -73,6 +73,32 @@ void follow_devices(GroupState& group, std::span<const InstanceState* const> rea
       return;
     }
     if (without.size() < kWitnesses) without.insert(machine->node_info->node.name);
+  }
+}
+
+void take_usual_devices(NodeSample& sample, const GroupState& group, std::span<const InstanceState* const> ready) {
+  const Node& first = ready.front()->node_info->node;
+  const std::optional<Birth>& birth = group.record->history.birth;
+  std::map<Symbol, std::vector<int64_t>> counts;
+  for (const InstanceState* machine : ready) {
+    for (const auto& [name, count] : machine->node_info->node.allocatable.others()) {
+      if (is_extended(name)) counts[name].push_back(count);
+    }
+  }
+  for (auto& [name, each] : counts) {
+    each.resize(ready.size());
+    std::ranges::sort(each);
+    const int64_t usual = each[each.size() / 2];
+    const int64_t own = first.allocatable.get(name);
+    const auto stands_in = [&, &name = name](const Resources::Amount& other) {
+      return could_stand_for(other.first, name);
+    };
+    const bool is_short = usual > own && (own > 0 || std::ranges::none_of(first.allocatable.others(), stands_in));
+    // A GPU that only one node offers is more likely the others' broken driver.
+    const bool is_extra = usual == 0 && !is_gpu(name) && (!birth || birth->node != first.name);
+    if (!is_short && !is_extra) continue;
+    sample.capacity.set(name, usual);
+    sample.allocatable.set(name, usual);
   }
 }
 

@@ -14,6 +14,9 @@ bool lacks_devices(const Node& node, const GroupState& group);
 // Counts the ready nodes that lack devices. They come newest first.
 void follow_devices(GroupState& group, std::span<const InstanceState* const> ready);
 
+// The sample is that of the first of these nodes. Where the others disagree on a device, gives it what most have.
+void take_usual_devices(NodeSample& sample, const GroupState& group, std::span<const InstanceState* const> ready);
+
 // Gives the sample the expected devices that the node which it was taken from lacks.
 void keep_devices(NodeSample& sample, const GroupState& group);
 

@@ -75,9 +75,9 @@ void set_times(InstanceState& machine, const Group& group) {
 
 void judge_machines(GroupState& group, const Cluster& cluster, const TaintSettings& taints, Deadline& deadline) {
   for (InstanceState& machine : group.machines) set_times(machine, *group.reported);
-  follow_spec(group);
+  follow_spec(group, deadline.now());
   note_sightings(group, cluster, deadline.now());
-  note_young_nodes(group, taints, deadline.now());
+  note_young_nodes(group, taints, deadline);
   for (InstanceState& machine : group.machines) machine.phase = phase_of(machine, group, taints, deadline);
   for (InstanceState* machine : apply_order_deadline(group, deadline))
     machine->phase = phase_of(*machine, group, taints, deadline);

@@ -3,6 +3,7 @@
 #include "scaling/groups/traits.h"
 
 #include <algorithm>
+#include <array>
 
 namespace plimsoll {
 namespace {
@@ -28,6 +29,19 @@ void add_devices(Resources& resources, const Resources& promised) {
   }
 }
 
+// Without the pods that are there only for a label that the next node will lack.
+Resources other_load_on(const NodeInfo& info, const Labels& next) {
+  Resources load;
+  for (const Pod* pod : info.pods) {
+    const PodShape& shape = *pod->shape;
+    if (shape.belongs_to_node() && !pod->terminating() && shape.controller.known_kind() != OwnerKind::DaemonSet &&
+        shape.nodes.selector.matches(next)) {
+      load += shape.requests;
+    }
+  }
+  return load;
+}
+
 // Takes from a node its size and its own pods. What it has not shown yet, such as a daemon's pod, stays as it was.
 void observe(NodeSample& sample, const NodeInfo& info, const Cluster& cluster) {
   const Node& node = info.node;
@@ -37,17 +51,13 @@ void observe(NodeSample& sample, const NodeInfo& info, const Cluster& cluster) {
   for (const auto& [driver, limit] : info.attach_limits) sample.attach_limits[driver] = limit;
 
   std::erase_if(sample.daemons, [&](const auto& entry) { return cluster.daemon_sets.find(entry.first) == nullptr; });
-  sample.other_load = {};
+  sample.other_load = other_load_on(info, sample.labels);
   for (const Pod* pod : info.pods) {
     const PodShape& shape = *pod->shape;
-    if (!shape.belongs_to_node() || pod->terminating()) continue;
+    if (!shape.is_daemon || pod->terminating() || shape.controller.known_kind() != OwnerKind::DaemonSet) continue;
     const ObjectKey owner{shape.ns, shape.controller.name};
-    if (shape.controller.known_kind() != OwnerKind::DaemonSet) {
-      // It may be there only for a label that the next node will lack.
-      if (shape.nodes.selector.matches(sample.labels)) sample.other_load += shape.requests;
-    } else if (const DaemonSet* daemon_set = cluster.daemon_sets.find(owner)) {
+    if (const DaemonSet* daemon_set = cluster.daemon_sets.find(owner))
       sample.daemons[owner] = {daemon_set->generation, shape.requests};
-    }
   }
 }
 
@@ -141,6 +151,16 @@ class Learner {
     choose_traits(sample, group_, witnesses, taints_);
     add_stated_traits(sample, hints_, taints_);
     observe(sample, info, cluster_);
+    if (witnesses.machines.size() >= 3) {
+      // The middle one, since one node may have a pod that the others lack, or lack one that they have.
+      std::array<Resources, 3> loads;
+      for (size_t i = 0; i < loads.size(); ++i)
+        loads.at(i) = other_load_on(*witnesses.machines[i]->node_info, sample.labels);
+      std::ranges::sort(loads, {},
+                        [](const Resources& load) { return std::tuple(load.pods(), load.cpu(), load.memory()); });
+      sample.other_load = loads[1];
+    }
+    if (witnesses.are_sound) take_usual_devices(sample, group_, witnesses.machines);
     sample.provisional = !witnesses.are_sound;
     group_.basis.node = "node " + info.node.name.str();
     return sample;
@@ -200,7 +220,7 @@ bool is_current(const InstanceState& machine, const GroupRecord& record) {
   return !machine.instance->outdated && (!record.outdated_through || machine.created > *record.outdated_through);
 }
 
-void follow_spec(GroupState& group) {
+void follow_spec(GroupState& group, Time now) {
   const Group& reported = *group.reported;
   GroupRecord& record = *group.record;
   const SpecKeys promised = keys_of(reported.hints);
@@ -220,6 +240,7 @@ void follow_spec(GroupState& group) {
     update_withdrawn(record.withdrawn.labels, record.promised.labels, promised.labels);
     update_withdrawn(record.withdrawn.taints, record.promised.taints, promised.taints);
   }
+  if (changed || record.spec_since == Time()) record.spec_since = now;
   record.spec_version = reported.spec_version;
   if (reported.hints_version || changed) record.hints_version = reported.hints_version;
   record.promised = promised;

@@ -9,7 +9,7 @@
 namespace plimsoll {
 
 // Notices a change of spec. Call it before the machines' states are judged.
-void follow_spec(GroupState& group);
+void follow_spec(GroupState& group, Time now);
 
 // It was made from the spec that the group has now.
 bool is_current(const InstanceState& machine, const GroupRecord& record);

@@ -113,9 +113,27 @@ bool NodeVariants::suit(const Fitter& fitter) const {
 absl::InlinedVector<const NodeTemplate*, 6> NodeVariants::for_node(int earlier) const {
   absl::InlinedVector<const NodeTemplate*, 6> variants;
   for (size_t i = 0; earlier == 0 && i < hoped.size(); ++i) variants.push_back(hoped[i].get());
-  for (size_t i = 0; i < usual.size(); ++i)
-    variants.push_back(usual[(static_cast<size_t>(earlier) + i) % usual.size()].get());
+  // A machine may land in any zone, but a large order will come out level.
+  constexpr int kMostBets = 2;
+  const size_t first = likeliest_zone(earlier);
+  for (size_t i = 0; i < usual.size() && (i == 0 || earlier < kMostBets); ++i)
+    variants.push_back(usual[(first + i) % usual.size()].get());
   return variants;
+}
+
+size_t NodeVariants::likeliest_zone(int earlier) const {
+  // The first zones are level with each other, and take turns until they are level with the next.
+  for (size_t level = 1; level < populations.size(); ++level) {
+    const int room = (populations[level] - populations[level - 1]) * static_cast<int>(level);
+    if (earlier < room) return static_cast<size_t>(earlier) % level;
+    earlier -= room;
+  }
+  return populations.empty() ? 0 : static_cast<size_t>(earlier) % populations.size();
+}
+
+bool NodeVariants::suit_in_every_zone(const Fitter& fitter) const {
+  return !usual.empty() &&
+         std::ranges::all_of(usual, [&](const auto& each) { return fitter.fits_alone(each->node_info()); });
 }
 
 void NodeTemplate::add_pod(PodShape shape, bool is_expendable) {

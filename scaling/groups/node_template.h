@@ -36,13 +36,18 @@ struct NodeVariants {
   Templates usual;  // One for each zone, the likeliest first.
   Templates hoped;  // The same, with every doubt about a label or taint settled for the better.
 
-  int awaited = 0;  // The group's nodes that are on their way.
+  std::vector<int> populations;  // Of the zones, in the same order. Empty unless there are several.
+  int awaited = 0;               // The group's nodes that are on their way.
 
   bool are_several() const { return usual.size() + hoped.size() > 1; }
   // The usual one for the node's zone, or else the first. Null if the group has no template.
   const NodeTemplate* in_zone_of(const Node& node) const;
   // Whether a pod fits some of them, by the rules that do not look at other nodes.
   bool suit(const Fitter& fitter) const;
+  // Whether it does so wherever the node lands.
+  bool suit_in_every_zone(const Fitter& fitter) const;
+  // The zone that a cloud which keeps them level would choose, after so many nodes.
+  size_t likeliest_zone(int earlier) const;
   // Those to try, in order, for a node that has so many of its group on their way before it.
   absl::InlinedVector<const NodeTemplate*, 6> for_node(int earlier) const;
 };

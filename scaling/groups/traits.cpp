@@ -14,13 +14,13 @@ struct LabelTally {
   Symbol any_value;
   int holders = 0;
   int by_hand = 0;
-  int by_hand_soon = 0;
+  int may_recur = 0;
 
   void count(const Symbol& value, const LaterEdits::Label* edit) {
     if (holders++ == 0) any_value = value;
     if (edit != nullptr) {
       ++by_hand;
-      by_hand_soon += edit->soon ? 1 : 0;
+      may_recur += edit->may_recur ? 1 : 0;
     } else if (auto* const known = std::ranges::find(values, value, &std::pair<Symbol, int>::first);
                known != values.end()) {
       ++known->second;
@@ -46,7 +46,11 @@ class TraitChooser {
     std::map<Symbol, LabelTally> tallies;
     for (const InstanceState* machine : witnesses_.machines) {
       const Node& node = machine->node_info->node;
-      for (const auto& [key, value] : shareable_labels(node)) tallies[key].count(value, node.edits.label(key));
+      for (const auto& [key, value] : shareable_labels(node)) {
+        const LaterEdits::Label* edit = node.edits.label(key);
+        // Whoever sets the zone on one machine will have to set it on the next.
+        tallies[key].count(value, edit != nullptr && edit->may_recur && describes_machine(key) ? nullptr : edit);
+      }
     }
     sample_.labels = history_.birth ? history_.birth->labels : Labels();
     sample_.doubtful_labels = {};
@@ -75,18 +79,18 @@ class TraitChooser {
     std::vector<Taint> on_some;
     for (const auto& [taint, count] : holders) {
       if (const TaintRole role = settings.role_of(taint); role != TaintRole::Lasting) {
-        leave_out(taint, role == TaintRole::Starting ? Why::StartUp : Why::Passing);
+        leave_out(taint, role == TaintRole::Passing ? Why::Passing : Why::StartUp);
       } else if (find_taint(hints_.taints, taint.key) == nullptr) {
         (count == witnesses_.machines.size() ? on_all : on_some).push_back(taint);
       }
     }
     sample_.taints = history_.birth ? history_.birth->taints : std::vector<Taint>();
     sample_.doubtful_taints = earlier_ != nullptr ? earlier_->doubtful_taints : std::set<Symbol>();
-    if (history_.birth) sample_.doubtful_taints = history_.birth->surprises;
+    if (history_.birth) sample_.doubtful_taints = doubts_about(*history_.birth, on_all);
     for (const Taint& taint : on_some) {
       if (std::ranges::count(sample_.taints, taint) == 0) leave_out(taint, Why::OnlySomeNodes);
     }
-    const bool in_doubt = !witnesses_.are_sound || was_tainted_by_hand(on_some);
+    const bool in_doubt = !witnesses_.are_sound || were_tainted_later(on_some);
     for (const Taint& taint : on_all) judge_taint(taint, in_doubt);
     std::erase_if(sample_.doubtful_taints,
                   [&](const Symbol& key) { return find_taint(sample_.taints, key) == nullptr; });
@@ -107,7 +111,9 @@ class TraitChooser {
       if (tally.holders > 1 && std::ssize(tally.values) == tally.holders && !describes_machine(key))
         promise(key, kVaryingValue);
     } else if (!on_all) {
-      history_.partial_labels[key] = tally.holders;
+      // One node's agent may have failed. So a label is given up only once it has been put to the test.
+      if (history_.partial_labels.contains(key) || (earlier_ != nullptr && earlier_->doubtful_labels.has(key)))
+        history_.partial_labels[key] = tally.holders;
       leave_out(key, tally.any_value, tally.by_hand == tally.holders ? Why::SetByHand : Why::OnlySomeNodes);
     } else if (const auto partial = history_.partial_labels.find(key);
                partial != history_.partial_labels.end() && partial->second >= tally.holders) {
@@ -118,7 +124,7 @@ class TraitChooser {
       accept_label(key, tally.usual_value(key));
     } else {
       keep_earlier_value(key);
-      if (tally.by_hand_soon == tally.holders) {
+      if (tally.may_recur == tally.holders) {
         sample_.doubtful_labels.set(key, tally.any_value);
       } else {
         leave_out(key, tally.any_value, Why::SetByHand);
@@ -158,15 +164,40 @@ class TraitChooser {
       leave_out(taint, Why::AddedLater);
     } else {
       sample_.taints.push_back(taint);
-      if (in_doubt) sample_.doubtful_taints.insert(taint.key);
+      if (in_doubt || came_after_a_pod(taint)) sample_.doubtful_taints.insert(taint.key);
     }
   }
 
-  // A taint that only some nodes have accounts for the edit on those.
-  bool was_tainted_by_hand(const std::vector<Taint>& on_some) const {
+  std::set<Symbol> doubts_about(const Birth& birth, const std::vector<Taint>& on_all) const {
+    std::set<Symbol> keys = birth.surprises;
+    for (const Taint& taint : birth.taints) {
+      const bool is_borne_out = witnesses_.are_sound && std::ranges::count(on_all, taint) > 0;
+      if (birth.is_stale && taint.repels() && !is_borne_out && find_taint(hints_.taints, taint.key) == nullptr)
+        keys.insert(taint.key);
+    }
+    return keys;
+  }
+
+  // If some nodes show no edit, then a taint that only some have accounts for it on the others.
+  bool were_tainted_later(const std::vector<Taint>& on_some) const {
+    const auto is_edited = [](const InstanceState* machine) { return machine->node_info->node.edits.taints; };
+    const auto is_unexplained = [&](const InstanceState* machine) {
+      const std::vector<Taint>& taints = machine->node_info->node.taints;
+      return is_edited(machine) && std::ranges::find_first_of(taints, on_some) == taints.end();
+    };
+    return std::ranges::all_of(witnesses_.machines, is_edited) ||
+           std::ranges::any_of(witnesses_.machines, is_unexplained);
+  }
+
+  // Whoever writes the taints next wipes out the sign in managedFields. A pod that the taint would have kept away
+  // stays.
+  bool came_after_a_pod(const Taint& taint) const {
     return std::ranges::any_of(witnesses_.machines, [&](const InstanceState* machine) {
-      const Node& node = machine->node_info->node;
-      return !node.edits.taints_by.empty() && std::ranges::find_first_of(node.taints, on_some) == node.taints.end();
+      const NodeInfo& info = *machine->node_info;
+      return std::ranges::any_of(info.pods, [&](const Pod* pod) {
+        // A bare pod may have named its node itself.
+        return !pod->shape->controller.kind.empty() && pod->created > info.node.created && is_kept_away(*pod, taint);
+      });
     });
   }
 
@@ -194,6 +225,10 @@ bool describes_machine(const Symbol& label) {
       kArchLabel,         kOsLabel,       kZoneLabel,       kRegionLabel,           "beta.kubernetes.io/arch",
       kInstanceTypeLabel, kBetaZoneLabel, kBetaRegionLabel, kBetaInstanceTypeLabel, "beta.kubernetes.io/os"};
   return std::ranges::count(kKeys, label) > 0 || label.view().ends_with("/fault-domain");
+}
+
+bool is_kept_away(const Pod& pod, const Taint& taint) {
+  return !pod.shape->belongs_to_node() && first_untolerated({&taint, 1}, pod.shape->tolerations) != nullptr;
 }
 
 Labels shareable_labels(const Node& node) {

@@ -19,6 +19,9 @@ inline const Symbol kVaryingValue = "(varies)";
 // The zone, the architecture and the like. The hints only guess at these, so real nodes overrule them.
 bool describes_machine(const Symbol& label);
 
+// The taint would have kept the scheduler from putting this workload's pod where it is.
+bool is_kept_away(const Pod& pod, const Taint& taint);
+
 // Without those that hold its name, such as the host name.
 Labels shareable_labels(const Node& node);
 

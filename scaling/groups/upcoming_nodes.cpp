@@ -97,9 +97,11 @@ UpcomingNodes simulate_upcoming_nodes(Simulation& simulation, const GroupStates&
     }
     // No pod needs more than one, and one that stays empty stands for all the rest.
     const int64_t useful = std::min<int64_t>(group.upcoming, std::ssize(simulation.cluster().waiting_pods()) + 1);
-    const NodeVariants::Templates& usual = group.variants.usual;
-    for (size_t i = 0; std::cmp_less(i, useful) && !usual.empty(); ++i)
-      arriving.push_back(&simulation.add_copy(usual[i % usual.size()]->node_info()));
+    const NodeVariants& variants = group.variants;
+    for (int i = 0; i < useful && group.node_template; ++i) {
+      const size_t zone = variants.likeliest_zone(static_cast<int>(arriving.size()));
+      arriving.push_back(&simulation.add_copy(variants.usual[zone]->node_info()));
+    }
     if (!arriving.empty()) upcoming.groups.push_back({&group, std::move(arriving)});
   }
 

@@ -7,33 +7,41 @@
 namespace plimsoll {
 namespace {
 
-// Clouds keep a pool's zones level, so the one with the fewest nodes comes first. Empty unless there are several.
-std::vector<Symbol> likely_zones(const GroupState& group) {
-  const std::vector<Symbol>& stated = group.reported->hints.zones;
+// How many nodes each zone has that the group's next node could be in.
+std::map<Symbol, int> nodes_by_zone(const GroupState& group) {
+  const Hints& hints = group.reported->hints;
+  const std::vector<Symbol>& stated = hints.zones;
   std::map<Symbol, int> nodes;
+  if (stated.empty() && (hints.labels.has(kZoneLabel) || hints.default_labels.has(kZoneLabel))) return nodes;
+  const auto is_stated = [&](const Symbol& zone) { return std::ranges::count(stated, zone) > 0; };
   bool names_agree = false;
   for (const InstanceState& machine : group.machines) {
     if (machine.node_info == nullptr || machine.phase == InstancePhase::Leaving) continue;
-    const Node& node = machine.node_info->node;
-    const Symbol* zone = node.labels.find(kZoneLabel);
-    if (zone == nullptr || node.edits.label(kZoneLabel) != nullptr || !is_current(machine, *group.record)) continue;
-    ++nodes[*zone];
-    names_agree = names_agree || std::ranges::count(stated, *zone) > 0;
+    const Symbol* zone = machine.node_info->node.labels.find(kZoneLabel);
+    if (zone == nullptr || !is_current(machine, *group.record)) continue;
+    // Those that are starting are counted with the ones on their way.
+    nodes[*zone] += machine.phase == InstancePhase::Starting ? 0 : 1;
+    names_agree = names_agree || is_stated(*zone);
   }
   // Some clouds' failure domains, such as "1", are not what their nodes' labels say.
   if (const std::optional<NodeSample>& sample = group.record->sample; nodes.empty()) {
-    names_agree =
-        !sample || !sample->labels.has(kZoneLabel) || std::ranges::count(stated, sample->labels.get(kZoneLabel)) > 0;
+    const Symbol* known = (sample ? sample->labels : hints.labels).find(kZoneLabel);
+    names_agree = known == nullptr || is_stated(*known);
   }
-  if (names_agree)
-    std::erase_if(nodes, [&](const auto& entry) { return std::ranges::count(stated, entry.first) == 0; });
-  for (const Symbol& zone : names_agree ? stated : std::vector<Symbol>()) nodes.try_emplace(zone, 0);
-  if (nodes.size() < 2) return {};
-  std::vector<Symbol> zones;
-  zones.reserve(nodes.size());
+  if (!names_agree) return nodes;
+  std::erase_if(nodes, [&](const auto& entry) { return !is_stated(entry.first); });
+  for (const Symbol& zone : stated) nodes.try_emplace(zone, 0);
+  return nodes;
+}
+
+// Clouds keep a pool's zones level, so the one with the fewest nodes comes first.
+void rank_zones(GroupState& group) {
+  const std::map<Symbol, int> nodes = nodes_by_zone(group);
+  if (nodes.size() < 2) return;
+  std::vector<Symbol>& zones = group.basis.zones;
   for (const auto& [zone, count] : nodes) zones.push_back(zone);
   std::ranges::stable_sort(zones, {}, [&](const Symbol& zone) { return nodes.at(zone); });
-  return zones;
+  for (const Symbol& zone : zones) group.variants.populations.push_back(nodes.at(zone));
 }
 
 std::shared_ptr<const std::set<Symbol>> current_nodes(const GroupState& group) {
@@ -64,7 +72,7 @@ std::optional<NodeSample> at_best(NodeSample sample, std::span<const Symbol> ali
 
 void make_templates(GroupState& group, NodeSample sample, const Cluster& cluster,
                     std::span<const Symbol> zone_aliases) {
-  group.basis.zones = likely_zones(group);
+  rank_zones(group);
   const auto peers = cluster.storage.capacities.empty() ? nullptr : current_nodes(group);
   const auto in_each_zone = [&](const NodeSample& each) {
     const auto make = [&](const NodeSample& from) {

@@ -26,16 +26,16 @@ struct NodeRemoval {
   bool operator==(const NodeRemoval&) const = default;
 };
 
-// What a Node's managedFields show to have been written by a person, or by a stranger long after the node joined.
+// What a Node shows to have been written by a person, or by a stranger long after the node joined.
 struct LaterEdits {
   struct Label {
     Symbol key;
-    bool soon = false;  // After the node joined, as a boot script that runs kubectl would.
+    bool may_recur = false;  // It was set soon after the node joined, as by a boot script, or else by a program.
     bool operator==(const Label&) const = default;
   };
 
   std::vector<Label> labels;
-  Symbol taints_by;  // The taints are one field, so this names only their last writer, and not what it changed.
+  bool taints = false;  // They are one field, so nothing tells which of them changed.
 
   const Label* label(const Symbol& key) const;
   bool operator==(const LaterEdits&) const = default;

@@ -41,7 +41,12 @@ struct Birth {
   Symbol node;
   Labels labels;
   std::vector<Taint> taints;
-  std::set<Symbol> surprises;  // Taints that older nodes were without. Its agent may merely be stuck.
+  // An agent may merely be stuck. So taints that older nodes were without are doubted at once, and the others that no
+  // spec states are doubted in time, unless nodes still bear them out.
+  std::set<Symbol> surprises;
+  Time born;
+  int repeats = 0;  // How many nodes before it had the same taints.
+  bool is_stale = false;
 
   bool operator==(const Birth&) const = default;
 };
@@ -50,7 +55,7 @@ struct Birth {
 struct NodeHistory {
   std::optional<Birth> birth;
   std::set<Symbol> shed_taints;          // Nodes were born with them, and lost them.
-  std::map<Symbol, int> partial_labels;  // How many nodes had each when another node was without it.
+  std::map<Symbol, int> partial_labels;  // Doubtful ones that a node did not get, with how many nodes had them then.
   std::set<Symbol> without_devices;      // The last nodes in a row to lack the expected devices. Two at most.
 
   bool operator==(const NodeHistory&) const = default;

@@ -69,6 +69,7 @@ struct RecentShrink {
 struct GroupRecord {
   uint64_t spec_version = 0;
   std::optional<uint64_t> hints_version;
+  Time spec_since;  // When the group appeared, or its spec or a hint last changed.
   // Instances created up to this time were made from an earlier spec. On the provider's clock.
   std::optional<Time> outdated_through;
   SpecKeys promised;
@@ -126,10 +127,8 @@ struct PodRecord {
   std::optional<Time> fits_since;
   int misses = 0;
   int explained_misses = 0;  // Of those, the ones whose node showed the template to be wrong.
-  GroupId missed_group;      // The last one, and its spec at the time.
-  uint64_t missed_spec = 0;
-  Time held_until;
-  int waves = 0;  // Orders that left some nodes for later while it waited.
+  Time held_until;           // Just after the last miss.
+  int waves = 0;             // Orders that left some nodes for later while it waited.
   Time wave_until;
 
   // It has fitted an existing node for longer than the scheduler should need.

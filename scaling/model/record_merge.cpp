@@ -10,6 +10,7 @@ void merge(GroupRecord& group, GroupRecord earlier) {
       !group.hints_version || !earlier.hints_version || group.hints_version == earlier.hints_version;
   if (group.spec_version == earlier.spec_version && same_hints) {
     if (!group.sample) group.sample = std::move(earlier.sample);
+    group.spec_since = earlier.spec_since;
     if (!group.history.birth) group.history.birth = std::move(earlier.history.birth);
     group.history.shed_taints.merge(earlier.history.shed_taints);
     group.history.partial_labels.merge(earlier.history.partial_labels);
@@ -44,6 +45,7 @@ void merge_earlier_record(Record& record, Record earlier) {
     if (PodRecord& own = record.pods[uid]; pod.misses > own.misses) {
       own.misses = pod.misses;
       own.explained_misses = pod.explained_misses;
+      own.held_until = std::max(own.held_until, pod.held_until);
     }
   }
   for (auto& [uid, node] : earlier.nodes) {

@@ -104,6 +104,7 @@ TaintRole TaintSettings::role_of(const Taint& taint) const {
       std::ranges::any_of(startup_prefixes, begins_it) || key.ends_with("/agent-not-ready")) {
     return TaintRole::Starting;
   }
+  if (key.ends_with("not-ready")) return TaintRole::LikelyStarting;
   const bool ours = taint.key == kToBeDeletedTaint || taint.key == kDeletionCandidateTaint;
   return ours || listed(kPassingKeys) || std::ranges::any_of(kPassingPrefixes, begins_it) ? TaintRole::Passing
                                                                                           : TaintRole::Lasting;

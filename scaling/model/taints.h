@@ -53,9 +53,10 @@ inline const Symbol kToBeDeletedTaint = "ToBeDeletedByClusterAutoscaler";
 inline const Symbol kDeletionCandidateTaint = "DeletionCandidateOfClusterAutoscaler";
 
 enum class TaintRole {
-  Lasting,   // A new node of the group may have it too.
-  Starting,  // The node is not ready while it has it.
-  Passing,   // Says something about this node only.
+  Lasting,         // A new node of the group may have it too.
+  Starting,        // The node is not ready while it has it.
+  LikelyStarting,  // By its name. A new node is waited for while it has it, and an old one is not called unready.
+  Passing,         // Says something about this node only.
 };
 
 struct TaintSettings {

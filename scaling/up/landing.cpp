@@ -103,10 +103,15 @@ std::optional<MissedLandings::Pause> MissedLandings::judge(const Pod& pod, const
   entry.group = {};
   entry.newest_instance = newest_instance_;
   entry.arrived = entry.unused = false;
-  if (entry.misses < kTries)
-    return pass_.deadline.passed(entry.held_until) ? std::nullopt : std::optional(Pause{entry.misses});
-  const GroupState* last = pass_.states.find(entry.missed_group);
-  if (last != nullptr && last->reported->spec_version != entry.missed_spec) {
+  if (entry.misses < kTries) {
+    // A wrong template shows again after a restart, so that miss need not be stored first.
+    const bool may_buy = entry.explained_misses == entry.misses || pass_.deadline.passed(entry.held_until);
+    return may_buy ? std::nullopt : std::optional(Pause{entry.misses});
+  }
+  const auto is_new_chance = [&](const GroupState& group) {
+    return group.record->spec_since > entry.held_until - kTimeToStore && group.variants.suit(fitter);
+  };
+  if (std::ranges::any_of(pass_.states.groups, is_new_chance)) {
     entry.misses = entry.explained_misses = 0;
     return std::nullopt;
   }
@@ -123,13 +128,8 @@ void MissedLandings::count_miss(const Pod& pod, PodRecord& entry, const Fitter& 
   });
   if (was_of_use && !entry.unused) return;
   ++entry.misses;
-  entry.missed_group = seller->id();
-  entry.missed_spec = seller->reported->spec_version;
-  if (seller->variants.suit(fitter)) {
-    entry.held_until = pass_.inputs.now + kTimeToStore;
-  } else {
-    ++entry.explained_misses;
-  }
+  entry.held_until = pass_.inputs.now + kTimeToStore;
+  if (!seller->variants.suit(fitter)) ++entry.explained_misses;
 }
 
 // Also true if it fits no group, so that each group's own reason is told.

@@ -2,8 +2,8 @@
 //
 // The record says which group was last grown for each pod. If a newer machine of that group is ready, the pod still
 // needs a node, and no other waiting pod took the room, then the purchase has missed. After the second miss nothing
-// more is bought for the pod, unless the facts change: the group has a new spec, or both misses were down to wrong
-// templates and all that is left to try are groups whose real nodes show that it fits.
+// more is bought for the pod, unless the facts change: a group that suits it is new or has a new spec, or both misses
+// were down to wrong templates and all that is left to try are groups whose real nodes show that it fits.
 //
 // A process may end before it has stored a purchase. So any idle machine that is younger than the pod, and that the
 // pod should fit, is taken for one; and a miss is given time to be stored before the next purchase is made.

@@ -25,8 +25,15 @@ std::optional<Refusal> refusal_of(const GroupState& group, const SharedShape& sh
   }
   simulation.rewind(before);
   const auto suits = [&](const auto& variant) { return fitter.fits_alone(variant->node_info()); };
-  if (refusal && std::ranges::any_of(group.variants.hoped, suits) && std::ranges::none_of(group.variants.usual, suits))
-    refusal->why = {"{}, unless the node that is on its way shows otherwise", refusal->why};
+  const bool suits_a_zone = std::ranges::any_of(group.variants.usual, suits);
+  if (suits_a_zone && variants.size() < group.variants.usual.size() && quota.may_grow(group)) {
+    return Refusal{.group = group.id(),
+                   .why =
+                       "its next machine is not expected in a zone that suits the pod; it is tried again once the "
+                       "machines on their way have arrived"};
+  }
+  if (refusal && !suits_a_zone && std::ranges::any_of(group.variants.hoped, suits))
+    refusal->why = {"{}, unless a node that is bought to find out shows otherwise", refusal->why};
   return refusal;
 }
 

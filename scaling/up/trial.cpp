@@ -35,6 +35,12 @@ void ScaleUpTrial::find_suitable(const Groups& in_service) {
     lowest_priority_ = std::min(lowest_priority_, priority_of(*batch));
     std::ranges::copy_if(in_service, std::back_inserter(suitable_[batch]),
                          [&](const GroupState* group) { return group->variants.suit(batch->fitter); });
+    // No bet is made on where a pool puts a machine, while some group is sure to suit.
+    const auto is_bet = [&](const GroupState* group) {
+      return group->variants.usual.size() > 1 && !group->variants.suit_in_every_zone(batch->fitter);
+    };
+    Groups& suitable = suitable_[batch];
+    if (stock_.empty() && !std::ranges::all_of(suitable, is_bet)) std::erase_if(suitable, is_bet);
   }
 }
 

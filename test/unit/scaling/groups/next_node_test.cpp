@@ -82,6 +82,11 @@ TEST_CASE("the case files about the next node") {
        {{"16Gi\nspec:",
          "16Gi\n    capacity.cluster-autoscaler.kubernetes.io/taints: ops.test/old-image=true:NoSchedule\nspec:"}},
        ""},
+      {"old-nodes-tainted", {{"kubectl-taint", "manager"}}, "work 2->3"},
+      {"old-nodes-tainted",
+       {{"kubectl-taint", "kubelet"}, {"NoSchedule}", "NoExecute, timeAdded: '2026-03-01T00:00:00Z'}"}},
+       "work 2->3"},
+      {"old-nodes-tainted", {{"kubectl-taint", "kubelet"}, {"old-image", "agent-x-not-ready"}}, "work 2->3"},
       {"label-by-hand-on-the-newest-node", {}, ""},
       {"label-by-hand-on-the-newest-node",
        {{"01T00:00:00Z'}\nspec", "01T00:00:00Z', labels: {debug: 'yes'}}\nspec"}},
@@ -138,9 +143,79 @@ TEST_CASE("a taint in a first release's record is put to the test with one node"
   const Symbol node = scene.bear("g", is_inborn ? hold : release);
   CHECK(scene.grow() == (is_inborn ? "" : "g+2"));
   if (!is_inborn) return;
+  scene.now += 2min;
+  CHECK(scene.grow().empty());
   scene.remove("g", node);
   scene.restart();
   scene.add_pods(1, shape_of("later", 3000));
+  CHECK(scene.grow().empty());
+  // That node's agent may have been down.
+  scene.now += 1h;
+  CHECK(scene.grow() == "g+1");
+}
+
+TEST_CASE("a pod that runs in spite of a taint shows that the taint came later") {
+  const bool tolerates = GENERATE(false, true);
+  Nursery scene;
+  scene.add_group("g", 4);
+  PodShape resident = shape_of("resident", 4000);
+  if (tolerates) resident.tolerations = {{.match = Toleration::Match::Exists}};
+  scene.add_pods(1, resident, scene.add_node("g", hold));
+  scene.add_pods(2, shape_of("app", 3000));
+  CHECK(scene.grow() == (tolerates ? "" : "g+1"));
+}
+
+TEST_CASE("one node whose agent fails does not make its group forget a label") {
+  Nursery scene;
+  scene.add_group("g", 4);
+  scene.add_full_node("g", mark_debug);
+  scene.grow();
+  const Symbol failed = scene.bear("g");
+  scene.grow();
+  scene.now += 2min;
+  scene.grow();
+  scene.remove("g", failed);
+  scene.want(3, kSeeksDebug);
+  CHECK(scene.grow() == "g+1");
+}
+
+TEST_CASE("the newest node does not speak for the devices and static pods of its group") {
+  Nursery scene;
+  scene.add_group("g", 4);
+  for (int i = 0; i < 2; ++i) scene.add_full_node("g", [](Node& node) { node.allocatable.set(kWholeGpu, 8); });
+  const int64_t working = GENERATE(0, 7);
+  const Symbol newest = scene.add_node("g", [&](Node& node) {
+    node.created += 1min;
+    node.allocatable.set(kWholeGpu, working);
+    node.allocatable.set("lab.test/dongle", 1);
+  });
+  scene.add_pods(1, {.requests = {{kCpu, 2000}, {kPodSlots, 1}}, .is_mirror = true}, newest);
+  scene.grow();
+  const NodeInfo& next = scene.plan.group("g").node_template->node_info();
+  CHECK(next.node.allocatable.others() == std::vector<Resources::Amount>{{kWholeGpu, 8}});
+  CHECK(next.used == Resources());
+}
+
+TEST_CASE("a pool is bet on for two machines, and only if no group is sure to suit") {
+  const bool has_zonal_group = GENERATE(false, true);
+  Nursery scene;
+  scene.add_group("pool", 4).hints.zones = {"a", "b", "c"};
+  if (has_zonal_group) scene.add_group("zonal", 5).hints.labels = {{kZoneLabel, "a"}};
+  scene.want(30, {kZoneLabel, Operator::In, {"a"}});
+  CHECK(scene.grow() == (has_zonal_group ? "zonal+30" : "pool+2"));
+  CHECK(scene.grow().empty());
+}
+
+TEST_CASE("pods that spread over a pool's zones get all their nodes at once") {
+  Nursery scene;
+  Group& pool = scene.add_group("pool", 4);
+  pool.hints.zones = {"a", "b", "c"};
+  if (GENERATE(false, true)) pool.price = 1;
+  PodShape shape = shape_of("web", 3000);
+  shape.spread = {spread_over(kZoneLabel, "web")};
+  scene.add_pods(10, shape);
+  CHECK(scene.grow() == "pool+10");
+  scene.restart();
   CHECK(scene.grow().empty());
 }
 
