@@ -183,10 +183,13 @@ bool is_made_like_a_daemon(const Draft& draft) {
   const auto is_pinned = [&](const NodeTerm& term) { return std::ranges::any_of(term.name, is_pin); };
   const NodeTerms& terms = shape.nodes.affinity;
   if (!terms || terms->empty() || !std::ranges::all_of(*terms, is_pinned)) return false;
-  static const std::vector<Taint> kEndured{{.key = "node.kubernetes.io/unschedulable", .effect = Effect::NoSchedule},
-                                           {.key = "node.kubernetes.io/disk-pressure", .effect = Effect::NoSchedule}};
+  // By name, as a daemon's controller writes them. Any operator's pod may tolerate everything.
+  const auto endures = [&](const Symbol& key) {
+    return std::ranges::count(shape.tolerations, key, &Toleration::key) > 0;
+  };
   return shape.controller.known_kind() == OwnerKind::Other && draft.runs_for_ever && shape.claims.empty() &&
-         shape.disks.empty() && shape.local_volume.empty() && first_untolerated(kEndured, shape.tolerations) == nullptr;
+         shape.disks.empty() && shape.local_volume.empty() && endures("node.kubernetes.io/unschedulable") &&
+         endures("node.kubernetes.io/disk-pressure");
 }
 
 bool is_owned_by_its_node(const Draft& draft) {

@@ -5,6 +5,7 @@
 #include "informers/common_fields.h"
 #include "informers/decoders.h"
 #include "informers/informer.h"
+#include "support/text.h"
 
 namespace plimsoll {
 namespace {

@@ -19,6 +19,7 @@ class Replacements {
 
   // The pod itself where no rule could tell the two apart. Otherwise it keeps the old one's name, UID and node.
   const Pod& of(const Pod& pod);
+  const Pod& of(const Pod&& pod) = delete;
 
  private:
   // The bound pods of one controller.

@@ -8,7 +8,6 @@
 namespace plimsoll {
 namespace {
 
-constexpr int64_t kMaxCohortSteps = 500'000;  // Each is one look at a batch for a node.
 constexpr size_t kLongestChain = 32;
 constexpr size_t kRecentNodes = 16;
 
@@ -21,7 +20,7 @@ bool share_domains(const PodShape& follower, const Node& a, const Node& b) {
 }  // namespace
 
 CohortPlanner::CohortPlanner(ScaleUpTrial& trial, const Cohorts& cohorts, ExpanderChain& expanders)
-    : trial_(trial), cohorts_(cohorts), expanders_(expanders), steps_left_(kMaxCohortSteps) {
+    : trial_(trial), cohorts_(cohorts), expanders_(expanders) {
   const Time waiting_since = oldest_waiting(trial.open_batches());
   for (const GroupState& group : trial.states().groups) {
     if (trial.may_grow(group)) preferred_first_.push_back(&group);

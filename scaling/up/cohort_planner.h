@@ -36,7 +36,7 @@ class CohortPlanner {
   const Cohorts& cohorts_;
   ExpanderChain& expanders_;
   ScaleUpTrial::Groups preferred_first_;
-  int64_t steps_left_;
+  int64_t steps_left_ = 500'000;  // Each is one look at a batch for a node.
 
   // Of the cohort in hand.
   PodBatches followers_;

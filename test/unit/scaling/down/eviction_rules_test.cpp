@@ -84,7 +84,9 @@ TEST_CASE("another controller's pod goes with its node only if it is made as a D
   const std::string pin =
       "affinity: {nodeAffinity: {requiredDuringSchedulingIgnoredDuringExecution: {nodeSelectorTerms: "
       "[{matchFields: [{key: metadata.name, operator: In, values: [w2]}]}]}}},";
-  const std::string endures = "tolerations: [{operator: Exists}],";
+  const std::string endures =
+      "tolerations: [{key: node.kubernetes.io/unschedulable, operator: Exists},"
+      " {key: node.kubernetes.io/disk-pressure, operator: Exists}],";
   const auto unneeded = [](const std::string& spec, std::vector<CaseFile::Edit> edits = {}) {
     const std::string whole = "nodeName: w2, " + spec;
     edits.emplace_back("nodeName: w2,", whole);
@@ -93,6 +95,8 @@ TEST_CASE("another controller's pod goes with its node only if it is made as a D
   CHECK(unneeded(pin + endures) == "w2 w3");
   CHECK(unneeded(pin) == "w3");
   CHECK(unneeded(endures) == "w3");
+  CHECK(unneeded(pin + "tolerations: [{operator: Exists}],") == "w3");
+  CHECK(unneeded(pin + endures + "volumes: [{name: v, hostPath: {path: /var/lib/db}}],") == "w3");
   CHECK(unneeded(pin + endures + "restartPolicy: Never,") == "w3");
   CHECK(unneeded(pin + endures + "volumes: [{name: v, persistentVolumeClaim: {claimName: data}}],") == "w3");
   CHECK(unneeded(pin + endures,

@@ -144,7 +144,9 @@ TEST_CASE("no expander adds to its own order, with the record or without, and as
     const std::string order = scene.grow();
     CAPTURE(seed, chain, order);
     if (!order.empty()) ++orders;
-    CHECK(second_order(scene) == "");
+    const std::string second = second_order(scene);
+    CAPTURE(second);
+    CHECK(second.empty());
   }
   CHECK(orders > clusters / 2);
 }
