@@ -32,12 +32,16 @@ Deliveries deliveries_of(const GroupState& group) {
   return found;
 }
 
-// Pods that were already waiting took the room, or this pass expects them to. That is the scheduler's right.
+// The room went, or is expected to go, to a pod that was already waiting, that ranks higher, or that is the loser's
+// sibling. That is the scheduler's right. Any other may be one that each new node brings with it.
 bool went_to_others(const NodeInfo& info, const Pod& loser) {
   const Time opened = std::max(info.node.created, info.node.ready_changed);
   return std::ranges::any_of(info.pods, [&](const Pod* pod) {
-    return !pod->shape->belongs_to_node() &&
-           (pod->node.empty() || pod->created < opened || pod->created <= loser.created);
+    const PodShape& shape = *pod->shape;
+    const bool was_waiting = pod->node.empty() || pod->created < opened || pod->created <= loser.created;
+    const bool is_sibling = !shape.controller.kind.empty() && shape.controller == loser.shape->controller;
+    return !shape.belongs_to_node() &&
+           (was_waiting || is_sibling || shape.priority.value_or(0) > loser.shape->priority.value_or(0));
   });
 }
 

@@ -449,6 +449,21 @@ TEST_CASE("a pod that never lands costs two machines, however many groups promis
   CHECK(bought == 2);
 }
 
+TEST_CASE("a pod that loses its nodes to later siblings, or to a higher priority, is not given up on") {
+  const bool to_siblings = GENERATE(false, true);
+  Nursery scene;
+  scene.add_group("g", 4);
+  scene.add_pods(1, shape_of("app", 4000));
+  PodShape winner = shape_of(to_siblings ? "app" : "urgent", 4000);
+  if (!to_siblings) winner.priority = 100;
+  for (int round = 0; round < 4; ++round) {
+    CHECK(scene.grow() == "g+1");
+    const Symbol node = scene.bear("g");
+    scene.now += 2s;
+    scene.add_pods(1, winner, node);
+  }
+}
+
 TEST_CASE("another controller's per-node pod counts on a new node if it would run there") {
   const struct {
     const char* group;
