@@ -99,6 +99,11 @@ Reason<NoScaleUpReason> MissedLandings::Pause::reason() const {
            misses}};
 }
 
+bool MissedLandings::has_lost_twice(const Pod& pod) const {
+  const auto found = pods_.find(pod.uid);
+  return found != pods_.end() && found->second.misses >= kTries;
+}
+
 std::optional<MissedLandings::Pause> MissedLandings::judge(const Pod& pod, const Fitter& fitter) {
   const auto found = pods_.find(pod.uid);
   if (found == pods_.end()) return std::nullopt;

@@ -26,6 +26,7 @@ class MissedLandings {
   // Forgets pods that no longer wait.
   MissedLandings(const Pass& pass, PodRecords& pods);
 
+  bool has_lost_twice(const Pod& pod) const;
   // The pod needs a new node. Empty if one may be bought for it now.
   std::optional<Pause> judge(const Pod& pod, const Fitter& fitter);
 

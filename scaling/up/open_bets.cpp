@@ -24,7 +24,7 @@ std::optional<Node> as_variant(const NodeInfo& info, const Node& variant, const 
 
 }  // namespace
 
-void assume_useful_variants(Placer& placer, const UpcomingNodes& upcoming) {
+void assume_useful_variants(Placer& placer, const UpcomingNodes& upcoming, const MissedLandings& landings) {
   const auto is_open = [](const UpcomingNodes::OfGroup& each) { return each.group->variants.are_several(); };
   if (std::ranges::none_of(upcoming.groups, is_open)) return;
   const Placer::Mark start = placer.mark();
@@ -32,7 +32,12 @@ void assume_useful_variants(Placer& placer, const UpcomingNodes& upcoming) {
   std::vector<std::pair<const NodeInfo*, Node>> assumed;
   for (const auto& [group, infos] : upcoming.groups) {
     if (!group->variants.are_several()) continue;
-    NodeFiller filler(placer, placer.open_batches(), group->node_template->node().allocatable);
+    // No bet was made for a pod that has been given up on, and it must not take over another's.
+    PodBatches batches = placer.open_batches();
+    std::erase_if(batches, [&](const PodBatch* batch) {
+      return std::ranges::all_of(batch->unplaced(), [&](const Pod* pod) { return landings.has_lost_twice(*pod); });
+    });
+    NodeFiller filler(placer, batches, group->node_template->node().allocatable);
     for (int earlier = 0; const NodeInfo* info : infos) {
       for (const NodeTemplate* variant : group->variants.for_node(earlier++)) {
         const std::optional<Node> node = as_variant(*info, variant->node(), upcoming);

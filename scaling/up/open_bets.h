@@ -4,10 +4,11 @@
 
 #include "scaling/fit/placer.h"
 #include "scaling/groups/upcoming_nodes.h"
+#include "scaling/up/landing.h"
 
 namespace plimsoll {
 
 // Changes those nodes in the simulation, and places no pod.
-void assume_useful_variants(Placer& placer, const UpcomingNodes& upcoming);
+void assume_useful_variants(Placer& placer, const UpcomingNodes& upcoming, const MissedLandings& landings);
 
 }  // namespace plimsoll

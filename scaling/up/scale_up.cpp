@@ -60,7 +60,7 @@ class ScaleUpPlanner {
 
   void serve(const DemandItem& item) {
     Placer placer(simulation_, item.pods);
-    assume_useful_variants(placer, upcoming_);
+    assume_useful_variants(placer, upcoming_, landings_);
     const Start start{placer.mark(), quota_, plan_.fitting.size(), plan_.unserved.size(), plan_.skipped.size()};
     const FreeNodes nodes = find_free_nodes(placer, pass_.states, upcoming_);
     const PurchaseMemory memory{pods_, waves_};

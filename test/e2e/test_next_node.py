@@ -85,6 +85,21 @@ def test_a_group_grows_for_slices_of_its_gpu_and_tells_of_the_difference(world):
     assert world.replicas(group) == 2
 
 
+@pytest.mark.played
+def test_a_pool_is_grown_for_a_zone_until_two_machines_have_landed_elsewhere(world):
+    hardware = Hardware(labels={objects.ZONE: "a"})
+    pool = world.group("pool", hardware, kind="MachinePool", replicas=1)
+    world.management.patch(pool, {"spec": {"failureDomains": ["a", "b", "c"]}})
+    world.start()
+    unlucky = world.pod("unlucky", cpu="3", nodeSelector={objects.ZONE: "b"})
+    world.wait_for_event(unlucky, "NotTriggerScaleUp", "in 2 tries")
+    assert world.replicas(pool) == 3
+    hardware.labels[objects.ZONE] = "c"
+    world.pod("lucky", cpu="3", nodeSelector={objects.ZONE: "c"})
+    world.wait_until_running("lucky")
+    assert world.replicas(pool) == 4
+
+
 @pytest.mark.slow  # Each node is kept for a minute, in case the scheduler is late.
 def test_a_pod_that_never_lands_costs_two_machines_across_restarts(world):
     group = world.group("workers")

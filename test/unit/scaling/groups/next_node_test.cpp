@@ -422,7 +422,7 @@ TEST_CASE("a pool is grown for any of its zones, and not a third time if the mac
   scene.add_group("pool", 4).hints.zones = {"a", "b", "c"};
   const auto in_zone_a = [](Node& node) { node.labels.set(kZoneLabel, "a"); };
   scene.add_full_node("pool", in_zone_a);
-  scene.want(1, {kZoneLabel, Operator::In, {GENERATE("b", "c")}});
+  scene.want(1, {kZoneLabel, Operator::In, {"b"}});
   for (int i = 0; i < 2; ++i) {
     CHECK(scene.grow_soon() == "pool+1");
     scene.restart();
@@ -431,6 +431,9 @@ TEST_CASE("a pool is grown for any of its zones, and not a third time if the mac
   }
   CHECK(scene.grow_soon().empty());
   CHECK_MENTIONS(scene.why_pending(), "did not land");
+  scene.want(1, {kZoneLabel, Operator::In, {"c"}});
+  CHECK(scene.grow() == "pool+1");
+  CHECK(scene.grow().empty());
 }
 
 TEST_CASE("a pod that never lands costs two machines, however many groups promise its label") {
