@@ -171,10 +171,16 @@ class FailurePlanner {
   void cancel_machines(GroupState& group) {
     if (!group.allowance.may_shrink()) return;
     int doubtful = doubtful_places(group);
+    // Their decrements may yet land.
+    const auto under_way = std::ranges::count_if(group.machines, [](const InstanceState& machine) {
+      return machine.removing && machine.phase != InstancePhase::Leaving;
+    });
     for (InstanceState& machine : group.machines) {
       const Instance& instance = *machine.instance;
       auto reason = why_hopeless(machine, group);
-      if (!reason || machine.removing || !instance.pinned.empty() || group.target <= group.allowance.min_size) continue;
+      if (!reason || machine.removing || !instance.pinned.empty() ||
+          group.target - under_way <= group.allowance.min_size)
+        continue;
       // In a partition, a machine that seems never to have joined may be running.
       if (!machine.doubt.empty() || (states_.mass_unready && !instance.provider_id.empty())) continue;
       const bool is_blind = group.reported->listing_may_lag && instance.provider_id.empty();

@@ -24,6 +24,8 @@ class Progress {
   // The obstacle has gone, and with it the reason to count what it defeated.
   void forget() { tries_.clear(); }
 
+  // As in the storm, a drain that a kill cuts short has not been in vain.
+  void on_kill() { drains_.clear(); }
   Time last_try() const { return last_try_; }
 
  private:

@@ -42,6 +42,7 @@ void Referee::on_send(const Call& call, const std::string& sender) {
   }
   const bool begins_removal = call.resource == "nodes" && has_taint(call.body, kHardTaint) &&
                               !has_taint(server_.get("nodes", call.name), kHardTaint);
+  if (begins_removal) watch_for_partition();  // It may have ended since the last tick.
   if (begins_removal && stage_.now() - Weather::kLongestLag - 15s > mass_unready_since_)
     stage_.violation("node {} was tainted during a partition", call.name);
 }

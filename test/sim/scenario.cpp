@@ -186,6 +186,7 @@ class Scenario {
     if (identities_.at(slot) != identity) return;
     stage_.say("{} ends", identity);
     ++referee_.tally.kills;
+    if (haunted_) progress_.on_kill();
     identities_.at(slot).clear();
     processes_.at(slot)->kill();
     timeline_.after(1s + timeline_.up_to(8s), [this, slot] { start_process(slot); });

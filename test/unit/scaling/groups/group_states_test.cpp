@@ -152,6 +152,12 @@ TEST_CASE("which machines without a node are cancelled") {
       {"overdue", [](Scene& /*s*/, Instance& /*i*/) {}, true},
       {"one that has joined before", [](Scene& /*s*/, Instance& i) { i.node_name = "elsewhere"; }, false},
       {"at the group's minimum", [](Scene& s, Instance& /*i*/) { s.group("g").min_size = 1; }, false},
+      {"when another's removal will reach that minimum",
+       [](Scene& s, Instance& /*i*/) {
+         s.group("g").min_size = 1;
+         s.inputs.removing = {s.add_node("g")};
+       },
+       false},
       {"while a watch is down", [](Scene& s, Instance& /*i*/) { s.inputs.caches_live = false; }, false},
       {"in a paused group", [](Scene& s, Instance& /*i*/) { s.group("g").set_aside = "paused"; }, false},
       {"when another might go instead", [](Scene& /*s*/, Instance& i) { i.pinned = "no"; }, false},
