@@ -91,7 +91,8 @@ Wait wait_for_shedding(const Node& node, const YoungNode& youth, const GroupStat
   return wait;
 }
 
-void note_birth(GroupState& group, const Node& node, YoungNode& youth, const TaintSettings& taints) {
+void note_birth(GroupState& group, const Node& node, YoungNode& youth, const TaintSettings& taints,
+                bool ran_out_of_time) {
   GroupRecord& record = *group.record;
   Birth birth{.node = node.name, .labels = shareable_labels(node), .born = node.created};
   const auto was_awaited = [&](const Symbol& key) {
@@ -105,9 +106,9 @@ void note_birth(GroupState& group, const Node& node, YoungNode& youth, const Tai
       record.history.shed_taints.insert(taint.key);
       continue;
     }
-    if (is_unexpected(taint, group, taints) &&
-        (knows_settled_node(record) || record.history.shed_taints.contains(taint.key)))
-      birth.surprises.insert(taint.key);
+    const bool may_yet_go =
+        knows_settled_node(record) || record.history.shed_taints.contains(taint.key) || ran_out_of_time;
+    if (may_yet_go && is_unexpected(taint, group, taints)) birth.surprises.insert(taint.key);
     record.history.shed_taints.erase(taint.key);
     birth.taints.push_back(taint);
   }
@@ -177,7 +178,7 @@ bool is_still_starting(const InstanceState& machine, const GroupState& group, co
          (wait == Wait::Briefly && !deadline.passed(std::max(node.created, node.ready_changed) + kAgentGrace));
 }
 
-std::vector<TemplateMismatch> note_arrivals(GroupState& group, const TaintSettings& taints) {
+std::vector<TemplateMismatch> note_arrivals(GroupState& group, const TaintSettings& taints, Time now) {
   GroupRecord& record = *group.record;
   std::vector<TemplateMismatch> mismatches;
   for (const InstanceState& machine : group.machines) {
@@ -190,7 +191,7 @@ std::vector<TemplateMismatch> note_arrivals(GroupState& group, const TaintSettin
     YoungNode& youth = found->second;
     const std::shared_ptr<const Node> predicted = std::move(youth.predicted);
     if (!youth.watched || !is_current(machine, record)) continue;
-    note_birth(group, node, youth, taints);
+    note_birth(group, node, youth, taints, now >= machine.deadline);
     if (predicted == nullptr) continue;
     if (auto differences = compare_with_template(node, *predicted, group, taints); !differences.empty())
       mismatches.push_back({{node.name, node.uid, group.id(), machine.instance->id}, std::move(differences)});

@@ -17,6 +17,6 @@ bool is_still_starting(const InstanceState& machine, const GroupState& group, co
                        Deadline& deadline);
 
 // Call it once the states are known. Returns how the nodes that have just arrived differ from their template.
-std::vector<TemplateMismatch> note_arrivals(GroupState& group, const TaintSettings& taints);
+std::vector<TemplateMismatch> note_arrivals(GroupState& group, const TaintSettings& taints, Time now);
 
 }  // namespace plimsoll

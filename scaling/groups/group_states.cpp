@@ -169,7 +169,7 @@ GroupStates observe_groups(const Cluster& cluster, Record& record, const PassInp
     judge_machines(group, cluster, settings.taints, deadline);
     follow_shrink_stop(group);
     notice_undone_shrink(group, deadline.now());
-    std::ranges::move(note_arrivals(group, settings.taints), std::back_inserter(states.mismatches));
+    std::ranges::move(note_arrivals(group, settings.taints, deadline.now()), std::back_inserter(states.mismatches));
     if (auto sample = learn_from_nodes(group, cluster, settings.taints))
       make_templates(group, std::move(*sample), cluster, states.zone_aliases);
     group.price = settings.prices.of(group.id(), group.reported->price,

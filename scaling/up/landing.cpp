@@ -56,6 +56,10 @@ MissedLandings::MissedLandings(const Pass& pass, PodRecords& pods) : pass_(pass)
   for (const GroupState& group : pass.states.groups) {
     newest_instance_ = std::max(newest_instance_, group.newest_instance());
     const Deliveries& newest = deliveries[group.id()] = deliveries_of(group);
+    const auto is_surplus = [](const InstanceState& machine) {
+      return machine.phase == InstancePhase::Leaving && machine.instance->marked;
+    };
+    if (std::ranges::any_of(group.machines, is_surplus)) shrinking_.push_back(&group);
     if (newest.newest_idle != nullptr) adopt(group, *newest.newest_idle);
   }
   for (auto& [uid, entry] : pods_) {
@@ -114,7 +118,10 @@ std::optional<MissedLandings::Pause> MissedLandings::judge(const Pod& pod, const
   entry.arrived = entry.unused = false;
   if (entry.misses < kTries) {
     // A wrong template shows again after a restart, so that miss need not be stored first.
-    const bool may_buy = entry.explained_misses == entry.misses || pass_.deadline.passed(entry.held_until);
+    if (entry.explained_misses == entry.misses) return std::nullopt;
+    // An increase that crosses a decrease may bring two machines, and only one is left to spend.
+    const auto suits = [&](const GroupState* group) { return group->variants.suit(fitter); };
+    const bool may_buy = pass_.deadline.passed(entry.held_until) && std::ranges::none_of(shrinking_, suits);
     return may_buy ? std::nullopt : std::optional(Pause{entry.misses});
   }
   const auto is_new_chance = [&](const GroupState& group) {

@@ -37,6 +37,8 @@ class MissedLandings {
 
   const Pass& pass_;
   PodRecords& pods_;
+  // Their targets have been lowered for a machine that is not yet being deleted.
+  std::vector<const GroupState*> shrinking_;
   Time newest_instance_;  // Of any group.
 };
 
