@@ -121,7 +121,8 @@ std::optional<MissedLandings::Pause> MissedLandings::judge(const Pod& pod, const
     if (entry.explained_misses == entry.misses) return std::nullopt;
     // An increase that crosses a decrease may bring two machines, and only one is left to spend.
     const auto suits = [&](const GroupState* group) { return group->variants.suit(fitter); };
-    const bool may_buy = pass_.deadline.passed(entry.held_until) && std::ranges::none_of(shrinking_, suits);
+    const Duration longer = std::ranges::any_of(shrinking_, suits) ? kLingeringDeletion : Duration();
+    const bool may_buy = pass_.deadline.passed(entry.held_until + longer);
     return may_buy ? std::nullopt : std::optional(Pause{entry.misses});
   }
   const auto is_new_chance = [&](const GroupState& group) {

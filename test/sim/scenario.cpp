@@ -248,7 +248,10 @@ class Scenario {
     }
     workloads_.add("phantom", is_refused ? 4 : 6, is_refused ? Workloads::Kind::Refused : Workloads::Kind::Debugging);
     workloads_.scale("phantom", 1);
-    const int before = fleet_->launched();
+    // A place that a minimum has kept in a target may be filled along with the first purchase.
+    int before = fleet_->launched();
+    for (const auto& [name, spec] : fleet_->groups())
+      before += std::max(0, fleet_->target(name) - static_cast<int>(fleet_->live(name).size()));
     run_for(kHaunting);
     const int bought = fleet_->launched() - before;
     for (int i = 0; i < bought; ++i) stage_.count(Seen::UselessMachine);
