@@ -17,6 +17,7 @@ struct Snapshot {
   }
 
   AutoscalerSettings settings;
+  Symbol default_namespace = "default";  // Of named objects, and of manifests that state none.
   Time now;
   Cluster cluster;
   std::vector<Group> groups;

@@ -20,7 +20,7 @@ bool is_cluster_wide(std::string_view kind) {
 }
 
 // Fills in what kubectl, the server or a kubelet would.
-void complete(Json& object) {
+void complete(Json& object, const Symbol& default_namespace) {
   if (!object.is_object() || !object["metadata"].is_object()) return;
   const std::string kind = object["kind"].str();
   Json& metadata = object.edit("metadata");
@@ -29,7 +29,7 @@ void complete(Json& object) {
   if (is_cluster_wide(kind)) {
     metadata.erase("namespace");
   } else if (metadata["namespace"].is_null()) {
-    metadata.edit("namespace") = "default";
+    metadata.edit("namespace") = default_namespace.view();
   }
   if (kind != "Node" || !metadata["uid"].is_null()) return;
   const std::string name = metadata["name"].str();
@@ -84,7 +84,7 @@ class WhatIf {
       : snapshot_(snapshot), kinds_(cluster_kinds(snapshot.cluster)), groups_(groups) {}
 
   Result<> add(Document document) {
-    complete(document.object);
+    complete(document.object, snapshot_.default_namespace);
     const Result<> stored = document.decode([&](const Value& object) { store(object); });
     if (stored && PodMaker::makes_pods(document.object)) {
       const Json& metadata = document.object["metadata"];
