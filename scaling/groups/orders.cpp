@@ -10,7 +10,18 @@ bool is_awaited(const InstanceState& machine) {
   return machine.phase == Booting || machine.phase == Overdue || machine.phase == Starting || machine.phase == Failed;
 }
 
-void follow_order(GroupState& group, Time now) {
+// Further machines join the open order once they have had their own time. Otherwise a health check that replaces them
+// sooner than that would keep pods waiting for them for ever.
+void join_later_machines(OpenOrder& order, int awaited, GroupState& group, Deadline& deadline) {
+  std::optional<OpenOrder>& later = group.record->later_order;
+  if (!later || awaited > later->machines || later->since < order.since) later = {deadline.now()};
+  later->machines = awaited;
+  if (awaited > order.machines && deadline.passed(later->since + group.reported->options.provision_time))
+    order.machines = awaited;
+}
+
+void follow_order(GroupState& group, Deadline& deadline) {
+  const Time now = deadline.now();
   int arrived = 0;
   Time last_arrival;
   for (const InstanceState& machine : group.machines) {
@@ -30,12 +41,13 @@ void follow_order(GroupState& group, Time now) {
   if (!order || progressed || order->machines <= 0) order = {now, awaited};
   order->target = group.target;
   order->arrived = arrived;
+  join_later_machines(*order, awaited, group, deadline);
 }
 
 }  // namespace
 
 std::vector<InstanceState*> apply_order_deadline(GroupState& group, Deadline& deadline) {
-  follow_order(group, deadline.now());
+  follow_order(group, deadline);
   std::optional<OpenOrder>& order = group.record->open_order;
   if (!order) return {};
   const Time due = order->since + group.reported->options.provision_time;

@@ -102,6 +102,7 @@ struct GroupRecord {
   // The rest is not stored.
   absl::flat_hash_map<Symbol, Symbol> nodes_seen;  // By instance. Empty for one that was seen before it joined.
   Time last_asked_to_grow;                         // Whatever the answer was.
+  std::optional<OpenOrder> later_order;            // The open one, with the machines that came to be awaited after it.
   std::optional<RecentGrowth> recent_growth;
   int undone_growths = 0;  // In a row.
   std::optional<RecentShrink> recent_shrink;

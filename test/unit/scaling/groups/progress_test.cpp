@@ -40,6 +40,36 @@ TEST_CASE("the deadline belongs to the order, however often its machine is repla
   CHECK(scene.grow() == "second+1");
 }
 
+TEST_CASE("machines that are ordered while an order is open run out of time too, however often they are replaced") {
+  Scene scene;
+  scene.add_group("first", 4);
+  scene.add_group("second", 8);
+  scene.add_pods(1, shape_of("app", 3000));
+  REQUIRE(scene.grow() == "first+1");
+  REQUIRE(scene.grow().empty());
+  scene.now += 5min;
+  scene.add_pods(1, shape_of("app", 3000));
+  REQUIRE(scene.grow() == "first+1");
+  const auto replace_machines_at = [&](Time time) {
+    scene.now = time;
+    Group& group = scene.group("first");
+    group.instances.clear();
+    for (const char* id : {"a", "b"}) {
+      Instance& instance = scene.order("first");
+      instance.id = id + format_time(time);
+      instance.pinned = "it cannot be cancelled";
+    }
+    group.target = 2;
+    scene.group("second").max_size = 0;
+    scene.grow();
+    return scene.plan.scale_up.fitting.size();
+  };
+  const Time later = scene.now;
+  CHECK(replace_machines_at(later) == 2);
+  CHECK(replace_machines_at(later + 14min) == 1);
+  CHECK(replace_machines_at(later + 15min) == 0);
+}
+
 TEST_CASE("a machine whose Node is gone is removed only if that Node is known to have been here") {
   const bool was_seen = GENERATE(false, true);
   const bool is_reported = GENERATE(false, true);
