@@ -207,6 +207,14 @@ class ScaleDownPlanner {
     return trial;
   }
 
+  // The node must have newcomers.
+  static Sentence why_room_is_needed(const NodeInfo& info) {
+    const Pod& newcomer = **std::ranges::find_if(
+        info.pods, [&](const Pod* pod) { return pod->node != info.node.name && !pod->shape->belongs_to_node(); });
+    if (newcomer.node.empty()) return {"its room is needed for the pending pod {}", PodRef::of(newcomer)};
+    return {"its room is needed for pod {}, which would move from node {}", PodRef::of(newcomer), newcomer.node};
+  }
+
   // If it is not, the simulation goes on without it.
   static std::optional<UnremovableNode> why_needed(const Candidate& candidate, Moves& moves, Remaining& remaining) {
     const GroupState& group = *candidate.group;
@@ -221,7 +229,7 @@ class ScaleDownPlanner {
     }
     if (Moves::has_newcomers(candidate.node_info())) {
       if (!candidate.completing.empty()) return {{BlockedByOnCompletionPod, candidate.completing}};
-      return {{NotUnneededOtherReason, "its room is needed for pods that are pending or will be moved"}};
+      return {{NotUnneededOtherReason, why_room_is_needed(candidate.node_info())}};
     }
     if (const Pod* homeless = moves.drain(candidate))
       return {{NoPlaceToMovePods, {"pod {} fits on no other node", PodRef::of(*homeless)}}};

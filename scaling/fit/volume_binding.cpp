@@ -51,7 +51,13 @@ std::optional<Rejection> VolumeBindingRule::resolve(const Symbol& ns, const Clai
   const ObjectKey key{ns, use.name};
   const VolumeClaim* claim = storage_.claims.find(key);
   if (claim == nullptr) return reject("claim {} does not exist", use.name);
-  if (claim->unusable) return reject("claim {} is being deleted or has lost its volume", use.name);
+  if (claim->unusable) {
+    // A claim is lost once its volume has gone, or has been bound to another claim.
+    const Volume* volume = storage_.volumes.named(claim->volume);
+    const bool has_volume = volume != nullptr && (volume->claim_uid.empty() || volume->claim_uid == claim->uid);
+    return reject(claim->bind_completed && !has_volume ? "claim {} has lost its volume" : "claim {} is being deleted",
+                  use.name);
+  }
   if (!use.owner_uid.empty() && use.owner_uid != claim->owner_uid)
     return reject("claim {} was not made for this pod", use.name);
   if (claim->bound()) {

@@ -45,7 +45,10 @@ std::optional<Rejection> VolumeZoneRule::check(const Node& node) const {
   for (const Need& need : needs_) {
     const Symbol* value = node.labels.find(node.labels.has(*need.key) ? *need.key : *need.current_key);
     if (value == nullptr || std::ranges::count(need.values, *value) == 0) {
-      return Rejection{Rule::VolumeZone, "the volume of claim {} is in another zone or region", need.claim};
+      return Rejection{Rule::VolumeZone,
+                       need.current_key == &kZoneLabel ? "the volume of claim {} is in another zone"
+                                                       : "the volume of claim {} is in another region",
+                       need.claim};
     }
   }
   return std::nullopt;

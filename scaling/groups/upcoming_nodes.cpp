@@ -53,6 +53,14 @@ bool is_nominated(const Pod& pod, const Cluster& cluster) {
   return !pod.nominated_node.empty() && cluster.node_info(pod.nominated_node) != nullptr;
 }
 
+Sentence why_not_unschedulable(const Pod& pod, const PodFilter& filter) {
+  const Symbol scheduler = pod.shape->scheduler.empty() ? Symbol("default-scheduler") : pod.shape->scheduler;
+  if (!filter.allowed_schedulers.empty() && !filter.allowed_schedulers.contains(scheduler))
+    return {"its scheduler {} is not in --allowed-scheduler-names", scheduler};
+  if (pod.unprocessed) return {"its scheduler {} has not tried to place it yet", scheduler};
+  return "a scheduling gate holds it back";
+}
+
 }  // namespace
 
 std::optional<Reason<NoScaleUpReason>> why_not_pending(const Pod& pod, const Cluster& cluster) {
@@ -62,8 +70,7 @@ std::optional<Reason<NoScaleUpReason>> why_not_pending(const Pod& pod, const Clu
   if (cluster.is_expendable(*pod.shape))
     return {{Expendable, "its priority is below --expendable-pods-priority-cutoff"}};
   if (is_nominated(pod, cluster)) return {{Nominated, {"it is nominated to node {}", pod.nominated_node}}};
-  if (!pod.unschedulable)
-    return {{NotUnschedulable, "it is gated, or no allowed scheduler has marked it unschedulable"}};
+  if (!pod.unschedulable) return {{NotUnschedulable, why_not_unschedulable(pod, cluster.filter())}};
   return std::nullopt;
 }
 

@@ -90,6 +90,7 @@ class Cluster {
   // Whether the affinity or the spread of any pod reads this label of other pods.
   bool is_pod_label_read(const Symbol& key) const { return shapes_.is_label_read(key); }
   bool is_expendable(const PodShape& shape) const { return topology_.is_expendable(shape); }
+  const PodFilter& filter() const { return filter_; }
   size_t shape_count() const { return shapes_.size(); }
 
  private:
