@@ -251,7 +251,13 @@ void Informer::set_aside(const std::string& what) {
 
 void Informer::report(const Error& error) {
   // A lasting refusal is logged once. An expired version is routine.
-  if (error.kind != ErrorKind::Expired && std::exchange(problem_, error.message) != error.message) {
+  const bool is_news = error.kind != ErrorKind::Expired && std::exchange(problem_, error.message) != error.message;
+  if (is_news && error.kind == ErrorKind::Unauthorized) {
+    if (client_.is_first_to_be_refused()) {
+      log::warning("cannot sign in to {}: {}; every watch waits until the credentials are accepted",
+                   client_.description(), error.message);
+    }
+  } else if (is_news) {
     log::warning("cannot list and watch {}{}{}: {}; {}", collection_.resource.str(),
                  collection_.ns.empty() ? "" : " in ", collection_.ns, error.message,
                  settled() && !synced_ ? "going on without them" : "trying again");
@@ -260,6 +266,7 @@ void Informer::report(const Error& error) {
 }
 
 void Informer::set_live() {
+  client_.note_accepted();
   if (!std::exchange(problem_, {}).empty()) log::info("watching {} again", collection_.resource.str());
   if (!std::exchange(live_, true)) on_change_();
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <set>
 
 #include "net/url.h"
 #include "support/text.h"
@@ -13,8 +14,11 @@ namespace {
 namespace fs = std::filesystem;
 
 Result<> check_token(std::string_view token) {
-  if (std::ranges::all_of(token, [](char c) { return c > ' ' && c <= '~'; })) return {};
-  return invalid("the token holds white space or a character that is not ASCII; give the token alone, on one line");
+  const auto* const odd = std::ranges::find_if(token, [](char c) { return c <= ' ' || c > '~'; });
+  if (odd == token.end()) return {};
+  const bool is_space = std::string_view(" \t\r\n").find(*odd) != std::string_view::npos;
+  return invalid("the token holds {}; give the token alone, on one line",
+                 is_space ? "white space" : "a character that is not printable ASCII");
 }
 
 Result<> set_server(Access& access, std::string_view text, const Environment& environment) {
@@ -32,16 +36,30 @@ struct ConfigFile {
   fs::path directory;
 };
 
-// Reads the current context's cluster and user. It reports the first fault.
+std::vector<std::string> contexts_in(const std::vector<ConfigFile>& files) {
+  std::set<std::string> names;
+  for (const ConfigFile& file : files) {
+    for (const Json& item : file.content["contexts"].items()) names.insert(item["name"].str());
+  }
+  return {names.begin(), names.end()};
+}
+
+// Reads one context's cluster and user. It reports the first fault.
 class KubeconfigReader {
  public:
   explicit KubeconfigReader(const std::vector<ConfigFile>& files) : files_(files) {}
 
-  Result<Access> read(const Environment& environment) {
-    std::string current;
+  Result<Access> read(const Environment& environment, const std::string& chosen) {
+    if (const auto known = contexts_in(files_); !chosen.empty() && std::ranges::count(known, chosen) == 0) {
+      return invalid("no context is named {}; the contexts are: {}", quote(chosen),
+                     known.empty() ? "none" : shorten(join(known, ", "), 2000));
+    }
+    std::string current = chosen;
     for (const ConfigFile& file : files_) current = current.empty() ? text(file.content, "current-context") : current;
     if (current.empty()) refuse("current-context is not set; set it with `kubectl config use-context`");
     const Json& context = entry("context", current);
+    access_.context = current;
+    access_.ns = text(context, "namespace");
     const Json& cluster = entry("cluster", text(context, "cluster"));
     read_server(cluster, environment);
     const bool uses_tls = access_.server.starts_with("https:");
@@ -223,7 +241,8 @@ class KubeconfigReader {
   std::optional<Error> fault_;
 };
 
-Result<Access> load_files(const std::vector<std::string>& paths, const Environment& environment) {
+Result<Access> load_files(const std::vector<std::string>& paths, const Environment& environment,
+                          const std::string& context) {
   std::vector<ConfigFile> files;
   for (const std::string& path : paths) {
     Result<Json> content = read_file(path, kMaxYamlBytes).and_then(parse_yaml);
@@ -232,7 +251,7 @@ Result<Access> load_files(const std::vector<std::string>& paths, const Environme
     if (!content) return failure_of(content, "kubeconfig " + quote(path));
     files.push_back({std::move(*content), fs::absolute(path).parent_path()});
   }
-  Result<Access> access = KubeconfigReader(files).read(environment);
+  Result<Access> access = KubeconfigReader(files).read(environment, context);
   if (!access) return failure_of(access, "kubeconfig " + quote(join(paths, ":")));
   return access;
 }
@@ -250,11 +269,12 @@ Result<std::string> read_token(const std::string& path) {
   return std::string(token);
 }
 
-Result<Access> load_kubeconfig(const std::string& path, const Environment& environment) {
-  return load_files({path}, environment);
+Result<Access> load_kubeconfig(const std::string& path, const Environment& environment, const std::string& context) {
+  return load_files({path}, environment, context);
 }
 
-Result<Access> load_kubeconfig_list(const std::string& colon_separated, const Environment& environment) {
+Result<Access> load_kubeconfig_list(const std::string& colon_separated, const Environment& environment,
+                                    const std::string& context) {
   std::vector<std::string> paths;
   for (const std::string_view path : split(colon_separated, ':')) {
     if (std::error_code ignored; fs::exists(path, ignored)) paths.emplace_back(path);
@@ -263,7 +283,14 @@ Result<Access> load_kubeconfig_list(const std::string& colon_separated, const En
     return invalid("KUBECONFIG is {}, and no such file exists; correct it, or unset it in a pod",
                    quote(colon_separated));
   }
-  return load_files(paths, environment);
+  return load_files(paths, environment, context);
+}
+
+std::vector<std::string> list_contexts(const std::string& colon_separated) {
+  std::vector<ConfigFile> files;
+  for (const std::string_view path : split(colon_separated, ':'))
+    files.push_back({read_file(std::string(path), kMaxYamlBytes).and_then(parse_yaml).value_or(Json())});
+  return contexts_in(files);
 }
 
 std::string service_account_directory(const Environment& environment) {
@@ -289,6 +316,7 @@ Result<Access> load_in_cluster(const Environment& environment) {
   if (!token) return failure_of(token, "the service account's token must be mounted");
   const auto authority = read_file(access.authority_file, kMaxCredentialBytes);
   if (!authority) return failure_of(authority, "the cluster's certificate authority must be mounted");
+  access.ns = trim(read_file(directory + "/namespace", kMaxCredentialBytes).value_or(""));
   access.token = *token;
   access.tls.authority = *authority;
   return access;

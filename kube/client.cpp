@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "kube/status.h"
+#include "support/text.h"
 
 namespace plimsoll::kube {
 namespace {
@@ -117,6 +118,8 @@ class Client::Receiver final : public net::Receiver {
 
 Client::Client(Access access, RateLimit limit, Wiring wiring)
     : server_(access.server),
+      description_(fmt::format("the cluster at {}{}", access.server,
+                               access.context.empty() ? "" : fmt::format(" (context {})", quote(access.context)))),
       limit_(limit),
       wiring_(std::move(wiring)),
       credentials_(std::move(access), wiring_.executor) {}
@@ -144,6 +147,28 @@ Task<Result<>> Client::stream(Request request, std::shared_ptr<BodyReader> reade
       co_return outcome.result;
     co_await sleep_for(executor(), *outcome.retry_after);
   }
+}
+
+Task<Result<>> Client::probe(Request request) {
+  net::Request unsent;
+  const Result<> signed_in = co_await credentials_.sign(unsent);
+  if (!signed_in) co_return failure_of(signed_in, "cannot sign in to " + description_);
+  const Result<Json> reply = co_await send(std::move(request));
+  if (reply) co_return Result<>();
+  const Error& error = reply.error();
+  if (error.kind == ErrorKind::Unauthorized) {
+    // The reply's own text is left out, since a proxy may repeat the token in it.
+    const Time expiry = credentials_.token_expiry().value_or(kNever);
+    co_return fail(error.kind,
+                   "{} refuses the credentials (HTTP 401){}; sign in again, or renew them in the kubeconfig",
+                   description_, expiry <= server_time() ? ": the token expired at " + format_time(expiry) : "");
+  }
+  if (error.kind == ErrorKind::Unreachable) {
+    co_return fail(error.kind, "cannot reach {}: {}; check the network, and the cluster's entry in the kubeconfig",
+                   description_, error.message);
+  }
+  co_return fail(error.kind, "cannot read {}: {}{}", description_, error.message,
+                 error.kind == ErrorKind::Forbidden ? "; deploy/read-only has a role that is enough" : "");
 }
 
 Task<Client::Outcome> Client::attempt(const Request& request, net::Transport& transport,

@@ -84,6 +84,14 @@ class Client {
   Task<Result<Json>> send(Request request);
   Task<Result<>> stream(Request request, std::shared_ptr<BodyReader> reader);
 
+  // One read that shows whether the server answers and takes the credentials. Its error tells a person what to mend.
+  Task<Result<>> probe(Request request);
+  // The server and the context, as in "the cluster at https://10.0.0.1 (context "prod")".
+  const std::string& description() const { return description_; }
+  // Every watch meets refused credentials at once. True for the first to ask, until a request is let in again.
+  bool is_first_to_be_refused() { return !std::exchange(refusal_told_, true); }
+  void note_accepted() { refusal_told_ = false; }
+
   // Asked just before each write leaves. A refusal comes back as ErrorKind::Busy.
   void guard_writes(std::function<bool()> allowed) { writes_allowed_ = std::move(allowed); }
 
@@ -102,6 +110,8 @@ class Client {
   Time reserve_slot(Request::Lane lane);
 
   std::string server_;
+  std::string description_;
+  bool refusal_told_ = false;
   RateLimit limit_;
   Wiring wiring_;
   Credentials credentials_;

@@ -1,5 +1,9 @@
 #include "kube/credentials.h"
 
+#include <algorithm>
+
+#include "support/text.h"
+
 namespace plimsoll::kube {
 namespace {
 
@@ -36,6 +40,15 @@ Task<Result<>> Credentials::sign(net::Request& request) {
 }
 
 void Credentials::distrust() { files_read_ = issued_until_ = Time(); }
+
+std::optional<Time> Credentials::token_expiry() const {
+  std::string claims(cut(cut(access_.token, '.').after, '.').before);
+  std::ranges::replace(claims, '-', '+');
+  std::ranges::replace(claims, '_', '/');
+  const auto seconds = Json::parse(base64_decode(claims).value_or("")).value_or(Json())["exp"].integer();
+  if (!seconds || !std::in_range<uint32_t>(*seconds)) return std::nullopt;
+  return Time() + std::chrono::seconds(*seconds);
+}
 
 void Credentials::reload_files() {
   files_read_ = executor_.now();

@@ -15,6 +15,8 @@ class Credentials {
   Task<Result<>> sign(net::Request& request);
   // After a 401: the next request reads the files or runs the plugin again.
   void distrust();
+  // When the token says that it ends. Only a JSON Web Token does.
+  std::optional<Time> token_expiry() const;
 
  private:
   void reload_files();

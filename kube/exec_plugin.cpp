@@ -86,7 +86,8 @@ Result<std::string> collect(pid_t child, int input, const std::stop_token& stop)
     kill(child, SIGKILL);
     waitpid(child, nullptr, 0);
   }
-  return invalid("it ran for over a minute or printed over {} bytes", kMaxCredentialBytes);
+  if (output.size() > kMaxCredentialBytes) return invalid("it printed over {} bytes", kMaxCredentialBytes);
+  return invalid("it ran for over a minute; run it by hand to see what it waits for");
 }
 
 Result<IssuedCredential> parse_credential(const std::string& output, const std::string& api_version) {

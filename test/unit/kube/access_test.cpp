@@ -27,6 +27,24 @@ TEST_CASE("a kubeconfig's paths are relative to it, and its token file beats its
   CHECK(access.headers == net::Headers{{"Impersonate-User", "me"}, {"Impersonate-Extra-a%2Fb", "c"}});
 }
 
+TEST_CASE("a context may be chosen, and brings its namespace") {
+  const Scratch scratch;
+  const std::string path = scratch.write("config", R"(current-context: a
+contexts: [{name: b, context: {cluster: b, namespace: shop}}, {name: a, context: {cluster: a}}]
+clusters: [{name: a, cluster: {server: a.test}}, {name: b, cluster: {server: b.test}}])");
+  CHECK(load_kubeconfig(path, variables()).value().ns.empty());
+  const Access chosen = load_kubeconfig(path, variables(), "b").value();
+  CHECK(chosen.server == "https://b.test");
+  CHECK(chosen.ns == "shop");
+  CHECK_MENTIONS(error_of(load_kubeconfig(path, variables(), "c")), R"(named "c"; the contexts are: a, b)");
+}
+
+TEST_CASE("a malformed token is told its one fault") {
+  const Scratch scratch;
+  CHECK_MENTIONS(error_of(read_token(scratch.write("token", "a b"))), "holds white space;");
+  CHECK_MENTIONS(error_of(read_token(scratch.write("token", "a\xC3\xA9"))), "holds a character that is not printable");
+}
+
 TEST_CASE("in a list of kubeconfigs the first definition wins, with its own folder") {
   const Scratch first;
   const Scratch second;

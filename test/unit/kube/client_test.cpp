@@ -73,6 +73,19 @@ TEST_CASE("watches that start late start once, and are waited for") {
   log::set_sink(nullptr);
 }
 
+TEST_CASE("refused credentials are logged once for all watches") {
+  Harness server;
+  Cluster cluster;
+  server.script.assign(200, {401});
+  int lines = 0;
+  log::set_sink([&](log::Severity /*severity*/, std::string_view /*message*/) { ++lines; });
+  const ClusterWatch watch(server.client, cluster, [] {});
+  server.timeline.run_for(5s);
+  log::set_sink(nullptr);
+  CHECK(server.sent.size() > 10);
+  CHECK(lines == 1);
+}
+
 TEST_CASE("a request is sent again only when that is safe") {
   const std::string over_budget = R"({"kind":"Status","details":{"causes":[{"reason":"DisruptionBudget"}]}})";
   const struct {
