@@ -108,7 +108,8 @@ target_precompile_headers(plimsoll REUSE_FROM plimsoll_support)
 
 include(GNUInstallDirs)
 install(TARGETS plimsoll)
-foreach(name cluster-autoscaler cluster-proportional-autoscaler)
+# The name that it is started under chooses what it does; see cmd/invocation.h.
+foreach(name cluster-autoscaler cluster-proportional-autoscaler kubectl-plimsoll kubectl_complete-plimsoll)
   file(CREATE_LINK plimsoll ${PROJECT_BINARY_DIR}/${name} SYMBOLIC)
   install(FILES ${PROJECT_BINARY_DIR}/${name} TYPE BIN)
 endforeach()

@@ -1,22 +1,52 @@
 #include "cmd/connection.h"
 
+#include <algorithm>
+#include <filesystem>
+
 #include "net/curl_transport.h"
+#include "support/text.h"
 
 namespace plimsoll {
+namespace {
 
-Result<kube::Access> load_access(const std::string& kubeconfig, bool is_list) {
-  if (kubeconfig.empty()) return kube::load_in_cluster(process_environment);
-  return (is_list ? kube::load_kubeconfig_list : kube::load_kubeconfig)(kubeconfig, process_environment);
+bool is_workload_kubeconfig(const std::string& path, const DaemonOptions& options) {
+  const auto is_same = [&](std::string_view other) {
+    std::error_code ignored;
+    return std::filesystem::equivalent(path, other, ignored);
+  };
+  return options.kubeconfig_is_list ? std::ranges::any_of(split(options.kubeconfig, ':'), is_same)
+                                    : is_same(options.kubeconfig);
 }
 
-Result<std::unique_ptr<Connection>> Connection::open(const DaemonOptions& options) {
+// In one kubeconfig the workload cluster's context is the management cluster's too, unless that has its own. The
+// file's current context would quietly pair one cluster's nodes with another's groups.
+Result<kube::Access> load_management_access(const std::string& path, const DaemonOptions& options,
+                                            const Contexts& contexts, const kube::Access& workload) {
+  const bool is_shared =
+      path == options.kubeconfig || (!contexts.workload.empty() && is_workload_kubeconfig(path, options));
+  if (!is_shared) return load_access(path, false, contexts.management);
+  if (contexts.management.empty()) return workload;
+  return load_access(options.kubeconfig, options.kubeconfig_is_list, contexts.management);
+}
+
+}  // namespace
+
+Result<kube::Access> load_access(const std::string& kubeconfig, bool is_list, const std::string& context) {
+  if (kubeconfig.empty() && !context.empty())
+    return invalid("there is no kubeconfig in which to find context {}; give --kubeconfig", quote(context));
+  if (kubeconfig.empty()) return kube::load_in_cluster(process_environment);
+  return (is_list ? kube::load_kubeconfig_list : kube::load_kubeconfig)(kubeconfig, process_environment, context);
+}
+
+Result<std::unique_ptr<Connection>> Connection::open(const DaemonOptions& options, const Contexts& contexts) {
   const Result<ProviderSetup> setup = options.provider->set_up(options.cloud, process_environment);
   if (!setup) return failure_of(setup);
-  const Result<kube::Access> workload_access = load_access(options.kubeconfig, options.kubeconfig_is_list);
+  const Result<kube::Access> workload_access =
+      load_access(options.kubeconfig, options.kubeconfig_is_list, contexts.workload);
   if (!workload_access) return failure_of(workload_access);
   const std::string management = setup->management_kubeconfig.value_or(options.kubeconfig);
   const Result<kube::Access> management_access =
-      management == options.kubeconfig ? workload_access : load_access(management, false);
+      load_management_access(management, options, contexts, *workload_access);
   if (!management_access) return failure_of(management_access);
   auto connection = std::make_unique<Connection>(*workload_access, *management_access, options.rate_limit);
   auto provider = setup->make({connection->workload, connection->management, *connection->requests});
@@ -32,8 +62,9 @@ Connection::Connection(const kube::Access& workload_access, const kube::Access& 
       workload(workload_access, limit, {*loop, *requests, *streams, traffic}),
       management(management_access, limit, {*loop, *requests, *streams, traffic}),
       lease(workload_access, {.per_second = 0}, {*lease_loop, *requests, *requests, traffic}),
-      servers(fmt::format("workload cluster {}, management cluster {}", workload_access.server,
-                          management_access.server)) {}
+      servers(
+          fmt::format("workload cluster {}, management cluster {}", workload_access.server, management_access.server)),
+      context_namespace(workload_access.ns) {}
 
 void Connection::forbid_writes() {
   for (kube::Client* client : {&workload, &management, &lease}) client->guard_writes([] { return false; });

@@ -8,11 +8,17 @@
 namespace plimsoll {
 
 // With no kubeconfig, the pod's own account. A list is written as in $KUBECONFIG.
-Result<kube::Access> load_access(const std::string& kubeconfig, bool is_list);
+Result<kube::Access> load_access(const std::string& kubeconfig, bool is_list, const std::string& context = "");
+
+// Of the kubeconfigs. An empty one is left to the file.
+struct Contexts {
+  std::string workload;
+  std::string management;
+};
 
 struct Connection {
   // Reads the credentials and checks the provider's flags. Nothing is sent until the loop runs.
-  static Result<std::unique_ptr<Connection>> open(const DaemonOptions& options);
+  static Result<std::unique_ptr<Connection>> open(const DaemonOptions& options, const Contexts& contexts = {});
 
   Connection(const kube::Access& workload_access, const kube::Access& management_access, kube::RateLimit limit);
 
@@ -28,7 +34,8 @@ struct Connection {
   kube::Client management;
   kube::Client lease;
   std::unique_ptr<Provider> provider;
-  std::string servers;  // For the log.
+  std::string servers;            // For the log.
+  std::string context_namespace;  // Of the workload cluster's context. It may be empty.
 };
 
 }  // namespace plimsoll

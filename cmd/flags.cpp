@@ -73,6 +73,7 @@ void add_common_flags(Flags& flags, CommonOptions& options) {
     options.log.as_json = name == "json";
     return {};
   });
+  flags.offer({"text", "json"});
   flags.add("help", options.show_help, "Print this and exit");
   flags.add("version", options.show_version, "Print the version and exit");
 }
@@ -147,28 +148,47 @@ std::string Flags::spell_out(const std::string& argument) const {
 
 // Boost's own parser cannot be used: it takes the word after a boolean as its value, refuses an empty value, and
 // will not take a value that begins with a dash.
-Result<std::vector<std::string>> Flags::parse(std::span<const std::string> arguments) const {
-  std::vector<std::string> words;
-  for (size_t i = 0; i < arguments.size() && arguments[i] != "--"; ++i) {
+std::vector<Flags::Item> Flags::itemise(std::span<const std::string> arguments) const {
+  std::vector<Item> items;
+  size_t i = 0;
+  for (; i < arguments.size() && arguments[i] != "--"; ++i) {
     const std::string argument = spell_out(arguments[i]);
-    std::string_view text = argument;
-    if (text.size() < 2 || !text.starts_with('-')) {
-      words.push_back(argument);
+    if (argument.size() < 2 || !argument.starts_with('-')) {
+      items.push_back({Item::Kind::Word, argument});
       continue;
     }
-    if (!remove_prefix(text, "--"))
-      return invalid("{} needs two dashes, as in -{}", quote(argument), escape_controls(shorten(argument, 100)));
-
-    auto [written, value, has_value] = cut(text, '=');
-    std::string name(written);
+    const auto [written, value, has_value] = cut(argument, '=');
+    std::string name(written.substr(std::min<size_t>(2, written.size())));
     std::ranges::replace(name, '_', '-');
-    const Flag* flag = find(name);
-    if (flag == nullptr)
-      return invalid("unknown flag {}; did you mean --{}?", quote("--" + std::string(written)), nearest(name));
-    if (!has_value && !flag->form.empty() && i + 1 == arguments.size())
-      return invalid("--{0} needs a value, as in --{0}={1}", name, flag->form);
-    if (!has_value) value = flag->form.empty() ? std::string_view("true") : arguments[++i];
-    if (const Result<> set = flag->set(value); !set) return failure_of(set, "--" + name);
+    Item item{Item::Kind::Flag, std::string(written), written.starts_with("--") ? find(name) : nullptr};
+    const bool has_next = i + 1 < arguments.size();
+    if (has_value) {
+      item.value = value;
+    } else if (item.flag != nullptr && item.flag->form.empty()) {
+      item.value = "true";
+      // To pflag the second word of "--flag true" is a stray one, but it says what happens anyway.
+      if (has_next && parse_flag_boolean(arguments[i + 1]).value_or(false)) ++i;
+    } else if (item.flag != nullptr && has_next) {
+      item.value = arguments[++i];
+    }
+    items.push_back(std::move(item));
+  }
+  while (++i < arguments.size()) items.push_back({Item::Kind::Word, arguments[i]});
+  return items;
+}
+
+Result<std::vector<std::string>> Flags::parse(std::span<const std::string> arguments) const {
+  std::vector<std::string> words;
+  for (const auto& [kind, text, flag, value] : itemise(arguments)) {
+    if (kind == Item::Kind::Word) {
+      words.push_back(text);
+      continue;
+    }
+    if (!text.starts_with("--"))
+      return invalid("{} needs two dashes, as in -{}", quote(text), escape_controls(shorten(text, 100)));
+    if (flag == nullptr) return invalid("unknown flag {}; did you mean --{}?", quote(text), nearest(text.substr(2)));
+    if (!value) return invalid("--{0} needs a value, as in --{0}={1}", flag->name, flag->form);
+    if (const Result<> set = flag->set(*value); !set) return failure_of(set, "--" + flag->name);
   }
   return words;
 }

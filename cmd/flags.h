@@ -3,6 +3,7 @@
 
 #include <functional>
 #include <map>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -28,6 +29,17 @@ class Flags {
     std::string initial;
     std::string help;
     Setter set;
+    std::vector<std::string> choices;  // For completion.
+  };
+
+  // One word, or one flag with its value.
+  struct Item {
+    enum class Kind { Word, Flag };
+
+    Kind kind = Kind::Word;
+    std::string text;                  // A word; or a flag as it was written, without its value.
+    const Flag* flag = nullptr;        // Null for a word, and for a flag that is not in the table.
+    std::optional<std::string> value;  // Absent where a flag needs one and the arguments have run out.
   };
 
   // Later flags are listed under this heading.
@@ -62,14 +74,19 @@ class Flags {
   // Lets -x stand for the flag.
   void abbreviate(char letter, std::string name) { abbreviations_[letter] = std::move(name); }
 
+  // Gives completion the values of the flag that was added last.
+  void offer(std::vector<std::string> choices) { flags_.back().choices = std::move(choices); }
+
+  // Tells words from flags and their values. It checks nothing and sets nothing.
+  std::vector<Item> itemise(std::span<const std::string> arguments) const;
   // Returns the positional arguments.
   Result<std::vector<std::string>> parse(std::span<const std::string> arguments) const;
   std::string help() const;
   const std::vector<Flag>& all() const { return flags_; }
+  const Flag* find(std::string_view name) const;
 
  private:
   std::string spell_out(const std::string& argument) const;
-  const Flag* find(std::string_view name) const;
   std::string nearest(std::string_view name) const;
 
   std::string section_;

@@ -2,7 +2,9 @@
 #include <cstdio>
 #include <exception>
 
+#include "cmd/completion.h"
 #include "cmd/daemon.h"
+#include "cmd/invocation.h"
 #include "cmd/proportional.h"
 #include "cmd/question.h"
 #include "support/log.h"
@@ -19,35 +21,51 @@ int usage_error(std::string_view message) {
   return kExitUsage;
 }
 
-template <typename Options>
-int run_mode(const Result<Options>& options, std::string (*help)(), Result<> (*run)(const Options&)) {
+int exit_code_of(const Result<>& /*success*/) { return 0; }
+int exit_code_of(const Result<int>& success) { return *success; }
+
+// A mode that succeeds may choose its exit code, by returning one.
+template <typename Options, typename Outcome>
+int run_mode(const Invocation& invocation, const Result<Options>& options, const std::function<std::string()>& help,
+             Outcome (*run)(const Options&)) {
   if (!options) return usage_error(options.error().message);
   if (options->show_help || options->show_version) {
     fmt::print("{}", options->show_help ? help() : "plimsoll " PLIMSOLL_VERSION "\n");
     return 0;
   }
   log::configure(options->log);
-  for (const std::string& warning : options->warnings) log::warning("{}", warning);
-  const Result<> outcome = run(*options);
+  for (const auto* warnings : {&invocation.warnings, &options->warnings}) {
+    for (const std::string& warning : *warnings) log::warning("{}", warning);
+  }
+  const Outcome outcome = run(*options);
   if (!outcome) log::error("{}", outcome.error().message);
-  return outcome ? 0 : kExitFailure;
+  return outcome ? exit_code_of(outcome) : kExitFailure;
 }
 
-int run(std::string_view program, std::span<const std::string> arguments) {
-  program = program.substr(program.rfind('/') + 1);
-  const std::string_view command =
-      arguments.empty() || arguments.front().starts_with('-') ? std::string_view() : arguments.front();
-  if (program == "cluster-proportional-autoscaler" || command == "proportional") {
-    return run_mode(parse_proportional_options(arguments), proportional_help, run_proportional);
+int print_or_refuse(const Result<std::string>& text) {
+  if (!text) return usage_error(text.error().message);
+  fmt::print("{}", *text);
+  return 0;
+}
+
+int run(std::string_view program, std::span<const std::string> all_arguments) {
+  const Result<Invocation> invocation = read_invocation(program, all_arguments);
+  if (!invocation) return usage_error(invocation.error().message);
+  const std::vector<std::string>& arguments = invocation->arguments;
+  const auto help = [&] { return question_help(invocation->is_plugin ? "kubectl plimsoll" : "plimsoll"); };
+  switch (invocation->mode) {
+    case Invocation::Mode::Question:
+      return run_mode(*invocation, parse_question_options(arguments), help, run_question);
+    case Invocation::Mode::Proportional:
+      return run_mode(*invocation, parse_proportional_options(arguments), proportional_help, run_proportional);
+    case Invocation::Mode::CompletionScript:
+      return print_or_refuse(completion_script(arguments));
+    case Invocation::Mode::Complete:
+      return print_or_refuse(complete_arguments(arguments, invocation->is_plugin));
+    case Invocation::Mode::Daemon:
+      break;
   }
-  if (command == "plan" || command == "explain")
-    return run_mode(parse_question_options(arguments), question_help, run_question);
-  // Upstream ignores a stray word, but a mistyped command must not start something that deletes machines.
-  if (program != "cluster-autoscaler" && !command.empty()) {
-    return usage_error(
-        fmt::format("unknown command {}; the commands are plan, explain and proportional", quote(command)));
-  }
-  return run_mode(parse_daemon_options(arguments), daemon_help, run_daemon);
+  return run_mode(*invocation, parse_daemon_options(arguments), daemon_help, run_daemon);
 }
 
 }  // namespace

@@ -2,9 +2,9 @@
 
 #include <filesystem>
 
-#include "cmd/connection.h"
 #include "controller/report/reporter.h"
 #include "inspect/explain.h"
+#include "inspect/explain_kinds.h"
 #include "inspect/live_reader.h"
 #include "inspect/plan_output.h"
 #include "inspect/what_if.h"
@@ -15,42 +15,126 @@ namespace {
 
 using Topic = QuestionOptions::Topic;
 
+constexpr std::pair<std::string_view, OutputFormat> kOutputFormats[] = {{"table", OutputFormat::Table},
+                                                                        {"json", OutputFormat::Json}};
+
+std::vector<std::string> output_format_names() {
+  std::vector<std::string> names;
+  for (const auto& [name, format] : kOutputFormats) names.emplace_back(name);
+  return names;
+}
+
+Result<OutputFormat> parse_output_format(std::string_view text) {
+  for (const auto& [name, format] : kOutputFormats) {
+    if (name == text) return format;
+  }
+  return invalid("{} is not a format; the formats are {}", quote(text), join(output_format_names(), ", "));
+}
+
+Result<std::string> parse_default_namespace(std::string_view text) {
+  if (text.empty() || is_valid_object_name(text)) return std::string(text);
+  return invalid("{} is not a namespace; use lower-case letters, digits and dashes", quote(text));
+}
+
+void choose_topic(std::string_view kind, QuestionOptions& options) {
+  for (const auto& [name, topic] :
+       {std::pair("Pod", Topic::Pod), std::pair("Node", Topic::Node), std::pair("Group", Topic::Group)}) {
+    if (!names_kind(kind, name, "v1")) continue;
+    options.topic = topic;
+    return;
+  }
+  options.topic = Topic::Owner;
+  options.kind = kind;
+  // Cluster API and OpenShift have these in API groups of their own.
+  for (const char* name : {"MachineDeployment", "MachineSet", "MachinePool"}) {
+    if (!names_kind(cut(kind, '.').before, name, "")) continue;
+    options.topic = Topic::Group;
+    options.kind = name;
+  }
+}
+
 Result<> read_topic(const std::vector<std::string>& words, QuestionOptions& options) {
+  if (words.empty()) return invalid("give a command: plan or explain");
   if (words.front() == "plan") {
     return words.size() == 1 ? Result<>()
                              : invalid("plan takes no argument such as {}; give files with -f", quote(words[1]));
   }
-  const std::map<std::string, Topic> topics{{"pod", Topic::Pod}, {"node", Topic::Node}, {"group", Topic::Group}};
-  if (words.size() != 3 || !topics.contains(words[1]))
-    return invalid("write explain pod NAMESPACE/NAME, explain node NAME or explain group ID");
-  if (options.as_json) return invalid("explain has no JSON form; plan -o json has the reasons for pending pods");
-  options.topic = topics.at(words[1]);
-  options.subject = words[2];
+  const Cut first = cut(words.size() > 1 ? std::string_view(words[1]) : "", '/');
+  const size_t expected = first.found ? 2 : 3;
+  if (words.size() > expected)
+    return invalid("unexpected word {}; explain takes one KIND/NAME or KIND NAME", quote(words[expected]));
+  if (words.size() == expected) options.subject = first.found ? first.after : words[2];
+  if (first.before.empty() || options.subject.empty())
+    return invalid("explain needs a kind and a name, as in explain pod NAME, deployment/NAME, node NAME or group ID");
+  choose_topic(first.before, options);
   return {};
 }
 
-// As kubectl finds it. With none, the pod's account is used.
-void use_usual_kubeconfig(DaemonOptions& options) {
-  options.kubeconfig = process_environment("KUBECONFIG");
-  options.kubeconfig_is_list = !options.kubeconfig.empty();
-  const std::string own = process_environment("HOME") + "/.kube/config";
-  if (std::error_code ignored; options.kubeconfig.empty() && std::filesystem::exists(own, ignored))
-    options.kubeconfig = own;
+// A cluster that cannot be read at all would otherwise be complained of by each of its watches.
+Task<Result<>> probe_clusters(Connection& connection) {
+  for (const kube::Resource* resource : {&kube::kNodes, &kube::kPods}) {
+    const std::string path = resource->collection() + "?limit=1";
+    const Result<> read = co_await connection.workload.probe(kube::Request::get(path));
+    if (!read) co_return read;
+  }
+  if (connection.management.description() == connection.workload.description()) co_return Result<>();
+  const Result<> read = co_await connection.management.probe(kube::Request::get("/apis"));
+  if (!read) co_return failure_of(read, "management cluster");
+  co_return Result<>();
 }
 
+// Reads the cluster once the probes have passed. One deadline holds for both.
+class ClusterReading {
+ public:
+  ClusterReading(Connection& connection, Snapshot& snapshot, Duration timeout)
+      : connection_(connection), snapshot_(snapshot), timeout_(timeout) {}
+
+  Result<> run() {
+    scope_.spawn(start());
+    connection_.loop->run();
+    return outcome_;
+  }
+
+ private:
+  Task<> start() {
+    net::EventLoop& loop = *connection_.loop;
+    const Time limit = loop.now() + timeout_;
+    const Executor::TimerId timer = loop.run_at(limit, [this] {
+      end(invalid("no answer within --timeout={} ({}); check the network, or allow longer", format_duration(timeout_),
+                  connection_.servers));
+    });
+    const Result<> probed = co_await probe_clusters(connection_);
+    loop.cancel(timer);
+    if (!probed) {
+      end(probed);
+      co_return;
+    }
+    reader_.emplace(connection_.workload, *connection_.provider, snapshot_, limit - loop.now(),
+                    [this](Result<> outcome) { end(std::move(outcome)); });
+  }
+
+  void end(Result<> outcome) {
+    outcome_ = std::move(outcome);
+    connection_.loop->stop();
+  }
+
+  Connection& connection_;
+  Snapshot& snapshot_;
+  Duration timeout_;
+  Result<> outcome_;
+  std::optional<LiveReader> reader_;
+  Scope scope_;
+};
+
 Result<> read_cluster(QuestionOptions options, Snapshot& snapshot) {
-  if (options.kubeconfig.empty()) use_usual_kubeconfig(options);
-  const auto opened = Connection::open(options);
+  use_usual_kubeconfig(options);
+  const auto opened = Connection::open(options, options.contexts);
   if (!opened) return failure_of(opened);
   Connection& connection = **opened;
   connection.forbid_writes();
-  Result<> outcome;
-  const LiveReader reader(connection.workload, *connection.provider, snapshot, options.timeout, [&](Result<> end) {
-    outcome = std::move(end);
-    connection.loop->stop();
-  });
-  connection.loop->run();
-  return outcome;
+  if (options.default_namespace.empty() && !connection.context_namespace.empty())
+    snapshot.default_namespace = connection.context_namespace;
+  return ClusterReading(connection, snapshot, options.timeout).run();
 }
 
 // With a provider whose groups cannot be written in a file, the files may still hold the default provider's.
@@ -67,11 +151,21 @@ Result<> read_files(const QuestionOptions& options, Snapshot& snapshot) {
   return apply_files(options.files, **groups, snapshot);
 }
 
+// MachineDeployment/NAMESPACE/NAME for md/NAME.
+std::string group_in_question(const QuestionOptions& options, const Snapshot& snapshot) {
+  if (options.kind.empty()) return options.subject;
+  return cut(options.subject, '/').found
+             ? fmt::format("{}/{}", options.kind, options.subject)
+             : fmt::format("{}/{}/{}", options.kind, snapshot.default_namespace, options.subject);
+}
+
 Result<std::string> answer(const QuestionOptions& options, Snapshot& snapshot) {
-  if (options.topic == Topic::Pod) return explain_pod(snapshot, options.subject);
-  if (options.topic == Topic::Node) return explain_node(snapshot, options.subject);
-  if (options.topic == Topic::Group) return explain_group(snapshot, options.subject);
-  return (options.as_json ? plan_as_json : plan_as_table)(snapshot);
+  const ExplainAs form = options.format == OutputFormat::Json ? ExplainAs::Json : ExplainAs::Text;
+  if (options.topic == Topic::Pod) return explain_pod(snapshot, options.subject, form);
+  if (options.topic == Topic::Owner) return explain_owner(snapshot, options.kind, options.subject, form);
+  if (options.topic == Topic::Node) return explain_node(snapshot, options.subject, form);
+  if (options.topic == Topic::Group) return explain_group(snapshot, group_in_question(options, snapshot), form);
+  return (options.format == OutputFormat::Json ? plan_as_json : plan_as_table)(snapshot);
 }
 
 }  // namespace
@@ -80,15 +174,17 @@ Flags question_flags(QuestionOptions& options) {
   Flags flags;
   flags.section("Questions");
   flags.add("filename", options.files, "Or -f: a YAML or JSON file, a folder of them, or - for standard input");
-  flags.add("output", "FORMAT", "table", "Or -o: table, or for plan also json",
-            [&](std::string_view format) -> Result<> {
-              if (format != "table" && format != "json")
-                return invalid("{} is not a format; use table or json", quote(format));
-              options.as_json = format == "json";
-              return {};
-            });
+  flags.add_parsed("output", options.format, parse_output_format, "FORMAT", "table",
+                   "Or -o: one of " + join(output_format_names(), ", "));
+  flags.offer(output_format_names());
+  flags.add_parsed("default-namespace", options.default_namespace, parse_default_namespace, "NAME", "",
+                   "Or -n: the namespace of named workloads, and of manifests that state none; the context's if unset");
+  flags.add("context", options.contexts.workload, "The kubeconfig's context to use; its current one if unset");
+  flags.add("management-context", options.contexts.management,
+            "The context of the management cluster, if that is another cluster");
   flags.add("timeout", options.timeout, "How long reading the cluster may take", 1ms);
   flags.abbreviate('f', "filename");
+  flags.abbreviate('n', "default-namespace");
   flags.abbreviate('o', "output");
   return flags;
 }
@@ -106,29 +202,44 @@ Result<QuestionOptions> parse_question_options(std::span<const std::string> argu
       .map([&] { return options; });
 }
 
-std::string question_help() {
+std::string question_help(std::string_view program) {
   QuestionOptions defaults;
-  return "Asks the daemon's planners, and writes nothing.\n\n"
-         "Usage: plimsoll plan [flags]\n"
-         "       plimsoll explain pod NAMESPACE/NAME [flags]\n"
-         "       plimsoll explain node NAME [flags]\n"
-         "       plimsoll explain group ID [flags]\n\n"
-         "With -f alone no cluster is read. With -f and --kubeconfig the files are a what-if on top of the cluster.\n"
-         "All the flags of plimsoll --help apply too.\n" +
-         question_flags(defaults).help();
+  return fmt::format(
+      "Asks the daemon's planners, and writes nothing.\n\n"
+      "Usage: {0} plan [flags]\n"
+      "       {0} explain pod [NAMESPACE/]NAME [flags]\n"
+      "       {0} explain deployment/NAME [flags]     or any other owner of pods\n"
+      "       {0} explain node NAME [flags]\n"
+      "       {0} explain group ID [flags]\n"
+      "       {0} completion bash|zsh|fish\n\n"
+      "With -f alone no cluster is read. With --kubeconfig or --context too, the files are a what-if on top of it.\n"
+      "All the flags of plimsoll --help apply too. Its --namespace is the daemon's own, and not the same as -n.\n{1}",
+      program, question_flags(defaults).help());
 }
 
-Result<> run_question(const QuestionOptions& options) {
+void use_usual_kubeconfig(DaemonOptions& options) {
+  if (!options.kubeconfig.empty()) return;
+  options.kubeconfig = process_environment("KUBECONFIG");
+  options.kubeconfig_is_list = !options.kubeconfig.empty();
+  const std::string own = process_environment("HOME") + "/.kube/config";
+  if (std::error_code ignored; options.kubeconfig.empty() && std::filesystem::exists(own, ignored))
+    options.kubeconfig = own;
+}
+
+Result<int> run_question(const QuestionOptions& options) {
   Snapshot snapshot(options.autoscaler, std::chrono::time_point_cast<Duration>(std::chrono::system_clock::now()));
   snapshot.settings.limits.gpu_label = provider_in_files(options).gpu_label;
-  const bool is_live = options.files.empty() || !options.kubeconfig.empty();
-  return (is_live ? read_cluster(options, snapshot) : Result<>())
+  if (!options.default_namespace.empty()) snapshot.default_namespace = options.default_namespace;
+  return (options.reads_cluster() ? read_cluster(options, snapshot) : Result<>())
       .and_then([&] { return read_files(options, snapshot); })
       .and_then([&] {
         warn_of_stray_prices(snapshot.settings.groups.prices, snapshot.groups);
         return answer(options, snapshot);
       })
-      .map([](const std::string& text) { fmt::print("{}", text); });
+      .map([](const std::string& text) {
+        fmt::print("{}", text);
+        return 0;
+      });
 }
 
 }  // namespace plimsoll

@@ -68,6 +68,8 @@ def test_the_debian_package(world, tmp_path):
     (package,) = tmp_path.glob("*.deb")
     assert "libcurl4" in output("dpkg-deb", "--field", package, "Depends")
     output("dpkg-deb", "-x", package, tmp_path / "unpacked")
+    assert "kubectl plimsoll plan" in output(tmp_path / "unpacked/usr/bin/kubectl-plimsoll")
+    assert output(tmp_path / "unpacked/usr/bin/kubectl_complete-plimsoll", "pl").startswith("plan\t")
     grows_a_group(world, tmp_path / "unpacked/usr/bin/cluster-autoscaler")
 
 
