@@ -179,16 +179,18 @@ std::vector<Flags::Item> Flags::itemise(std::span<const std::string> arguments) 
 
 Result<std::vector<std::string>> Flags::parse(std::span<const std::string> arguments) const {
   std::vector<std::string> words;
-  for (const auto& [kind, text, flag, value] : itemise(arguments)) {
-    if (kind == Item::Kind::Word) {
+  for (const Item& item : itemise(arguments)) {
+    const std::string& text = item.text;
+    const Flag* flag = item.flag;
+    if (item.kind == Item::Kind::Word) {
       words.push_back(text);
       continue;
     }
     if (!text.starts_with("--"))
       return invalid("{} needs two dashes, as in -{}", quote(text), escape_controls(shorten(text, 100)));
     if (flag == nullptr) return invalid("unknown flag {}; did you mean --{}?", quote(text), nearest(text.substr(2)));
-    if (!value) return invalid("--{0} needs a value, as in --{0}={1}", flag->name, flag->form);
-    if (const Result<> set = flag->set(*value); !set) return failure_of(set, "--" + flag->name);
+    if (!item.value) return invalid("--{0} needs a value, as in --{0}={1}", flag->name, flag->form);
+    if (const Result<> set = flag->set(*item.value); !set) return failure_of(set, "--" + flag->name);
   }
   return words;
 }

@@ -180,7 +180,7 @@ TEST_CASE("a node whose room is needed names the pod that needs it") {
     scene.add_pods(1, shape_of("other", 1000), is_pending ? Symbol() : scene.add_node("g"));
     scene.shrink_now();
     CHECK_MENTIONS(scene.why_stays("g-1") + (is_pending ? "" : scene.why_stays("g-2")),
-                   is_pending ? "needed for the pending pod test/other" : "which would move from node g-");
+                   is_pending ? "needed for the pending pod test/pod-2" : "which would move from node g-");
   }
 }
 

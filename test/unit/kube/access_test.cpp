@@ -34,7 +34,7 @@ contexts: [{name: b, context: {cluster: b, namespace: shop}}, {name: a, context:
 clusters: [{name: a, cluster: {server: a.test}}, {name: b, cluster: {server: b.test}}])");
   CHECK(load_kubeconfig(path, variables()).value().ns.empty());
   const Access chosen = load_kubeconfig(path, variables(), "b").value();
-  CHECK(chosen.server == "https://b.test");
+  CHECK(chosen.server == "https://b.test:443");
   CHECK(chosen.ns == "shop");
   CHECK_MENTIONS(error_of(load_kubeconfig(path, variables(), "c")), R"(named "c"; the contexts are: a, b)");
 }
