@@ -37,8 +37,9 @@ Result<> run_daemon(const DaemonOptions& options) {
 
   Metrics metrics;
   Health health(options.health);
+  const auto served = options.upstream_metrics ? Metrics::Served::All : Metrics::Served::WithoutUpstreams;
   const auto listener =
-      net::Listener::open(options.address, {{"/metrics", metrics_page(metrics, connection.traffic, loop)},
+      net::Listener::open(options.address, {{"/metrics", metrics_page(metrics, connection.traffic, loop, served)},
                                             {"/health-check", [&] { return health_page(health, loop.now()); }}});
   if (!listener) return failure_of(listener, "--address");
 

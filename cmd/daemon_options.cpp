@@ -280,6 +280,8 @@ void add_process_flags(Flags& flags, DaemonOptions& options) {
             "Fail the health check once the loop has stopped for this long");
   flags.add("max-failing-time", options.health.max_failing_time, "...or a watch has been down for this long");
   flags.add("max-startup-time", options.health.max_startup_time, "Replaces both until all watches have been up");
+  flags.add("cluster-autoscaler-metrics", options.upstream_metrics,
+            "Serve the cluster_autoscaler_* series; turn it off in a dry run beside Cluster Autoscaler");
   flags.add("emit-per-nodegroup-metrics", options.autoscaler.per_group_metrics,
             "Serve each group's bounds, target, health and back-off");
   flags.add("write-status-configmap", options.autoscaler.write_status,

@@ -17,6 +17,7 @@ struct DaemonOptions : CommonOptions {
   kube::RateLimit rate_limit;
 
   std::string address = ":8085";
+  bool upstream_metrics = true;
   HealthSettings health;
 
   AutoscalerSettings autoscaler;

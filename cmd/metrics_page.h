@@ -10,9 +10,9 @@
 namespace plimsoll {
 
 inline std::function<net::Page()> metrics_page(const Metrics& metrics, std::shared_ptr<const kube::Traffic> traffic,
-                                               const Executor& clock) {
-  return [&, traffic = std::move(traffic), started = clock.now()] {
-    return net::Page{.body = metrics.render() + render_live_series(*traffic, started, clock.now()),
+                                               const Executor& clock, Metrics::Served served = Metrics::Served::All) {
+  return [&, served, traffic = std::move(traffic), started = clock.now()] {
+    return net::Page{.body = metrics.render(served) + render_live_series(*traffic, started, clock.now()),
                      .content_type = Metrics::kContentType};
   };
 }

@@ -110,6 +110,11 @@ void Metrics::observe(const Summary& summary, double value, const Tags& tags) {
   state_->summaries.get(summary, tags, add).Observe(value);
 }
 
-std::string Metrics::render() const { return prometheus::TextSerializer().Serialize(state_->registry.Collect()); }
+std::string Metrics::render(Served served) const {
+  std::vector<prometheus::MetricFamily> families = state_->registry.Collect();
+  if (served == Served::WithoutUpstreams)
+    std::erase_if(families, [](const auto& family) { return family.name.starts_with("cluster_autoscaler_"); });
+  return prometheus::TextSerializer().Serialize(families);
+}
 
 }  // namespace plimsoll

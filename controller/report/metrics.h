@@ -12,6 +12,8 @@ namespace plimsoll {
 class Metrics {
  public:
   using Tags = std::map<std::string, std::string>;
+  // Beside a real Cluster Autoscaler, series under its names would satisfy its alerts and add to its sums.
+  enum class Served { All, WithoutUpstreams };
 
   static constexpr const char* kContentType = "text/plain; version=0.0.4; charset=utf-8";
 
@@ -31,7 +33,7 @@ class Metrics {
   void observe(const Summary& summary, double value, const Tags& tags);
 
   // In Prometheus' text format.
-  std::string render() const;
+  std::string render(Served served = Served::All) const;
 
  private:
   struct State;

@@ -89,6 +89,18 @@ def test_promtool_accepts_the_alerts_and_they_fire(tmp_path):
     subprocess.run(["promtool", "test", "rules", tmp_path / "test.yaml"], check=True)
 
 
+@pytest.mark.parametrize(
+    ("flags", "prefixes"),
+    [([], {"cluster", "plimsoll", "process"}), (["--cluster-autoscaler-metrics=false"], {"plimsoll", "process"})],
+)
+def test_a_dry_run_serves_upstreams_series_unless_told_not_to(world, flags, prefixes):
+    world.group("workers")
+    world.unschedulable_pod("app")
+    daemon = world.start("--dry-run", "--emit-per-nodegroup-metrics", *flags)
+    wait_for("a plan", lambda: daemon.metric("plimsoll_dry_run_nodes_to_add") == 1)
+    assert set(re.findall(r"^(?:# \w+ )?([a-z]+)_", daemon.fetch("/metrics"), re.MULTILINE)) == prefixes
+
+
 def test_the_status_has_upstreams_shape_and_is_written_only_on_change(world):
     workers = world.group("workers", replicas=2, bounds=(1, 5))
     world.group("broken", Hardware(cpus=8, fate=Fate.FAILS))
