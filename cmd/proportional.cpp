@@ -46,6 +46,7 @@ Flags proportional_flags(ProportionalOptions& options) {
   flags.add("scale-down-delay", options.scale_down_delay,
             "Lower the replicas only once fewer have been wanted for this long");
   flags.section("Process");
+  flags.add("dry-run", options.dry_run, "Write nothing; log and export what would be done");
   flags.add("poll-period-seconds", options.poll_seconds, "How often the ConfigMap and the targets are read",
             kAnyNumber);
   flags.add("max-sync-failures", options.max_sync_failures, "Exit after this many failed polls in a row; 0 means never",
@@ -84,11 +85,13 @@ Result<DropInSettings> check_proportional_options(const ProportionalOptions& opt
   if (options.poll_seconds < 1)
     problems.push_back(fmt::format("--poll-period-seconds is {}; it must be at least 1", options.poll_seconds));
   if (!problems.empty()) return invalid("{}", join(problems, ". "));
-  return DropInSettings{{ns, options.config_map, *targets, options.scale_down_delay, options.exclude_own_nodes},
-                        options.node_labels,
-                        *default_data,
-                        std::chrono::seconds(options.poll_seconds),
-                        options.max_sync_failures};
+  const std::string choice = options.node_labels.empty() ? "" : "--nodelabels=" + quote(options.node_labels);
+  return DropInSettings{
+      {ns, options.config_map, *targets, options.scale_down_delay, options.exclude_own_nodes, choice, options.dry_run},
+      options.node_labels,
+      *default_data,
+      std::chrono::seconds(options.poll_seconds),
+      options.max_sync_failures};
 }
 
 Result<> run_proportional(const ProportionalOptions& options) {
@@ -106,11 +109,13 @@ Result<> run_proportional(const ProportionalOptions& options) {
   const auto listener =
       net::Listener::open(options.address, routes_for(metrics_page(metrics, traffic, *loop), last_poll));
   if (!listener) return failure_of(listener, "--address");
-  log::info("plimsoll {} is serving on port {}, in proportional mode", PLIMSOLL_VERSION, (*listener)->port());
+  log::info("plimsoll {} is serving on port {}, in proportional mode{}", PLIMSOLL_VERSION, (*listener)->port(),
+            options.dry_run ? ", as a dry run" : "");
 
   // Nothing here is urgent enough to need a second transport.
   const auto transport = net::make_curl_transport();
   kube::Client client(*access, {}, {*loop, *transport, *transport, traffic});
+  if (options.dry_run) client.guard_writes([] { return false; });
   Result<> outcome;
   const DropIn drop_in(client, metrics, last_poll, std::move(*settings), [&](const Error& error) {
     outcome = Failure(error);

@@ -19,6 +19,7 @@ struct ProportionalOptions : CommonOptions {
   int max_sync_failures = 0;
   Duration scale_down_delay{};
   bool exclude_own_nodes = false;
+  bool dry_run = false;
   std::string kubeconfig;
   std::string address = ":8080";
 };

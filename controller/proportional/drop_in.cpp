@@ -1,5 +1,6 @@
 #include "controller/proportional/drop_in.h"
 
+#include "kube/permission.h"
 #include "support/log.h"
 #include "support/text.h"
 
@@ -18,7 +19,25 @@ DropIn::DropIn(kube::Client& client, Metrics& metrics, LastPoll& last_poll, Drop
              [this] { pace_.note_change(); }),
       rule_(client, metrics, settings_.rule, [this](const OwnPods* own) { return nodes_.count(own); }) {
   for (const char* result : {"succeeded", "failed"}) metrics.add(series::kPolls, {{"result", result}}, 0);
+  metrics.set(series::kFailingRules, 0);
+  if (settings_.rule.dry_run) scope_.spawn(warn_of_missing_permissions());
   scope_.spawn(run());
+}
+
+// A dry run meets no refusal by itself.
+Task<> DropIn::warn_of_missing_permissions() {
+  const RuleSettings& rule = settings_.rule;
+  for (const ScaleTarget& target : rule.targets) {
+    const kube::Permission to_scale{"update", target.resource, "scale", rule.ns, target.name};
+    const Result<> allowed = co_await kube::check_permission(client_, to_scale);
+    if (!allowed) log::warning("{}: {}", target.label, allowed.error().message);
+  }
+}
+
+void DropIn::publish(const Result<>& outcome) {
+  metrics_.add(series::kPolls, {{"result", outcome ? "succeeded" : "failed"}});
+  metrics_.set(series::kFailingRules, outcome ? 0 : 1);
+  last_poll_.set(outcome);
 }
 
 Task<> DropIn::run() {
@@ -28,14 +47,14 @@ Task<> DropIn::run() {
   for (int failures = 0;;) {
     const Pace::Cause cause = co_await pace_.next(gather);
     if (!nodes_.settled()) {
-      if (!nodes_.problem().empty()) last_poll_.set(invalid("cannot list nodes: {}", nodes_.problem()));
+      if (const Result<> watched = nodes_.check(); !watched) publish(watched);
       continue;
     }
     if (cause == Pace::Cause::Change && has_polled && !(has_formula_ && rule_.is_stale())) continue;
     has_polled = true;
     const Result<> outcome = co_await poll();
-    last_poll_.set(outcome);
-    metrics_.add(series::kPolls, {{"result", outcome ? "succeeded" : "failed"}});
+    // A watch that is down fails the poll too. But it logs for itself, and a restart would only lose the last counts.
+    publish(outcome ? nodes_.check() : outcome);
     if (outcome) {
       failures = 0;
       continue;
@@ -76,6 +95,11 @@ Task<Result<Json>> DropIn::read_config_map() {
 
   const Json object =
       Json::object({{"metadata", Json::object({{"name", rule.config_map}})}, {"data", settings_.default_data}});
+  if (rule.dry_run) {
+    if (!std::exchange(would_create_config_map_, true))
+      log::info("dry run, so not done: create ConfigMap {} in namespace {}", rule.config_map, rule.ns);
+    co_return object;
+  }
   config_map = co_await client_.send(kube::Request::post(kube::kConfigMaps.collection(rule.ns), object));
   if (config_map) log::info("Created ConfigMap {} in namespace {}", rule.config_map, rule.ns);
   if (failed_with(config_map, ErrorKind::Conflict)) config_map = co_await client_.send(kube::Request::get(path));

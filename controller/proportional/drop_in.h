@@ -41,8 +41,10 @@ class DropIn {
 
  private:
   Task<> run();
+  Task<> warn_of_missing_permissions();
   Task<Result<>> poll();
   Task<Result<Json>> read_config_map();
+  void publish(const Result<>& outcome);
 
   kube::Client& client_;
   Metrics& metrics_;
@@ -54,6 +56,7 @@ class DropIn {
   ProportionalRule rule_;
   std::string config_version_;
   bool has_formula_ = false;
+  bool would_create_config_map_ = false;
   Scope scope_;
 };
 

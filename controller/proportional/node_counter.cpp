@@ -21,6 +21,13 @@ NodeCounter::NodeCounter(kube::Client& client, const std::string& node_selector,
                         Informer::Need::Optional, table_store(pods_, decode), on_change);
 }
 
+Result<> NodeCounter::check() const {
+  if (!node_informer_.problem().empty()) return invalid("cannot list nodes: {}", node_informer_.problem());
+  if (pod_informer_ && !pod_informer_->problem().empty())
+    return invalid("cannot list pods for --exclude-own-nodes: {}", pod_informer_->problem());
+  return {};
+}
+
 Census NodeCounter::count(const OwnPods* own) const {
   const bool only_loaded = own != nullptr && pod_informer_ && pod_informer_->synced();
   absl::flat_hash_set<Symbol> loaded;

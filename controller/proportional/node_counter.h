@@ -13,8 +13,8 @@ class NodeCounter {
               const std::function<void()>& on_change);
 
   bool settled() const { return node_informer_.settled() && (!pod_informer_ || pod_informer_->settled()); }
-  // Why the nodes cannot be watched. Empty if they can.
-  const std::string& problem() const { return node_informer_.problem(); }
+  // Fails while the nodes, or the pods if they are wanted, cannot be watched. The counts may then be wrong.
+  Result<> check() const;
   // If pods cannot be read, every node counts.
   Census count(const OwnPods* own) const;
 

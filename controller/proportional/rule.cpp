@@ -108,6 +108,10 @@ Task<> ProportionalRule::write_scale(Target& target, Census census, int wanted) 
   // What was wanted before this process began is not known, so the delay starts from the replicas that it finds.
   if (!target.damper) target.damper.emplace().follow(replicas_in(*target.scale), now, settings_.scale_down_delay);
   const int replicas = target.damper->follow(wanted, now, settings_.scale_down_delay);
+  if (settings_.dry_run) {
+    tell_intention(target, replicas_in(*target.scale), replicas);
+    co_return;
+  }
 
   for (int attempt = 1; target.scale && replicas_in(*target.scale) != replicas; ++attempt) {
     log::info("Cluster status: SchedulableNodes[{}], TotalNodes[{}], SchedulableCores[{}], TotalCores[{}]",
@@ -125,6 +129,24 @@ Task<> ProportionalRule::write_scale(Target& target, Census census, int wanted) 
   }
 }
 
+void ProportionalRule::tell_intention(Target& target, int found, int wanted) const {
+  const std::string intention = found == wanted ? ""
+                                                : fmt::format("scale {} in namespace {} from {} to {}",
+                                                              target.spec.label, settings_.ns, found, wanted);
+  if (std::exchange(target.intention, intention) != intention && !intention.empty())
+    log::info("dry run, so not done: {}", intention);
+}
+
+void ProportionalRule::warn_if_no_node_matches(int replicas) {
+  // Nodes that are left out as unready, or as the rule's own, do match.
+  const bool none = !settings_.node_choice.empty() && take_census_(nullptr).total.nodes == 0;
+  if (std::exchange(warned_of_no_nodes_, none) || !none) return;
+  log::warning(
+      "ConfigMap {}: {} matches no node, which sets the replicas to {}; unless that pool is empty, compare it with "
+      "kubectl get nodes --show-labels",
+      tags_.at("rule"), settings_.node_choice, replicas);
+}
+
 void ProportionalRule::report(const Formula& formula, const Census& census) {
   census_ = census;
   const Headcount& counted = formula.counted(census);
@@ -138,6 +160,7 @@ void ProportionalRule::report(const Formula& formula, const Census& census) {
   metrics_.set(series::kRuleNodes, static_cast<double>(counted.nodes), tags_);
   metrics_.set(series::kRuleCores, static_cast<double>(counted.cores()), tags_);
   metrics_.set(series::kRuleReplicas, replicas, tags_);
+  warn_if_no_node_matches(replicas);
 
   if (settings_.exclude_own_nodes || !formula.feeds_on_itself(census) || std::exchange(warned_of_runaway_, true))
     return;

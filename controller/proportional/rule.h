@@ -28,6 +28,8 @@ struct RuleSettings {
   std::vector<ScaleTarget> targets;
   Duration scale_down_delay{};
   bool exclude_own_nodes = false;
+  std::string node_choice;  // For messages: the flag or annotation that chooses nodes, and its value. Empty for all.
+  bool dry_run = false;
 
   bool operator==(const RuleSettings&) const = default;
 };
@@ -54,11 +56,14 @@ class ProportionalRule {
     std::optional<Selector> pods;
     std::optional<Damper> damper;
     Result<Json> scale;
+    std::string intention;  // What a dry run has last said that it would do.
   };
 
   Census count() const;
   Task<> read_scale(Target& target);
   Task<> write_scale(Target& target, Census census, int wanted);
+  void tell_intention(Target& target, int found, int wanted) const;
+  void warn_if_no_node_matches(int replicas);
   void adopt(const Formula& formula);
   void report(const Formula& formula, const Census& census);
 
@@ -72,6 +77,7 @@ class ProportionalRule {
   std::optional<Census> census_;
   std::string figures_;
   bool warned_of_runaway_ = false;
+  bool warned_of_no_nodes_ = false;
 };
 
 }  // namespace plimsoll

@@ -37,7 +37,8 @@ Result<RuleSet::Definition> RuleSet::define(const Json& config_map) {
   };
   const auto targets = parse_targets(annotation("plimsoll.io/target", ""));
   if (!targets) return failure_of(targets, "annotation plimsoll.io/target");
-  const auto nodes = parse_selector(annotation("plimsoll.io/node-selector", ""));
+  const std::string_view selector = annotation("plimsoll.io/node-selector", "");
+  const auto nodes = parse_selector(selector);
   if (!nodes) return failure_of(nodes, "annotation plimsoll.io/node-selector");
   const auto delay = parse_duration(annotation("plimsoll.io/scale-down-delay", "0"));
   if (!delay) return failure_of(delay, "annotation plimsoll.io/scale-down-delay");
@@ -48,11 +49,14 @@ Result<RuleSet::Definition> RuleSet::define(const Json& config_map) {
     return invalid("annotation plimsoll.io/exclude-own-nodes is {}; it must be true or false", quote(exclude));
   const auto formula = Formula::parse(config_map["data"]);
   if (!formula) return failure_of(formula);
-  return Definition{
-      {metadata["namespace"].str(), metadata["name"].str(), *targets, *delay, exclude == "true"}, *nodes, *formula};
+  const std::string choice = selector.empty() ? "" : "annotation plimsoll.io/node-selector " + quote(selector);
+  return Definition{{metadata["namespace"].str(), metadata["name"].str(), *targets, *delay, exclude == "true", choice},
+                    *nodes,
+                    *formula};
 }
 
 void RuleSet::lead() {
+  metrics_.set(series::kFailingRules, 0);
   if (!informers_.empty()) scope_.spawn(run());
 }
 
@@ -85,6 +89,8 @@ Task<> RuleSet::run() {
 
     int failing = 0;
     for (const auto& [key, running] : running_) failing += running.fault.empty() ? 0 : 1;
+    // Nobody knows how many rules a namespace has that cannot be read, so it counts as one. The watch logs why.
+    for (const Informer& informer : informers_) failing += informer.problem().empty() ? 0 : 1;
     metrics_.set(series::kFailingRules, failing);
   }
 }

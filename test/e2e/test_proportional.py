@@ -1,6 +1,7 @@
 """The drop-in mode under Cluster Proportional Autoscaler's permissions, and rules inside the node autoscaler."""
 
 import json
+import re
 import subprocess
 import urllib.error
 
@@ -52,9 +53,23 @@ def last_poll(daemon):
         return error.read().decode()
 
 
+def failing(daemon):
+    return daemon.metric("plimsoll_proportional_failing_rules")
+
+
 def wait_for_polls(daemon, count=2):
     polls = daemon.metric("plimsoll_proportional_polls_total")
     wait_for("further polls", lambda: daemon.metric("plimsoll_proportional_polls_total") >= polls + count)
+
+
+def may(resource, verbs):
+    group = "apps" if resource.endswith("/scale") else ""
+    return {"apiGroups": [group], "resources": [resource], "verbs": verbs.split()}
+
+
+def change_role(world, *rules):
+    role = objects.make("rbac.authorization.k8s.io/v1", "ClusterRole", world.namespace)
+    world.api.patch(role, {"rules": list(rules)})
 
 
 def test_under_upstreams_name_every_kind_of_target_follows_the_nodes_at_once(world, plane, tmp_path):
@@ -139,8 +154,94 @@ def test_a_missing_permission_is_logged_as_forbidden(world):
     daemon = start(world, account="blind")
     daemon.wait_for_log("nodes is forbidden")
     wait_for("the poll to say so", lambda: "forbidden" in last_poll(daemon))
+    assert failing(daemon) == 1
+    assert daemon.metric("plimsoll_proportional_polls_total", "failed") > 0
     world.grant("blind", [{"apiGroups": [""], "resources": ["nodes"], "verbs": ["list", "watch"]}])
     daemon.wait_for_log("Error syncing configMap with apiserver: .* is forbidden")
+
+
+@pytest.mark.slow
+def test_a_refused_watch_or_write_fails_the_poll_until_it_is_granted(world):
+    dns = target(world)
+    add_nodes(world, 2)
+    parameters(world, ladder={"nodesToReplicas": [[2, 3]]})
+    world.create(objects.make("v1", "ServiceAccount", "narrow", "kube-system"))
+    rules = [may("nodes", "list"), may("configmaps", "get"), may("deployments/scale", "get")]
+    world.grant("narrow", rules)
+    daemon = start(world, account="narrow")
+    for missing, refusal in (
+        (may("deployments/scale", "update"), "cannot update"),
+        (may("nodes", "watch"), "cannot watch"),
+    ):
+        wait_for(refusal, lambda refusal=refusal: refusal in last_poll(daemon))
+        assert failing(daemon) == 1
+        rules.append(missing)
+        change_role(world, *rules)
+    wait_for("a good poll", lambda: last_poll(daemon) == "")
+    assert (failing(daemon), world.replicas(dns)) == (0, 3)
+
+
+@pytest.mark.slow
+def test_a_rule_of_the_daemon_fails_while_anything_is_forbidden(world):
+    dns = target(world)
+    add_nodes(world, 2)
+    config = parameters(world, "dns", {"plimsoll.io/target": "deployment/dns"}, ladder={"nodesToReplicas": [[2, 3]]})
+    daemon = world.start(f"--proportional-namespace={world.namespace}", "--proportional-poll-period=1s")
+    daemon.wait_for_log(f"cannot list and watch configmaps in {world.namespace}")
+    wait_for("it to count", lambda: failing(daemon) == 1)
+    rules = [may("configmaps", "list watch")]
+    world.grant("plimsoll", rules)
+    for verb in ("get", "update"):
+        world.wait_for_event(config, "ProportionalRuleFailed", f"cannot {verb} resource")
+        assert failing(daemon) == 1
+        rules.append(may("deployments/scale", verb))
+        change_role(world, *rules)
+    wait_for("the failure to end", lambda: failing(daemon) == 0)
+    assert world.replicas(dns) == 3
+
+
+def test_a_selector_that_matches_no_node_is_warned_of_once_in_each_spell(world):
+    world.grant("plimsoll", [may("deployments/scale", "get update"), may("configmaps", "list watch")])
+    add_nodes(world, 1, pool="a")
+    targets = [target(world), target(world, "cache")]
+    ladder = {"nodesToReplicas": [[0, 2], [1, 3]], "includeUnschedulableNodes": True}
+    parameters(world, ladder=ladder)
+    parameters(
+        world, "rule", {"plimsoll.io/target": "deployment/cache", "plimsoll.io/node-selector": "pool=b"}, ladder=ladder
+    )
+    drop_in = start(world, "--nodelabels=pool=b")
+    daemon = world.start(f"--proportional-namespace={world.namespace}", "--proportional-poll-period=1s")
+    wait_for_polls(drop_in)
+    (node,) = add_nodes(world, 1, first=1, pool="b")
+    for each in targets:
+        world.wait_for_replicas(each, 3)
+    world.api.delete(node)
+    for each in targets:
+        world.wait_for_replicas(each, 2)
+    for process, choice in ((drop_in, '--nodelabels="pool=b"'), (daemon, 'plimsoll.io/node-selector "pool=b"')):
+        assert process.terminate() == 0
+        assert process.log().count(f"{choice} matches no node, which sets the replicas to 2") == 2
+
+
+def test_a_dry_run_says_what_it_would_do_and_writes_nothing(world):
+    dns = target(world)
+    add_nodes(world, 4)
+    world.create(objects.make("v1", "ServiceAccount", "reader", "kube-system"))
+    world.grant("reader", [may("nodes", "list watch"), may("configmaps", "get"), may("deployments/scale", "get")])
+    flags = ("--dry-run", '--default-params={"linear": {"nodesPerReplica": 2}}')
+    allowed, reader = start(world, *flags), start(world, *flags, account="reader")
+    wait_for_polls(allowed)
+    add_nodes(world, 1, first=4)
+    for daemon in (allowed, reader):
+        daemon.wait_for_log("from 1 to 3")
+        assert (last_poll(daemon), daemon.metric("plimsoll_proportional_replicas")) == ("", 3)
+    assert re.findall("dry run, so not done: (.*)", allowed.log()) == [
+        f"create ConfigMap params in namespace {world.namespace}",
+        *(f"scale deployment/dns in namespace {world.namespace} from 1 to {count}" for count in (2, 3)),
+    ]
+    assert ["may not update deployments.apps/scale" in each.log() for each in (allowed, reader)] == [False, True]
+    assert world.replicas(dns) == 1
+    assert not world.api.list("v1", "ConfigMap", world.namespace, fieldSelector="metadata.name=params")
 
 
 @pytest.mark.parametrize(("delay", "replicas"), [("0s", 1), ("1h", 4)])
@@ -173,6 +274,7 @@ def test_own_nodes_are_left_out_if_pods_can_be_read(world, may_read_pods, replic
     wait_for_polls(daemon)
     assert world.replicas(spare) == replicas
     assert daemon.log().count("pods is forbidden") == (not may_read_pods)
+    assert ("pods is forbidden" in last_poll(daemon), failing(daemon) == 1) == (not may_read_pods,) * 2
 
 
 def test_rules_are_off_by_default_and_a_faulty_one_stops_no_other(world):
