@@ -50,6 +50,8 @@ class Provider {
     const auto found = std::ranges::find(groups(), id, &Group::id);
     return found != groups().end() ? &*found : nullptr;
   }
+  // Why groups() is empty: what was looked for, and what was seen. The outermost provider logs it by itself.
+  virtual std::string account_of_search() const = 0;
   // How far the clock that stamps its instances is ahead of this host's.
   virtual Duration clock_lead() const = 0;
   // A copy of groups(), for plans that are made on that cluster's clock.

@@ -2,6 +2,7 @@
 
 #include <limits>
 
+#include "cloud/warnings.h"
 #include "scaling/up/expander.h"
 #include "support/text.h"
 
@@ -348,6 +349,12 @@ Result<> complete(DaemonOptions& options) {
     if (options.election.enabled) options.autoscaler.untaken_lease = options.election.name;
     options.election.enabled = false;
     options.autoscaler.scale_up.max_wave_wait = {};  // No wave would ever arrive.
+  }
+  const GroupOptions& group = options.cloud.group_defaults;
+  for (const auto& [flag, value] :
+       {std::pair("--scale-down-utilization-threshold", group.utilization_threshold),
+        std::pair("--scale-down-gpu-utilization-threshold", group.gpu_utilization_threshold)}) {
+    if (const auto doubt = doubt_about_threshold(flag, value)) options.warnings.push_back(*doubt);
   }
   return check_combination(options);
 }

@@ -1,5 +1,6 @@
 #include "cloud/clusterapi/annotations.h"
 
+#include "cloud/warnings.h"
 #include "scaling/model/price.h"
 #include "support/text.h"
 
@@ -144,10 +145,14 @@ Hints hints_from_spec(const Scalable& scalable, const MachineTemplate* machine_t
 
 }  // namespace
 
+std::string size_annotation(const Settings& settings, std::string_view end) {
+  return settings.key(fmt::format("cluster-api-autoscaler-node-group-{}-size", end));
+}
+
 Result<Bounds> read_bounds(const Scalable& scalable, const Settings& settings) {
   Bounds bounds;
   for (const auto& [end, bound] : {std::pair("min", &bounds.min), std::pair("max", &bounds.max)}) {
-    const std::string key = settings.key(fmt::format("cluster-api-autoscaler-node-group-{}-size", end));
+    const std::string key = size_annotation(settings, end);
     const std::string* text = scalable.annotation(key);
     const std::optional<int> size = text != nullptr ? parse_size(*text) : 0;
     if (!size) return invalid("annotation {} is {}; it must be a whole number, zero or more", key, quote(*text));
@@ -168,6 +173,9 @@ GroupOptions read_options(const Scalable& scalable, const Settings& settings, st
     if (text == nullptr || text->empty()) return;
     if (const auto parsed = parse(to_lower(*text)); parsed && *parsed >= decltype(+*parsed){}) {
       option = *parsed;
+      if constexpr (std::is_same_v<decltype(option), double&>) {
+        if (const auto doubt = doubt_about_threshold("annotation " + key, option)) warnings.push_back(*doubt);
+      }
     } else {
       warnings.push_back(fmt::format("ignoring annotation {}, which is {}; write {}", key, quote(*text), form));
     }

@@ -5,10 +5,13 @@
 
 namespace plimsoll::clusterapi {
 
+// `end` is "min" or "max".
+std::string size_annotation(const Settings& settings, std::string_view end);
+
 // A maximum of zero means that the object is not a group.
 Result<Bounds> read_bounds(const Scalable& scalable, const Settings& settings);
 
-// A value that cannot be read leaves the default, and adds to the warnings.
+// A value that cannot be read leaves the default, and adds to the warnings. A threshold above 1 is used, with one.
 GroupOptions read_options(const Scalable& scalable, const Settings& settings, std::vector<std::string>& warnings);
 
 std::optional<double> read_price(const Scalable& scalable, std::vector<std::string>& warnings);

@@ -1,6 +1,7 @@
 #include "cloud/clusterapi/management.h"
 
 #include <algorithm>
+#include <array>
 
 #include "kube/permission.h"
 #include "support/text.h"
@@ -71,6 +72,20 @@ Task<Result<Machine>> Management::read_machine(ObjectKey key) {
       co_await client_.send(kube::Request::get(resources_.at("Machine").object(key.ns.view(), key.name.view())));
   if (!object) co_return failure_of(object);
   co_return decode_machine(*object, *settings_);
+}
+
+Task<Result<std::vector<Scalable>>> Management::list_everywhere() {
+  const std::array kinds{kMachineDeployment, kMachinePool, kMachineSet};
+  Result<std::vector<Scalable>> all = fail(ErrorKind::Forbidden, "no kind can be listed in every namespace");
+  for (const Symbol& kind : kinds) {
+    if (!resources_.contains(kind.view())) continue;
+    const Collection everywhere{resources_.at(kind.str())};
+    const Result<std::vector<Scalable>> found = co_await list_now(client_, everywhere, scalable_decoder(kind));
+    if (!found) continue;
+    if (!all) all = std::vector<Scalable>();
+    all->insert(all->end(), found->begin(), found->end());
+  }
+  co_return all;
 }
 
 Task<Result<Json>> Management::send_size(const Scalable& scalable, int size, bool by_put, Write write) {

@@ -39,6 +39,8 @@ class Management {
   // The group, its MachineSets and its Machines, in that order, so that no Machine is older news than its owner.
   Task<Result<>> read_all(Scalable stale, FreshGroup& fresh);
   Task<Result<Machine>> read_machine(ObjectKey key);
+  // All that can be scaled, in every namespace. It fails only if no kind can be listed.
+  Task<Result<std::vector<Scalable>>> list_everywhere();
   void echo(const Machine& machine) const { echo_.machine(machine); }
 
   Task<Result<>> write_size(Scalable scalable, int size, Write write = Write::Real);

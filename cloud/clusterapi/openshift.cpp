@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "cloud/clusterapi/provider.h"
+#include "cloud/warnings.h"
 #include "support/log.h"
 
 namespace plimsoll::clusterapi {
@@ -42,6 +43,11 @@ class OpenShift final : public Provider {
           std::ranges::any_of(authoritative, [&](const Group& group) { return name_in(group.id) == name_in(twin.id); });
       if (is_twin(twin.id) && !shadowed) groups_.push_back(twin);
     }
+    if (!groups_.empty()) {
+      no_group_warning_.found_some();
+    } else if (health().settled) {
+      no_group_warning_.found_none(account_of_search());
+    }
   }
 
   CacheHealth health() const override {
@@ -51,6 +57,9 @@ class OpenShift final : public Provider {
   }
 
   const std::vector<Group>& groups() const override { return groups_; }
+  std::string account_of_search() const override {
+    return machine_api_->account_of_search() + (has_twins_ ? " " + twins_->account_of_search() : "");
+  }
   Duration clock_lead() const override { return machine_api_->clock_lead(); }
   Task<Result<>> check_permissions(GroupId group, Change change) override {
     return owner_of(group).check_permissions(group, change);
@@ -70,11 +79,13 @@ class OpenShift final : public Provider {
   std::unique_ptr<Provider> twins_;
   bool has_twins_ = true;
   std::vector<Group> groups_;
+  NoGroupWarning no_group_warning_;
 };
 
 }  // namespace
 
 std::unique_ptr<Provider> make_openshift_provider(kube::Client& management, Settings settings) {
+  settings.stands_alone = false;
   return std::make_unique<OpenShift>(management, std::move(settings));
 }
 

@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "cloud/clusterapi/catalogue.h"
+#include "cloud/clusterapi/search_account.h"
+#include "cloud/warnings.h"
 #include "support/log.h"
 #include "support/text.h"
 
@@ -36,6 +38,7 @@ class ClusterApi final : public Provider {
       return {};
     });
     templates_.drop_unused();
+    warn_if_no_groups();
     const Time next = deadline.earliest() == kNever ? kNever : deadline.earliest() - client_.clock_lead();
     if (std::exchange(outdated_at_, next) != next) rebuilt_.notify();
   }
@@ -43,11 +46,30 @@ class ClusterApi final : public Provider {
   CacheHealth health() const override {
     const CacheHealth health = health_of(informers_);
     if (!writer_ || !health.settled) return {false, false};
-    return {catalogue_.is_complete(), health.live};
+    // A question ends as soon as this has settled, and must not miss the warning.
+    const bool owes_warning = groups().empty() && look_around_ == LookAround::UnderWay;
+    return {catalogue_.is_complete() && !owes_warning, health.live};
   }
 
   const std::vector<Group>& groups() const override { return catalogue_.groups(); }
   Duration clock_lead() const override { return client_.clock_lead(); }
+
+  std::string account_of_search() const override {
+    Search search;
+    const Inventory& inventory = catalogue_.inventory;
+    for (const Table<Scalable>* table : {&inventory.deployments, &inventory.pools, &inventory.sets}) {
+      for (const auto& [key, scalable] : *table) search.objects.push_back(&scalable);
+    }
+    for (const Informer* informer : scalable_informers_) {
+      const Collection& watched = informer->collection();
+      if (informer->synced()) continue;
+      search.unreadable.push_back(watched.resource.plural +
+                                  (watched.ns.empty() ? "" : " in namespace " + quote(watched.ns)));
+    }
+    for (const Scalable& scalable : elsewhere_) search.objects.push_back(&scalable);
+    if (look_around_ == LookAround::Failed) search.unreadable.emplace_back("other namespaces");
+    return account_of(search, *settings_);
+  }
 
   Task<Result<>> check_permissions(GroupId group, Change change) override {
     refresh();
@@ -92,9 +114,37 @@ class ClusterApi final : public Provider {
   }
 
  private:
+  enum class LookAround { NotBegun, UnderWay, Done, Failed };
+
   void changed() {
     stale_ = true;
     listener_.on_change();
+  }
+
+  void warn_if_no_groups() {
+    if (!groups().empty()) {
+      no_group_warning_.found_some();
+      elsewhere_.clear();
+      if (look_around_ != LookAround::UnderWay) look_around_ = LookAround::NotBegun;
+      return;
+    }
+    // OpenShift's twins have one namespace, and usually there are none.
+    const bool may_be_elsewhere =
+        (settings_->stands_alone || settings_->is_machine_api()) && !settings_->namespaces().contains("");
+    if (may_be_elsewhere && look_around_ == LookAround::NotBegun) scope_.spawn(look_around());
+    if (settings_->stands_alone && look_around_ != LookAround::UnderWay)
+      no_group_warning_.found_none(account_of_search());
+  }
+
+  // The watches of a mistyped namespace show nothing, so the others are listed once, if the role allows it.
+  Task<> look_around() {
+    look_around_ = LookAround::UnderWay;
+    const std::set<std::string> watched = settings_->namespaces();
+    Result<std::vector<Scalable>> found = co_await management_->list_everywhere();
+    look_around_ = found ? LookAround::Done : LookAround::Failed;
+    if (found) elsewhere_ = std::move(*found);
+    std::erase_if(elsewhere_, [&](const Scalable& scalable) { return watched.contains(scalable.key.ns.str()); });
+    changed();
   }
 
   // Without a group if no Machine of one has that node.
@@ -182,6 +232,7 @@ class ClusterApi final : public Provider {
         if (!resources.contains(kind.view())) continue;
         const Decoder<Scalable> scalable = management_->scalable_decoder(kind);
         const Informer& informer = watch(resources.at(kind.str()), ns, table_store(inventory.of_kind(kind), scalable));
+        scalable_informers_.push_back(&informer);
         if (kind == kMachineSet) machine_informers_.push_back(&informer);
       }
       const auto cluster = [](const kube::Value& object) { return decode_cluster(object.json()); };
@@ -202,6 +253,10 @@ class ClusterApi final : public Provider {
   Signal rebuilt_;
   std::list<Informer> informers_;
   std::vector<const Informer*> machine_informers_;  // Without these, no group's Machines are known.
+  std::vector<const Informer*> scalable_informers_;
+  NoGroupWarning no_group_warning_;
+  LookAround look_around_ = LookAround::NotBegun;
+  std::vector<Scalable> elsewhere_;  // As they were then. Only for the warning.
   Scope scope_;
 };
 

@@ -36,6 +36,7 @@ struct Settings {
   std::map<GroupId, NamedGroup> named;
   bool expects_named = true;  // One that is missing gets a warning.
   GroupOptions defaults;
+  bool stands_alone = true;  // False for one half of OpenShift, where the other half may have the groups.
 
   // OpenShift's dialect.
   bool is_machine_api() const { return api_group == kMachineApiGroup; }

@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "cloud/oci/node_links.h"
+#include "cloud/oci/search_account.h"
+#include "cloud/warnings.h"
 #include "support/log.h"
 #include "support/text.h"
 
@@ -11,10 +13,7 @@ namespace {
 
 // Empty for a pool that is not to be managed.
 std::optional<PoolRef> discovered(const DiscoveryRule& rule, const Json& pool) {
-  const std::string_view lifecycle = pool["lifecycleState"].text();
-  if (!rule.matches(pool) || pool["id"].text().empty() || lifecycle.starts_with("TERMINAT") ||
-      lifecycle.starts_with("DELET"))
-    return std::nullopt;
+  if (!rule.matches(pool) || pool["id"].text().empty() || is_being_deleted(pool)) return std::nullopt;
   PoolRef ref = rule.bounds;
   ref.id = pool["id"].str();
   if (ref.kind == PoolKind::InstancePool) return ref;
@@ -43,6 +42,7 @@ class Oci final : public Provider {
     for (const PoolRef& ref : settings_.named) manage(ref);
     discovery_tried_ = settings_.discovery.empty();
     if (!discovery_tried_) scope_.spawn(discover());
+    if (settings_.named.empty() && settings_.discovery.empty()) no_group_warning_.found_none(search_);
   }
 
   void refresh() override {
@@ -64,6 +64,7 @@ class Oci final : public Provider {
 
   CacheHealth health() const override { return {settled_, settled_ && links_->informer().live()}; }
   const std::vector<Group>& groups() const override { return groups_; }
+  std::string account_of_search() const override { return search_; }
   Duration clock_lead() const override { return endpoints_.clock_lead(); }
 
   // Pools are never forgotten, since a task may still be at work on one.
@@ -86,6 +87,8 @@ class Oci final : public Provider {
   }
 
  private:
+  using Listings = std::vector<std::optional<Json::Array>>;
+
   // An instance pool drains nothing, so the instance must be known to have no node but the one that the caller saw.
   Task<Result<>> check_link(Victim victim) {
     const Result<> current = co_await links_->check_is_current();
@@ -118,7 +121,7 @@ class Oci final : public Provider {
 
   Task<> discover() {
     // For each rule. After a failure its last good list stays.
-    std::vector<Json::Array> listed(settings_.discovery.size());
+    Listings listed(settings_.discovery.size());
     while (true) {
       Duration pause = settings_.refresh_interval;
       for (size_t i = 0; i < listed.size(); ++i) {
@@ -131,6 +134,10 @@ class Oci final : public Provider {
         }
       }
       adopt(listed);
+      // A question ends as soon as discovery has been tried, and must not miss the warning.
+      co_await warn_if_no_pools(listed);
+      discovery_tried_ = true;
+      changed();
       co_await sleep_for(workload_.executor(), pause);
     }
   }
@@ -143,16 +150,40 @@ class Oci final : public Provider {
                      fmt::format("/nodePools?clusterId={}&compartmentId={}", url_escape(rule.cluster), compartment));
   }
 
+  Task<> warn_if_no_pools(Listings listed) {
+    if (manages_a_pool()) {
+      no_group_warning_.found_some();
+      co_return;
+    }
+    std::vector<std::string> accounts;
+    for (size_t i = 0; i < listed.size(); ++i) {
+      const DiscoveryRule& rule = settings_.discovery[i];
+      std::optional<Json::Array>& pools = listed[i];
+      // OCI applies the cluster's id itself, so a wrong one shows nothing.
+      if (rule.bounds.kind == PoolKind::NodePool && (!pools || pools->empty())) {
+        Result<Json::Array> of_any_cluster =
+            co_await api_.list(Service::Oke, "/nodePools?compartmentId=" + url_escape(rule.compartment));
+        if (of_any_cluster) pools = std::move(*of_any_cluster);
+      }
+      accounts.push_back(account_of(rule, pools ? &*pools : nullptr));
+    }
+    search_ = list_a_few(accounts, " ");
+    no_group_warning_.found_none(search_);
+  }
+
+  bool manages_a_pool() const {
+    return std::ranges::any_of(pools_, [](const auto& entry) { return entry.second.is_managed; });
+  }
+
   // The last rule that matches a pool sets its bounds.
-  void adopt(const std::vector<Json::Array>& listed) {
+  void adopt(const Listings& listed) {
     for (auto& [id, pool] : pools_) pool.is_managed = false;
     for (size_t i = 0; i < listed.size(); ++i) {
-      for (const Json& pool : listed[i]) {
+      for (const Json& pool : listed[i].value_or(Json::Array())) {
         if (const std::optional<PoolRef> ref = discovered(settings_.discovery[i], pool)) manage(*ref);
       }
     }
-    discovery_tried_ = true;
-    changed();
+    stale_ = true;
   }
 
   kube::Client& workload_;
@@ -164,6 +195,8 @@ class Oci final : public Provider {
   NodeLinks::Pools pools_;
   std::unique_ptr<NodeLinks> links_;
   std::vector<Group> groups_;
+  NoGroupWarning no_group_warning_;
+  std::string search_ = "No flag names a pool; give --nodes or --node-group-auto-discovery.";
   bool stale_ = true;
   bool discovery_tried_ = false;
   bool settled_ = false;

@@ -118,11 +118,19 @@ Result<> apply_variables_and_file(Settings& settings, const std::string& cloud_c
 
 }  // namespace
 
-// A key with exactly one dot is a defined tag.
+const Json& tag_of(const Json& pool, std::string_view key) {
+  const std::vector<std::string_view> parts = split(key, '.');
+  return parts.size() == 2 ? pool["definedTags"][parts[0]][parts[1]] : pool["freeformTags"][key];
+}
+
+bool is_being_deleted(const Json& pool) {
+  const std::string_view lifecycle = pool["lifecycleState"].text();
+  return lifecycle.starts_with("TERMINAT") || lifecycle.starts_with("DELET");
+}
+
 bool DiscoveryRule::matches(const Json& pool) const {
   return std::ranges::all_of(tags, [&](const auto& tag) {
-    const std::vector<std::string_view> parts = split(tag.first, '.');
-    const Json& value = parts.size() == 2 ? pool["definedTags"][parts[0]][parts[1]] : pool["freeformTags"][tag.first];
+    const Json& value = tag_of(pool, tag.first);
     return !value.is_null() && value.text() == tag.second;
   });
 }

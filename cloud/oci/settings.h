@@ -24,6 +24,10 @@ struct DiscoveryRule {
   bool matches(const Json& pool) const;
 };
 
+// Of a pool as it is listed. A key with exactly one dot is a defined tag.
+const Json& tag_of(const Json& pool, std::string_view key);
+bool is_being_deleted(const Json& pool);
+
 enum class SignIn { ConfigFile, InstancePrincipal, WorkloadIdentity };
 
 struct Settings {

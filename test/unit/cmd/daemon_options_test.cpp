@@ -41,5 +41,14 @@ TEST_CASE("a bad flag is named with its value and the way out") {
   for (const auto& [flag, complaint] : cases) CHECK_MENTIONS(error_of(parse({flag})), complaint);
 }
 
+TEST_CASE("a utilisation threshold above 1 gets a warning") {
+  for (const std::string flag : {"--scale-down-utilization-threshold", "--scale-down-gpu-utilization-threshold"}) {
+    CHECK(parse({flag + "=1"}).value().warnings.empty());
+    const std::vector<std::string> warnings = parse({flag + "=50"}).value().warnings;
+    REQUIRE(warnings.size() == 1);
+    CHECK_MENTIONS(warnings.front(), flag + " is 50, which is above 1");
+  }
+}
+
 }  // namespace
 }  // namespace plimsoll

@@ -45,6 +45,20 @@ TEST_CASE("annotations are laid over the template's status, resource by resource
                  "gpu-count is \"1.5\"");
 }
 
+TEST_CASE("a group's utilisation threshold above 1 is used, with a warning") {
+  const auto warnings_for = [](const std::string& annotation) {
+    std::vector<std::string> warnings;
+    const GroupOptions options =
+        read_options(annotated("cluster.x-k8s.io/autoscaling-options-", annotation), kSettings, warnings);
+    CHECK(options != GroupOptions());
+    return warnings;
+  };
+  for (const std::string name : {"scaledownutilizationthreshold", "scaledowngpuutilizationthreshold"}) {
+    CHECK(warnings_for(name + ": 1").empty());
+    CHECK_MENTIONS(warnings_for(name + ": 1.5").at(0), name + " is 1.5, which is above 1");
+  }
+}
+
 TEST_CASE("OpenShift's own capacity keys, under the shared ones") {
   const Settings openshift = for_machine_api({});
   const Json object =
