@@ -171,7 +171,7 @@ void Autoscaler::pass() {
   if (!dry_run_) start_scale_down(plan);
   if (dry_run_) dry_run_->report(plan);
 
-  gauges_.publish(cluster_, plan);
+  gauges_.publish(cluster_, groups, plan);
   status_.follow(plan);
   if (status_writer_) status_writer_->save_soon();
   gauges_.time_pass(began, ended, executor_.now());

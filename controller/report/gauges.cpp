@@ -46,7 +46,7 @@ void Gauges::time_pass(Time began, const std::map<PassPhase, Time>& ended, Time 
   metrics_.observe(series::kPassDuration, to_seconds(now - began));
 }
 
-void Gauges::publish(const Cluster& cluster, const Plan& plan) {
+void Gauges::publish(const Cluster& cluster, std::span<const Group> groups, const Plan& plan) {
   const NodeCounts& counts = plan.nodes;
   metrics_.set_each(series::kNodes, "state",
                     {{"ready", counts.ready},
@@ -57,12 +57,12 @@ void Gauges::publish(const Cluster& cluster, const Plan& plan) {
                      {"longUnregistered", counts.long_unregistered}});
   metrics_.set_each(series::kGroups, "node_group_type",
                     {{"autoscaled", static_cast<int>(plan.groups.size())}, {"autoprovisioned", 0}});
+  const auto in_service = static_cast<int>(std::ranges::count(groups, "", &Group::set_aside));
+  metrics_.set_each(series::kGroupsByState, "state",
+                    {{"in_service", in_service}, {"set_aside", static_cast<int>(groups.size()) - in_service}});
   metrics_.set(series::kSafe, plan.mass_unready ? 0 : 1);
 
-  const auto unprocessed = static_cast<int>(std::ranges::count(cluster.waiting_pods(), true, &Pod::unprocessed));
-  metrics_.set_each(series::kPendingPods, "type",
-                    {{"unschedulable", static_cast<int>(cluster.waiting_pods().size()) - unprocessed},
-                     {"scheduler_unprocessed", unprocessed}});
+  set_pods(cluster);
   set_capacity(cluster, plan);
   double stated = 0;
   double estimated = 0;
@@ -78,6 +78,23 @@ void Gauges::publish(const Cluster& cluster, const Plan& plan) {
   }
   count_skipped("up", limits);
   if (plan.scale_down) set_nodes(*plan.scale_down);
+}
+
+void Gauges::set_pods(const Cluster& cluster) {
+  int unprocessed = 0;
+  int daemons = 0;
+  int others = 0;
+  for (const Pod* pod : cluster.waiting_pods()) {
+    if (pod->unprocessed) {
+      ++unprocessed;
+    } else {
+      ++(pod->shape->belongs_to_node() ? daemons : others);
+    }
+  }
+  // Upstream's series counts daemons too.
+  metrics_.set_each(series::kPendingPods, "type",
+                    {{"unschedulable", daemons + others}, {"scheduler_unprocessed", unprocessed}});
+  metrics_.set_each(series::kUnschedulable, "kind", {{"workload", others}, {"daemon", daemons}});
 }
 
 void Gauges::set_capacity(const Cluster& cluster, const Plan& plan) {

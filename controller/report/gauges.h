@@ -13,9 +13,10 @@ class Gauges {
 
   void turned(Time now, bool succeeded);
   void time_pass(Time began, const std::map<PassPhase, Time>& ended, Time now);
-  void publish(const Cluster& cluster, const Plan& plan);
+  void publish(const Cluster& cluster, std::span<const Group> groups, const Plan& plan);
 
  private:
+  void set_pods(const Cluster& cluster);
   void set_capacity(const Cluster& cluster, const Plan& plan);
   void set_groups(const Plan& plan);
   void set_nodes(const ScaleDownPlan& plan);

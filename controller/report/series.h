@@ -83,6 +83,10 @@ inline constexpr Histogram kTimeToReady{
     25};
 inline constexpr Counter kMismatches{
     {"plimsoll_template_mismatches_total", "Ways in which new nodes differed from their group's template, by kind."}};
+inline constexpr Gauge kGroupsByState{
+    {"plimsoll_node_groups", "Node groups, by whether they are in service or set aside."}};
+inline constexpr Gauge kUnschedulable{
+    {"plimsoll_unschedulable_pods", "Pods that the scheduler cannot place, by kind. No new node helps a daemon."}};
 inline constexpr Gauge kHourlyCost{
     {"plimsoll_hourly_cost", "The price of all groups at their targets, by whether it is stated or estimated."}};
 inline constexpr Gauge kWouldAdd{{"plimsoll_dry_run_nodes_to_add", "Nodes that a dry run would order now."}};
@@ -92,8 +96,8 @@ inline constexpr Gauge kRuleNodes{{"plimsoll_proportional_nodes", "Nodes that a 
 inline constexpr Gauge kRuleCores{{"plimsoll_proportional_cores", "Cores that a proportional rule counts."}};
 inline constexpr Gauge kRuleReplicas{
     {"plimsoll_proportional_replicas", "Replicas that a proportional rule wants, before any delay."}};
-inline constexpr Gauge kFailingRules{
-    {"plimsoll_proportional_failing_rules", "Proportional rules that are invalid or cannot scale a target."}};
+inline constexpr Gauge kFailingRules{{"plimsoll_proportional_failing_rules",
+                                      "Proportional rules that are invalid, or cannot read or write what they need."}};
 inline constexpr Counter kPolls{{"plimsoll_proportional_polls_total", "Polls of the proportional mode, by result."}};
 
 }  // namespace series

@@ -3,19 +3,24 @@
 import json
 import re
 import subprocess
+import tempfile
+from pathlib import Path
 from urllib.parse import urlencode
 
 import pytest
 import yaml
 
+from harness import objects
 from harness.api import wait_for
 from harness.control_plane import ROOT
-from harness.daemon import http_get
+from harness.daemon import BINARY, http_get
 from harness.processes import Process, free_port
 from harness.world import SHRINK_QUICKLY
+from standin import crds
 from standin.hardware import GPU, Fate, Hardware
 
 FILES = ROOT / "charts/plimsoll/files"
+ALERTS = FILES / "alerts.yaml"
 CONFIG_MAPS = "/api/v1/namespaces/kube-system/configmaps/"
 
 
@@ -26,7 +31,7 @@ def scrape(tmp_path):
 
     def start(daemon):
         job = {"job_name": "plimsoll", "scrape_interval": "250ms", "static_configs": [{"targets": [daemon.address()]}]}
-        config = {"scrape_configs": [job], "rule_files": [str(FILES / "alerts.yaml")]}
+        config = {"scrape_configs": [job], "rule_files": [str(ALERTS)]}
         (tmp_path / "config.yaml").write_text(json.dumps(config))
         address = f"127.0.0.1:{free_port()}"
         flags = [f"--config.file={tmp_path}/config.yaml", f"--storage.tsdb.path={tmp_path}/data"]
@@ -39,6 +44,28 @@ def scrape(tmp_path):
     yield start
     for process in started:
         process.stop()
+
+
+def alerts_due(daemon):
+    """The alerts that Prometheus would fire if the daemon's own series kept their present values for an hour.
+
+    Left out are the two that judge by the time of the last pass, which cannot be held still.
+    """
+    text = ALERTS.read_text()
+    samples = [line.rsplit(" ", 1) for line in daemon.fetch("/metrics").splitlines() if not line.startswith("#")]
+    series = [{"series": name, "values": f"{value}+0x60"} for name, value in samples if name.split("{")[0] in text]
+    rules = [rule for group in yaml.safe_load(text)["groups"] for rule in group["rules"]]
+    # No alert is expected, so promtool names each one that fires.
+    checks = [{"eval_time": "1h", "alertname": rule["alert"]} for rule in rules if "last_activity" not in rule["expr"]]
+    tests = [{"interval": "1m", "input_series": series, "alert_rule_test": checks}]
+    with tempfile.TemporaryDirectory() as directory:
+        path = Path(directory) / "test.yaml"
+        path.write_text(json.dumps({"rule_files": [str(ALERTS)], "tests": tests}))
+        done = subprocess.run(["promtool", "test", "rules", path], capture_output=True, text=True, check=False)
+    fired = set(re.findall(r"alertname: ?(\w+), time", done.stdout + done.stderr))
+    if done.returncode != 0 and not fired:
+        raise RuntimeError(done.stdout + done.stderr)
+    return fired
 
 
 def test_prometheus_scrapes_it_and_the_dashboard_and_alerts_use_only_series_that_exist(world, scrape):
@@ -64,7 +91,7 @@ def test_prometheus_scrapes_it_and_the_dashboard_and_alerts_use_only_series_that
     expressions = [target["expr"].replace("$job", "plimsoll") for panel in panels for target in panel["targets"]]
     for expression in expressions:
         expect(expression)
-    alerts = (FILES / "alerts.yaml").read_text()
+    alerts = ALERTS.read_text()
     for name in re.findall(r"(?:cluster_autoscaler|plimsoll)_\w+", alerts):
         expect(name)
 
@@ -84,9 +111,109 @@ def test_promtool_accepts_the_alerts_and_they_fire(tmp_path):
         for time, alerts in (("10m", []), ("20m", fired))
     ]
     tests = [{"interval": "1m", "input_series": series, "alert_rule_test": checks}]
-    (tmp_path / "test.yaml").write_text(json.dumps({"rule_files": [str(FILES / "alerts.yaml")], "tests": tests}))
-    subprocess.run(["promtool", "check", "rules", "--lint-fatal", FILES / "alerts.yaml"], check=True)
+    (tmp_path / "test.yaml").write_text(json.dumps({"rule_files": [str(ALERTS)], "tests": tests}))
+    subprocess.run(["promtool", "check", "rules", "--lint-fatal", ALERTS], check=True)
     subprocess.run(["promtool", "test", "rules", tmp_path / "test.yaml"], check=True)
+
+
+def test_a_pending_daemon_set_pod_does_not_raise_the_alert_for_pending_pods(world):
+    world.group("workers", replicas=1)
+    spec = objects.pod_spec(cpu="64", nodeSelector={objects.OS: "linux"})
+    world.api.create(objects.workload("DaemonSet", "agent", world.namespace, spec))
+    world.wait_until_unschedulable(1)
+    daemon = world.start()
+    wait_for("the pod to be counted", lambda: daemon.metric("cluster_autoscaler_unschedulable_pods_count") == 1)
+    assert alerts_due(daemon) == set()
+    world.pod("app", cpu="64")
+    wait_for("the alert", lambda: alerts_due(daemon) == {"PlimsollPodsStayPending"})
+
+
+def test_rules_that_may_not_be_read_raise_an_alert(world):
+    world.group("workers")
+    daemon = world.start(f"--proportional-namespace={world.namespace}")
+    wait_for("the alert", lambda: alerts_due(daemon) == {"PlimsollProportionalRuleFails"})
+
+
+def no_group_warnings(log):
+    return re.findall("no node group was found.*", log)
+
+
+def plan_warnings(world, *flags):
+    command = [BINARY, "plan", f"--kubeconfig={world.kubeconfig}", *flags]
+    return subprocess.run(command, capture_output=True, text=True, check=True, timeout=60).stderr
+
+
+def test_a_wrong_cluster_name_is_an_alert_and_a_warning_that_is_repeated_only_on_change(world):
+    workers = world.group("workers")
+    daemon = world.start("--node-group-auto-discovery=clusterapi:clusterName=tset")
+    wait_for("the alert", lambda: alerts_due(daemon) == {"PlimsollHasNoNodeGroups"})
+    world.management.patch(workers, {"spec": {"replicas": 1}})
+    world.wait_for_nodes("workers", 1)
+    (warning,) = no_group_warnings(daemon.log())
+    assert f'Clusters seen: "test" in namespace "{world.namespace}".' in warning
+    assert f'Passed over: {world.group_id(workers)} is of cluster "test", not "tset". Correct' in warning
+
+    world.group("more")
+    daemon.wait_for_log("no node group was found.*/more ")
+    assert len(no_group_warnings(daemon.log())) == 2
+
+
+def test_the_alert_for_no_groups_ends_with_the_first_group_in_service(world):
+    workers = world.group("workers", bounds=None)
+    daemon = world.start()
+    daemon.wait_for_log("workers needs the annotation cluster.x-k8s.io/cluster-api-autoscaler-node-group-max-size")
+    world.management.annotate(workers, world.size_annotations((5, 1)))
+    wait_for("the group", lambda: daemon.metric("plimsoll_node_groups", "set_aside") == 1)
+    assert alerts_due(daemon) == {"PlimsollHasNoNodeGroups"}
+    world.management.annotate(workers, world.size_annotations((0, 1)))
+    wait_for("the alert to end", lambda: not alerts_due(daemon))
+    daemon.wait_for_log("a node group has been found")
+
+
+def test_plan_says_why_it_found_no_group(world):
+    assert "Saw no MachineDeployment, MachineSet or MachinePool" in plan_warnings(world)
+    workers = world.group_id(world.group("workers"))
+    assert plan_warnings(world) == ""
+    discover = "--node-group-auto-discovery=clusterapi:"
+    for flags, reason in (
+        ([discover + "namespace=typo"], 'is not in namespace "typo"'),
+        ([discover + "namespace=typo,team=b", discover + "team=a"], 'lacks the label "team=a"'),
+        (["--nodes=0:5:MachineDeployment/typo/workers"], "is not named by --nodes"),
+    ):
+        (warning,) = no_group_warnings(plan_warnings(world, *flags))
+        assert f"Passed over: {workers} {reason}. Correct" in warning
+
+
+@pytest.mark.slow
+def test_openshift_warns_only_if_neither_of_its_two_apis_has_a_group(world, second_plane):
+    crds.install(second_plane.api, crds.MACHINE_API)
+    spec = {"replicas": 0, "selector": {"matchLabels": {"a": "b"}}}
+    second_plane.api.create(objects.make(crds.MACHINE_API.api_version, "MachineSet", "stray", "default", spec=spec))
+    flags = ("--cloud-provider=openshift", f"--cloud-config={second_plane.admin_kubeconfig}")
+    (warning,) = no_group_warnings(plan_warnings(world, *flags, "--node-group-auto-discovery=clusterapi:"))
+    assert 'MachineSet/default/stray is not in namespace "openshift-machine-api" and needs the annotation' in warning
+    assert 'cluster.x-k8s.io objects in namespace "openshift-cluster-api"' in warning
+    assert not no_group_warnings(plan_warnings(world, *flags, "--nodes=0:5:MachineSet/default/stray"))
+
+
+@pytest.mark.slow
+def test_a_namespaced_role_is_told_that_it_sees_no_other_namespace(world):
+    world.create(objects.make("v1", "ServiceAccount", "narrow", "kube-system"))
+    read = {"resources": ["*"], "verbs": ["get", "list", "watch"]}
+    world.grant("narrow", [read | {"apiGroups": ["", "apps", "batch", "policy", "storage.k8s.io"]}])
+    world.grant("narrow", [read | {"apiGroups": [world.dialect.group]}], world.namespace)
+    world.kubeconfig = world.plane.kubeconfig("narrow", {"token": world.plane.token_for("narrow")})
+    (warning,) = no_group_warnings(plan_warnings(world, "--node-group-auto-discovery=clusterapi:namespace=typo"))
+    assert re.search('Could not list .*machinedeployments in namespace "typo".*other namespaces', warning)
+
+
+def test_thresholds_above_one_are_warned_of(world):
+    annotation = "cluster.x-k8s.io/autoscaling-options-scaledowngpuutilizationthreshold"
+    world.group("workers", annotations={annotation: "70"})
+    flag = "--scale-down-utilization-threshold"
+    daemon = world.start(f"{flag}=50")
+    for log in (daemon.log(), plan_warnings(world, f"{flag}=50")):
+        assert re.findall(r"(\S+) is (\d+), which is above 1", log) == [(flag, "50"), (annotation, "70")]
 
 
 @pytest.mark.parametrize(

@@ -23,7 +23,7 @@ from standin.hardware import Hardware
 from standin.oci import auth
 from standin.oci.instances import Identity
 from standin.oci.pools import CLUSTER, COMPARTMENT, Pool
-from standin.oci.routes import SHAPES
+from standin.oci.routes import SHAPES, serve_other
 from standin.oci.server import LOSE_REPLY, Cloud
 from standin.oci.sign_in import ACCOUNT_TOKEN, config_file, encrypted_key, instance_principal, workload_identity
 
@@ -155,6 +155,30 @@ def test_discovery_by_tags_finds_both_kinds_and_pools_made_later(world, cloud):
     later = cloud.add(x86_pool("later", "instancepool", fields=tags))
     world.wait_for_nodes("", 3)
     assert [pool.size for pool in (oke, later, *untagged)] == [1, 2, 0, 0]
+
+
+def test_discovery_that_finds_nothing_says_once_what_it_saw(world, cloud, monkeypatch):
+    def filter_by_cluster(pools, path, query):
+        wrong = path[-1] == "nodePools" and query.get("clusterId", CLUSTER) != CLUSTER
+        return [] if wrong else serve_other(pools, path, query)
+
+    monkeypatch.setattr("standin.oci.server.serve_other", filter_by_cluster)
+    cloud.add(x86_pool("oke", "nodepool", fields={"name": "oke", "clusterId": CLUSTER, "freeformTags": {"a": "1"}}))
+    plain = cloud.add(x86_pool("plain", "instancepool", fields={"displayName": "plain", "freeformTags": {"a": "2"}}))
+    common = f"--node-group-auto-discovery=compartmentId:{COMPARTMENT},min:0,max:2,"
+    daemon = start(world, cloud, f"{common}clusterId:typo,nodepoolTags:a=1", f"{common}instancepoolTags:a=1&b=1")
+    wait_for("the gauge", lambda: 'plimsoll_node_groups{state="in_service"} 0' in daemon.fetch("/metrics"))
+    asked = len(cloud.requests)
+    wait_for("another search", lambda: len(cloud.requests) > asked + 3)
+    plain.fields = {"freeformTags": {"a": "1", "b": "1"}}
+    daemon.wait_for_log("a node group has been found")
+    (warning,) = re.findall("no node group was found.*", daemon.log())
+    assert f'Passed over: "oke" is of cluster "{CLUSTER}".' in warning
+    assert 'Passed over: "plain" has "2" for the tag "a" and lacks the tag "b".' in warning
+
+
+def test_naming_no_pool_is_warned_of(world, cloud):
+    assert "no node group was found. No flag names a pool" in start(world, cloud).log()
 
 
 def test_nodes_without_a_provider_id_are_found_by_address_and_outsiders_are_marked(world, cloud):

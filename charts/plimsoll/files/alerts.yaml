@@ -7,6 +7,12 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: No replica is leading, so the cluster does not scale.
+      - alert: PlimsollHasNoNodeGroups
+        expr: plimsoll_node_groups{state="in_service"} == 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: No node group was found, or all are set aside, so the cluster does not scale. The log lists what was seen.
       - alert: PlimsollWatchIsDown
         expr: time() - cluster_autoscaler_last_activity{activity="mainSuccessful"} > 300
         for: 5m
@@ -20,7 +26,7 @@ groups:
         annotations:
           summary: So many managed nodes are unready that none is removed.
       - alert: PlimsollPodsStayPending
-        expr: cluster_autoscaler_unschedulable_pods_count{type="unschedulable"} > 0
+        expr: plimsoll_unschedulable_pods{kind="workload"} > 0
         for: 30m
         labels: {severity: warning}
         annotations:
@@ -37,3 +43,9 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: The API server refuses writes. The log names the verb and the resource.
+      - alert: PlimsollProportionalRuleFails
+        expr: plimsoll_proportional_failing_rules > 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: A proportional rule is invalid, or cannot read or write what it needs. The log names it.
