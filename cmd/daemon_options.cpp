@@ -2,6 +2,7 @@
 
 #include <limits>
 
+#include "cloud/warnings.h"
 #include "scaling/up/expander.h"
 #include "support/text.h"
 
@@ -280,6 +281,8 @@ void add_process_flags(Flags& flags, DaemonOptions& options) {
             "Fail the health check once the loop has stopped for this long");
   flags.add("max-failing-time", options.health.max_failing_time, "...or a watch has been down for this long");
   flags.add("max-startup-time", options.health.max_startup_time, "Replaces both until all watches have been up");
+  flags.add("cluster-autoscaler-metrics", options.upstream_metrics,
+            "Serve the cluster_autoscaler_* series; turn it off in a dry run beside Cluster Autoscaler");
   flags.add("emit-per-nodegroup-metrics", options.autoscaler.per_group_metrics,
             "Serve each group's bounds, target, health and back-off");
   flags.add("write-status-configmap", options.autoscaler.write_status,
@@ -346,6 +349,12 @@ Result<> complete(DaemonOptions& options) {
     if (options.election.enabled) options.autoscaler.untaken_lease = options.election.name;
     options.election.enabled = false;
     options.autoscaler.scale_up.max_wave_wait = {};  // No wave would ever arrive.
+  }
+  const GroupOptions& group = options.cloud.group_defaults;
+  for (const auto& [flag, value] :
+       {std::pair("--scale-down-utilization-threshold", group.utilization_threshold),
+        std::pair("--scale-down-gpu-utilization-threshold", group.gpu_utilization_threshold)}) {
+    if (const auto doubt = doubt_about_threshold(flag, value)) options.warnings.push_back(*doubt);
   }
   return check_combination(options);
 }
