@@ -1,4 +1,7 @@
-# Values that Cluster Autoscaler's chart also has keep their names and meanings.
+# Values that Cluster Autoscaler's chart also has keep their names and meanings, and its whole file is accepted.
+# docs/chart.md lists the differences. An unknown key is refused.
+
+dryRun: false  # Only watch, beside the autoscaler that is in charge.
 
 image:
   repository: plimsoll
@@ -25,20 +28,25 @@ clusterAPIConfigMapsNamespace: ""  # With kubeconfig-incluster; kube-system if e
 # Each becomes --key=value, or --key if null. A key is cut at its first "_", so nodes_1 and nodes_2 repeat a flag.
 extraArgs: {}
 customArgs: []  # Passed as they are.
-expanderPriorities: {}  # The priority table, as a map or as text; used when extraArgs.expander names priority.
+expanderPriorities: {}  # The priority table, as a map or as text; used when --expander names priority.
+priorityConfigMapAnnotations: {}
 
 extraEnv: {}
 extraEnvSecrets: {}  # VARIABLE: {name: SECRET, key: KEY}
+extraEnvConfigMaps: {}  # VARIABLE: {name: CONFIGMAP, key: KEY}
 envFromSecret: ""
 envFromConfigMap: ""
 extraVolumes: []
 extraVolumeMounts: []
 extraVolumeSecrets: {}  # VOLUME: {name: SECRET, mountPath: PATH}
+initContainers: []
+extraObjects: []  # Further manifests, each a template.
 
 rbac:
   create: true
-  clusterScoped: true  # If false, every permission is only for the release's namespace.
+  clusterScoped: true  # If false, there is no ClusterRole, and its rules hold only in the release's namespace.
   additionalRules: []
+  annotations: {}
   serviceAccount:
     create: true
     name: ""
@@ -47,7 +55,14 @@ rbac:
 
 nameOverride: ""
 fullnameOverride: ""
+additionalLabels: {}  # For every object, and the pods.
+
+deployment:
+  annotations: {}
+  selector: {}  # Labels that replace the chart's own selector. The pods are given them.
 replicaCount: 1
+revisionHistoryLimit: 10
+updateStrategy: {}
 resources:
   requests: {cpu: 50m, memory: 100Mi}
   limits: {memory: 512Mi}
@@ -56,9 +71,11 @@ tolerations: []
 affinity: {}
 topologySpreadConstraints: []
 priorityClassName: system-cluster-critical
+hostNetwork: false
+dnsPolicy: ClusterFirst
+dnsConfig: {}
 podAnnotations: {}
 podLabels: {}
-podDisruptionBudget: {maxUnavailable: 1}
 
 # These meet the restricted Pod Security Standard.
 securityContext:
@@ -69,18 +86,41 @@ containerSecurityContext:
   readOnlyRootFilesystem: true
   capabilities: {drop: [ALL]}
 
+podDisruptionBudget:  # null for none.
+  maxUnavailable: 1  # minAvailable replaces it.
+  annotations: {}
+  selector: {}  # Labels; the release's own pods if empty.
+vpa:
+  enabled: false
+  updateMode: Auto
+  recommender: default
+  containerPolicy: {}
+
 service:
   create: true
+  type: ClusterIP
   servicePort: 8085
+  portName: http
   annotations: {}
+  labels: {}
+  selector: {}  # Labels; the release's own pods if empty.
+  clusterIP: ""
+  externalIPs: []
+  loadBalancerIP: ""
+  loadBalancerSourceRanges: []
 serviceMonitor:
   enabled: false
   namespace: ""  # The release's if empty.
   interval: 30s
+  path: /metrics
   selector: {}  # Labels by which Prometheus finds it.
+  annotations: {}
+  relabelings:  # A list, as is the next.
+  metricRelabelings:
 prometheusRule:
   enabled: false
   namespace: ""
+  interval: ""  # Prometheus's own if empty.
   additionalLabels: {}
   rules: []  # Beside those of files/alerts.yaml.
 dashboard:

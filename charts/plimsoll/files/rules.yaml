@@ -23,3 +23,7 @@ openshift:
   - {apiGroups: [machine.openshift.io], resources: [machinesets, machines], verbs: [list, watch]}
   - {apiGroups: [machine.openshift.io], resources: [machines], verbs: [get, update]}
   - {apiGroups: [machine.openshift.io], resources: [machinesets/scale], verbs: [patch]}
+proportional:
+  - {apiGroups: [''], resources: [configmaps], verbs: [list, watch]}
+  - {apiGroups: [''], resources: [replicationcontrollers/scale], verbs: [get, update]}
+  - {apiGroups: [apps], resources: [deployments/scale, replicasets/scale, statefulsets/scale], verbs: [get, update]}

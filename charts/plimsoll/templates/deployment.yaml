@@ -1,79 +1,126 @@
 {{- if include "plimsoll.hasGroups" . }}
-{{- $mounts := .Values.extraVolumeMounts }}
-{{- $volumes := .Values.extraVolumes }}
-{{- range $volume, $secret := .Values.extraVolumeSecrets }}
+{{- $values := .Values }}
+{{- $liveName := include "plimsoll.liveName" . }}
+{{- $mounts := $values.extraVolumeMounts | default list }}
+{{- $volumes := $values.extraVolumes | default list }}
+{{- range $volume, $secret := $values.extraVolumeSecrets }}
 {{- $mounts = append $mounts (dict "name" $volume "mountPath" $secret.mountPath "readOnly" true) }}
-{{- $source := merge (dict "secretName" ($secret.name | default (include "plimsoll.name" $))) (pick $secret "items") }}
+{{- $source := merge (dict "secretName" ($secret.name | default $liveName)) (pick $secret "items") }}
 {{- $volumes = append $volumes (dict "name" $volume "secret" $source) }}
 {{- end }}
-{{- with .Values.clusterAPIKubeconfigSecret }}
-{{- $path := ternary $.Values.clusterAPICloudConfigPath $.Values.clusterAPIWorkloadKubeconfigPath (hasPrefix "incluster-" $.Values.clusterAPIMode) }}
-{{- $mounts = append $mounts (dict "name" "kubeconfig" "mountPath" (dir $path) "readOnly" true) }}
-{{- $volumes = append $volumes (dict "name" "kubeconfig" "secret" (dict "secretName" (tpl . $))) }}
+{{- with $values.clusterAPIKubeconfigSecret }}
+{{- $path := ternary $values.clusterAPICloudConfigPath $values.clusterAPIWorkloadKubeconfigPath (hasPrefix "incluster-" $values.clusterAPIMode) }}
+{{- $mounts = append $mounts (dict "name" "cluster-api-kubeconfig" "mountPath" (dir $path) "readOnly" true) }}
+{{- $volumes = append $volumes (dict "name" "cluster-api-kubeconfig" "secret" (dict "secretName" (include "plimsoll.expand" (list $ .)))) }}
 {{- end }}
+{{- $selector := include "plimsoll.selector" (list . "deployment.selector" ($values.deployment).selector) }}
+{{- $listener := include "plimsoll.listener" . | fromJson }}
+{{- $probe := dict "path" "/health-check" "port" "http" }}
+{{- if $listener.isLoopback }}{{ $_ := set $probe "host" (trimAll "[]" $listener.host) }}{{ end }}
+{{- $security := include "plimsoll.security" . | fromJson }}
 apiVersion: apps/v1
 kind: Deployment
-metadata: {{- include "plimsoll.metadata" . | nindent 2 }}
+metadata: {{ include "plimsoll.metadata" (list . (dict "annotations" ($values.deployment).annotations)) }}
 spec:
-  replicas: {{ .Values.replicaCount }}
+  {{- /* A dry run takes no Lease, so a second replica would only repeat the first. */}}
+  replicas: {{ ternary (min 1 $values.replicaCount) $values.replicaCount (not (empty $values.dryRun)) }}
+  revisionHistoryLimit: {{ toJson $values.revisionHistoryLimit }}
+  {{- with $values.updateStrategy }}
+  strategy: {{ toJson . }}
+  {{- end }}
   selector:
-    matchLabels: {{- include "plimsoll.labels" . | nindent 6 }}
+    matchLabels: {{ $selector }}
   template:
     metadata:
-      labels: {{ merge (include "plimsoll.labels" . | fromYaml) .Values.podLabels | toJson }}
-      annotations: {{ toJson .Values.podAnnotations }}
+      labels: {{- include "plimsoll.labelsWith" (list . (fromJson $selector) $values.podLabels) | nindent 8 }}
+      annotations: {{ include "plimsoll.scrapeAnnotations" (list . $values.podAnnotations) }}
     spec:
       serviceAccountName: {{ include "plimsoll.account" . }}
-      {{- range $field := list "priorityClassName" "nodeSelector" "tolerations" "affinity" "topologySpreadConstraints" "securityContext" }}
-      {{- with get $.Values $field }}
+      {{- range $field := list "priorityClassName" "nodeSelector" "tolerations" "affinity" "topologySpreadConstraints" "hostNetwork" "dnsPolicy" "dnsConfig" "initContainers" }}
+      {{- with get $values $field }}
       {{ $field }}: {{ toJson . }}
       {{- end }}
       {{- end }}
+      securityContext: {{ toJson $security.pod }}
       imagePullSecrets:
-        {{- range .Values.image.pullSecrets }}
+        {{- range $values.image.pullSecrets }}
         - name: {{ quote . }}
         {{- end }}
       volumes: {{ toJson $volumes }}
       containers:
-        - name: plimsoll
-          image: {{ printf "%s:%s" .Values.image.repository (.Values.image.tag | default .Chart.AppVersion) | quote }}
-          imagePullPolicy: {{ .Values.image.pullPolicy }}
+        - name: {{ include "plimsoll.container" . }}
+          image: {{ include "plimsoll.image" . | quote }}
+          imagePullPolicy: {{ $values.image.pullPolicy }}
           command: [/cluster-autoscaler]
           args: {{- include "plimsoll.args" . | nindent 12 }}
           env:
-            {{- range $name, $value := .Values.extraEnv }}
-            - {name: {{ quote $name }}, value: {{ quote $value }}}
+            {{- /* The chart's own come first, so that the user's can refer to them. */}}
+            {{- $plain := include "plimsoll.plainEnv" . | fromJson }}
+            {{- range $name := concat (list "POD_NAMESPACE" "SERVICE_ACCOUNT") (keys $plain | sortAlpha) | uniq }}
+            {{- if hasKey $plain $name }}
+            - {name: {{ quote $name }}, value: {{ get $plain $name | quote }}}
             {{- end }}
-            {{- range $name, $secret := .Values.extraEnvSecrets }}
+            {{- end }}
+            {{- range $reference, $variables := dict "configMapKeyRef" $values.extraEnvConfigMaps "secretKeyRef" $values.extraEnvSecrets }}
+            {{- range $name, $source := $variables }}
             - name: {{ quote $name }}
               valueFrom:
-                secretKeyRef: {name: {{ $secret.name | default (include "plimsoll.name" $) | quote }}, key: {{ quote $secret.key }}}
+                {{ $reference }}: {name: {{ $source.name | default $liveName | quote }}, key: {{ quote $source.key }}}
+            {{- end }}
             {{- end }}
           envFrom:
-            {{- with .Values.envFromSecret }}
+            {{- with $values.envFromSecret }}
             - secretRef: {name: {{ quote . }}}
             {{- end }}
-            {{- with .Values.envFromConfigMap }}
+            {{- with $values.envFromConfigMap }}
             - configMapRef: {name: {{ quote . }}}
             {{- end }}
           ports:
-            - {name: http, containerPort: 8085}
+            - {name: http, containerPort: {{ $listener.port }}}
           livenessProbe:
-            httpGet: {path: /health-check, port: http}
+            httpGet: {{ toJson $probe }}
           readinessProbe:
-            httpGet: {path: /health-check, port: http}
-          resources: {{ toJson .Values.resources }}
-          securityContext: {{ toJson .Values.containerSecurityContext }}
+            httpGet: {{ toJson $probe }}
+          resources: {{ include "plimsoll.resources" . }}
+          securityContext: {{ toJson $security.container }}
           volumeMounts: {{ toJson $mounts }}
-{{- with .Values.podDisruptionBudget }}
+{{- with $values.podDisruptionBudget }}
+{{- $given := .selector | default dict }}
+{{- $hasExpressions := and $given.matchExpressions (not $values.dryRun) }}
+{{- $labels := $given.matchLabels | default (omit $given "matchLabels" "matchExpressions") }}
+{{- $spec := dict "selector" $given }}
+{{- if not $hasExpressions }}
+{{- $_ := set $spec "selector" (dict "matchLabels" (include "plimsoll.selector" (list $ "podDisruptionBudget.selector" $labels) | fromJson)) }}
+{{- end }}
+{{- /* A budget may have only one of the two, and maxUnavailable comes from the defaults. A dry run never holds up a drain. */}}
+{{- if $values.dryRun }}
+{{- $_ := set $spec "maxUnavailable" 1 }}
+{{- else if kindIs "invalid" .minAvailable }}
+{{- $_ := set $spec "maxUnavailable" .maxUnavailable }}
+{{- else }}
+{{- $_ := set $spec "minAvailable" .minAvailable }}
+{{- end }}
 ---
 apiVersion: policy/v1
 kind: PodDisruptionBudget
-metadata: {{- include "plimsoll.metadata" $ | nindent 2 }}
+metadata: {{ include "plimsoll.metadata" (list $ (pick . "annotations")) }}
+spec: {{ merge $spec (pick . "unhealthyPodEvictionPolicy") | toJson }}
+{{- end }}
+{{- with $values.vpa }}
+{{- if .enabled }}
+---
+apiVersion: autoscaling.k8s.io/v1
+kind: VerticalPodAutoscaler
+metadata: {{ include "plimsoll.metadata" (list $ dict) }}
 spec:
-  selector:
-    matchLabels: {{- include "plimsoll.labels" $ | nindent 6 }}
-  {{- /* A budget may have only one of the two, and maxUnavailable comes from the defaults. */}}
-  {{- ternary (omit . "maxUnavailable") . (hasKey . "minAvailable") | toYaml | nindent 2 }}
+  targetRef: {apiVersion: apps/v1, kind: Deployment, name: {{ include "plimsoll.name" $ }}}
+  updatePolicy: {updateMode: {{ quote .updateMode }}}
+  {{- with .recommender }}
+  recommenders: [{name: {{ quote . }}}]
+  {{- end }}
+  resourcePolicy:
+    containerPolicies:
+      - {{ set (.containerPolicy | default dict | deepCopy) "containerName" (include "plimsoll.container" $) | toJson }}
+{{- end }}
 {{- end }}
 {{- end }}

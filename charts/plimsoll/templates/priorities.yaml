@@ -1,10 +1,11 @@
+{{- /* The name is fixed, so a dry run reads the incumbent's table. */}}
 {{- $table := .Values.expanderPriorities }}
-{{- if and $table (contains "priority" (get .Values.extraArgs "expander" | toString)) }}
+{{- if and $table (not .Values.dryRun) (contains "priority" (include "plimsoll.flag" (list . "expander" ""))) }}
+{{- $metadata := dict "name" "cluster-autoscaler-priority-expander" "namespace" (include "plimsoll.stateNamespace" .) }}
 apiVersion: v1
 kind: ConfigMap
-metadata:
-  name: cluster-autoscaler-priority-expander
-  namespace: {{ .Release.Namespace }}
+metadata: {{ include "plimsoll.metadata" (list . (set $metadata "annotations" .Values.priorityConfigMapAnnotations)) }}
 data:
-  priorities: {{ ternary $table (toYaml $table) (kindIs "string" $table) | toJson }}
+  {{- /* Helm makes text of every key. Cluster Autoscaler, after a step back, reads only numbers. */}}
+  priorities: {{ ternary $table (regexReplaceAll `(?m)^"(-?[0-9]+)":` (toYaml $table) "$1:") (kindIs "string" $table) | toJson }}
 {{- end }}
