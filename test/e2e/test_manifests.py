@@ -2,6 +2,8 @@
 
 import contextlib
 import json
+import os
+import re
 import subprocess
 from pathlib import Path
 
@@ -11,7 +13,8 @@ import yaml
 from harness import objects
 from harness.api import wait_for
 from harness.control_plane import ROOT, ControlPlane
-from harness.daemon import BINARY
+from harness.daemon import BINARY, http_get
+from harness.processes import Process, free_port
 from harness.world import World
 from standin import crds
 from standin.hardware import Hardware
@@ -20,6 +23,14 @@ from standin.oci.server import Cloud
 from standin.oci.sign_in import config_file
 
 CHART = ROOT / "charts/plimsoll"
+FIXTURES = Path(__file__).parent / "chart"
+# values.yaml in a checkout of Cluster Autoscaler's chart. That chart then also plays the incumbent.
+REAL_VALUES = os.environ.get("PLIMSOLL_UPSTREAM_VALUES")
+DEFAULTS = Path(REAL_VALUES or FIXTURES / "defaults.yaml")
+UPSTREAM_CHART = DEFAULTS.parent if REAL_VALUES else None
+EDITS = yaml.safe_load((FIXTURES / "edits.yaml").read_text())
+GROUPS = {"cloudProvider": "clusterapi", "autoDiscovery": {"clusterName": "test"}}
+OWN = {"app.kubernetes.io/name": "plimsoll", "app.kubernetes.io/instance": "test"}
 
 
 @pytest.fixture(scope="module")
@@ -30,6 +41,9 @@ def bare():
             crds.install(plane.api, dialect)
         for kind in ("ServiceMonitor", "PrometheusRule"):
             plane.api.create(crds.definition("monitoring.coreos.com/v1", kind))
+        vertical = crds.definition("autoscaling.k8s.io/v1", "VerticalPodAutoscaler")
+        vertical["metadata"]["annotations"] = {"api-approved.kubernetes.io": "unapproved"}
+        plane.api.create(vertical)
         plane.api.create(objects.make("v1", "Namespace", "openshift-machine-api"))
         restricted = {"metadata": {"labels": {"pod-security.kubernetes.io/enforce": "restricted"}}}
         plane.api.request("PATCH", "/api/v1/namespaces/kube-system", restricted)
@@ -53,11 +67,9 @@ def applied(plane, base, **options):
         run(plane, "kubectl", "delete", "-k", ROOT / "deploy" / base, "--ignore-not-found")
 
 
-def start_deployment(world, directory, environment=None):
+def start_deployment(world, directory, environment=None, named="plimsoll"):
     (deployment,) = [
-        each
-        for each in world.api.list("apps/v1", "Deployment", "kube-system")
-        if "plimsoll" in each["metadata"]["name"]
+        each for each in world.api.list("apps/v1", "Deployment", "kube-system") if named in each["metadata"]["name"]
     ]
     spec = deployment["spec"]["template"]["spec"]
     world.api.request(
@@ -67,7 +79,7 @@ def start_deployment(world, directory, environment=None):
     program = directory / Path(container["command"][0]).name
     program.symlink_to(BINARY)
     variables = world.plane.pod_environment(directory, world.plane.token_for(spec["serviceAccountName"]))
-    variables |= {each["name"]: each["value"] for each in container.get("env", [])}
+    variables |= {each["name"]: each["value"] for each in container.get("env", []) if "value" in each}
     daemon = world.launch(*container["args"], program=str(program), environment=variables | (environment or {}))
     daemon.fetch(container["livenessProbe"]["httpGet"]["path"])
     return daemon
@@ -187,3 +199,86 @@ def test_the_chart_grants_what_the_bases_do_and_checks_its_values(bare, tmp_path
     granted = rendered(bare, tmp_path, cloudProvider="openshift")["ClusterRole"]["rules"]
     assert machine_api_rules(granted) == machine_api_rules(role["rules"]) != []
     assert "cloudProvider" in helm(bare, tmp_path, "template", {"cloudProvider": "aws"}, check=False).stderr
+
+
+def test_the_whole_file_installs_and_the_role_and_probes_follow_the_flags(bare, tmp_path):
+    with contextlib.closing(World(bare, signed_in=False)) as world:
+        group = world.group("workers")
+        target = world.deploy("dns")
+        metadata = {"labels": {"plimsoll.io/proportional": ""}, "annotations": {"plimsoll.io/target": "deployment/dns"}}
+        rule = {"linear": '{"nodesPerReplica": 10, "min": 3}'}
+        world.create(objects.make("v1", "ConfigMap", "dns", world.namespace, metadata=metadata, data=rule))
+        # The tests listen only on loopback, which a probe reaches only on the host's network.
+        values = GROUPS | {"hostNetwork": True, "expanderPriorities": {"1": ["workers"]}}
+        values["extraArgs"] = {"proportional-namespace_1": world.namespace, "namespace": "default"}
+        values["customArgs"] = ["--address", f"127.0.0.1:{free_port()}", "--status_config_map_name", "state"]
+        values["customArgs"] += ["--leader-elect-resource-name=turn", "--expander=priority"]
+        (tmp_path / "edits.json").write_text(json.dumps(values))
+        files = ["-f", DEFAULTS, "-f", tmp_path / "edits.json"]
+        notes = run(bare, "helm", "install", "test", CHART, "-n", "kube-system", *files).stdout
+        assert "The image is plimsoll:0.1.0, since v1.35.0 is a version of Cluster Autoscaler" in notes
+        (budget,) = world.api.list("policy/v1", "PodDisruptionBudget", "kube-system")
+        assert budget["spec"]["selector"] == {"matchLabels": OWN}
+
+        (deployment,) = world.api.list("apps/v1", "Deployment", "kube-system")
+        spec = deployment["spec"]["template"]["spec"]
+        (container,) = spec["containers"]
+        assert container["image"] == "plimsoll:0.1.0"
+        variables = bare.pod_environment(tmp_path, bare.token_for(spec["serviceAccountName"]))
+        daemon = Process([BINARY, *container["args"]], tmp_path / "log", variables)
+        try:
+            world.unschedulable_pod("app")
+            world.wait_for_replicas(group, 1)
+            world.wait_for_replicas(target, 3)
+            wait_for("the status", lambda: world.api.get("/api/v1/namespaces/default/configmaps/state"))
+            ports = {port["name"]: port["containerPort"] for port in container["ports"]}
+            for probe in (container["livenessProbe"]["httpGet"], container["readinessProbe"]["httpGet"]):
+                assert http_get(f"{probe['host']}:{ports[probe['port']]}", probe["path"]) == "OK"
+            assert not re.search("forbidden|may not|does not exist", daemon.log())
+        finally:
+            daemon.terminate()
+            print(daemon.log())
+            run(bare, "helm", "uninstall", "test", "-n", "kube-system")
+
+
+def test_the_migration_guide_runs_beside_the_incumbent_and_then_takes_over(bare, tmp_path):
+    guide = (ROOT / "docs/migration.md").read_text().partition("## With Helm")[2].partition("\n## ")[0]
+    try_it, take_over = re.findall(r"(?:^    .*\n)+", guide, re.MULTILINE)
+    (tmp_path / "charts").symlink_to(CHART.parent)
+
+    def shell(commands):
+        variables = os.environ | {"KUBECONFIG": str(bare.admin_kubeconfig)}
+        subprocess.run(["bash", "-ec", commands], cwd=tmp_path, env=variables, check=True)
+
+    def start(name):
+        (tmp_path / name).mkdir()
+        return start_deployment(world, tmp_path / name, named=name)
+
+    with contextlib.closing(World(bare, signed_in=False)) as world:
+        small, large = world.group("small"), world.group("large", Hardware(cpus=8))
+        # This namespace admits only restricted pods, and the groups of edits.yaml do not exist.
+        values = EDITS | {"hostNetwork": False, "initContainers": [], "autoscalingGroups": []}
+        values["autoDiscovery"] = {"namespace": world.namespace}
+        (tmp_path / "incumbent.json").write_text(json.dumps(values))
+        files = ["-f", DEFAULTS, "-f", tmp_path / "incumbent.json"]
+        run(bare, "helm", "install", "cluster-autoscaler", UPSTREAM_CHART or CHART, "-n", "kube-system", *files)
+
+        shell(try_it)
+        world.unschedulable_pod("app")
+        daemon = start("plimsoll-dry-run")
+        # Only the incumbent's priority table would choose the large group.
+        wait_for("a plan", lambda: daemon.metric("plimsoll_dry_run_nodes_to_add", world.group_id(large)) == 1)
+        daemon.wait_for_log("this account may not update nodes")
+        assert "cluster_autoscaler_" not in daemon.fetch("/metrics")
+        assert "forbidden" not in daemon.log()
+        assert world.replicas(large) == 0
+        daemon.terminate()
+
+        shell(take_over)
+        daemon = start("cluster-autoscaler")
+        world.wait_for_replicas(large, 1)
+        assert world.replicas(small) == 0
+        assert "cluster_autoscaler_" in daemon.fetch("/metrics")
+        assert "forbidden" not in daemon.log()
+        daemon.terminate()
+        run(bare, "helm", "uninstall", "plimsoll", "-n", "kube-system")
