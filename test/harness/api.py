@@ -118,7 +118,9 @@ class Api:
         return self.request("PATCH", path_of(item) + "/status", {"status": status})
 
     def delete(self, item: Object, grace: int | None = 0) -> None:
-        options = {"gracePeriodSeconds": grace, "preconditions": {"uid": item["metadata"].get("uid")}}
+        options: Object = {"gracePeriodSeconds": grace, "preconditions": {"uid": item["metadata"].get("uid")}}
+        # A Job or a ReplicationController would otherwise wait for a garbage collector, and none runs.
+        options["propagationPolicy"] = "Background"
         try:
             self.request("DELETE", path_of(item), options)
         except ApiError as error:

@@ -199,21 +199,11 @@ class World:
         **machine_spec: Any,
     ) -> Object:
         """Its template tells the truth about the hardware, unless given another status."""
-        template_kind = POOL_KIND if kind == "MachinePool" and self.has_real_controllers else TEMPLATE_KIND
-        self.template(name, hardware or Hardware(), template_status, template_kind)
-        annotations = (annotations or {}) | self.size_annotations(bounds)
-        machine_spec |= {"clusterName": "test", "bootstrap": {"dataSecretName": "none"}}
-        machine_spec["infrastructureRef"] = self.dialect.template_reference(name) | {"kind": template_kind}
-        template = {"metadata": {"labels": {"group": name} | (labels or {})}, "spec": machine_spec}
-        spec: Object = {"clusterName": "test", "template": template} | (
-            {} if replicas is None else {"replicas": replicas}
+        self.template(name, hardware or Hardware(), template_status, self._template_kind(kind))
+        manifest = self.group_manifest(
+            name, kind=kind, replicas=replicas, bounds=bounds, annotations=annotations, labels=labels, **machine_spec
         )
-        if kind != "MachinePool":
-            spec["selector"] = {"matchLabels": {"group": name}}
-        metadata = {"annotations": annotations}
-        group = self.management.create(
-            objects.make(self.dialect.api_version, kind, name, self.namespace, metadata=metadata, spec=spec)
-        )
+        group = self.management.create(manifest)
         if replicas:
             self.wait_for_nodes(name, replicas)
             wait_for(
@@ -221,6 +211,32 @@ class World:
                 lambda: bool(self.management.refresh(group).get("status", {}).get("replicas") == replicas),
             )
         return group
+
+    def group_manifest(
+        self,
+        name: str,
+        *,
+        kind: str = "MachineDeployment",
+        replicas: int | None,
+        bounds: tuple[int, int] | None,
+        annotations: dict[str, str] | None = None,
+        labels: dict[str, str] | None = None,
+        **machine_spec: Any,
+    ) -> Object:
+        annotations = (annotations or {}) | self.size_annotations(bounds)
+        machine_spec |= {"clusterName": "test", "bootstrap": {"dataSecretName": "none"}}
+        machine_spec["infrastructureRef"] = self.dialect.template_reference(name) | {"kind": self._template_kind(kind)}
+        template = {"metadata": {"labels": {"group": name} | (labels or {})}, "spec": machine_spec}
+        spec: Object = {"clusterName": "test", "template": template} | (
+            {} if replicas is None else {"replicas": replicas}
+        )
+        if kind != "MachinePool":
+            spec["selector"] = {"matchLabels": {"group": name}}
+        metadata = {"annotations": annotations}
+        return objects.make(self.dialect.api_version, kind, name, self.namespace, metadata=metadata, spec=spec)
+
+    def _template_kind(self, group_kind: str) -> str:
+        return POOL_KIND if group_kind == "MachinePool" and self.has_real_controllers else TEMPLATE_KIND
 
     def size_annotations(self, bounds: tuple[int, int] | None) -> dict[str, str]:
         ends = zip(("min", "max"), bounds or (), strict=False)
@@ -316,7 +332,7 @@ class World:
         """Returns the pods' nodes."""
 
         def running() -> list[str] | None:
-            self._check_on_helpers()
+            self.check_on_helpers()
             pods = self.pods(app)
             up = [
                 pod
@@ -336,7 +352,7 @@ class World:
 
         wait_for(f"{count} unschedulable pods", counted)
 
-    def _check_on_helpers(self) -> None:
+    def check_on_helpers(self) -> None:
         if self.standin.failure:
             raise self.standin.failure
         if self.daemons and not any(daemon.running() for daemon in self.daemons):
