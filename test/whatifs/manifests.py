@@ -6,6 +6,7 @@ from typing import Any
 from harness import objects
 from harness.api import Object
 from standin.hardware import DISK_DRIVER, Hardware
+from standin.kubelet import SLOW_TO_STOP
 
 # Requests by how many such pods fill a node of 4 CPUs. A template promises 4 and a real node offers 3.9, and these
 # give the same count on both.
@@ -41,7 +42,7 @@ class WhatIf:
 
 
 def spec(cpu: str | None, extra: Object | None = None, image: str = "app", **fields: Any) -> Object:
-    """With no grace period, a deleted pod frees its room at once. Otherwise its kubelet would race the daemon."""
+    """With no grace period, a deleted pod frees its room at once."""
     requests = ({"cpu": cpu, "memory": "64Mi"} if cpu else {}) | (extra or {})
     return {"containers": [objects.container(requests, image=image)], "terminationGracePeriodSeconds": 0, **fields}
 
@@ -53,7 +54,8 @@ def limited(cpu: str, limit: str) -> Object:
 
 
 def _template(name: str, pod_spec: Object) -> Object:
-    return {"metadata": {"labels": {"app": name}}, "spec": pod_spec}
+    slow = {"annotations": {SLOW_TO_STOP: ""}} if pod_spec["terminationGracePeriodSeconds"] else {}
+    return {"metadata": {"labels": {"app": name}} | slow, "spec": pod_spec}
 
 
 def _workload(kind: str, name: str, pod_spec: Object, **fields: Any) -> Object:

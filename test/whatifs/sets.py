@@ -348,15 +348,17 @@ def rollout(
     nodes: int,
     pending: int = 0,
     maximum: int = 10,
+    grace: int = 0,
 ) -> WhatIf:
     """Of a Deployment whose pods each fill a node, with no node to spare."""
+    stopping = {"terminationGracePeriodSeconds": grace}
     return WhatIf(
         name,
-        [deployment("web", replicas, to, strategy)],
+        [deployment("web", replicas, to | stopping, strategy)],
         {"workers": nodes},
         pending=pending,
         groups=[Group(replicas=replicas, maximum=maximum)],
-        live=[deployment("web", replicas, spec(WHOLE), strategy)],
+        live=[deployment("web", replicas, spec(WHOLE) | stopping, strategy)],
     )
 
 
@@ -370,6 +372,10 @@ ROLLOUTS = [
     rollout("new-image-with-no-surge", 3, rolling(0, 1), NEW_IMAGE, nodes=3),
     rollout("new-image-with-surge-and-unavailability", 4, rolling(2, 1), NEW_IMAGE, nodes=6),
     rollout("new-image-recreated", 3, {"type": "Recreate"}, NEW_IMAGE, nodes=3),
+    # A pod holds its room while it stops, and its replacement is pending by then.
+    rollout("slow-to-stop-with-the-default-surge", 3, None, NEW_IMAGE, nodes=5, grace=30),
+    rollout("slow-to-stop-with-no-surge", 3, rolling(0, 1), NEW_IMAGE, nodes=4, grace=30),
+    rollout("slow-to-stop-and-recreated", 3, {"type": "Recreate"}, NEW_IMAGE, nodes=3, grace=30),
     rollout("surge-is-stuck-at-the-maximum", 3, None, NEW_IMAGE, nodes=3, pending=1, maximum=3),
     rollout("rollout-to-pods-that-fit-nowhere", 4, None, spec(TOO_BIG), nodes=4, pending=2),
     WhatIf(

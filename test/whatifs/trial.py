@@ -14,7 +14,7 @@ from harness.api import Object, name_of, wait_for
 from harness.world import World
 from standin import kubelet
 from standin.boot import UNINITIALIZED
-from standin.machines import is_deleting, owned_by
+from standin.machines import annotations_of, is_deleting, owned_by
 from whatifs.manifests import Group
 
 # In the order of their deletion: each before what it creates.
@@ -62,8 +62,8 @@ def pods_wanted(item: Object) -> int:
 class Trial:
     """The manifests get a namespace of their own, so that no quota or default touches the world's probes.
 
-    Pods start in waves, each when all else is at rest. So a pod takes longer to become ready than the daemon takes to
-    decide, as in a real cluster, and no rollout outruns its surge by luck.
+    Pods start and stop in waves, each when all else is at rest. So a pod takes longer over that than the daemon takes
+    to decide, as in a real cluster, and no rollout outruns its surge by luck.
     """
 
     def __init__(self, world: World, directory: Path) -> None:
@@ -157,13 +157,17 @@ class Trial:
         while True:
             state = self._wait_for_calm()
             # Only a pending pod can make the daemon act, so a wave need not wait for a pass without one.
-            if self._world.daemons and (state.pending or not state.starting):
+            if self._world.daemons and (state.pending or not (state.starting or state.stopping)):
                 self._world.let_it_plan()
                 if self._wait_for_calm().versions != state.versions:
                     continue
-            if not state.starting:
+            if state.stopping:
+                for pod in state.stopping:
+                    self._api.delete(pod)
+            elif state.starting:
+                kubelet.run_pods(self._api, state.starting, state.nodes, may_start=True)
+            else:
                 return Outcome(state.targets, len(state.pending), state.refused + self._bare_pods_refused)
-            kubelet.run_pods(self._api, state.starting, state.nodes, may_start=True)
 
     def _wait_for_calm(self) -> "State":
         reasons = []
@@ -189,7 +193,9 @@ class State:
         self._world = world
         groups = api.list(world.dialect.api_version, "MachineDeployment", world.namespace)
         self.nodes = {name_of(node): node for node in world.nodes()}
-        self._pods = api.list("v1", "Pod", namespace)
+        pods = api.list("v1", "Pod", namespace)
+        self.stopping = [pod for pod in pods if is_deleting(pod) and kubelet.SLOW_TO_STOP in annotations_of(pod)]
+        self._pods = [pod for pod in pods if pod not in self.stopping]
         self.targets = {name_of(group): group["spec"]["replicas"] for group in groups}
         self.pending = [pod for pod in self._pods if is_unschedulable(pod)]
         self.starting = [pod for pod in self._pods if "nodeName" in pod["spec"] and pod["status"]["phase"] == "Pending"]
@@ -239,7 +245,9 @@ class State:
         return missing == 0
 
     def _rollout_waits(self, deployment: Object, sets: list[Object]) -> bool:
-        """It is complete, or else has seen every pod that runs, and waits for one of its new set that does not."""
+        """It is complete, or else has seen every pod that runs, and waits for an old one to go or a new one to run."""
+        if self.stopping and deployment["spec"]["strategy"]["type"] == "Recreate":
+            return True
         running = [sum(pod["status"]["phase"] == "Running" for pod in owned_by(each, self._pods)) for each in sets]
         if not sets or deployment["status"].get("availableReplicas", 0) != sum(running):
             return False
