@@ -100,8 +100,7 @@ void Catalogue::rebuild(Deadline& deadline, const std::function<std::string(cons
   }
   const auto is_missing = [&](const GroupId& id) { return std::ranges::count(groups_, id, &Group::id) == 0; };
   for (const auto& [id, named] : settings_.named) {
-    if (settings_.expects_named && is_missing(id))
-      warn(id, "it is named by --nodes, but does not exist or cannot be read");
+    if (settings_.expects_named && is_missing(id)) warn(id, "it is named by --nodes, but was not found");
   }
   std::erase_if(warned_of_replicas_, is_missing);
   first_seen_ = std::exchange(still_seen_, {});

@@ -181,7 +181,7 @@ class ClusterApi final : public Provider {
     Result<kube::ResourcesByKind> resources =
         co_await kube::discover_resources(client_, settings_->api_group, versions->front());
     if (resources && !(resources->contains("Machine") && resources->contains("MachineSet"))) {
-      co_return fail(ErrorKind::NotFound, "it has no Machines or no MachineSets");
+      co_return fail(ErrorKind::NotFound, "it has no {}s", resources->contains("Machine") ? "MachineSet" : "Machine");
     }
     co_return resources;
   }

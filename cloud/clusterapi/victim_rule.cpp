@@ -16,6 +16,10 @@ Symbol why_it_might_precede_a_new_machine(const Machine& machine, const Scalable
   return group.is_machine_api && group.deletes_oldest ? "its oldest Machine would go first" : "";
 }
 
+const char* how_it_is_unhealthy(const Machine& machine) {
+  return machine.node.empty() && machine.failure.empty() ? "has not joined" : "is unhealthy";
+}
+
 }  // namespace
 
 VictimRule::VictimRule(const Roster& roster, bool rolling_out, Deadline& deadline)
@@ -71,7 +75,7 @@ Result<> VictimRule::check(const Machine& victim) const {
     if (other == &victim || (is_level && (is_dead || (ties_go_by_name_ && victim.key < other->key)))) continue;
     if (other->unhealthy) {
       return fail(ErrorKind::Busy, "Machine {} {}, and might go in its place", other->id(),
-                  ties_go_by_name_ ? "is unhealthy or has not joined" : "has an error");
+                  ties_go_by_name_ ? how_it_is_unhealthy(*other) : "has an error");
     }
     return fail(ErrorKind::Busy,
                 "Machine {} is over a year old, and might go in its place; change the delete policy from Oldest",

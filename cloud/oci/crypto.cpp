@@ -36,7 +36,7 @@ Result<RsaKey> RsaKey::parse(const std::string& pem, const std::string& passphra
   ERR_clear_error();
   if (parsed.key_ && EVP_PKEY_is_a(parsed.key_.get(), "RSA") == 1) return parsed;
   if (pem.find("ENCRYPTED") != std::string::npos && !parsed.key_)
-    return invalid("the key is encrypted, and pass_phrase is missing or wrong");
+    return invalid("the key is encrypted, and pass_phrase is {}", passphrase.empty() ? "missing" : "wrong");
   return invalid("it is not an RSA private key in PEM");
 }
 

@@ -57,8 +57,9 @@ Sentence why_not_unschedulable(const Pod& pod, const PodFilter& filter) {
   const Symbol scheduler = pod.shape->scheduler.empty() ? Symbol("default-scheduler") : pod.shape->scheduler;
   if (!filter.allowed_schedulers.empty() && !filter.allowed_schedulers.contains(scheduler))
     return {"its scheduler {} is not in --allowed-scheduler-names", scheduler};
+  if (pod.shape->is_gated) return "a scheduling gate holds it back";
   if (pod.unprocessed) return {"its scheduler {} has not tried to place it yet", scheduler};
-  return "a scheduling gate holds it back";
+  return {"its scheduler {} has not marked it unschedulable; see the pod's events", scheduler};
 }
 
 }  // namespace

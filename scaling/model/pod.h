@@ -128,6 +128,7 @@ struct PodShape {
   std::vector<InlineDisk> disks;
   std::vector<Symbol> node_features;
   bool has_resource_claims = false;
+  bool is_gated = false;
 
   bool is_daemon = false;
   bool is_mirror = false;

@@ -114,7 +114,7 @@ TEST_CASE("a faulty config file is named, and its passphrase is not") {
   CHECK_MENTIONS(error(""), "user is not set");
   CHECK_MENTIONS(error("user=u # mine"), "trailing comment");
   const std::string locked = error("user=u\nfingerprint=f\nkey_file=~/key");
-  CHECK_MENTIONS(locked, "pass_phrase is missing or wrong");
+  CHECK_MENTIONS(locked, "pass_phrase is wrong");
   CHECK(locked.find("secret") == std::string::npos);
 }
 
