@@ -4,6 +4,7 @@
 #include <span>
 
 #include "kube/client.h"
+#include "kube/overlay.h"
 #include "scaling/model/group.h"
 
 namespace plimsoll {
@@ -34,13 +35,29 @@ struct ProviderSetup {
   std::optional<std::string> management_kubeconfig;
 };
 
+// What applying some files does to a provider's groups.
+struct GroupChanges {
+  struct Change {
+    Group group;
+    std::optional<int> target_before;  // Absent if that is not known.
+    bool states_target = true;
+    bool has_new_spec = false;  // Its machines will be replaced, or its next ones differ from them.
+  };
+
+  std::vector<Change> changes;
+  std::vector<GroupId> unmanaged;  // Objects in the files that have machines and are not groups.
+  std::vector<std::pair<std::string, std::string>> left_out;  // Other objects that were not counted, and why.
+};
+
 // Node groups from objects in files, by the rules that the provider applies to live ones.
 class OfflineGroups {
  public:
   virtual ~OfflineGroups() = default;
+  // Comes first. The files are then laid over what it lists.
+  virtual void read_from(kube::ListObjects live) = 0;
   // False for a kind that is not the provider's. Throws kube::DecodeError.
   virtual bool try_put(const Json& object) = 0;
-  virtual std::vector<Group> build(Time now) = 0;
+  virtual GroupChanges build(Time now) = 0;
 };
 
 struct ProviderDescriptor {

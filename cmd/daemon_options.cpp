@@ -381,7 +381,8 @@ std::string daemon_help() {
   return "Plimsoll keeps a Kubernetes cluster the right size.\n\n"
          "Usage: plimsoll [flags]                                 add and remove nodes\n"
          "       plimsoll plan [flags]                            print what that would do now\n"
-         "       plimsoll explain pod|node|group NAME [flags]     print why\n"
+         "       plimsoll explain KIND/NAME [flags]               print why, for a pod, workload, node or group\n"
+         "       plimsoll completion bash|zsh|fish                print a script for the shell\n"
          "       plimsoll proportional [flags]                    scale workloads with the cluster\n" +
          daemon_flags(defaults).help();
 }

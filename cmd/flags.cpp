@@ -43,18 +43,6 @@ Flags::Setter number_setter(T& value, T lowest, std::optional<T> (*parse)(std::s
   };
 }
 
-size_t edit_distance(std::string_view a, std::string_view b) {
-  std::vector<size_t> row(b.size() + 1);
-  std::iota(row.begin(), row.end(), 0);
-  for (const char letter : a) {
-    size_t diagonal = row[0]++;
-    for (size_t j = 1; j <= b.size(); ++j) {
-      diagonal = std::exchange(row[j], std::min({row[j] + 1, row[j - 1] + 1, diagonal + (letter == b[j - 1] ? 0 : 1)}));
-    }
-  }
-  return row.back();
-}
-
 void describe(po::options_description& options, const Flags::Flag& flag) {
   const std::string help = flag.initial.empty() ? flag.help : fmt::format("{} (default {})", flag.help, flag.initial);
   if (flag.form.empty()) {

@@ -5,6 +5,7 @@
 #include "controller/report/reporter.h"
 #include "inspect/explain.h"
 #include "inspect/explain_kinds.h"
+#include "inspect/live_objects.h"
 #include "inspect/live_reader.h"
 #include "inspect/plan_output.h"
 #include "inspect/what_if.h"
@@ -15,8 +16,11 @@ namespace {
 
 using Topic = QuestionOptions::Topic;
 
-constexpr std::pair<std::string_view, OutputFormat> kOutputFormats[] = {{"table", OutputFormat::Table},
-                                                                        {"json", OutputFormat::Json}};
+constexpr int kExitUnserved = 3;
+constexpr int kExitTooDear = 4;
+
+constexpr std::pair<std::string_view, OutputFormat> kOutputFormats[] = {
+    {"table", OutputFormat::Table}, {"json", OutputFormat::Json}, {"markdown", OutputFormat::Markdown}};
 
 std::vector<std::string> output_format_names() {
   std::vector<std::string> names;
@@ -66,6 +70,9 @@ Result<> read_topic(const std::vector<std::string>& words, QuestionOptions& opti
   if (words.size() == expected) options.subject = first.found ? first.after : words[2];
   if (first.before.empty() || options.subject.empty())
     return invalid("explain needs a kind and a name, as in explain pod NAME, deployment/NAME, node NAME or group ID");
+  if (options.format == OutputFormat::Markdown) return invalid("only plan has -o markdown; use table or json");
+  if (options.gates.fails_on_unserved || options.gates.most_cost_increase)
+    return invalid("only plan has --fail-on-unserved and --max-cost-increase; leave them out");
   choose_topic(first.before, options);
   return {};
 }
@@ -126,12 +133,18 @@ class ClusterReading {
   Scope scope_;
 };
 
-Result<> read_cluster(QuestionOptions options, Snapshot& snapshot) {
+Result<std::unique_ptr<Connection>> open_for_reading(QuestionOptions options) {
   use_usual_kubeconfig(options);
-  const auto opened = Connection::open(options, options.contexts);
+  auto opened = Connection::open(options, options.contexts);
+  if (opened) (*opened)->forbid_writes();
+  return opened;
+}
+
+Result<> read_cluster(const QuestionOptions& options, Snapshot& snapshot) {
+  const auto opened = open_for_reading(options);
   if (!opened) return failure_of(opened);
   Connection& connection = **opened;
-  connection.forbid_writes();
+  snapshot.source = connection.workload.description();
   if (options.default_namespace.empty() && !connection.context_namespace.empty())
     snapshot.default_namespace = connection.context_namespace;
   return ClusterReading(connection, snapshot, options.timeout).run();
@@ -148,7 +161,15 @@ Result<> read_files(const QuestionOptions& options, Snapshot& snapshot) {
   const auto groups =
       provider.offline_groups(&provider == options.provider ? options.cloud : unnamed, process_environment);
   if (!groups) return failure_of(groups);
-  return apply_files(options.files, **groups, snapshot);
+  if (options.files.empty() || !options.reads_cluster()) return apply_files(options.files, **groups, snapshot);
+  // A connection of its own, on which no watch would go on changing the snapshot.
+  const auto opened = open_for_reading(options);
+  if (!opened) return failure_of(opened);
+  Connection& connection = **opened;
+  LiveSources live{list_and_wait(connection.workload, *connection.loop, options.timeout)};
+  if (&provider == options.provider)
+    live.management = list_and_wait(connection.management, *connection.loop, options.timeout);
+  return apply_files(options.files, **groups, snapshot, live);
 }
 
 // MachineDeployment/NAMESPACE/NAME for md/NAME.
@@ -159,13 +180,27 @@ std::string group_in_question(const QuestionOptions& options, const Snapshot& sn
              : fmt::format("{}/{}/{}", options.kind, snapshot.default_namespace, options.subject);
 }
 
-Result<std::string> answer(const QuestionOptions& options, Snapshot& snapshot) {
+Result<std::string> explanation(const QuestionOptions& options, Snapshot& snapshot) {
+  for (const std::string& caveat : caveats_of(snapshot)) log::warning("{}", caveat);
   const ExplainAs form = options.format == OutputFormat::Json ? ExplainAs::Json : ExplainAs::Text;
   if (options.topic == Topic::Pod) return explain_pod(snapshot, options.subject, form);
   if (options.topic == Topic::Owner) return explain_owner(snapshot, options.kind, options.subject, form);
   if (options.topic == Topic::Node) return explain_node(snapshot, options.subject, form);
-  if (options.topic == Topic::Group) return explain_group(snapshot, group_in_question(options, snapshot), form);
-  return (options.format == OutputFormat::Json ? plan_as_json : plan_as_table)(snapshot);
+  return explain_group(snapshot, group_in_question(options, snapshot), form);
+}
+
+int print_plan(const QuestionOptions& options, Snapshot& snapshot) {
+  const Prediction prediction = predict(snapshot);
+  const std::vector<Gates::Breach> breaches = options.gates.check(prediction);
+  if (options.format == OutputFormat::Markdown) {
+    fmt::print("{}", plan_as_markdown(prediction, breaches));
+  } else {
+    fmt::print("{}", (options.format == OutputFormat::Json ? plan_as_json : plan_as_table)(prediction));
+  }
+  std::fflush(stdout);
+  for (const Gates::Breach& breach : breaches) log::error("{}", breach.message);
+  if (breaches.empty()) return 0;
+  return breaches.front().kind == Gates::Kind::Unserved ? kExitUnserved : kExitTooDear;
 }
 
 }  // namespace
@@ -183,6 +218,15 @@ Flags question_flags(QuestionOptions& options) {
   flags.add("management-context", options.contexts.management,
             "The context of the management cluster, if that is another cluster");
   flags.add("timeout", options.timeout, "How long reading the cluster may take", 1ms);
+  flags.add("fail-on-unserved", options.gates.fails_on_unserved,
+            fmt::format("Exit with {} if a pod would stay pending or be refused, unless it would without the files",
+                        kExitUnserved));
+  flags.add(
+      "max-cost-increase", "AMOUNT", "",
+      fmt::format("Exit with {} if the files raise the hourly cost by more than this, as 1.50 or 10%", kExitTooDear),
+      [&](std::string_view text) {
+        return CostLimit::parse(text).map([&](CostLimit limit) { options.gates.most_cost_increase = limit; });
+      });
   flags.abbreviate('f', "filename");
   flags.abbreviate('n', "default-namespace");
   flags.abbreviate('o', "output");
@@ -232,13 +276,13 @@ Result<int> run_question(const QuestionOptions& options) {
   if (!options.default_namespace.empty()) snapshot.default_namespace = options.default_namespace;
   return (options.reads_cluster() ? read_cluster(options, snapshot) : Result<>())
       .and_then([&] { return read_files(options, snapshot); })
-      .and_then([&] {
+      .and_then([&]() -> Result<int> {
         warn_of_stray_prices(snapshot.settings.groups.prices, snapshot.groups);
-        return answer(options, snapshot);
-      })
-      .map([](const std::string& text) {
-        fmt::print("{}", text);
-        return 0;
+        if (options.topic == Topic::Plan) return print_plan(options, snapshot);
+        return explanation(options, snapshot).map([](const std::string& text) {
+          fmt::print("{}", text);
+          return 0;
+        });
       });
 }
 

@@ -3,10 +3,11 @@
 
 #include "cmd/connection.h"
 #include "cmd/daemon_options.h"
+#include "inspect/gates.h"
 
 namespace plimsoll {
 
-enum class OutputFormat { Table, Json };
+enum class OutputFormat { Table, Json, Markdown };
 
 struct QuestionOptions : DaemonOptions {
   enum class Topic { Plan, Pod, Owner, Node, Group };
@@ -18,6 +19,7 @@ struct QuestionOptions : DaemonOptions {
   Contexts contexts;
   std::string default_namespace;  // Empty leaves it to the context.
   OutputFormat format = OutputFormat::Table;
+  Gates gates;
   Duration timeout = 2min;
 
   bool reads_cluster() const {

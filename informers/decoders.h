@@ -34,6 +34,8 @@ Workload decode_stateful_set(const kube::Value& object);
 Workload decode_job(const kube::Value& object);
 
 VolumeClaim decode_claim(const kube::Value& object);
+// For one that no server has given the default class yet, or a template.
+VolumeClaim decode_unsent_claim(const kube::Value& object);
 // From a pod's `ephemeral` volume source.
 VolumeClaim read_claim_template(const kube::Value& ephemeral);
 Volume decode_volume(const kube::Value& object);

@@ -173,17 +173,19 @@ VolumeClaim decode_claim(const Value& object) {
   return claim;
 }
 
+VolumeClaim decode_unsent_claim(const Value& object) {
+  VolumeClaim claim = decode_claim(object);
+  // An empty name, unlike a missing one, asks for no class.
+  claim.takes_default_class = claim.terms.storage_class.empty();
+  object.for_field("spec", 2, [&](const Value& spec) {
+    spec.for_field("storageClassName", 5, [&](const Value& /*name*/) { claim.takes_default_class = false; });
+  });
+  return claim;
+}
+
 VolumeClaim read_claim_template(const Value& ephemeral) {
   VolumeClaim claim;
-  ephemeral.for_field("volumeClaimTemplate", 1, [&](const Value& source) {
-    claim = read_spec(source, kClaimSpec);
-    apply_legacy_class(claim.terms, read_metadata(source));
-    // An empty name, unlike a missing one, asks for no class.
-    claim.takes_default_class = claim.terms.storage_class.empty();
-    source.for_field("spec", 2, [&](const Value& spec) {
-      spec.for_field("storageClassName", 5, [&](const Value& /*name*/) { claim.takes_default_class = false; });
-    });
-  });
+  ephemeral.for_field("volumeClaimTemplate", 1, [&](const Value& source) { claim = decode_unsent_claim(source); });
   return claim;
 }
 

@@ -11,6 +11,8 @@
 namespace plimsoll {
 namespace {
 
+namespace fs = std::filesystem;
+
 constexpr size_t kMaxFileBytes = size_t{1} << 30U;
 constexpr std::string_view kBlank = " \t\r\n";
 
@@ -60,15 +62,35 @@ bool is_list(const Json& object) {
   return object["kind"].text().ends_with("List") && object["metadata"]["name"].is_null();
 }
 
+// As one word of a command that may be pasted.
+std::string folder_for_shell(const fs::path& file) {
+  const std::string folder = file.has_parent_path() ? file.parent_path().string() : ".";
+  const auto is_plain = [](unsigned char c) {
+    return std::isalnum(c) != 0 || std::string_view("/._-").find(static_cast<char>(c)) != std::string_view::npos;
+  };
+  if (std::ranges::all_of(folder, is_plain)) return folder;
+  std::string quoted = "'";
+  for (const char c : folder) quoted += c == '\'' ? std::string(R"('\'')") : std::string(1, c);
+  return quoted + "'";
+}
+
+Failure ask_for_kustomize(const fs::path& file) {
+  return invalid("{0} is a kustomize folder; run: kubectl kustomize {0} | plimsoll plan -f -", folder_for_shell(file));
+}
+
 class FileReader {
  public:
-  FileReader(std::string file, std::string content, const VisitDocument& visit) : visit_(visit) {
+  FileReader(std::string file, std::string content, const VisitDocument& visit, Findings& findings)
+      : visit_(visit), findings_(findings) {
     if (content.find('\n') == std::string::npos) std::ranges::replace(content, '\r', '\n');
     text_ = {std::move(file), std::make_shared<std::string>(std::move(content))};
     text_.own = *text_.content;
   }
 
-  Result<> read() { return looks_like_json(text_.own) ? read_json(text_.own) : read_yaml(text_.own); }
+  // Returns whether there was anything, if only an empty list.
+  Result<bool> read() {
+    return (looks_like_json(text_.own) ? read_json(text_.own) : read_yaml(text_.own)).map([&] { return has_value_; });
+  }
 
  private:
   // Parts come in order, so the lines are counted once.
@@ -87,8 +109,13 @@ class FileReader {
       move_to(rest.substr(0, end == std::string_view::npos ? end : end + 1));
       rest.remove_prefix(text_.own.size());
       if (text_.own.starts_with('%')) continue;  // A directive.
-      Result<Json> parsed = parse_yaml_lines(text_.own, text_.first_line);
+      std::vector<int64_t> repeated_keys;
+      Result<Json> parsed = parse_manifest_yaml(text_.own, text_.first_line, repeated_keys);
       if (!parsed) return failure_of(parsed, text_.file);
+      for (const int64_t line : repeated_keys) {
+        findings_.warn(
+            fmt::format("{}:{}: this key is given twice, and the last one counts; remove one", text_.file, line));
+      }
       if (const Result<> visited = offer(std::move(*parsed), {}, {}); !visited) return visited;
     }
     return {};
@@ -112,8 +139,10 @@ class FileReader {
     const auto before = static_cast<size_t>(items.data() - value.data());
     const Result<Json> list = Json::parse_lines(
         fmt::format("{}[]{}", value.substr(0, before), value.substr(before + items.size())), text_.first_line);
-    if (!list || !items.ends_with(']'))
-      return invalid("{}: the list that begins on line {} is malformed or cut short", text_.file, text_.first_line);
+    if (!list || !items.ends_with(']')) {
+      return invalid("{}: the list that begins on line {} is {}", text_.file, text_.first_line,
+                     value.ends_with('}') || value.ends_with(']') ? "malformed" : "cut short");
+    }
     items = items.substr(1, items.size() - 2);
     for (skip(items, kBlank); !items.empty(); skip(items, ", \t\r\n")) {
       move_to(take_value(items));
@@ -130,6 +159,8 @@ class FileReader {
 
   Result<> offer(Json object, std::vector<std::string> path, const Json& list) {
     if (object.is_null()) return {};
+    has_value_ = true;
+    if (object["apiVersion"].text().starts_with("kustomize.config.k8s.io/")) return ask_for_kustomize(text_.file);
     // In a list of one kind, as the server sends it, the items do not repeat the kind.
     if (const std::string_view kind = list["kind"].text();
         object.is_object() && object["kind"].is_null() && kind.size() > 4) {
@@ -148,55 +179,90 @@ class FileReader {
   }
 
   const VisitDocument& visit_;
+  Findings& findings_;
   Document::Text text_;
+  bool has_value_ = false;
 };
 
-Result<> read_one(const std::string& path, const VisitDocument& visit) {
+std::string file_name(const std::string& path) { return path == "-" ? "standard input" : path; }
+
+Result<bool> read_one(const std::string& path, const VisitDocument& visit, Findings& findings) {
   Result<std::string> content = read_file(path == "-" ? "/dev/stdin" : path, kMaxFileBytes);
   if (!content) return failure_of(content);
-  return FileReader(path == "-" ? "standard input" : path, as_utf8(std::move(*content)), visit).read();
+  return FileReader(file_name(path), as_utf8(std::move(*content)), visit, findings).read();
+}
+
+// Their files are not what would be applied.
+Result<> check_needs_no_rendering(const fs::path& file) {
+  const std::string name = file.filename();
+  if (name == "kustomization.yaml" || name == "kustomization.yml" || name == "Kustomization")
+    return ask_for_kustomize(file);
+  if (name != "Chart.yaml") return {};
+  return invalid("{0} is a Helm chart; run: helm template {0} | plimsoll plan -f -", folder_for_shell(file));
+}
+
+Result<std::vector<std::string>> find_files(const std::string& path) {
+  std::error_code error;
+  if (!fs::is_directory(path, error)) return check_needs_no_rendering(path).map([&] { return std::vector{path}; });
+  std::vector<fs::path> all;
+  for (fs::recursive_directory_iterator entry(path, error); entry != end(entry); entry.increment(error)) {
+    if (entry->path().filename().string().starts_with('.')) {
+      entry.disable_recursion_pending();
+    } else if (std::error_code ignored; !entry->is_directory(ignored)) {
+      all.push_back(entry->path());
+    }
+  }
+  if (error) return invalid("cannot read folder {}: {}", quote(path), error.message());
+  // The outermost first, since an overlay or a chart may hold others.
+  std::ranges::sort(all, {}, [](const fs::path& file) { return std::pair(file.parent_path(), file); });
+  std::vector<std::string> files;
+  for (const fs::path& file : all) {
+    if (const Result<> plain = check_needs_no_rendering(file); !plain) return failure_of(plain);
+    const std::string extension = to_lower(file.extension().string());
+    if (extension == ".yaml" || extension == ".yml" || extension == ".json") files.push_back(file);
+  }
+  if (files.empty()) return invalid("folder {} holds no .yaml, .yml or .json file", quote(path));
+  std::ranges::sort(files);
+  return files;
 }
 
 }  // namespace
+
+std::string Document::place_of(std::span<const std::string> steps) const {
+  std::vector<std::string> whole = path;
+  std::string field;
+  for (const std::string& step : steps) {
+    whole.push_back(step);
+    field += parse_size(step) ? fmt::format("[{}]", step) : (field.empty() ? "" : ".") + step;
+  }
+  const std::string_view name = object["metadata"]["name"].text();
+  return fmt::format("{}:{}{}{}", text.file, text.first_line + lines_before(text.own, whole),
+                     name.empty() ? "" : fmt::format(": {} {}", shorten(object["kind"].text(), 100), quote(name)),
+                     field.empty() ? "" : ": " + shorten(field, 300));
+}
 
 Result<> Document::decode(const std::function<void(const kube::Value&)>& decoder) const {
   try {
     decoder(kube::Value(object));
     return {};
   } catch (const kube::DecodeError& error) {
-    std::vector<std::string> steps = path;
-    std::string field;
-    for (const std::string& step : std::views::reverse(error.place->path)) {
-      steps.push_back(step);
-      field += parse_size(step) ? fmt::format("[{}]", step) : (field.empty() ? "" : ".") + step;
-    }
-    const std::string_view name = object["metadata"]["name"].text();
-    return invalid("{}:{}: {}{}{}", text.file, text.first_line + lines_before(text.own, steps),
-                   name.empty() ? "" : fmt::format("{} {}: ", shorten(object["kind"].text(), 100), quote(name)),
-                   field.empty() ? "" : shorten(field, 300) + ": ", error.place->cause);
+    const std::vector<std::string> steps(error.place->path.rbegin(), error.place->path.rend());
+    return invalid("{}: {}", place_of(steps), error.place->cause);
   }
 }
 
-Result<> read_documents(const std::string& path, const VisitDocument& visit) {
-  namespace fs = std::filesystem;
-  std::error_code error;
-  if (!fs::is_directory(path, error)) return read_one(path, visit);
-  std::vector<std::string> files;
-  for (fs::recursive_directory_iterator entry(path, error); entry != end(entry); entry.increment(error)) {
-    const std::string extension = to_lower(entry->path().extension().string());
-    if (entry->path().filename().string().starts_with('.')) {
-      entry.disable_recursion_pending();
-    } else if ((extension == ".yaml" || extension == ".yml" || extension == ".json") && !entry->is_directory(error)) {
-      files.push_back(entry->path());
-    }
+Result<> read_documents(const std::string& path, const VisitDocument& visit, Findings& findings) {
+  const Result<std::vector<std::string>> files = find_files(path);
+  if (!files) return failure_of(files);
+  bool has_value = false;
+  for (const std::string& file : *files) {
+    const Result<bool> read = read_one(file, visit, findings);
+    if (!read) return failure_of(read);
+    has_value = has_value || *read;
   }
-  if (error) return invalid("cannot read folder {}: {}", quote(path), error.message());
-  if (files.empty()) return invalid("folder {} holds no .yaml, .yml or .json file", quote(path));
-  std::ranges::sort(files);
-  for (const std::string& file : files) {
-    if (const Result<> read = read_one(file, visit); !read) return read;
-  }
-  return {};
+  if (has_value) return {};
+  return invalid("{} is empty: it holds no object; check that the program which writes it has not failed",
+                 file_name(path));
 }
 
 }  // namespace plimsoll

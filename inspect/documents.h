@@ -5,6 +5,7 @@
 #include <functional>
 #include <memory>
 
+#include "inspect/findings.h"
 #include "kube/message.h"
 
 namespace plimsoll {
@@ -24,11 +25,14 @@ struct Document {
 
   // Runs a decoder on the object. If that throws, the failure names the file, the line and the field.
   Result<> decode(const std::function<void(const kube::Value&)>& decoder) const;
+  // The same place, for the value at the end of these keys and list indexes.
+  std::string place_of(std::span<const std::string> steps) const;
 };
 
 using VisitDocument = std::function<Result<>(Document)>;
 
 // The path is a file, a folder, which is searched for .yaml, .yml and .json files, or "-" for standard input.
-Result<> read_documents(const std::string& path, const VisitDocument& visit);
+// It must hold something, since an empty pipe usually means that the program before it has failed.
+Result<> read_documents(const std::string& path, const VisitDocument& visit, Findings& findings);
 
 }  // namespace plimsoll

@@ -25,6 +25,26 @@ std::string table_of(const Rows& rows, std::string_view indent) {
 
 std::string line_of(std::string_view text) { return escape_controls(text) + '\n'; }
 
+std::string markdown_text(std::string_view text) {
+  std::string escaped;
+  for (const char c : escape_controls(text)) {
+    if (std::string_view("\\`*_[]<|~#&$").find(c) != std::string_view::npos) escaped += '\\';
+    escaped += c;
+    if (c == '@') escaped += "<!-- -->";  // Or a code host would notify whoever has that name.
+  }
+  return escaped;
+}
+
+std::string markdown_table(const Rows& rows) {
+  std::string text;
+  for (const auto& row : rows) {
+    for (const std::string& cell : row) text += fmt::format("| {} ", markdown_text(cell));
+    text += "|\n";
+    for (size_t i = 0; &row == &rows.front() && i < row.size(); ++i) text += i + 1 < row.size() ? "|---" : "|---|\n";
+  }
+  return text;
+}
+
 std::string counted(size_t count, std::string_view noun) {
   return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }

@@ -6,7 +6,9 @@
 
 namespace plimsoll {
 
-// An object replaces the one of its name. Kinds that no decision reads are counted as skipped.
-Result<> apply_files(std::span<const std::string> paths, OfflineGroups& groups, Snapshot& snapshot);
+// Leaves the snapshot as applying the files would, with each rollout played to its end. Whatever is not counted is in
+// the snapshot's findings.
+Result<> apply_files(std::span<const std::string> paths, OfflineGroups& groups, Snapshot& snapshot,
+                     const LiveSources& live = {});
 
 }  // namespace plimsoll

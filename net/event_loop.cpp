@@ -61,6 +61,8 @@ class AsioLoop final : public EventLoop {
     room_.notify_all();
   }
 
+  void restart() override { context_.restart(); }
+
   void on_termination(Job job) override {
     for (const int signal : {SIGTERM, SIGINT, SIGQUIT}) signals_.add(signal);
     signals_.async_wait([job = std::move(job)](const boost::system::error_code& error, int /*signal*/) {

@@ -15,6 +15,8 @@ class EventLoop : public Executor {
   virtual void run() = 0;
   // Any thread may stop the loop. That also releases threads that wait in hand_over().
   virtual void stop() = 0;
+  // Lets run() work again after a stop.
+  virtual void restart() = 0;
   // Runs the job on the first SIGTERM, SIGINT or SIGQUIT.
   virtual void on_termination(Job job) = 0;
 };

@@ -33,6 +33,9 @@ std::optional<int> parse_size(std::string_view text);
 
 // At most `limit` bytes, ending in "..." if shortened, and never cut inside a character.
 std::string shorten(std::string_view text, size_t limit);
+// How many letters must be added, dropped or changed to turn one text into the other.
+size_t edit_distance(std::string_view a, std::string_view b);
+
 // Writes control characters as escapes, so that the text stays on one line.
 std::string escape_controls(std::string_view text);
 // Someone else's text, made fit for a message.

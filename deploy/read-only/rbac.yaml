@@ -13,11 +13,16 @@ rules:
     resources: [nodes, pods, namespaces, persistentvolumeclaims, persistentvolumes, replicationcontrollers,
                 daemonsets, replicasets, statefulsets, jobs, poddisruptionbudgets]
     verbs: [list, watch]
+  # Only a what-if reads these.
+  - apiGroups: ["", apps, batch, autoscaling, argoproj.io, node.k8s.io, scheduling.k8s.io, admissionregistration.k8s.io]
+    resources: [limitranges, resourcequotas, serviceaccounts, deployments, cronjobs, horizontalpodautoscalers, rollouts,
+                runtimeclasses, priorityclasses, mutatingwebhookconfigurations]
+    verbs: [list]
   - apiGroups: [storage.k8s.io, infrastructure.cluster.x-k8s.io]
     resources: ["*"]
     verbs: [list, watch]
   - apiGroups: [cluster.x-k8s.io, machine.openshift.io]
-    resources: [clusters, machinedeployments, machinepools, machinesets, machines]
+    resources: [clusters, clusterclasses, machinedeployments, machinepools, machinesets, machines]
     verbs: [list, watch]
   - apiGroups: [""]
     resources: [configmaps]

@@ -41,6 +41,7 @@ metadata:
   name: cache
 spec:
   replicas: 2
+  podManagementPolicy: Parallel
   selector:
     matchLabels: {app: cache}
   template:

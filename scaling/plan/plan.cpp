@@ -83,6 +83,8 @@ std::span<const PodRef> Plan::pods_served_by(const GroupId& id) const {
 
 std::vector<std::string> Plan::other_causes(const GroupId& id) const {
   std::vector<std::string> causes;
+  if (const std::optional<int> replicas = group(id).replicas_in_files)
+    causes.push_back(fmt::format("replicas: {} in the files", *replicas));
   const auto add = [&](const auto& actions, const auto& cause_of) {
     for (const auto& action : actions) {
       if (action.group == id) causes.emplace_back(cause_of(action));

@@ -98,9 +98,10 @@ struct TemplateMismatch {
 
 struct GroupSummary {
   GroupId id;
-  int from = 0;    // Its target before the plan.
-  int target = 0;  // The same, less the machines that will not arrive.
-  int to = 0;      // Once the whole plan has been carried out.
+  int from = 0;                          // Its target before the plan.
+  int target = 0;                        // The same, less the machines that will not arrive.
+  int to = 0;                            // Once the whole plan has been carried out.
+  std::optional<int> replicas_in_files;  // For a what-if that sets the target.
   int upcoming = 0;
   int removing = 0;
   NodeCounts nodes;
@@ -207,7 +208,8 @@ struct NoScaleUp {
 // A pod that needs no purchase.
 struct Fitting {
   PodRef pod;
-  Symbol node;  // Empty for one that is still on its way.
+  Symbol node;    // Empty for one that is still on its way.
+  GroupId group;  // Of such a node.
 };
 
 // Each waiting pod is in one of these. One that the scheduler has long left beside a node that it fits is in two.

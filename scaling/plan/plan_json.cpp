@@ -7,8 +7,6 @@ namespace {
 
 constexpr int kPlanVersion = 1;
 
-Json money(double amount) { return Json::Number{fmt::format("{}", (std::round(amount * 1e6) / 1e6) + 0.0)}; }
-
 Json list_of(const auto& items, const auto& convert) {
   Json::Array list;
   for (const auto& item : items) list.emplace_back(std::invoke(convert, item));
@@ -53,12 +51,15 @@ Json unneeded_json(const UnneededNode& unneeded) {
 
 }  // namespace
 
+Json money(double amount) { return Json::Number{fmt::format("{}", (std::round(amount * 1e6) / 1e6) + 0.0)}; }
+
 Json to_json(const Plan& plan) {
   const HourlyCost cost = plan.hourly_cost();
   return Json::object(
       {{"version", kPlanVersion},
        {"groups", list_of(plan.groups, [&](const GroupSummary& group) { return group_json(plan, group); })},
        {"unserved", list_of(plan.scale_up.unserved, unserved_json)},
+       {"notPlanned", list_of(plan.scale_up.skipped, unserved_json)},
        {"fitting", list_of(plan.scale_up.fitting, fitting_json)},
        {"unneededNodes", plan.scale_down ? list_of(plan.scale_down->unneeded, unneeded_json) : Json::Array()},
        {"hourlyCost", Json::object({{"before", money(cost.before)},

@@ -8,5 +8,7 @@ namespace plimsoll {
 
 // Fields may be added; any other change raises its "version".
 Json to_json(const Plan& plan);
+// Rounded to six decimals.
+Json money(double amount);
 
 }  // namespace plimsoll

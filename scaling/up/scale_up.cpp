@@ -163,9 +163,13 @@ class ScaleUpPlanner {
 
   void note_fitting(std::span<const Placer::Placement> placements) {
     const absl::flat_hash_set<const NodeInfo*> existing(upcoming_.existing.begin(), upcoming_.existing.end());
+    absl::flat_hash_map<const NodeInfo*, GroupId> groups;
+    for (const auto& [group, infos] : upcoming_.groups) {
+      for (const NodeInfo* info : infos) groups[info] = group->id();
+    }
     for (const auto& [batch, pod, info] : placements) {
       const bool exists = existing.contains(info);
-      plan_.fitting.push_back({PodRef::of(*pod), exists ? info->node.name : Symbol()});
+      plan_.fitting.push_back({PodRef::of(*pod), exists ? info->node.name : Symbol(), groups[info]});
       if (!exists) continue;
       PodRecord& entry = pods_[pod->uid];
       if (!entry.fits_since) entry.fits_since = pass_.inputs.now;

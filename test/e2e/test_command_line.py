@@ -140,7 +140,7 @@ def test_a_server_that_never_answers_ends_at_the_timeout(plane, run):
         ("ex", ["explain"]),
         ("-n shop explain state", ["statefulset"]),
         ("plan --conte", ["--context"]),
-        ("plan --output =", ["table", "json"]),
+        ("plan --output =", ["table", "json", "markdown"]),
         ("plan --context = arn : e", ["eks"]),
         ("plan --context o", [r"odd\ \$\(name\)"]),
     ],

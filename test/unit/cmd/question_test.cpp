@@ -111,7 +111,7 @@ TEST_CASE("explain takes kinds as kubectl does") {
 TEST_CASE("completion offers what may come next") {
   const std::pair<const char*, const char*> cases[] = {
       {"-n plan explain dep", "deployment\n:4\n"},
-      {"plan -o ", "table\njson\n:4\n"},
+      {"plan -o ", "table\njson\nmarkdown\n:4\n"},
       {"plan --output=j", "json\n:4\n"},
       {"plan -f ex", ":0\n"},
       {"completion z", "zsh\n:4\n"},

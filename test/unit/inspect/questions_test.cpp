@@ -32,7 +32,7 @@ struct Files {
   }
   Json plan() {
     if (!outcome) throw std::runtime_error(outcome.error().message);
-    return Json::parse(plan_as_json(snapshot)).value();
+    return Json::parse(plan_as_json(predict(snapshot))).value();
   }
   int64_t target() { return plan()["groups"].items().at(0)["to"].integer().value_or(-1); }
 
@@ -98,11 +98,14 @@ TEST_CASE("version 1 of the plan's JSON") {
   CHECK(
       files.plan().dump() ==
       R"({"version":1,"groups":[{"id":"MachineSet/default/workers","from":0,"to":1,"min":0,"max":9,"hourlyPrice":0.5,)"
-      R"("priceIsEstimate":false,"pods":["default/web-0"],"otherCauses":[],"setAside":""}],"unserved":[{"pods":)"
+      R"("priceIsEstimate":false,"pods":["default/web-0"],"otherCauses":[],"setAside":"","toWithoutFiles":0}],)"
+      R"("unserved":[{"pods":)"
       R"(["default/web-1"],"reason":"MachineSet/default/workers: needs 5 cpu, node has 4 free","groups":[{"id":)"
       R"("MachineSet/default/workers","rule":"NodeResourcesFit","reason":"needs 5 cpu, node has 4 free"}]}],)"
-      R"("fitting":[],"unneededNodes":[],"hourlyCost":{"before":0,"after":0.5,"change":0.5,"isEstimate":false},)"
-      R"("skippedKinds":{"Service":1}})");
+      R"("notPlanned":[],"fitting":[],"unneededNodes":[],)"
+      R"("hourlyCost":{"before":0,"after":0.5,"change":0.5,"isEstimate":false},"skippedKinds":{"Service":1},)"
+      R"("readCluster":false,"causedByFiles":{"hourlyCost":0.5,"unservedPods":1},"passingNodes":0,"refused":[],)"
+      R"("leftOut":[],"assumed":[],"warnings":[]})");
 }
 
 TEST_CASE("the cases in which a node must stay") {
@@ -115,7 +118,7 @@ TEST_CASE("the cases in which a node must stay") {
   for (const auto& [name, node, reason] : cases) {
     CAPTURE(name);
     CaseFile situation(name, {}, {.utilization_threshold = std::string_view(name) == "threshold-of-zero" ? 0 : 0.5});
-    CHECK(Json::parse(plan_as_json(situation.snapshot)).value()["unneededNodes"].dump() == "[]");
+    CHECK(Json::parse(plan_as_json(predict(situation.snapshot))).value()["unneededNodes"].dump() == "[]");
     CHECK_MENTIONS(explain_node(situation.snapshot, node).value(), reason);
   }
 }
@@ -144,7 +147,13 @@ TEST_CASE("a broken manifest is named by file, line and field") {
       {std::string(kGroup) + "spec:\n  replicas: many\n",
        "0.yaml:11: MachineSet \"workers\": spec.replicas: expected an integer"},
       {workload("Deployment", R"("replicas": 2000000000,)"), "would pass the limit of 200000 new pods"},
-      {"---\na: b\n", "it has no kind or no apiVersion"},
+      {"---\na: b\n", "it has no kind and no apiVersion"},
+      {"kind: Deployment\n", "it has no apiVersion"},
+      {"# Helm has failed\n---\n", "is empty"},
+      {"{apiVersion: kustomize.config.k8s.io/v1beta1, kind: Kustomization}", "run: kubectl kustomize "},
+      {"{apiVersion: v1, kind: LimitRange, metadata: {name: r}, spec: {limits: [{max: {cpu: lots}}]}}",
+       R"(LimitRange "r": spec.limits[0].max.cpu: "lots" is not a quantity)"},
+      {workload("Deployment", R"("strategy": {"rollingUpdate": {"maxSurge": "half"}},)"), "a percentage such as 25%"},
       {"kind: Pod\n---\n", "0.yaml:1"},
       {"apiVersion: cluster.x-k8s.io/v1beta2\nkind: MachineSet\n", "this MachineSet has no metadata.name"},
       {fmt::format("{}---\na: [\n b: {{\n", kGroup), "line 13"},

@@ -61,8 +61,28 @@ TEST_CASE("input past a limit is refused") {
 
 TEST_CASE("YAML scalars, merges and repeated keys") {
   CHECK(yaml("[1, '1', yes, 'yes', y, 010, ~]").dump() == R"([1,"1",true,"yes","y","010",null])");
-  CHECK(yaml("{base: &b {x: 1, y: 2}, mine: {<<: *b, y: 3}}")["mine"].dump() == R"({"y":3,"x":1})");
+  CHECK(yaml("{base: &b {x: 1, y: 2}, mine: {<<: *b, y: 3}}")["mine"].dump() == R"({"x":1,"y":3})");
   CHECK_MENTIONS(error_of(parse_yaml("a: 1\na: 2")), "line 2: this key is given twice");
+}
+
+// The right-hand sides are what kubectl 1.34 makes of each.
+TEST_CASE("a manifest is read as kubectl reads it") {
+  const std::tuple<const char*, const char*, size_t> cases[] = {
+      {"{k: 1, <<: {k: 2}}", R"({"k":2})", 0},
+      {"{<<: {k: 2}, k: 1}", R"({"k":1})", 0},
+      {"{<<: [{k: 1}, {k: 2}]}", R"({"k":1})", 0},
+      {"{<<: {k: 1, j: 1}, <<: {k: 2}}", R"({"k":2,"j":1})", 0},
+      {"{k: 1, k: 2}", R"({"k":2})", 1},
+      {"[010, 0x10, 0o10, 0b11, 1_000, +3, 3.0, .5, 1e3, 1., 08, -0, -010]", "[8,16,8,3,1000,3,3,0.5,1000,1,8,0,-8]",
+       0},
+      {R"([1:30, 2001-01-01, "3", !!str 3, !!int "4", yEs, --1, 0x, 1.2.3])",
+       R"(["1:30","2001-01-01","3","3",4,"yEs","--1","0x","1.2.3"])", 0},
+  };
+  for (const auto& [text, want, repeats] : cases) {
+    std::vector<int64_t> repeated;
+    CHECK(parse_manifest_yaml(text, 7, repeated).value().dump() == want);
+    CHECK(repeated == std::vector<int64_t>(repeats, 7));
+  }
 }
 
 TEST_CASE("YAML as people save it") {
