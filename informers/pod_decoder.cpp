@@ -1,5 +1,6 @@
 // Pods, and whole pod templates.
 #include <algorithm>
+#include <array>
 
 #include "informers/common_fields.h"
 #include "informers/decoders.h"
@@ -161,7 +162,26 @@ Evictable parse_evictable(std::string_view value) {
   return value == "on-completion" ? Evictable::OnCompletion : Evictable::Unstated;
 }
 
+void read_batch_marks(const Metadata& metadata, PodShape& shape) {
+  static const std::array<Symbol, 2> kGroupLabels{"pod-group.scheduling.sigs.k8s.io", "scheduling.x-k8s.io/pod-group"};
+  for (const Symbol& key : kGroupLabels) {
+    if (const Symbol* name = shape.labels.find(key); name != nullptr && !name->empty())
+      shape.gang = Boxed(GangMark{GangSystem::Coscheduling, *name});
+  }
+  RequestMark request;
+  for (auto [key, value] : metadata.annotations) {
+    if (key == "scheduling.k8s.io/group-name" && !value.empty())
+      shape.gang = Boxed(GangMark{GangSystem::Volcano, value});
+    if (!remove_prefix(key, "autoscaling.x-k8s.io/") && !remove_prefix(key, "cluster-autoscaler.kubernetes.io/"))
+      continue;
+    if (key == "consume-provisioning-request") request.name = value;
+    if (key == "provisioning-class-name") request.class_name = value;
+  }
+  if (!request.name.empty()) shape.consumes = Boxed(std::move(request));
+}
+
 void read_annotations(const Metadata& metadata, PodShape& shape) {
+  read_batch_marks(metadata, shape);
   shape.is_daemon = shape.controller.kind.view() == "DaemonSet";
   for (auto [key, value] : metadata.annotations) {
     if (key == "kubernetes.io/config.mirror") shape.is_mirror = true;

@@ -69,7 +69,18 @@ struct ConsolidationSettings {
   int max_evictions_per_hour = 100;
 };
 
+struct BatchSettings {
+  bool serves_requests = false;
+  Symbol processor_instance;
+  Duration request_back_off = 1min;  // Between two orders for one request. It doubles.
+  Duration longest_request_back_off = 10min;
+  bool resolves_buffers = false;  // Into their status.
+  bool holds_buffers = false;
+  bool obeys_quotas = false;
+};
+
 struct ScalingSettings {
+  BatchSettings batch;
   GroupStateSettings groups;
   ScaleUpSettings scale_up;
   ScaleDownSettings scale_down;

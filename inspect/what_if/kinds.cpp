@@ -30,7 +30,8 @@ bool is_policy_kind(const kube::Kind& kind) {
 bool is_cluster_wide(const kube::Kind& kind) {
   constexpr auto kNames = std::to_array<std::string_view>(
       {"Node", "Namespace", "PersistentVolume", "StorageClass", "CSIDriver", "CSINode", "VolumeAttachment",
-       "PriorityClass", "RuntimeClass", "MutatingWebhookConfiguration", "ClusterAutoscaler"});
+       "PriorityClass", "RuntimeClass", "MutatingWebhookConfiguration", "ClusterAutoscaler", "CapacityQuota",
+       "DeviceClass", "DeviceTaintRule", "ResourceSlice"});
   return std::ranges::count(kNames, kind.name) > 0;
 }
 

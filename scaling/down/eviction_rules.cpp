@@ -58,6 +58,8 @@ Sentence why_not_evict(const Pod& pod, bool has_budget, const Cluster& cluster, 
     return {"is controlled by a {} of {} (--skip-nodes-with-custom-controller-pods)", shape.controller.kind,
             shape.controller.api_version};
   }
+  if (const GangMark* mark = shape.gang.get(); mark != nullptr && cluster.batch.is_gang_member(shape))
+    return {"is a member of the gang {}, which would stop without it", mark->name};
   if (settings.skip_system_pods && shape.ns.view() == "kube-system" && !has_budget &&
       !deadline.passed(pod.created + settings.system_pod_timeout)) {
     return "is a recent kube-system pod with no disruption budget (--skip-nodes-with-system-pods)";

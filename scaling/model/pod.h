@@ -105,6 +105,24 @@ struct Owner {
   bool operator==(const Owner&) const = default;
 };
 
+enum class GangSystem { Volcano, Coscheduling };
+
+// The pod group that a pod names.
+struct GangMark {
+  GangSystem system{};
+  Symbol name;
+
+  auto operator<=>(const GangMark&) const = default;
+};
+
+// The ProvisioningRequest whose room a pod is meant for.
+struct RequestMark {
+  Symbol name;
+  Symbol class_name;
+
+  bool operator==(const RequestMark&) const = default;
+};
+
 // The safe-to-evict annotation.
 enum class Evictable { Unstated, Yes, No, OnCompletion };
 
@@ -117,6 +135,8 @@ struct PodShape {
   bool may_preempt = true;
   Symbol scheduler;
   Duration scale_up_delay{};
+  Boxed<GangMark> gang;
+  Boxed<RequestMark> consumes;
 
   NodeChoice nodes;
   std::vector<Toleration> tolerations;

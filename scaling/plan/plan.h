@@ -7,6 +7,7 @@
 
 #include "scaling/model/price.h"
 #include "scaling/model/record.h"
+#include "scaling/plan/batch_verdicts.h"
 #include "scaling/plan/reasons.h"
 
 namespace plimsoll {
@@ -159,7 +160,7 @@ struct FailurePlan {
 };
 
 // Who wants nodes.
-enum class Origin { MinimumSize, PendingPods, Consolidation };
+enum class Origin { MinimumSize, PendingPods, Consolidation, Request, Buffer };
 
 // All that one consolidation buys and moves.
 struct ConsolidationOrder {
@@ -183,7 +184,8 @@ struct Resize {
   std::shared_ptr<const NodeTemplate> node_template;
   Origin origin = Origin::MinimumSize;
   Sentence cause = "its minimum size";  // Unless it is for pods.
-  std::vector<PodRef> pods;
+  std::vector<PodRef> pods;             // Only pods that exist.
+  std::vector<HeldShare> holders;
 
   // What the record is told once the provider has taken it.
   Time planned;
@@ -218,6 +220,8 @@ struct ScaleUpPlan {
   std::vector<Fitting> fitting;
   std::vector<NoScaleUp> unserved;
   std::vector<NoScaleUp> skipped;  // Nothing is wrong with these, so no event tells of them.
+  std::vector<RequestVerdict> requests;
+  std::vector<BufferVerdict> buffers;
 };
 
 struct Removal {
@@ -292,6 +296,7 @@ struct Plan {
   ScaleUpPlan scale_up;
   std::optional<ScaleDownPlan> scale_down;  // Absent if the pass was not asked to judge nodes.
   ConsolidationPlan consolidation;
+  std::vector<QuotaUse> quotas;
   std::vector<SoftTaintChange> soft_taints;
   std::vector<Sentence> holding_pods;  // For a question about a node: each of its pods that a drain would stop at.
 

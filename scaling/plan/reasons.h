@@ -22,6 +22,7 @@ enum class Obstacle {
   BackedOff,
   AtMaximum,
   ClusterLimit,
+  CapacityQuota,
   PassLimit,  // The next pass goes on.
   DoesNotFit,
 };
@@ -47,7 +48,9 @@ enum class NoScaleUpReason {
   NoReadyNode,
   AwaitingWave,
   DidNotLand,
-  NotPlaced,  // It fits a node, and the scheduler does not put it there.
+  GangIncomplete,   // Too few of its members exist, or some of them cannot be served.
+  ConsumesRequest,  // Its ProvisioningRequest answers for it.
+  NotPlaced,        // It fits a node, and the scheduler does not put it there.
   // With these the pod is not planned for, or not yet.
   Terminating,
   BelongsToNode,

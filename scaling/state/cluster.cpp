@@ -174,6 +174,7 @@ std::map<ObjectKey, Cluster::Pods>* Cluster::daemon_index_of(const PodShape& sha
 }
 
 void Cluster::index(const Pod& pod) {
+  if (const GangMark* mark = pod.shape->gang.get()) gang_systems_.insert(mark->system);
   const bool expendable = is_expendable(*pod.shape);
   if (auto* daemons = daemon_index_of(*pod.shape)) (*daemons)[{pod.shape->ns, pod.shape->controller.name}].insert(&pod);
   if (pod.node.empty()) {

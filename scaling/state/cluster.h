@@ -7,6 +7,7 @@
 #include <limits>
 #include <set>
 
+#include "scaling/model/batch.h"
 #include "scaling/state/shape_pool.h"
 #include "scaling/state/storage_tables.h"
 #include "scaling/state/topology.h"
@@ -54,6 +55,7 @@ class Cluster {
   Table<DisruptionBudget> budgets;
   bool knows_budgets = true;  // False while they cannot be read.
   Workloads workloads;
+  BatchTables batch;
 
   // Includes nodes that are not present.
   const std::map<Symbol, NodeInfo>& node_infos() const { return node_infos_; }
@@ -91,6 +93,8 @@ class Cluster {
   bool is_pod_label_read(const Symbol& key) const { return shapes_.is_label_read(key); }
   bool is_expendable(const PodShape& shape) const { return topology_.is_expendable(shape); }
   const PodFilter& filter() const { return filter_; }
+  // Whether any pod has ever had such a mark, after which its groups are worth watching.
+  bool has_seen(GangSystem system) const { return gang_systems_.contains(system); }
   size_t shape_count() const { return shapes_.size(); }
 
  private:
@@ -128,6 +132,7 @@ class Cluster {
   Topology topology_{namespaces_, filter_.expendable_cutoff};
   Pods waiting_;
   uint64_t waiting_arrivals_ = 0;
+  std::set<GangSystem> gang_systems_;
   std::map<ObjectKey, Pods> daemon_pods_;
   std::map<ObjectKey, Pods> other_daemon_pods_;
   std::map<ObjectKey, int> claim_users_;
