@@ -172,6 +172,27 @@ void add_cost_flags(Flags& flags, DaemonOptions& options) {
             "Most pods that replacements move in any hour");
 }
 
+void add_batch_flags(Flags& flags, AutoscalerSettings& settings) {
+  BatchSettings& batch = settings.batch;
+  flags.section("Requests, buffers and quotas");
+  flags.add("enable-provisioning-requests", batch.serves_requests, "Find or buy room for ProvisioningRequests");
+  flags.add("check-capacity-processor-instance", "TEXT", "",
+            "Answer only the capacity checks that name this instance, and no other request",
+            [&](std::string_view name) {
+              batch.processor_instance = name;
+              return Result<>();
+            });
+  flags.add("provisioning-request-initial-backoff-time", batch.request_back_off,
+            "First pause between two orders for one request");
+  flags.add("provisioning-request-max-backoff-time", batch.longest_request_back_off, "Longest such pause");
+  flags.add("capacity-buffer-controller-enabled", batch.resolves_buffers,
+            "Work out each CapacityBuffer's pod and count, and write its status");
+  flags.add("capacity-buffer-pod-injection-enabled", batch.holds_buffers, "Buy and keep room for CapacityBuffers");
+  flags.add("capacity-buffer-pod-dry-run-enabled", settings.admits_buffer_pods,
+            "Put a buffer's pod through admission, where this account may create pods");
+  flags.add("capacity-quotas-enabled", batch.obeys_quotas, "Stay within CapacityQuotas, and write their status");
+}
+
 void add_failure_flags(Flags& flags, DaemonOptions& options) {
   GroupStateSettings& groups = options.autoscaler.groups;
   BackOffSettings& back_off = options.autoscaler.back_off;
@@ -334,6 +355,7 @@ Flags daemon_flags(DaemonOptions& options, Flags flags) {
   add_connection_flags(flags, options);
   add_scale_up_flags(flags, options);
   add_cost_flags(flags, options);
+  add_batch_flags(flags, options.autoscaler);
   add_failure_flags(flags, options);
   add_scale_down_flags(flags, options);
   add_rule_flags(flags, options.autoscaler.rules);

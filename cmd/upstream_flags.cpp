@@ -48,9 +48,6 @@ void add_klog_flags(Flags& flags, CommonOptions& options) {
 
 void add_upstream_flags(Flags& flags, CommonOptions& options) {
   flags.section("Refused, since ignoring them would be unsafe", Flags::Listed::InReference);
-  add_refused(flags, "capacity-quotas-enabled",
-              "CapacityQuotas are not supported and would be exceeded; use --cores-total, --memory-total or the "
-              "groups' maximums");
   add_refused(
       flags, "scheduler-config-file=",
       "Only the default scheduler's rules are simulated; remove the flag if your configuration has the same filters");
@@ -61,13 +58,7 @@ void add_upstream_flags(Flags& flags, CommonOptions& options) {
               "Creating node groups is not supported; remove the flag, and create the groups yourself");
 
   flags.section("Ignored, with a warning", Flags::Listed::InReference);
-  add_missing(flags, options, "enable-provisioning-requests check-capacity-batch-processing",
-              "ProvisioningRequests are not supported");
   add_missing(flags, options, "enable-proactive-scaleup", "Nodes are bought only for pods that exist");
-  add_missing(flags, options, "capacity-buffer-controller-enabled capacity-buffer-pod-injection-enabled",
-              "CapacityBuffers are not supported; a proportional rule can keep spare nodes");
-  add_missing(flags, options, "enable-dynamic-resource-allocation",
-              "A pod with resource claims neither buys a node nor lets one go");
   add_missing(flags, options, "force-delete-unregistered-nodes force-delete-failed-nodes",
               "No machine is removed below its group's minimum");
   add_missing(flags, options, "node-deletion-batcher-interval=", "Machines are removed one by one");
@@ -84,14 +75,14 @@ void add_upstream_flags(Flags& flags, CommonOptions& options) {
   flags.section("Accepted, with nothing to do", Flags::Listed::InReference);
   add_all(flags,
           "parallel-scale-up salvo-scale-up parallel-drain force-ds enable-csi-node-aware-scheduling "
-          "scale-from-unschedulable "
+          "scale-from-unschedulable enable-dynamic-resource-allocation "
           "scaleup-simulation-for-skipped-node-groups-enabled",
           "Always on");
   add_all(flags,
-          "grpc-expander-cert= provisioning-request-initial-backoff-time= provisioning-request-max-backoff-time= "
-          "provisioning-request-max-backoff-cache-size= check-capacity-provisioning-request-max-batch-size= "
-          "check-capacity-provisioning-request-batch-timebox= check-capacity-processor-instance= pod-injection-limit= "
-          "capacity-buffer-pod-dry-run-enabled max-autoprovisioned-node-group-count=",
+          "check-capacity-batch-processing check-capacity-provisioning-request-max-batch-size= "
+          "check-capacity-provisioning-request-batch-timebox= provisioning-request-max-backoff-cache-size=",
+          "Each pass looks at every ProvisioningRequest");
+  add_all(flags, "grpc-expander-cert= pod-injection-limit= max-autoprovisioned-node-group-count=",
           "Settings of the missing features above");
   add_all(
       flags,

@@ -17,6 +17,7 @@ struct AutoscalerSettings : ScalingSettings {
   bool write_status = true;
   bool record_duplicated_events = false;
   bool per_group_metrics = false;
+  bool admits_buffer_pods = true;
   PodFilter pods{-10};
   SoftTaintSettings soft_taints;
   WakeupSettings wakeup;
