@@ -23,10 +23,12 @@ Autoscaler::Autoscaler(Wiring wiring, AutoscalerSettings settings)
       woken_(executor_),
       cluster_(settings_.pods),
       cluster_watch_(wiring_.workload, cluster_, [this] { wake(); }),
+      batch_(wiring_.workload, cluster_, settings_, [this] { wake(); }),
       record_reader_(wiring_.workload, settings_.ns, settings_.status_name, settings_.write_status, record_),
       events_(wiring_.workload, status_subject(settings_), settings_.record_duplicated_events),
       reporter_(events_, wiring_.metrics, wiring_.provider.gpu_label()),
       gauges_(wiring_.metrics, settings_.limits, settings_.groups.taints, settings_.per_group_metrics),
+      batch_gauges_(wiring_.metrics, settings_.batch),
       pending_clock_(wiring_.metrics),
       permissions_({wiring_.workload, wiring_.provider, record_, [this] { wake(); }}),
       resizer_({wiring_.workload, wiring_.provider, permissions_, reporter_, record_, [this] { wake(); }},
@@ -75,6 +77,7 @@ Task<> Autoscaler::stop() {
   resizer_.stop();
   remover_.stop();
   soft_tainter_.stop();
+  batch_.stop();
   rules_.stop();
   if (status_writer_) co_await status_writer_->save();
 }
@@ -85,6 +88,7 @@ void Autoscaler::wake() {
   if (std::exchange(arrivals_seen_, cluster_.waiting_arrivals()) != cluster_.waiting_arrivals())
     wakeup_.note_pending_pod(now);
   woken_.notify();
+  batch_.note_change();
   rules_.note_change();
 }
 
@@ -93,15 +97,19 @@ std::vector<kube::Permission> Autoscaler::own_permissions() const {
   if (settings_.write_status) needed.push_back({"update", kube::kConfigMaps, "", settings_.ns, settings_.status_name});
   if (!settings_.untaken_lease.empty())
     needed.push_back({"update", kube::kLeases, "", settings_.ns, settings_.untaken_lease});
+  // A real run finds these out as it writes, where either of two verbs will do.
+  if (settings_.dry_run) std::ranges::move(batch_.needed_permissions(), std::back_inserter(needed));
   return needed;
 }
 
 bool Autoscaler::caches_settled() const {
-  return wiring_.provider.health().settled && cluster_watch_.health().settled &&
+  return wiring_.provider.health().settled && cluster_watch_.health().settled && batch_.health().settled &&
          (!priority_watch_ || priority_watch_->settled());
 }
 
-bool Autoscaler::caches_live() const { return wiring_.provider.health().live && cluster_watch_.health().live; }
+bool Autoscaler::caches_live() const {
+  return wiring_.provider.health().live && cluster_watch_.health().live && batch_.health().live;
+}
 
 Task<> Autoscaler::run() {
   wiring_.health.note_turn(executor_.now(), false);
@@ -122,6 +130,7 @@ Task<> Autoscaler::run() {
     const bool live = caches_live();
     wiring_.health.note_turn(now, live);
     gauges_.turned(now, live);
+    batch_gauges_.turned(now);
     if (first || now >= wakeup_.due()) {
       if (caches_settled()) {
         wiring_.provider.refresh();
@@ -146,13 +155,14 @@ void Autoscaler::pass() {
   const Duration lead = wiring_.workload.clock_lead();
   const std::vector<Group> groups = wiring_.provider.groups_for(wiring_.workload);
   cluster_.knows_budgets = cluster_watch_.knows_budgets();
+  const BufferSizes& buffer_sizes = batch_.prepare();
   std::map<PassPhase, Time> ended;
   const PassInputs inputs{.now = began + lead,
                           .groups = groups,
                           .resizing = resizer_.under_way(),
                           .removing = remover_.under_way(),
                           .priorities = priority_watch_ ? priority_watch_->read(events_) : Priorities(),
-                          .caches_live = caches_live(),
+                          .caches_live = caches_live() && batch_.knows_buffers(),
                           .judges_nodes = settings_.scale_down.enabled && is_time_to_judge_nodes(began),
                           .seed = static_cast<uint64_t>(executor_.random() * 0x1p53),
                           .on_phase_end = [&](PassPhase phase) { ended[phase] = executor_.now(); }};
@@ -160,7 +170,7 @@ void Autoscaler::pass() {
 
   pending_clock_.follow(cluster_, plan.scale_up, std::min(wakeup_.first_pending_pod(), began), executor_.now());
   Time wake = plan.wake == kNever ? kNever : plan.wake - lead;
-  if (!plan.scale_up.unserved.empty()) wake = std::min(wake, began + Events::kRepeatAfter);
+  if (leaves_any_unserved(plan.scale_up)) wake = std::min(wake, began + Events::kRepeatAfter);
   if (settings_.scale_down.enabled && !plan.scale_down) wake = std::min(wake, next_judging_);
   wakeup_.note_pass(began, wake);  // Before any task starts, since one that ends at once wakes the loop again.
 
@@ -169,9 +179,15 @@ void Autoscaler::pass() {
   reporter_.report_verdicts(plan);
   if (priority_watch_ && !plan.scale_up.resizes.empty()) priority_watch_->report_unmatched(groups, events_);
   if (!dry_run_) start_scale_down(plan);
-  if (dry_run_) dry_run_->report(plan);
+  std::vector<WantedWrite> writes = batch_.writes_for(plan, cluster_watch_.health().live);
+  if (dry_run_) {
+    dry_run_->report(plan, writes);
+  } else {
+    batch_.start(std::move(writes));
+  }
 
   gauges_.publish(cluster_, groups, plan);
+  batch_gauges_.publish(cluster_, buffer_sizes, plan, began);
   status_.follow(plan);
   if (status_writer_) status_writer_->save_soon();
   gauges_.time_pass(began, ended, executor_.now());

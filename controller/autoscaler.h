@@ -3,9 +3,11 @@
 // It fills its caches from the moment it is made, so a standby is warm; it acts only between lead() and stop().
 #pragma once
 
+#include "controller/batch/batch_controller.h"
 #include "controller/health.h"
 #include "controller/priority_watch.h"
 #include "controller/remover.h"
+#include "controller/report/batch_gauges.h"
 #include "controller/report/dry_run.h"
 #include "controller/report/gauges.h"
 #include "controller/report/pending_clock.h"
@@ -56,6 +58,7 @@ class Autoscaler {
   bool judging_was_put_off_ = false;
   Cluster cluster_;
   ClusterWatch cluster_watch_;
+  BatchController batch_;
   std::optional<PriorityWatch> priority_watch_;
   Record record_;
   Status status_;
@@ -64,6 +67,7 @@ class Autoscaler {
   Events events_;
   Reporter reporter_;
   Gauges gauges_;
+  BatchGauges batch_gauges_;
   PendingClock pending_clock_;
   std::optional<DryRun> dry_run_;
   Permissions permissions_;

@@ -46,8 +46,8 @@ Task<> Replica::follow_election(Election::Listener& listener, ElectionSettings e
   listener = {[send = elected.sender()] { send(true); }, [send = lost.sender()] { send(true); }};
   co_await elected.wait();
   if (!leaving_) {
-    autoscaler_.events().record({"Lease", election.ns, election.name}, Events::Type::Normal, "LeaderElection",
-                                election.identity + " became leader");
+    autoscaler_.events().record({"Lease", election.ns, election.name, "", "coordination.k8s.io/v1"},
+                                Events::Type::Normal, "LeaderElection", election.identity + " became leader");
     autoscaler_.lead();
   }
   co_await lost.wait();

@@ -35,6 +35,16 @@ void erase_named_items(Json& holder, std::string_view list, const std::set<std::
   if (holder[list].items().empty()) holder.erase(list);
 }
 
+void erase_volumes(Json& spec, const std::set<std::string>& names) {
+  erase_named_items(spec, "volumes", names);
+  for (const char* list : {"containers", "initContainers"}) {
+    if (!spec[list].is_array()) continue;
+    for (Json& container : spec.edit(list).edit_items()) {
+      for (const char* uses : {"volumeMounts", "volumeDevices"}) erase_named_items(container, uses, names);
+    }
+  }
+}
+
 // The token that admission mounts under a random name, and the claims that a StatefulSet made for this very pod.
 std::set<std::string> volumes_of_one_pod(const Json& pod) {
   const std::string suffix = "-" + pod["metadata"]["name"].str();
@@ -51,12 +61,10 @@ std::set<std::string> volumes_of_one_pod(const Json& pod) {
 Json spec_for_copies(const Json& pod) {
   Json spec = pod["spec"];
   for (const char* field : {"nodeName", "ephemeralContainers", "hostname"}) spec.erase(field);
-  const std::set<std::string> own_volumes = volumes_of_one_pod(pod);
-  erase_named_items(spec, "volumes", own_volumes);
+  erase_volumes(spec, volumes_of_one_pod(pod));
   for (const char* list : {"containers", "initContainers"}) {
     if (!spec[list].is_array()) continue;
     for (Json& container : spec.edit(list).edit_items()) {
-      for (const char* uses : {"volumeMounts", "volumeDevices"}) erase_named_items(container, uses, own_volumes);
       const Json limits = container["resources"]["limits"];
       for (const auto& [name, amount] : limits.members()) {
         if (container["resources"]["requests"][name].is_null())
@@ -107,7 +115,12 @@ std::optional<kube::Resource> resource_of_workload(const ScalableRef& target) {
 BufferReading reading_of_workload(const Json& workload, std::string_view ns) {
   const Json& spec = workload["spec"];
   const int64_t replicas = spec[workload["kind"].text() == "Job" ? "parallelism" : "replicas"].integer().value_or(1);
-  return {.sample = sample_of_pod(spec["template"], ns),
+  // A StatefulSet's template mounts volumes that it does not have, and would be refused as it is.
+  Json pod = spec["template"];
+  std::set<std::string> claims;
+  for (const Json& claim : spec["volumeClaimTemplates"].items()) claims.insert(claim["metadata"]["name"].str());
+  erase_volumes(pod.edit("spec"), claims);
+  return {.sample = sample_of_pod(pod, ns),
           .target_replicas = static_cast<int>(std::clamp<int64_t>(replicas, 0, INT32_MAX))};
 }
 

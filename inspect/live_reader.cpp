@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "scaling/batch/buffer_sizes.h"
+
 namespace plimsoll {
 
 LiveReader::LiveReader(kube::Client& workload, Provider& provider, Snapshot& snapshot, Duration timeout,
@@ -12,6 +14,8 @@ LiveReader::LiveReader(kube::Client& workload, Provider& provider, Snapshot& sna
       snapshot_(snapshot),
       on_end_(std::move(on_end)),
       watch_(workload, snapshot.cluster, [] {}),
+      batch_watch_(workload, snapshot.cluster, batch_sources_, snapshot.settings.batch, [] {}),
+      buffer_reader_(workload, snapshot.cluster, batch_sources_.buffers, false, [] {}),
       record_reader_(workload, snapshot.settings.ns, snapshot.settings.status_name, snapshot.settings.write_status,
                      snapshot.record),
       events_(workload, std::nullopt, false) {
@@ -24,8 +28,18 @@ LiveReader::LiveReader(kube::Client& workload, Provider& provider, Snapshot& sna
   scope_.spawn(run(executor_.now() + timeout));
 }
 
+// What has been read may call for more: pods for their groups, and buffers for their targets.
+bool LiveReader::has_read_all() {
+  batch_watch_.follow_gangs();
+  if (!provider_.health().settled || !watch_.health().settled || !batch_watch_.health().settled ||
+      (priorities_ && !priorities_->settled()))
+    return false;
+  if (snapshot_.settings.batch.resolves_buffers) buffer_reader_.follow();
+  return buffer_reader_.has_tried_all();
+}
+
 Task<> LiveReader::run(Time limit) {
-  while (!provider_.health().settled || !watch_.health().settled || (priorities_ && !priorities_->settled())) {
+  while (!has_read_all()) {
     if (!watch_.problem().empty() || executor_.now() >= limit) {
       end(invalid("{}",
                   watch_.problem().empty() ? "the cluster could not be read within --timeout" : watch_.problem()));
@@ -38,6 +52,7 @@ Task<> LiveReader::run(Time limit) {
   if (priorities_) snapshot_.priorities = priorities_->read(events_);
   snapshot_.settings.limits.gpu_label = provider_.gpu_label();
   snapshot_.cluster.knows_budgets = watch_.knows_budgets();
+  size_buffers(batch_sources_.buffers, snapshot_.settings.batch, snapshot_.cluster.batch);
   provider_.refresh();
   snapshot_.groups = provider_.groups_for(workload_);
   snapshot_.now = workload_.server_time();

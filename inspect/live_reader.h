@@ -2,6 +2,8 @@
 #pragma once
 
 #include "cloud/provider.h"
+#include "controller/batch/batch_watch.h"
+#include "controller/batch/buffer_reader.h"
 #include "controller/priority_watch.h"
 #include "controller/record_reader.h"
 #include "informers/cluster_watch.h"
@@ -17,6 +19,7 @@ class LiveReader {
 
  private:
   Task<> run(Time limit);
+  bool has_read_all();
   void end(Result<> outcome);
 
   kube::Client& workload_;
@@ -25,6 +28,9 @@ class LiveReader {
   Snapshot& snapshot_;
   std::function<void(Result<>)> on_end_;
   ClusterWatch watch_;
+  BatchSources batch_sources_;
+  BatchWatch batch_watch_;
+  BufferReader buffer_reader_;
   std::optional<PriorityWatch> priorities_;
   RecordReader record_reader_;
   Events events_;

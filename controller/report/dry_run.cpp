@@ -23,11 +23,12 @@ void DryRun::Intentions::replace_by(Intentions now) {
   *this = std::move(now);
 }
 
-void DryRun::report(const Plan& plan) {
+void DryRun::report(const Plan& plan, std::span<const WantedWrite> writes) {
   Intentions up(plan.scale_up.resizes);
   for (const Cancellation& each : plan.failures.cancellations) up.remove(each.group, 1, "cancel " + each.str());
   for (const TargetDecrease& each : plan.failures.decreases)
     up.remove(each.group, each.from - each.to, "lower " + each.str());
+  for (const WantedWrite& write : writes) up.lines.insert(fmt::format("write {}: {}", write.str(), write.summary));
   growing_.replace_by(std::move(up));
   if (plan.scale_down) {
     Intentions down(plan.consolidation.resizes);

@@ -3,6 +3,7 @@
 
 #include <set>
 
+#include "controller/batch/paced_writer.h"
 #include "controller/report/metrics.h"
 #include "scaling/plan/plan.h"
 
@@ -12,7 +13,7 @@ class DryRun {
  public:
   explicit DryRun(Metrics& metrics) : metrics_(metrics) {}
 
-  void report(const Plan& plan);
+  void report(const Plan& plan, std::span<const WantedWrite> writes);
 
  private:
   // What one half of a plan would do. The second half lasts through the passes that do not judge nodes.

@@ -19,6 +19,11 @@ std::string event_name(std::string_view object, Time first) {
 
 }  // namespace
 
+Subject Subject::of_holder(const HolderRef& holder) {
+  return {holder.kind_name(), holder.key.ns.str(), holder.key.name.str(), holder.uid,
+          holder.kind == HolderRef::Kind::Request ? "autoscaling.x-k8s.io/v1" : "autoscaling.x-k8s.io/v1beta1"};
+}
+
 Events::Events(kube::Client& client, std::optional<Subject> status, bool record_duplicates)
     : client_(client),
       status_(std::move(status)),
@@ -78,7 +83,7 @@ Task<Result<Json>> Events::send(Event event) {
     if (!failed_with(patched, ErrorKind::NotFound)) co_return patched;
   }
   body.edit("metadata") = Json::object({{"name", name}, {"namespace", ns}});
-  body.edit("involvedObject") = Json::object({{"apiVersion", subject.kind == "Lease" ? "coordination.k8s.io/v1" : "v1"},
+  body.edit("involvedObject") = Json::object({{"apiVersion", subject.api_version},
                                               {"kind", subject.kind},
                                               {"namespace", subject.ns},
                                               {"name", subject.name},

@@ -15,7 +15,9 @@ struct Subject {
   std::string ns;
   std::string name;
   std::string uid;
+  std::string api_version = "v1";
 
+  static Subject of_holder(const HolderRef& holder);
   static Subject of_pod(const PodRef& pod) { return {"Pod", pod.ns.str(), pod.name, pod.uid}; }
   static Subject of_node(const auto& node) { return {"Node", "", node.name.str(), node.uid}; }
 };

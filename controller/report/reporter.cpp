@@ -21,7 +21,16 @@ bool is_worth_an_event(UnremovableReason reason) {
          reason == UnremovableReason::NoPlaceToMovePods;
 }
 
+bool lacks_capacity(const RequestVerdict& verdict) {
+  return verdict.state == RequestVerdict::State::NoCapacity || verdict.state == RequestVerdict::State::Refused;
+}
+
 }  // namespace
+
+bool leaves_any_unserved(const ScaleUpPlan& plan) {
+  return !plan.unserved.empty() || std::ranges::any_of(plan.requests, lacks_capacity) ||
+         std::ranges::any_of(plan.buffers, [](const BufferVerdict& verdict) { return verdict.unserved > 0; });
+}
 
 void warn_of_stray_prices(const PriceSettings& prices, std::span<const Group> groups) {
   for (const auto& entry : prices.given) {
@@ -104,6 +113,13 @@ void Reporter::report_mismatch(const TemplateMismatch& mismatch) {
 void Reporter::report_verdicts(const Plan& plan) {
   for (const TemplateMismatch& mismatch : plan.mismatches) report_mismatch(mismatch);
   for (const NoScaleUp& unserved : plan.scale_up.unserved) report_pods(unserved);
+  for (const RequestVerdict& verdict : plan.scale_up.requests) {
+    if (lacks_capacity(verdict)) report_holder(verdict.request, verdict.why.str());
+  }
+  for (const BufferVerdict& verdict : plan.scale_up.buffers) {
+    if (verdict.unserved > 0)
+      report_holder(verdict.buffer, fmt::format("no room for {} of its pods: {}", verdict.unserved, verdict.why));
+  }
   report_groups(plan);
   if (plan.scale_down) report_nodes(*plan.scale_down);
   if (!plan.consolidation.news) return;
@@ -122,6 +138,12 @@ void Reporter::report_pods(const NoScaleUp& unserved) {
   log::info("no scale-up for {}: {}", name_first(unserved.pods), reasons);
   if (std::ranges::count(unserved.refusals, std::optional(Limit::Nodes), &Refusal::limit) == 0) return;
   events_.record_overall(Warning, "MaxNodesTotalReached", "the cluster has as many nodes as --max-nodes-total allows");
+}
+
+void Reporter::report_holder(const HolderRef& holder, const std::string& why) {
+  const std::string message = fmt::format("{} didn't trigger scale-up: {}", holder.kind_name(), why);
+  if (events_.record(Subject::of_holder(holder), Normal, "NotTriggerScaleUp", message))
+    log::info("no scale-up for {}: {}", holder.str(), why);
 }
 
 void Reporter::report_groups(const Plan& plan) {
@@ -168,8 +190,11 @@ void Reporter::grew(const Resize& resize) {
   const std::string message = resize.str();
   log::info("{}", message);
   events_.record_overall(Normal, "ScaledUpGroup", message);
-  const std::string to_pods = fmt::format("pod triggered scale-up: [{{{} {}->{} (max: {})}}]", resize.group,
-                                          resize.from, resize.to, resize.max_size);
+  const std::string triggered = fmt::format(" triggered scale-up: [{{{} {}->{} (max: {})}}]", resize.group, resize.from,
+                                            resize.to, resize.max_size);
+  for (const HeldShare& share : resize.holders)
+    events_.record(Subject::of_holder(share.holder), Normal, "TriggeredScaleUp", share.holder.kind_name() + triggered);
+  const std::string to_pods = "pod" + triggered;
   for (const PodRef& pod : resize.pods) events_.record(Subject::of_pod(pod), Normal, "TriggeredScaleUp", to_pods);
   count_nodes(series::kScaledUp, series::kScaledUpGpu, node_tags(resize.node_template->node()), resize.nodes);
 }

@@ -11,6 +11,9 @@ namespace plimsoll {
 // Warns of each --price that names no group.
 void warn_of_stray_prices(const PriceSettings& prices, std::span<const Group> groups);
 
+// Whether it has a NotTriggerScaleUp event to tell, which must be repeated before it lapses.
+bool leaves_any_unserved(const ScaleUpPlan& plan);
+
 class Reporter {
  public:
   Reporter(Events& events, Metrics& metrics, Symbol gpu_label)
@@ -35,6 +38,7 @@ class Reporter {
   void warn(const char* reason, std::string_view message);
   void report_mismatch(const TemplateMismatch& mismatch);
   void report_pods(const NoScaleUp& unserved);
+  void report_holder(const HolderRef& holder, const std::string& why);
   void report_groups(const Plan& plan);
   void report_nodes(const ScaleDownPlan& plan);
   Metrics::Tags node_tags(const Node& node, const char* reason = nullptr) const;

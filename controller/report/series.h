@@ -46,6 +46,9 @@ inline constexpr Gauge kUnremovable{{"cluster_autoscaler_unremovable_nodes_count
 inline constexpr Gauge kCooldown{
     {"cluster_autoscaler_scale_down_in_cooldown", "1 while a cool-down stops all removals."}};
 inline constexpr Gauge kRemoving{{"cluster_autoscaler_pending_node_deletions", "Removals under way."}};
+inline constexpr Gauge kOldestBuffer{
+    {"cluster_autoscaler_capacity_buffer_oldest_reconciliation_timestamp_seconds",
+     "When the CapacityBuffer that is furthest behind was last sized, or first seen, in Unix seconds."}};
 inline constexpr Counter kErrors{{"cluster_autoscaler_errors_total", "Failed writes, by type."}};
 inline constexpr Counter kScaledUp{{"cluster_autoscaler_scaled_up_nodes_total", "Nodes ordered."}};
 inline constexpr Counter kScaledUpGpu{{"cluster_autoscaler_scaled_up_gpu_nodes_total", "GPU nodes ordered."}};
@@ -89,6 +92,15 @@ inline constexpr Gauge kUnschedulable{
     {"plimsoll_unschedulable_pods", "Pods that the scheduler cannot place, by kind. No new node helps a daemon."}};
 inline constexpr Gauge kHourlyCost{
     {"plimsoll_hourly_cost", "The price of all groups at their targets, by whether it is stated or estimated."}};
+inline constexpr Gauge kProvisioningRequests{
+    {"plimsoll_provisioning_requests", "Open ProvisioningRequests, by state."}};
+inline constexpr Gauge kBufferPods{
+    {"plimsoll_capacity_buffer_pods", "The pods of all CapacityBuffers, by whether they have room."}};
+inline constexpr Gauge kQuotaUsed{
+    {"plimsoll_capacity_quota_used", "What the nodes of a CapacityQuota have, in cores, bytes or units."}};
+inline constexpr Gauge kQuotaLimit{
+    {"plimsoll_capacity_quota_limit", "What a CapacityQuota allows, in the same units."}};
+inline constexpr Gauge kGangPods{{"plimsoll_gang_pods_waiting", "Members of gangs that wait for a node."}};
 inline constexpr Gauge kWouldAdd{{"plimsoll_dry_run_nodes_to_add", "Nodes that a dry run would order now."}};
 inline constexpr Gauge kWouldRemove{
     {"plimsoll_dry_run_nodes_to_remove", "Machines that a dry run would remove or cancel now."}};

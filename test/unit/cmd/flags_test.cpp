@@ -190,12 +190,12 @@ TEST_CASE("without frequent loops a change waits for the scan interval") {
 }
 
 TEST_CASE("a missing feature is warned of or refused, but only when it is asked for") {
-  CHECK(options_from({"--profiling", "--enable-proactive-scaleup=false", "--capacity-quotas-enabled=false"})
+  CHECK(options_from({"--profiling", "--enable-proactive-scaleup=false", "--node-autoprovisioning-enabled=false",
+                      "--check-capacity-batch-processing", "--enable-dynamic-resource-allocation"})
             .value()
             .warnings.empty());
-  CHECK_MENTIONS(options_from({"--enable-provisioning-requests"}).value().warnings.at(0),
-                 "ProvisioningRequests are not");
-  for (const char* flag : {"--capacity-quotas-enabled", "--scheduler-config-file=x", "--grpc-expander-url=x",
+  CHECK_MENTIONS(options_from({"--enable-proactive-scaleup"}).value().warnings.at(0), "only for pods that exist");
+  for (const char* flag : {"--node-autoprovisioning-enabled", "--scheduler-config-file=x", "--grpc-expander-url=x",
                            "--expander=grpc", "--leader-elect-resource-lock=endpoints"}) {
     CHECK_MENTIONS(error_of(options_from({flag})), cut(flag, '=').before);
   }
