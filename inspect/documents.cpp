@@ -64,7 +64,7 @@ bool is_list(const Json& object) {
 
 // As one word of a command that may be pasted.
 std::string folder_for_shell(const fs::path& file) {
-  const std::string folder = file.has_parent_path() ? file.parent_path().string() : ".";
+  std::string folder = file.has_parent_path() ? file.parent_path().string() : ".";
   const auto is_plain = [](unsigned char c) {
     return std::isalnum(c) != 0 || std::string_view("/._-").find(static_cast<char>(c)) != std::string_view::npos;
   };

@@ -133,9 +133,10 @@ std::string source_text(const Snapshot& snapshot) {
 std::vector<std::string> closing_lines(const Prediction& prediction) {
   const Plan& plan = prediction.plan;
   std::vector<std::string> lines;
-  if (const size_t fitting = plan.scale_up.fitting.size(); fitting > 0)
+  if (const size_t fitting = plan.scale_up.fitting.size(); fitting > 0) {
     lines.push_back(
         fmt::format("Nodes that exist or are on their way have room for {}.", counted(fitting, "pending pod")));
+  }
   if (prediction.passing_nodes > 0) {
     lines.push_back(
         fmt::format("The pods come in steps. In the end they need {} fewer, and scale-down may remove those.",
@@ -149,6 +150,7 @@ std::vector<std::string> closing_lines(const Prediction& prediction) {
   if (prediction.snapshot.without_files)
     lines.push_back(fmt::format("Caused by the files: {} an hour", signed_price(prediction.caused_cost)));
   std::vector<std::string> skipped;
+  skipped.reserve(prediction.snapshot.findings.skipped.size());
   for (const auto& [kind, count] : prediction.snapshot.findings.skipped)
     skipped.push_back(fmt::format("{} {}", count, kind));
   if (!skipped.empty()) lines.push_back(fmt::format("Skipped, as no decision reads them: {}.", join(skipped, ", ")));
@@ -194,9 +196,10 @@ std::string plan_as_json(const Prediction& prediction) {
   const Findings& findings = prediction.snapshot.findings;
   Json json = to_json(prediction.plan);
   json.edit("skippedKinds") = Json::Object(findings.skipped.begin(), findings.skipped.end());
-  for (size_t i = 0; i < prediction.plan.groups.size(); ++i)
+  for (size_t i = 0; i < prediction.plan.groups.size(); ++i) {
     json.edit("groups").edit_items()[i].edit("toWithoutFiles") =
         prediction.target_without_files(prediction.plan.groups[i]);
+  }
   json.edit("readCluster") = !prediction.snapshot.source.empty();
   json.edit("causedByFiles") =
       Json::object({{"hourlyCost", money(prediction.caused_cost)}, {"unservedPods", prediction.caused_unserved}});
@@ -212,6 +215,7 @@ std::string plan_as_json(const Prediction& prediction) {
 
 std::vector<std::string> caveats_of(const Snapshot& snapshot) {
   std::vector<std::string> lines;
+  lines.reserve(snapshot.findings.refused.size() + snapshot.findings.left_out.size());
   for (const Findings::Refused& refused : snapshot.findings.refused)
     lines.push_back(fmt::format("the API server would refuse {}: {}", refusal_text(refused), refused.reason));
   for (const auto& [object, reason] : snapshot.findings.left_out)

@@ -19,7 +19,7 @@ const Json& item_with(const Json& list, std::string_view key, const Json& value)
   return found != list.items().end() ? *found : list[""];
 }
 
-const Json& either(const Json& first, const Json& second) { return first.is_null() ? second : first; }
+Json either(const Json& first, const Json& second) { return first.is_null() ? second : first; }
 
 // The controller gives a random suffix to the real name, so it is found by its labels.
 ScalableInFiles& object_for(const Json& worker, const WorkerKind& kind, const Json& cluster,
@@ -52,9 +52,9 @@ void copy_metadata(const Json& worker, const Json& worker_before, const Json& wo
     for (const bool is_template : {false, true}) {
       Json& target = (is_template ? object.edit("spec").edit("template") : object).edit("metadata").edit(map);
       for (const auto& [key, value] : worker_before["metadata"][map].members()) target.erase(key);
-      for (const Json* source :
-           {&either(worker_class["metadata"], worker_class["template"]["metadata"]), &worker["metadata"]}) {
-        for (const auto& [key, value] : (*source)[map].members()) target.edit(key) = value;
+      for (const Json& source :
+           {either(worker_class["metadata"], worker_class["template"]["metadata"]), worker["metadata"]}) {
+        for (const auto& [key, value] : source[map].members()) target.edit(key) = value;
       }
     }
   }

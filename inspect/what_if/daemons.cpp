@@ -60,9 +60,10 @@ class DaemonRollout {
     if (strategy["type"].text() == "OnDelete") most_stuck_ = 0;
     find_waiting_pods();
     for (const Symbol& node : nodes) visit(*snapshot_.cluster.node_info(node));
-    if (refused_.pods > 0 || !model_.refusal.empty())
+    if (refused_.pods > 0 || !model_.refusal.empty()) {
       snapshot_.findings.refused.push_back(
           {title_, refused_.pods, refused_.pods > 0 ? refused_.reason : model_.refusal});
+    }
     if (kept_ > 0) {
       snapshot_.findings.left_out.insert(
           {title_, fmt::format("its old pod stays on {}, since {}", counted(kept_, "node"),

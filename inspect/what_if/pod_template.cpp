@@ -8,7 +8,7 @@
 namespace plimsoll {
 namespace {
 
-bool is_default(std::string_view key, const Json& value, const Json& parent) {
+bool is_default(const Json& parent, std::string_view key, const Json& member) {
   static const std::map<std::string_view, std::string_view> kDefaults{
       {"apiVersion", R"("v1")"},
       {"defaultMode", "420"},
@@ -42,12 +42,12 @@ bool is_default(std::string_view key, const Json& value, const Json& parent) {
     image.remove_prefix(image.rfind('/') + 1);
     const std::string_view tag = cut(cut(image, '@').before, ':').after;
     const bool is_latest = tag == "latest" || (tag.empty() && !cut(image, '@').found);
-    return value.text() == (is_latest && !image.empty() ? "Always" : "IfNotPresent");
+    return member.text() == (is_latest && !image.empty() ? "Always" : "IfNotPresent");
   }
   // In a container it makes a sidecar.
-  if (key == "restartPolicy") return value.text() == "Always" && !parent["containers"].is_null();
+  if (key == "restartPolicy") return member.text() == "Always" && !parent["containers"].is_null();
   const auto found = kDefaults.find(key);
-  return found != kDefaults.end() && found->second == value.dump();
+  return found != kDefaults.end() && found->second == member.dump();
 }
 
 // Controllers add these to the templates that they store.
@@ -79,7 +79,7 @@ Json canonical(const Json& value, std::string_view name) {
       continue;
     }
     Json kept = has_amounts ? as_amount(member) : canonical(member, key);
-    if (!kept.is_null() && !is_default(key, kept, value))
+    if (!kept.is_null() && !is_default(value, key, kept))
       members[key == "serviceAccount" ? "serviceAccountName" : key] = std::move(kept);
   }
   return members.empty() ? Json() : Json(Json::Object(members.begin(), members.end()));

@@ -21,7 +21,7 @@ Resources total_of(const Json& spec, std::string_view side) {
     }
   }
   total.set_pod_resources(kube::Value(parts.emplace_back(as_requests(spec))));
-  const Resources bare = total.effective(PodSource::Pod);
+  Resources bare = total.effective(PodSource::Pod);
   if (!spec["overhead"].is_object()) return bare;
   total.add_overhead(kube::Value(spec["overhead"]));
   Resources with_overhead = total.effective(PodSource::Pod);

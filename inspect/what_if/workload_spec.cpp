@@ -171,9 +171,10 @@ int autoscaled_replicas(const Json& workload, int replicas, kube::Overlay& objec
   }
   // One in the cluster acts through a HorizontalPodAutoscaler.
   for (const Json* each : objects.manifests_of(kinds::kScaledObject, ns)) {
-    if (targets(*each, workload))
+    if (targets(*each, workload)) {
       raise(*each, parse_size((*each)["spec"]["minReplicaCount"].text()).value_or(0),
             (*each)["spec"]["maxReplicaCount"]);
+    }
   }
   return replicas;
 }

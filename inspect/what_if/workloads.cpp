@@ -150,9 +150,10 @@ class WorkloadFinder {
     std::ranges::sort(state_.old);
     const Json& before = object_.existing["spec"]["template"];
     if (kind_.is(kinds::kJob) && !before.is_null() && !is_same_template(before, *template_) &&
-        object_.manifest["metadata"]["annotations"]["helm.sh/hook"].is_null())
+        object_.manifest["metadata"]["annotations"]["helm.sh/hook"].is_null()) {
       snapshot_.findings.warn(state_.spec.title +
                               " exists, and the server will refuse to change its template; delete it first");
+    }
   }
 
   const Pod* first_of(const std::vector<std::string>& names) const {

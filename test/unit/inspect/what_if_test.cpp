@@ -6,6 +6,7 @@
 #include "inspect/what_if.h"
 #include "inspect/what_if/pod_template.h"
 #include "kube/apply.h"
+#include "support/text.h"
 #include "test/unit/case_file.h"
 #include "test/unit/testing.h"
 
@@ -437,7 +438,7 @@ TEST_CASE("the gates judge only what the files cause") {
 }
 
 TEST_CASE("text from the files stays text in Markdown") {
-  Applied applied({}, {pool(0), app("Job", "", pod_spec("1", "nodeSelector: {a: \"|<b>[x](y)\\n@all\"}"))});
+  Applied applied({}, {pool(0), app("Job", "", pod_spec("1", R"(nodeSelector: {a: "|<b>[x](y)\n@all"})"))});
   CHECK_MENTIONS(applied.text(), R"(\|\<b>\[x\](y)\\x0a@<!-- -->all)");
 }
 
