@@ -45,6 +45,7 @@ extraObjects: []  # Further manifests, each a template.
 rbac:
   create: true
   clusterScoped: true  # If false, there is no ClusterRole, and its rules hold only in the release's namespace.
+  podGroups: false  # Read the PodGroups of Volcano and coscheduling, which give a gang's least size.
   additionalRules: []
   annotations: {}
   serviceAccount:

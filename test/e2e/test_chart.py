@@ -1,5 +1,6 @@
 """What the chart makes of Cluster Autoscaler's values. test_manifests.py installs it."""
 
+import itertools
 import json
 import re
 import subprocess
@@ -9,6 +10,7 @@ import yaml
 from test_manifests import CHART, DEFAULTS, EDITS, FIXTURES, GROUPS, OWN, REAL_VALUES, UPSTREAM_CHART
 
 from harness.api import name_of
+from harness.control_plane import ROOT
 
 POD = "Deployment.spec.template.spec"
 CONTAINER = f"{POD}.containers.0"
@@ -286,6 +288,51 @@ def test_values_that_could_not_work_are_refused(values, message):
 )
 def test_a_value_reaches_all_that_depends_on_it(files, values, path, wanted):
     assert at(render(GROUPS | values, *files), path) == wanted
+
+
+def rights(rules):
+    return {
+        (group, resource, verb)
+        for rule in rules
+        for group, resource, verb in itertools.product(rule["apiGroups"], rule["resources"], rule["verbs"])
+    }
+
+
+def rights_added_by(values):
+    plain, changed = (render(each)["ClusterRole"]["rules"] for each in ({"dryRun": "dryRun" in values}, values))
+    return rights(changed) - rights(plain)
+
+
+def shipped_rights(folder, *features):
+    items = yaml.safe_load_all((ROOT / "deploy" / folder / "rbac.yaml").read_text())
+    names = {f"plimsoll-{feature}" for feature in features}
+    return rights(rule for item in items if name_of(item) in names for rule in item.get("rules", []))
+
+
+@pytest.mark.parametrize(
+    ("values", "features"),
+    [
+        ({"extraArgs": {"enable-provisioning-requests": True}}, "requests"),
+        ({"extraArgs": {"capacity-buffer-pod-injection-enabled": None}}, "buffers"),
+        ({"customArgs": ["--capacity_buffer_controller_enabled=1"]}, "buffers buffer-controller"),
+        ({"extraEnv": {"ON": True}, "customArgs": ["--capacity-quotas-enabled=$(ON)"]}, "quotas"),
+        ({"rbac": {"podGroups": True}}, "pod-groups"),
+        ({"extraArgs": {"enable-provisioning-requests": False, "capacity-buffer-pod-dry-run-enabled": True}}, ""),
+        ({"extraArgs": {"capacity-quotas-enabled": True}, "customArgs": ["--capacity-quotas-enabled=False"]}, ""),
+    ],
+)
+def test_a_batch_feature_has_its_permissions_only_when_it_is_on(values, features):
+    assert rights_added_by(values) == shipped_rights("batch", *features.split())
+
+
+def test_no_batch_feature_creates_pods_and_a_dry_run_of_them_only_reads():
+    flags = "enable-provisioning-requests capacity-buffer-controller-enabled capacity-quotas-enabled"
+    values = {"extraArgs": dict.fromkeys(flags.split(), True), "rbac": {"podGroups": True}}
+    granted = rights_added_by(values)
+    assert [right for right in granted if right[1] in ("pods", "*") or right[2] in ("delete", "*")] == []
+    reads = {right for right in granted if right[2] in ("get", "list", "watch")}
+    assert rights_added_by(values | {"dryRun": True}) == reads != granted
+    assert reads <= shipped_rights("read-only", "read-only")
 
 
 def test_a_dry_run_shares_nothing_with_the_release_whose_values_it_has():

@@ -8,6 +8,7 @@ workload:
   - {apiGroups: [batch], resources: [jobs], verbs: [list, watch]}
   - {apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [list, watch]}
   - {apiGroups: [storage.k8s.io], resources: [storageclasses, csidrivers, csinodes, csistoragecapacities, volumeattachments], verbs: [list, watch]}
+  - {apiGroups: [resource.k8s.io], resources: [resourceslices, resourceclaims, resourceclaimtemplates, deviceclasses, devicetaintrules], verbs: [list, watch]}
 namespace:
   - {apiGroups: [''], resources: [configmaps], verbs: [create]}
   - {apiGroups: [''], resources: [configmaps], resourceNames: [{{ quote .status }}], verbs: [get, update]}
@@ -27,3 +28,21 @@ proportional:
   - {apiGroups: [''], resources: [configmaps], verbs: [list, watch]}
   - {apiGroups: [''], resources: [replicationcontrollers/scale], verbs: [get, update]}
   - {apiGroups: [apps], resources: [deployments/scale, replicasets/scale, statefulsets/scale], verbs: [get, update]}
+requests:
+  - {apiGroups: [autoscaling.x-k8s.io], resources: [provisioningrequests], verbs: [get, list, watch]}
+  - {apiGroups: [autoscaling.x-k8s.io], resources: [provisioningrequests/status], verbs: [update, patch]}
+  - {apiGroups: [''], resources: [podtemplates], verbs: [get, list, watch]}
+buffers:
+  - {apiGroups: [autoscaling.x-k8s.io], resources: [capacitybuffers], verbs: [get, list, watch]}
+  - {apiGroups: [autoscaling.x-k8s.io], resources: [capacitybuffers/status], verbs: [update, patch]}
+  - {apiGroups: [''], resources: [podtemplates], verbs: [get, list, watch]}
+buffer-controller:
+  - {apiGroups: [''], resources: [podtemplates], verbs: [create, update]}
+  - {apiGroups: [''], resources: [resourcequotas], verbs: [list, watch]}
+  - {apiGroups: [apps], resources: [deployments], verbs: [list, watch]}
+  - {apiGroups: ['*'], resources: ['*/scale'], verbs: [get]}
+quotas:
+  - {apiGroups: [autoscaling.x-k8s.io], resources: [capacityquotas], verbs: [get, list, watch]}
+  - {apiGroups: [autoscaling.x-k8s.io], resources: [capacityquotas/status], verbs: [update, patch]}
+pod-groups:
+  - {apiGroups: [scheduling.volcano.sh, scheduling.x-k8s.io], resources: [podgroups], verbs: [list, watch]}

@@ -84,6 +84,24 @@ a value may be the next argument, and "--" ends the flags. A flag with no value 
 {{ get (include "plimsoll.flags" (index . 0) | fromJson) (index . 1) | default (list (index . 2)) | last }}
 {{- end }}
 
+{{/* Takes the root and the name of a switch that is off by default. Not empty if it is on. */}}
+{{- define "plimsoll.isOn" -}}
+{{- if not (has (include "plimsoll.flag" (append . "false") | lower) (list "0" "f" "false")) }}true{{ end -}}
+{{- end }}
+
+{{/* The batch features that are on, by their names in files/rules.yaml. */}}
+{{- define "plimsoll.features" -}}
+{{- $features := list -}}
+{{- $resolvesBuffers := include "plimsoll.isOn" (list . "capacity-buffer-controller-enabled") -}}
+{{- $holdsBuffers := include "plimsoll.isOn" (list . "capacity-buffer-pod-injection-enabled") -}}
+{{- if include "plimsoll.isOn" (list . "enable-provisioning-requests") }}{{ $features = append $features "requests" }}{{ end -}}
+{{- if or $resolvesBuffers $holdsBuffers }}{{ $features = append $features "buffers" }}{{ end -}}
+{{- if $resolvesBuffers }}{{ $features = append $features "buffer-controller" }}{{ end -}}
+{{- if include "plimsoll.isOn" (list . "capacity-quotas-enabled") }}{{ $features = append $features "quotas" }}{{ end -}}
+{{- if .Values.rbac.podGroups }}{{ $features = append $features "pod-groups" }}{{ end -}}
+{{ toJson $features }}
+{{- end }}
+
 {{/* Not empty if there are groups to manage. */}}
 {{- define "plimsoll.hasGroups" -}}
 {{- $flags := include "plimsoll.flags" . | fromJson -}}

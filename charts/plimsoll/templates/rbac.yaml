@@ -18,7 +18,9 @@ automountServiceAccountToken: {{ $account.automountServiceAccountToken }}
 {{- $roles := dict (include "plimsoll.stateNamespace" .) $rules.namespace }}
 {{- $scope := ternary "" .Release.Namespace (not (empty $rbac.clusterScoped)) }}
 {{- $provider := get $rules (include "plimsoll.flag" (list . "cloud-provider" "")) | default list }}
-{{- $_ := set $roles $scope (concat (get $roles $scope | default list) $rules.workload $provider ($rbac.additionalRules | default list)) }}
+{{- $features := list }}
+{{- range include "plimsoll.features" . | fromJsonArray }}{{ $features = concat $features (get $rules .) }}{{ end }}
+{{- $_ := set $roles $scope (concat (get $roles $scope | default list) $rules.workload $provider (uniq $features) ($rbac.additionalRules | default list)) }}
 {{- if not (include "plimsoll.isRemote" .) }}
 {{- range get (include "plimsoll.flags" . | fromJson) "proportional-namespace" | default list | uniq }}
 {{- if not (regexMatch "^[a-z0-9-]+$" .) }}
