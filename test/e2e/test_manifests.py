@@ -128,6 +128,22 @@ def test_the_proportional_base(bare, tmp_path):
         world.wait_for_replicas(dns, 2)
 
 
+@pytest.mark.slow
+def test_the_batch_roles_beside_a_base(bare):
+    question = ["kubectl", "auth", "can-i", "--as=system:serviceaccount:kube-system:plimsoll", "-A"]
+
+    def may(*action):
+        return run(bare, *question, *action, check=False).stdout.strip() == "yes"
+
+    with applied(bare, "clusterapi"):
+        wait_for("the base's role", lambda: may("watch", "resourceslices.resource.k8s.io"))
+        assert not may("watch", "podtemplates")
+        with applied(bare, "batch"):
+            wait_for("the batch roles", lambda: may("get", "statefulsets.apps", "--subresource=scale"))
+            assert may("watch", "podtemplates")
+            assert not may("create", "pods")
+
+
 def helm(plane, directory, verb, values, check=True):
     (directory / "values.json").write_text(json.dumps(values))
     return run(plane, "helm", verb, "test", CHART, "-n", "kube-system", "-f", directory / "values.json", check=check)
