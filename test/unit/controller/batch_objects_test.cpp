@@ -143,7 +143,7 @@ TEST_CASE("a request is decoded, and our own write counts until the watch brings
   const std::string provisioned =
       spec +
       ", status: {conditions: [{type: Provisioned, status: 'True', lastTransitionTime: '1970-01-01T01:00:00Z'}]}";
-  const ProvisioningRequest written{"u", {}, kCheckCapacityClass, "two", true, {{"t", 3}}, Time() + 1h};
+  const ProvisioningRequest written{"u", {}, kCheckCapacityClass, "two-", true, {{"t", 3}}, Time() + 1h};
   const auto held = [&] { return *shelf.tables.requests.find({"ns", "r"}); };
   const BatchKind& kind = shelf.kind("ProvisioningRequest");
   shelf.put(kind.kind, "r", spec);
