@@ -18,15 +18,17 @@ int count_nodes(const ScaleUpPlan& plan) {
 }
 
 bool is_cut_short(const ScaleUpPlan& plan, int limit) {
-  const auto is_limited = [](const NoScaleUp& pods) { return pods.reason.code == NoScaleUpReason::PassLimit; };
-  return limit > 0 && !plan.resizes.empty() &&
-         (count_nodes(plan) >= limit || std::ranges::any_of(plan.skipped, is_limited));
+  return limit > 0 && !plan.resizes.empty() && (count_nodes(plan) >= limit || plan.is_cut_short);
 }
 
 void extend(Resize& resize, const Resize& next) {
   resize.to = next.to;
   resize.nodes += next.nodes;
   resize.pods.insert(resize.pods.end(), next.pods.begin(), next.pods.end());
+  for (const HeldShare& share : next.holders) {
+    const auto is_same = [&](const HeldShare& other) { return other.holder.str() == share.holder.str(); };
+    if (std::ranges::none_of(resize.holders, is_same)) resize.holders.push_back(share);
+  }
 }
 
 }  // namespace

@@ -1,5 +1,6 @@
 #include "scaling/pass.h"
 
+#include "scaling/batch/quota_room.h"
 #include "scaling/consolidation/consolidation.h"
 #include "scaling/down/leftovers.h"
 #include "scaling/down/scale_down.h"
@@ -26,19 +27,22 @@ Plan plan_pass(Cluster& cluster, Record& record, const PassInputs& inputs, const
   plan.failures = plan_failures(states, settings.back_off, inputs.caches_live, deadline);
   decide_allowances(states, deadline);  // A failure starts a back-off.
 
-  plan.scale_up = plan_scale_up(pass, collect_demand(pass), record.pods);
+  DemandList demand = collect_demand(pass, record);
+  HeldRoom held;
+  plan.scale_up = plan_scale_up(pass, demand, record.pods, held);
   for (const Resize& resize : plan.scale_up.resizes) states.find(resize.group)->resize = &resize;
   inputs.on_phase_end(PassPhase::ScaleUp);
 
   if (inputs.judges_nodes) {
     const ConsolidationProgress progress = follow_consolidation(pass, record);
-    plan.scale_down = plan_scale_down(pass, progress.retiring, record);
+    plan.scale_down = plan_scale_down(pass, progress.retiring, held, record);
     plan.consolidation = plan_consolidation(pass, progress, *plan.scale_down, record);
     inputs.on_phase_end(PassPhase::ScaleDown);
   }
   plan.soft_taints = plan_soft_taints(pass, plan.scale_down);
 
   summarise_groups(pass, plan);
+  plan.quotas = measure_quotas(cluster, settings.limits.gpu_label);
   plan.wake = deadline.earliest();
   return plan;
 }

@@ -144,7 +144,7 @@ ConsolidationPlan plan_consolidation(const Pass& pass, const ConsolidationProgre
   if (!pass.settings.consolidation.enabled) return {};
   if (!own.current || !own.current->ordered) {
     if (!is_calm(pass, scale_down) || !pass.deadline.passed(own.next_search)) return {};
-    return look_for_savings(pass, {pass, record, scale_down.unneeded, progress.retiring.evictions_left}, own);
+    return look_for_savings(pass, {pass, record, scale_down, progress.retiring.evictions_left}, own);
   }
 
   Reason<Step> news{Step::Completed, "the replacement is complete"};

@@ -39,7 +39,7 @@ std::string move_key(const GroupId& group, const Pod& pod) {
   return fmt::format("{} {}.{}", key, owner.kind, cut(owner.api_version.view(), '/').before);
 }
 
-ConsolidationSearch::ConsolidationSearch(const Pass& pass, const Record& record, std::span<const UnneededNode> unneeded,
+ConsolidationSearch::ConsolidationSearch(const Pass& pass, const Record& record, const ScaleDownPlan& scale_down,
                                          int evictions_left)
     : pass_(pass), evictions_left_(evictions_left) {
   for (const auto& [name, info] : pass.cluster.node_infos()) {
@@ -47,7 +47,7 @@ ConsolidationSearch::ConsolidationSearch(const Pass& pass, const Record& record,
   }
   absl::flat_hash_set<Symbol> going;
   absl::flat_hash_set<GroupId> shrinking;  // Such a group has a node to spare.
-  for (const auto& [node, waits_for] : unneeded) {
+  for (const auto& [node, waits_for] : scale_down.unneeded) {
     going.insert(node.name);
     shrinking.insert(node.group);
   }
@@ -55,7 +55,8 @@ ConsolidationSearch::ConsolidationSearch(const Pass& pass, const Record& record,
     if (group.reported->rolling_out || shrinking.contains(group.id())) not_for_sale_.push_back(&group);
     for (const InstanceState& machine : group.machines) {
       if (machine.phase == InstancePhase::Ready && !machine.node_info->node.cordoned &&
-          !going.contains(machine.node_info->node.name))
+          !going.contains(machine.node_info->node.name) &&
+          !scale_down.holding_room.contains(machine.node_info->node.name))
         consider_node({&group, &machine}, record);
     }
   }

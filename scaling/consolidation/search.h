@@ -19,8 +19,7 @@ struct ConsolidationCandidate {
 
 class ConsolidationSearch {
  public:
-  ConsolidationSearch(const Pass& pass, const Record& record, std::span<const UnneededNode> unneeded,
-                      int evictions_left);
+  ConsolidationSearch(const Pass& pass, const Record& record, const ScaleDownPlan& scale_down, int evictions_left);
 
   // Tries a bounded number of sets of the most wasteful nodes.
   std::optional<ConsolidationCandidate> find_best();

@@ -12,11 +12,12 @@ namespace {
 
 class ScaleDownPlanner {
  public:
-  ScaleDownPlanner(const Pass& pass, const NodesToRetire& retiring, Record& record)
-      : pass_(pass), retiring_(retiring), record_(record) {}
+  ScaleDownPlanner(const Pass& pass, const NodesToRetire& retiring, const HeldRoom& held, Record& record)
+      : pass_(pass), retiring_(retiring), held_(held), record_(record) {}
 
   ScaleDownPlan plan() {
     plan_.in_cooldown = pacing_.in_cooldown();
+    for (const auto& [pod, node] : held_.on_ready_nodes) plan_.holding_room.insert(node);
     sort_nodes();
     if (!candidates_.empty() || !under_way_.empty()) simulate();
     for (auto& [candidate, waits_for] : unneeded_) waits_for = remove_unless_waiting(*candidate);
@@ -183,6 +184,7 @@ class ScaleDownPlanner {
       const auto entry = record_.pods.find(pod->uid);
       if (entry == record_.pods.end() || !entry->second.is_overdue(pass_.deadline)) moves.try_place(*pod);
     }
+    const auto pinned = place_held_pods(moves);
     simulation.expect_no_capacity();  // No running pod is evicted on a guess.
     absl::flat_hash_set<const Pod*> moved;
     for (const Candidate& candidate : under_way_) {
@@ -199,7 +201,10 @@ class ScaleDownPlanner {
     }
     Remaining remaining{sizes_, totals_};
     for (const Candidate* candidate : order) {
-      std::optional<UnremovableNode> stays = why_needed(*candidate, moves, remaining);
+      const auto holder = pinned.find(candidate->node().name);
+      std::optional<UnremovableNode> stays =
+          holder != pinned.end() ? UnremovableNode{NotUnneededOtherReason, why_room_is_for(*holder->second)}
+                                 : why_needed(*candidate, moves, remaining);
       if (!stays) continue;
       if (stays->reason == NotUnneededOtherReason) trial.receiving.insert(candidate);
       trial.staying.emplace(candidate, std::move(*stays));
@@ -207,11 +212,29 @@ class ScaleDownPlanner {
     return trial;
   }
 
+  // They go to the nodes that stay anyway, like pending pods. First fit may do worse than scale-up did, which would
+  // then buy a node back; so in that case this returns the nodes that scale-up chose, each with one of the pods.
+  absl::flat_hash_map<Symbol, const Pod*> place_held_pods(Moves& moves) const {
+    bool all_fit = true;
+    for (const auto& [pod, node] : held_.on_ready_nodes) all_fit = moves.try_place(*pod) && all_fit;
+    for (const Pod* pod : held_.awaiting_nodes) moves.try_place(*pod);
+    absl::flat_hash_map<Symbol, const Pod*> pinned;
+    if (all_fit) return pinned;
+    for (const auto& [pod, node] : held_.on_ready_nodes) pinned.emplace(node, pod);
+    return pinned;
+  }
+
+  static Sentence why_room_is_for(const Pod& pod) {
+    if (!is_placeholder(pod)) return {"its room is needed for the pending pod {}", PodRef::of(pod)};
+    const Owner& holder = pod.shape->controller;
+    return {"its room is held for {} {}/{}", holder.kind, pod.shape->ns, holder.name};
+  }
+
   // The node must have newcomers.
   static Sentence why_room_is_needed(const NodeInfo& info) {
     const Pod& newcomer = **std::ranges::find_if(
         info.pods, [&](const Pod* pod) { return pod->node != info.node.name && !pod->shape->belongs_to_node(); });
-    if (newcomer.node.empty()) return {"its room is needed for the pending pod {}", PodRef::of(newcomer)};
+    if (newcomer.node.empty()) return why_room_is_for(newcomer);
     return {"its room is needed for pod {}, which would move from node {}", PodRef::of(newcomer), newcomer.node};
   }
 
@@ -265,6 +288,7 @@ class ScaleDownPlanner {
 
   const Pass& pass_;
   const NodesToRetire& retiring_;
+  const HeldRoom& held_;
   Record& record_;
   Pacing pacing_{pass_.states, pass_.settings.scale_down, pass_.deadline};
   ClusterTotals totals_{pass_.settings.limits};
@@ -281,8 +305,8 @@ class ScaleDownPlanner {
 
 }  // namespace
 
-ScaleDownPlan plan_scale_down(const Pass& pass, const NodesToRetire& retiring, Record& record) {
-  return ScaleDownPlanner(pass, retiring, record).plan();
+ScaleDownPlan plan_scale_down(const Pass& pass, const NodesToRetire& retiring, const HeldRoom& held, Record& record) {
+  return ScaleDownPlanner(pass, retiring, held, record).plan();
 }
 
 std::vector<SoftTaintChange> plan_soft_taints(const Pass& pass, const std::optional<ScaleDownPlan>& scale_down) {

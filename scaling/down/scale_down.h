@@ -6,12 +6,13 @@
 // before it evicts or removes.
 #pragma once
 
+#include "scaling/batch/placeholders.h"
 #include "scaling/down/candidates.h"
 
 namespace plimsoll {
 
 // Keeps the unneeded timers in the record.
-ScaleDownPlan plan_scale_down(const Pass& pass, const NodesToRetire& retiring, Record& record);
+ScaleDownPlan plan_scale_down(const Pass& pass, const NodesToRetire& retiring, const HeldRoom& held, Record& record);
 
 // What it takes to have the soft taint on exactly the unneeded nodes, so that the scheduler prefers the others.
 std::vector<SoftTaintChange> plan_soft_taints(const Pass& pass, const std::optional<ScaleDownPlan>& scale_down);

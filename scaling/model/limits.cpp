@@ -11,12 +11,6 @@ constexpr double kGibibyte = 1U << 30U;
 double cores(int64_t millicores) { return static_cast<double>(millicores) / 1000; }
 double gibibytes(int64_t bytes) { return static_cast<double>(bytes) / kGibibyte; }
 
-bool is_virtual(const Node& node) {
-  static const Symbol kType = "type";
-  const auto is_its_taint = [](const Taint& taint) { return taint.key.view().starts_with("virtual-kubelet.io/"); };
-  return node.labels.get(kType).view() == "virtual-kubelet" || std::ranges::any_of(node.taints, is_its_taint);
-}
-
 // Any node may by mistake report a capacity that no machine has.
 bool has_real_capacity(const Node& node) {
   constexpr double kMostCores = 100'000;
@@ -24,6 +18,12 @@ bool has_real_capacity(const Node& node) {
 }
 
 }  // namespace
+
+bool is_virtual(const Node& node) {
+  static const Symbol kType = "type";
+  const auto is_its_taint = [](const Taint& taint) { return taint.key.view().starts_with("virtual-kubelet.io/"); };
+  return node.labels.get(kType).view() == "virtual-kubelet" || std::ranges::any_of(node.taints, is_its_taint);
+}
 
 int64_t count_gpus(const Resources& resources) {
   int64_t gpus = 0;

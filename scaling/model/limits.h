@@ -42,5 +42,7 @@ class ClusterTotals {
 };
 
 int64_t count_gpus(const Resources& resources);
+// A virtual kubelet's, which stands for no machine and counts towards no limit.
+bool is_virtual(const Node& node);
 
 }  // namespace plimsoll

@@ -186,11 +186,20 @@ struct ConsolidationRecord {
   bool operator==(const ConsolidationRecord&) const = default;
 };
 
+// The nodes that have been ordered for one ProvisioningRequest.
+struct RequestOrders {
+  int orders = 0;
+  Time last;
+
+  bool operator==(const RequestOrders&) const = default;
+};
+
 struct Record {
   std::map<GroupId, GroupRecord> groups;
   PodRecords pods;
   std::map<std::string, NodeRecord> nodes;  // By UID.
   ConsolidationRecord consolidation;
+  std::map<std::string, RequestOrders> request_orders;  // By UID. It is not stored.
 
   bool operator==(const Record&) const = default;
 };

@@ -25,6 +25,17 @@ void record_purchases(PodRecords& pods, const Resize& resize) {
   if (resize.wave) std::ranges::for_each(resize.wave->bystanders, join_wave);
 }
 
+void record_share(Record& record, const HeldShare& share, const Resize& resize) {
+  for (const auto& [uid, slot] : share.slots) {
+    PodRecord& entry = record.pods[uid];
+    entry.group = resize.group;
+    entry.slot = slot;
+  }
+  if (share.holder.kind != HolderRef::Kind::Request) return;
+  RequestOrders& orders = record.request_orders[share.holder.uid];
+  if (std::exchange(orders.last, resize.planned) != resize.planned) ++orders.orders;
+}
+
 // Its first resize stands for all of them, so that one which is refused shows as nodes that do not arrive.
 void record_order(ConsolidationRecord& record, const ConsolidationOrder& order, Time planned) {
   if (!record.current || record.current->ordered) return;
@@ -59,6 +70,7 @@ void record_answer(Record& record, const Resize& resize, const Result<>& answer,
   group.last_grown = std::max(group.last_grown, resize.planned);
   if (resize.rank > 0) group.purchase_rank = resize.rank;
   record_purchases(record.pods, resize);
+  for (const HeldShare& share : resize.holders) record_share(record, share, resize);
   if (resize.consolidation) record_order(record.consolidation, *resize.consolidation, resize.planned);
 }
 

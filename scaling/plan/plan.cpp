@@ -17,6 +17,13 @@ std::string_view name_of(UnremovableReason reason) {
   return kNames.at(static_cast<size_t>(reason));
 }
 
+std::vector<PodRef> refs_of(std::span<const Pod* const> pods) {
+  std::vector<PodRef> refs;
+  refs.reserve(pods.size());
+  for (const Pod* pod : pods) refs.push_back(PodRef::of(*pod));
+  return refs;
+}
+
 std::string name_first(const std::vector<PodRef>& pods) {
   return "pod " + pods.front().str() + (pods.size() > 1 ? fmt::format(" and {} more", pods.size() - 1) : "");
 }
@@ -71,7 +78,8 @@ std::string NoScaleUp::str() const {
   std::vector<std::string> parts;
   parts.reserve(by_reason.size());
   for (const auto& [why, groups] : by_reason) parts.push_back(fmt::format("{}: {}", join(groups, ", "), why));
-  return join(parts, "; ");
+  const bool is_for_gang = reason.code == NoScaleUpReason::GangIncomplete;
+  return (is_for_gang ? reason.why.str() + "; " : "") + join(parts, "; ");
 }
 
 const GroupSummary& Plan::group(const GroupId& id) const { return *std::ranges::find(groups, id, &GroupSummary::id); }
@@ -95,7 +103,11 @@ std::vector<std::string> Plan::other_causes(const GroupId& id) const {
   });
   add(failures.decreases, [](const TargetDecrease& /*decrease*/) { return "a target that was never filled"; });
   const auto cause_of = [](const Resize& resize) { return resize.cause.str(); };
-  if (pods_served_by(id).empty()) add(scale_up.resizes, cause_of);
+  for (const Resize& resize : scale_up.resizes) {
+    if (resize.group != id) continue;
+    for (const HeldShare& share : resize.holders) causes.push_back(share.holder.str());
+    if (resize.pods.empty() && resize.holders.empty()) causes.push_back(cause_of(resize));
+  }
   add(consolidation.resizes, cause_of);
   if (scale_down)
     add(scale_down->removals, [](const Removal& removal) { return "removing " + removal.node.name.str(); });

@@ -23,6 +23,7 @@ struct PodRef {
   static PodRef of(const Pod& pod) { return {pod.shape->ns, pod.name, pod.uid, pod.shape->controller.name}; }
   std::string str() const { return fmt::format("{}/{}", ns, name); }
 };
+std::vector<PodRef> refs_of(std::span<const Pod* const> pods);
 // "pod default/web-0 and 2 more".
 std::string name_first(const std::vector<PodRef>& pods);
 
@@ -222,6 +223,7 @@ struct ScaleUpPlan {
   std::vector<NoScaleUp> skipped;  // Nothing is wrong with these, so no event tells of them.
   std::vector<RequestVerdict> requests;
   std::vector<BufferVerdict> buffers;
+  bool is_cut_short = false;  // By --max-nodes-per-scaleup, so that the next pass will buy more.
 };
 
 struct Removal {
@@ -260,6 +262,7 @@ struct ScaleDownPlan {
   std::vector<UnremovableNode> unremovable;
   std::vector<UnneededNode> unneeded;
   std::vector<UnremovableNode> called_off;  // Their removals are under way, and no longer safe.
+  std::set<Symbol> holding_room;  // The nodes on which scale-up has promised room to pods that are not pending.
   bool in_cooldown = false;
 };
 

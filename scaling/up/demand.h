@@ -4,6 +4,7 @@
 // verdicts.
 #pragma once
 
+#include "scaling/batch/placeholders.h"
 #include "scaling/groups/group_states.h"
 
 namespace plimsoll {
@@ -13,13 +14,30 @@ struct DemandItem {
   std::vector<const Pod*> pods;       // Highest priority first.
   const GroupState* group = nullptr;  // In place of pods: one that is to reach its minimum size.
   bool all_or_nothing = false;        // Nothing is bought for it unless every pod gets a node.
+
+  Symbol gang;
+  bool follows = false;  // It is served only if the item before it was.
+
+  std::optional<HolderRef> holder;  // Its pods are then placeholders.
+  Time buys_from;                   // Until then it may only use free room.
+  bool is_final = false;            // If it finds no room, it is not looked at again.
+
+  // The scheduler places such pods one by one, so its own packing can be waited for.
+  bool is_ordinary() const { return gang.empty() && !holder; }
 };
 
 struct DemandList {
   std::vector<DemandItem> items;
-  std::vector<NoScaleUp> skipped;  // The waiting pods that are in no item.
+  Placeholders placeholders;
+
+  // What is in no item.
+  std::vector<NoScaleUp> skipped;
+  std::vector<NoScaleUp> unserved;
+  std::vector<RequestVerdict> verdicts;
+  std::vector<BufferVerdict> buffers;
 };
 
-DemandList collect_demand(const Pass& pass);
+// Minimum sizes, pods and gangs by priority, requests, buffers.
+DemandList collect_demand(const Pass& pass, Record& record);
 
 }  // namespace plimsoll

@@ -42,11 +42,14 @@ FreeNodes find_free_nodes(Placer& placer, const GroupStates& states, const Upcom
   std::ranges::copy_if(upcoming.existing, std::back_inserter(nodes.others),
                        [&](const NodeInfo* info) { return !arrived.contains(info); });
   for (const auto& [group, infos] : upcoming.groups) {
-    if (is_of_use(*group)) {
-      for (const NodeInfo* info : infos) nodes.add_fresh(*group, *info);
-    } else {
-      for (auto* list : {&nodes.others, &nodes.others_and_arrived})
-        list->insert(list->end(), infos.begin(), infos.end());
+    const bool suits = is_of_use(*group);
+    for (const NodeInfo* info : infos) {
+      // An earlier item of demand may have taken it.
+      if (suits && !(info->simulated && info->runs_workload())) {
+        nodes.add_fresh(*group, *info);
+      } else {
+        for (auto* list : {&nodes.others, &nodes.others_and_arrived}) list->push_back(info);
+      }
     }
   }
   return nodes;

@@ -47,9 +47,14 @@ bool went_to_others(const NodeInfo& info, const Pod& loser) {
 
 }  // namespace
 
-MissedLandings::MissedLandings(const Pass& pass, PodRecords& pods) : pass_(pass), pods_(pods) {
+MissedLandings::MissedLandings(const Pass& pass, const DemandList& demand, PodRecords& pods)
+    : pass_(pass), pods_(pods) {
   PodRecords waiting;
   for (const Pod* pod : pass.cluster.waiting_pods()) waiting.insert(pods_.extract(pod->uid));
+  for (const DemandItem& item : demand.items) {
+    if (item.is_ordinary() || pods_.empty()) continue;
+    for (const Pod* pod : item.pods) waiting.insert(pods_.extract(pod->uid));
+  }
   pods_ = std::move(waiting);
   if (pass.cluster.waiting_pods().empty()) return;
   absl::flat_hash_map<GroupId, Deliveries> deliveries;

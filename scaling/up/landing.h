@@ -10,7 +10,7 @@
 #pragma once
 
 #include "scaling/fit/fitter.h"
-#include "scaling/groups/group_states.h"
+#include "scaling/up/demand.h"
 
 namespace plimsoll {
 
@@ -24,7 +24,7 @@ class MissedLandings {
   };
 
   // Forgets pods that no longer wait.
-  MissedLandings(const Pass& pass, PodRecords& pods);
+  MissedLandings(const Pass& pass, const DemandList& demand, PodRecords& pods);
 
   bool has_lost_twice(const Pod& pod) const;
   // The pod needs a new node. Empty if one may be bought for it now.

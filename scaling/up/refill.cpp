@@ -45,6 +45,9 @@ RememberedPacking::RememberedPacking(Placer& placer, const FreeNodes& nodes, con
   for (const Resize* resize : resizing) {
     for (size_t i = 0; i < resize->pods.size(); ++i)
       unanswered[resize->pods[i].uid] = {resize->group, resize->slots[i]};
+    for (const HeldShare& share : resize->holders) {
+      for (const auto& [uid, slot] : share.slots) unanswered[uid] = {resize->group, slot};
+    }
   }
   for (PodBatch* batch : placer.open_batches()) {
     for (const Pod* pod : batch->unplaced()) {

@@ -8,6 +8,7 @@ RemainingQuota::RemainingQuota(const Cluster& cluster, const GroupStates& states
                                int max_new_nodes)
     : first_(states.groups.data()),
       totals_(limits),
+      capacity_quotas_(cluster, states, limits.gpu_label),
       taken_(states.groups.size()),
       disregarded_(states.groups.size()),
       new_nodes_left_(max_new_nodes > 0 ? max_new_nodes : std::numeric_limits<int>::max()) {
@@ -24,6 +25,7 @@ std::optional<Obstacle> RemainingQuota::obstacle(const GroupState& group) const 
   const int most = group.allowance.max_size;
   if (size(group) >= most || (std::ssize(group.machines) > most && group.live() > most)) return Obstacle::AtMaximum;
   if (totals_.exceeded_by(group.node_template->node())) return Obstacle::ClusterLimit;
+  if (capacity_quotas_.exceeded_by(index_of(group)) != nullptr) return Obstacle::CapacityQuota;
   if (new_nodes_left_ == 0) return Obstacle::PassLimit;
   return std::nullopt;
 }
@@ -41,17 +43,27 @@ std::optional<Refusal> RemainingQuota::refusal(const GroupState& group) const {
   if (found == Obstacle::AtMaximum) return because({"at its maximum size of {}", most});
   if (const std::optional<Limit> limit = totals_.exceeded_by(group.node_template->node()))
     return because({"one more node would exceed {}", flag_of(*limit)}, limit);
+  if (const QuotaRoom::Ceiling* ceiling = capacity_quotas_.exceeded_by(index_of(group))) {
+    const auto& [quota, resource, limit] = *ceiling;
+    std::optional<Limit> counts_as;
+    if (resource == kCpu || resource == kMemory) counts_as = resource == kCpu ? Limit::Cores : Limit::Memory;
+    return because({"one more node would exceed CapacityQuota {}, which allows {} {}", quota,
+                    format_amount(resource, limit), resource},
+                   counts_as);
+  }
   return because("this pass has reached --max-nodes-per-scaleup");
 }
 
 void RemainingQuota::take(const GroupState& group) {
   ++taken_[index_of(group)];
   --new_nodes_left_;
+  capacity_quotas_.add(index_of(group), 1);
   totals_.add(group.node_template->node());
 }
 
 void RemainingQuota::disregard(const GroupState& group, int nodes) {
   disregarded_[index_of(group)] += nodes;
+  capacity_quotas_.add(index_of(group), -nodes);
   totals_.add(group.node_template->node(), -nodes);
 }
 

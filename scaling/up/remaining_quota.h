@@ -1,7 +1,7 @@
 // How much more each group and the cluster may grow in this pass. A copy serves for a trial.
 #pragma once
 
-#include "scaling/groups/group_states.h"
+#include "scaling/batch/quota_room.h"
 
 namespace plimsoll {
 
@@ -39,6 +39,7 @@ class RemainingQuota {
 
   const GroupState* first_;
   ClusterTotals totals_;
+  QuotaRoom capacity_quotas_;
   std::vector<int> taken_;
   std::vector<int> disregarded_;
   int new_nodes_left_;

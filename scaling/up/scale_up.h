@@ -13,6 +13,7 @@
 namespace plimsoll {
 
 // The record of pods is told what the pass sees of earlier purchases, and nothing of the new ones.
-ScaleUpPlan plan_scale_up(const Pass& pass, DemandList demand, PodRecords& pods);
+// The held room points into the demand.
+ScaleUpPlan plan_scale_up(const Pass& pass, DemandList& demand, PodRecords& pods, HeldRoom& held);
 
 }  // namespace plimsoll

@@ -1,0 +1,179 @@
+#include "scaling/up/order_book.h"
+
+#include <algorithm>
+#include <array>
+
+#include "scaling/up/refusal.h"
+
+namespace plimsoll {
+namespace {
+
+int64_t count_unlisted_pods(const DemandList& demand) {
+  int64_t pods = 0;
+  for (const DemandItem& item : demand.items) pods += item.is_ordinary() ? 0 : std::ssize(item.pods);
+  return pods;
+}
+
+void add_to_order(Resize& order, const DemandItem& item, const Pod& pod, int slot) {
+  if (!item.holder) {
+    order.pods.push_back(PodRef::of(pod));
+    order.slots.push_back(slot);
+    return;
+  }
+  const HolderRef& holder = *item.holder;
+  if (order.holders.empty() || order.holders.back().holder.key != holder.key ||
+      order.holders.back().holder.kind != holder.kind)
+    order.holders.push_back({holder});
+  order.holders.back().slots.emplace_back(pod.uid, slot);
+}
+
+}  // namespace
+
+OrderBook::OrderBook(const Pass& pass, const DemandList& demand, PodRecords& pods, MissedLandings& landings,
+                     ScaleUpPlan& plan)
+    : pass(pass),
+      pods(pods),
+      landings(landings),
+      plan(plan),
+      waves(pass, pods),
+      simulation(pass.cluster),
+      upcoming(simulate_upcoming_nodes(simulation, pass.states, pass.deadline)),
+      quota(pass.cluster, pass.states, pass.settings.limits, pass.settings.scale_up.max_nodes_per_pass) {
+  // Only as many of the nodes on their way have been simulated as the waiting pods could use.
+  const int64_t simulated = std::ssize(pass.cluster.waiting_pods()) + 1;
+  const int64_t useful = simulated + count_unlisted_pods(demand);
+  for (auto& [group, infos] : upcoming.groups) {
+    for (int64_t i = simulated; i < std::min<int64_t>(group->upcoming, useful); ++i) {
+      const size_t zone = group->variants.likeliest_zone(static_cast<int>(infos.size()));
+      infos.push_back(&simulation.add_copy(group->variants.usual[zone]->node_info()));
+    }
+  }
+}
+
+ExpanderChain OrderBook::expanders() const {
+  static constexpr std::array kByPrice{Expander::Price};
+  static constexpr std::array kByWaste{Expander::LeastWaste};
+  std::span<const Expander> chain = pass.settings.scale_up.expanders;
+  const auto has_price = [](const GroupState& group) { return !group.price.is_estimate(); };
+  if (chain.empty()) chain = std::ranges::any_of(pass.states.groups, has_price) ? kByPrice : kByWaste;
+  return {chain, pass.inputs.priorities, pass.inputs.seed};
+}
+
+std::vector<const Pod*> OrderBook::note_purchases(const DemandItem& item, std::span<const Purchase> purchases,
+                                                  std::span<const Placer::Placement> placements,
+                                                  const RemainingQuota& before) {
+  absl::flat_hash_map<const NodeInfo*, std::pair<Resize*, int>> slots;
+  std::map<const GroupState*, int> bought;
+  for (const Purchase& purchase : purchases) {
+    const GroupState* group = purchase.group;
+    Resize& order = orders[group];
+    if (order.rank == 0) {
+      order.rank = static_cast<int>(orders.size());
+      order.origin = item.origin;
+      order.cause = item.holder ? Sentence("{}", *item.holder) : "pending pods";
+    }
+    slots[purchase.node_info] = {&order, group->target + before.taken(*group) + ++bought[group]};
+  }
+  std::vector<const Pod*> others;
+  for (const auto& [batch, pod, info] : placements) {
+    if (const auto slot = slots.find(info); slot != slots.end()) {
+      add_to_order(*slot->second.first, item, *pod, slot->second.second);
+    } else {
+      others.push_back(pod);
+    }
+  }
+  return others;
+}
+
+void OrderBook::offer(std::span<const Purchase> purchases) {
+  for (const Purchase& purchase : purchases) {
+    auto entry = std::ranges::find(upcoming.groups, purchase.group, &UpcomingNodes::OfGroup::group);
+    if (entry == upcoming.groups.end()) entry = upcoming.groups.insert(entry, {purchase.group});
+    entry->node_infos.push_back(purchase.node_info);
+  }
+}
+
+void OrderBook::note_fitting(std::span<const Placer::Placement> placements) {
+  const absl::flat_hash_set<const NodeInfo*> existing(upcoming.existing.begin(), upcoming.existing.end());
+  absl::flat_hash_map<const NodeInfo*, GroupId> groups;
+  for (const auto& [group, infos] : upcoming.groups) {
+    for (const NodeInfo* info : infos) groups[info] = group->id();
+  }
+  for (const auto& [batch, pod, info] : placements) {
+    const bool exists = existing.contains(info);
+    plan.fitting.push_back({PodRef::of(*pod), exists ? info->node.name : Symbol(), groups[info]});
+    if (!exists) continue;
+    PodRecord& entry = pods[pod->uid];
+    if (!entry.fits_since) entry.fits_since = pass.inputs.now;
+    if (!entry.is_overdue(pass.deadline)) {
+      waves.note_fitting(entry);
+      continue;
+    }
+    const Sentence why(
+        "it fits node {} by every rule that is simulated, yet it has not been placed there (see the "
+        "scheduler's events)",
+        info->node.name);
+    plan.unserved.push_back({{NoScaleUpReason::NotPlaced, why}, {PodRef::of(*pod)}});
+  }
+}
+
+size_t OrderBook::drop_held_pods(PodBatch& batch) {
+  const auto is_held = [&](const Pod* pod) {
+    if (const auto entry = pods.find(pod->uid); entry != pods.end()) entry->second.fits_since.reset();
+    const bool waits = waves.must_wait(*pod);
+    const auto pause = waits ? std::nullopt : landings.judge(*pod, batch.fitter);
+    if (!waits && !pause) return false;
+    const Reason<NoScaleUpReason> reason = pause ? pause->reason() : awaiting_wave();
+    const bool is_alike = !plan.unserved.empty() && plan.unserved.back().reason.code == reason.code;
+    if (std::exchange(last_pause_, pause) != pause || !is_alike) plan.unserved.push_back({reason});
+    plan.unserved.back().pods.push_back(PodRef::of(*pod));
+    return true;
+  };
+  std::vector<const Pod*>& own = batch.pods;
+  const size_t before = own.size();
+  own.erase(std::remove_if(own.begin() + static_cast<ptrdiff_t>(batch.placed), own.end(), is_held), own.end());
+  return before - own.size();
+}
+
+NoScaleUp OrderBook::explain(const PodBatch& batch) {
+  using enum NoScaleUpReason;
+  const SharedShape& shape = batch.pods.front()->shape;
+  NoScaleUp unserved{{EveryGroupRefuses, "no group can serve it"}, refs_of(batch.unplaced())};
+  if (const auto rejection = batch.fitter.check_anywhere()) {
+    unserved.reason = {FitsNowhere, sentence_for(*rejection, shape, nullptr)};
+  } else if (pass.states.groups.empty()) {
+    unserved.reason = {NoGroups, "there is no node group; annotate one with its bounds, or name it with --nodes"};
+  } else {
+    for (const GroupState& group : pass.states.groups) {
+      unserved.refusals.push_back(refusal_of(group, shape, batch.fitter, simulation, quota)
+                                      .value_or(Refusal{.group = group.id(), .why = "the pod does not fit its nodes"}));
+    }
+  }
+  const auto limited = std::ranges::find(unserved.refusals, Obstacle::PassLimit, &Refusal::obstacle);
+  if (limited == unserved.refusals.end()) return unserved;
+  return {{PassLimit, limited->why}, std::move(unserved.pods)};
+}
+
+void OrderBook::write_resizes() {
+  for (const GroupState& group : pass.states.groups) {
+    if (quota.taken(group) > 0)
+      plan.resizes.push_back(quota.resize_for(group, pass.inputs.now, std::move(orders[&group])));
+  }
+}
+
+Reason<NoScaleUpReason> awaiting_wave() {
+  return {NoScaleUpReason::AwaitingWave,
+          "nodes are bought in waves, and it waits until the scheduler has filled the last one (--max-wave-wait)"};
+}
+
+std::vector<Placer::Placement> placements_beside(std::span<const Purchase> purchases,
+                                                 std::span<const Placer::Placement> placements) {
+  absl::flat_hash_set<const NodeInfo*> bought;
+  for (const Purchase& purchase : purchases) bought.insert(purchase.node_info);
+  std::vector<Placer::Placement> beside;
+  std::ranges::copy_if(placements, std::back_inserter(beside),
+                       [&](const Placer::Placement& placement) { return !bought.contains(placement.node_info); });
+  return beside;
+}
+
+}  // namespace plimsoll

@@ -1,0 +1,51 @@
+// What a pass has placed and bought so far. Each item of demand adds to it, and may use what the earlier ones left.
+#pragma once
+
+#include "scaling/up/free_room.h"
+#include "scaling/up/landing.h"
+
+namespace plimsoll {
+
+class OrderBook {
+ public:
+  using Orders = std::map<const GroupState*, Resize>;
+
+  OrderBook(const Pass& pass, const DemandList& demand, PodRecords& pods, MissedLandings& landings, ScaleUpPlan& plan);
+
+  const Pass& pass;
+  PodRecords& pods;
+  MissedLandings& landings;
+  ScaleUpPlan& plan;
+  WaveWait waves;
+  Simulation simulation;
+  UpcomingNodes upcoming;
+  RemainingQuota quota;
+  Orders orders;
+
+  ExpanderChain expanders() const;
+
+  // `before` is the quota as it was without them. Returns the pods that were placed on other nodes than the new ones.
+  std::vector<const Pod*> note_purchases(const DemandItem& item, std::span<const Purchase> purchases,
+                                         std::span<const Placer::Placement> placements, const RemainingQuota& before);
+  // From now on the nodes count as being on their way.
+  void offer(std::span<const Purchase> purchases);
+  void note_fitting(std::span<const Placer::Placement> placements);
+  // Pods on hold may use free room but buy none. Those in a row that are held alike are told of together.
+  // Returns how many there are.
+  size_t drop_held_pods(PodBatch& batch);
+  // For the pods that the batch has left, as things stand. If a later pass may serve them, the code is PassLimit.
+  NoScaleUp explain(const PodBatch& batch);
+
+  void write_resizes();
+
+ private:
+  std::optional<MissedLandings::Pause> last_pause_;
+};
+
+Reason<NoScaleUpReason> awaiting_wave();
+
+// Those on other nodes than the purchased ones.
+std::vector<Placer::Placement> placements_beside(std::span<const Purchase> purchases,
+                                                 std::span<const Placer::Placement> placements);
+
+}  // namespace plimsoll
