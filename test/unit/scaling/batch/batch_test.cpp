@@ -20,15 +20,15 @@ struct BatchScene : Scene {
     ProvisioningRequest made{.uid = name.str(), .created = now += 1s, .class_name = class_name};
     for (const auto& [count, cpus] : sets) {
       const Symbol pod_template = std::to_string(cpus);
-      cluster.batch.templates.put({"default", pod_template}, {shape_of("job", int64_t{1000} * cpus)});
+      cluster.batch.templates.put({"test", pod_template}, {shape_of("job", int64_t{1000} * cpus)});
       made.pod_sets.push_back({pod_template, count});
     }
-    cluster.batch.requests.put({"default", name}, made);
+    cluster.batch.requests.put({"test", name}, made);
   }
   void edit(const Symbol& name, const std::function<void(ProvisioningRequest&)>& change) {
-    ProvisioningRequest changed = *cluster.batch.requests.find({"default", name});
+    ProvisioningRequest changed = *cluster.batch.requests.find({"test", name});
     change(changed);
-    cluster.batch.requests.put({"default", name}, changed);
+    cluster.batch.requests.put({"test", name}, changed);
   }
   const RequestVerdict& verdict(const Symbol& name) const {
     return *std::ranges::find(plan.scale_up.requests, name,
@@ -40,7 +40,7 @@ struct BatchScene : Scene {
     group(id).target = target;
   }
   void buffer(int pods, int cpus) {
-    cluster.batch.buffers.put({"default", "spare"}, {.shape = shape_of("spare", int64_t{1000} * cpus), .pods = pods});
+    cluster.batch.buffers.put({"test", "spare"}, {.shape = shape_of("spare", int64_t{1000} * cpus), .pods = pods});
   }
 };
 
@@ -69,7 +69,7 @@ TEST_CASE("a request is bought for whole, over several groups, and found only on
   scene.now += 1h;
   CHECK(scene.shrink_now().empty());
   CHECK(scene.verdict("r").state == RequestPhase::Found);
-  CHECK_MENTIONS(scene.why_stays("large-5"), "held for ProvisioningRequest default/r");
+  CHECK_MENTIONS(scene.why_stays("large-5"), "held for ProvisioningRequest test/r");
 }
 
 TEST_CASE("booked room is promised once, shrinks as it is consumed, and expires") {
@@ -129,7 +129,7 @@ TEST_CASE("requests that are not planned for") {
   scene.request("huge", {{1'000'000'000, 1}, {INT64_MAX, 1}});
   scene.request("foreign", {{1, 1}}, "queued.example.com");
   scene.request("orphan", {{1, 2}});
-  scene.cluster.batch.templates.erase({"default", "2"});
+  scene.cluster.batch.templates.erase({"test", "2"});
   CHECK(scene.grow().empty());
   CHECK(scene.plan.scale_up.requests.size() == 2);
   CHECK_MENTIONS(scene.verdict("huge").why, "the limit for one request is 20000");
@@ -148,7 +148,7 @@ TEST_CASE("a gang is bought for together or not at all") {
       {2, 3, "", "needs 3 members, and only 2"}};
   for (const auto& [members, minimum, growth, why] : cases) {
     BatchScene scene;
-    if (minimum > 0) scene.cluster.batch.volcano_groups.put({"default", "g"}, {minimum});
+    if (minimum > 0) scene.cluster.batch.volcano_groups.put({"test", "g"}, {minimum});
     scene.add_pods(members, member_of("g"));
     CHECK(scene.grow() == growth);
     CHECK_MENTIONS(scene.why_pending(), why);
@@ -175,7 +175,7 @@ TEST_CASE("a running member keeps its node unless it is safe to evict") {
     scene.group("small").min_size = 1;
     PodShape member = member_of("g", 100);
     member.evictable = evictable;
-    scene.cluster.workloads.jobs.put({"default", "job"}, {});
+    scene.cluster.workloads.jobs.put({"test", "job"}, {});
     scene.add_pods(1, member, scene.add_node("small"));
     scene.add_pods(1, shape_of("busy", 3000), scene.add_node("small"));
     CHECK(scene.shrink_now() == (evictable == Evictable::Yes ? "small-1" : ""));
