@@ -137,13 +137,23 @@ std::optional<MissedLandings::Pause> MissedLandings::judge(const Pod& pod, const
 }
 
 void MissedLandings::count_miss(const Pod& pod, PodRecord& entry, const Fitter& fitter) const {
-  const GroupState* seller = entry.arrived || entry.unused ? pass_.states.find(entry.group) : nullptr;
+  const GroupState* seller = pass_.states.find(entry.group);
   if (seller == nullptr) return;
-  const bool was_of_use = std::ranges::any_of(seller->machines, [&](const InstanceState& machine) {
-    return machine.node_info != nullptr && machine.created > entry.newest_instance &&
-           went_to_others(*machine.node_info, pod);
-  });
-  if (was_of_use && !entry.unused) return;
+  // A Machine's time has whole seconds, so one from the second of the order is told by the group's size.
+  const int joined = seller->count(InstancePhase::Ready) + seller->count(InstancePhase::Starting);
+  const bool is_same_second =
+      entry.slot > 0 && joined >= entry.slot && seller->newest_instance() == entry.newest_instance;
+  bool is_here = entry.arrived || entry.unused;
+  bool was_of_use = false;
+  for (const InstanceState& machine : seller->machines) {
+    const bool is_bought =
+        is_same_second ? machine.created == entry.newest_instance : machine.created > entry.newest_instance;
+    if (!is_bought || machine.node_info == nullptr) continue;
+    // One that is still starting already shows its zone and its size.
+    is_here = is_here || machine.phase == InstancePhase::Starting || machine.phase == InstancePhase::Ready;
+    was_of_use = was_of_use || went_to_others(*machine.node_info, pod);
+  }
+  if (!is_here || (was_of_use && !entry.unused)) return;
   ++entry.misses;
   entry.held_until = pass_.inputs.now + kTimeToStore;
   if (!seller->variants.suit(fitter)) ++entry.explained_misses;

@@ -1,6 +1,6 @@
 // Stops buying for a pod that does not land on the nodes bought for it.
 //
-// The record says which group was last grown for each pod. If a newer machine of that group is ready, the pod still
+// The record says which group was last grown for each pod. If a newer machine of that group has joined, the pod still
 // needs a node, and no other waiting pod took the room, then the purchase has missed. After the second miss nothing
 // more is bought for the pod, unless the facts change: a group that suits it is new or has a new spec, or both misses
 // were down to wrong templates and all that is left to try are groups whose real nodes show that it fits.

@@ -436,6 +436,28 @@ TEST_CASE("a pool is grown for any of its zones, and not a third time if the mac
   CHECK(scene.grow().empty());
 }
 
+TEST_CASE("a machine in the wrong zone is a miss while it is still starting, and if it is made in the same second") {
+  const bool is_starting = GENERATE(false, true);
+  Scene scene;
+  scene.add_group("pool", 4).hints.zones = {"a", "b", "c"};
+  PodShape shape = shape_of("app", 3000);
+  shape.nodes.selector = selects(kZoneLabel, "b");
+  scene.add_pods(1, shape);
+  const Time first = scene.now - 1s;
+  const auto join = [&](Node& node) {
+    node.labels.set(kZoneLabel, "a");
+    node.created = is_starting ? scene.now : first;
+    node.ready = !is_starting;
+  };
+  scene.add_node("pool", join);
+  for (int pass = 0; pass < 8; ++pass) {
+    const bool has_grown = !scene.grow().empty();
+    scene.now += 5s;
+    if (has_grown) scene.add_node("pool", join);
+  }
+  CHECK(scene.group("pool").target == 3);
+}
+
 TEST_CASE("a pod that never lands costs two machines, however many groups promise its label") {
   Nursery scene;
   for (const char* id : {"a", "b", "c"}) scene.add_group(id, 4).hints.labels = {{"debug", "yes"}};
