@@ -92,7 +92,7 @@ std::string pod_verdict_in_words(const Json& fields) {
   if (verdict == "unserved") return "stays pending: " + fields["reason"].str();
   if (verdict == "skipped") return "buys no node now: " + fields["reason"].str();
   if (verdict == "newNode") {
-    return fmt::format("gets a new node: {} grows from {} to {}", fields["group"].text(), fields["from"].text(),
+    return fmt::format("goes to a new node: {} grows from {} to {}", fields["group"].text(), fields["from"].text(),
                        fields["to"].text());
   }
   if (verdict == "fitsUpcomingNode") return "fits a node that is on its way";

@@ -61,12 +61,19 @@ class ReplicaController final : public ControllerBase {
 
   bool step(const Readiness& readiness) override {
     bool has_acted = false;
+    if (std::exchange(has_stepped_, true) && state_.replicas > state_.final_replicas) {
+      state_.replicas = state_.final_replicas;
+      // By now the pods that have found a node run.
+      std::ranges::stable_partition(state_.current, [&](const auto& name) { return is_ready(name, readiness); });
+      for (; size(state_.current) > state_.replicas; state_.current.pop_back()) remove(state_.current.back());
+      has_acted = true;
+    }
     while (!is_paused() && (scale_up() || scale_down(readiness))) has_acted = true;
     return has_acted;
   }
 
   bool is_waiting() const override {
-    return !is_paused() && (!state_.old.empty() || size(state_.current) < state_.replicas);
+    return !is_paused() && (!state_.old.empty() || size(state_.current) != state_.final_replicas);
   }
 
   void report(Findings& findings) const override {
@@ -97,7 +104,9 @@ class ReplicaController final : public ControllerBase {
         has_room_for(state_.model.shape, at_once, snapshot_.cluster))
       return;
     snapshot_.findings.assumed.insert(
-        {state_.spec.title, "its old pods are taken to stop at once; while they linger, more nodes may be bought"});
+        {state_.spec.title,
+         fmt::format("its old pods are taken to stop at once; while they linger, up to {} may buy nodes too",
+                     counted(static_cast<size_t>(surge_ + unavailable_), "more pod"))});
   }
 
   // As a ReplicaSet does: pods without a node go first, then unready ones, those with most siblings, and the newest.
@@ -144,6 +153,7 @@ class ReplicaController final : public ControllerBase {
   int unavailable_;
   int asked_;  // The replicas of the new ReplicaSet, whether or not it may create them.
   std::string next_name_;
+  bool has_stepped_ = false;
 };
 
 class StatefulSetController final : public ControllerBase {
@@ -230,6 +240,19 @@ std::optional<int> lowest_running_priority(const Cluster& cluster) {
   return lowest;
 }
 
+// No pass follows them, since they buy nothing.
+void note_expendable_pods(Snapshot& snapshot) {
+  if (std::ranges::none_of(snapshot.cluster.waiting_pods(), [](const Pod* pod) { return PodMaker::made(*pod); }))
+    return;
+  size_t pods = 0;
+  for (const auto& [name, info] : snapshot.cluster.node_infos()) pods += info.expendable_pods.size();
+  if (pods == 0) return;
+  snapshot.findings.left_out.insert(
+      {"Expendable pods",
+       fmt::format("{} below --expendable-pods-priority-cutoff may give way to the new ones, and stay pending",
+                   counted(pods, "running pod"))});
+}
+
 void preempt_above(int priority, Snapshot& snapshot) {
   std::vector<const Pod*> pods = pending_pods(snapshot.cluster);
   // The scheduler has already tried this for the cluster's own.
@@ -276,6 +299,7 @@ void play(std::span<const std::unique_ptr<PlayedController>> controllers, Snapsh
     work += 1 + snapshot.cluster.node_infos().size() + snapshot.cluster.waiting_pods().size();
     readiness.is_presumed = work > kMostStepWork;
   }
+  note_expendable_pods(snapshot);
   if (readiness.is_presumed) {
     snapshot.findings.assumed.insert(
         {"Rollouts and StatefulSets", "they take too many steps to follow, so their last pods are planned together"});

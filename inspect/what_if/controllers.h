@@ -24,6 +24,7 @@ struct Readiness {
 struct WorkloadState {
   WorkloadSpec spec;
   int replicas = 0;
+  int final_replicas = 0;  // Once an autoscaler has lowered them.
   PodModel model;
   std::map<Symbol, VolumeClaim> claim_templates;
   std::vector<std::string> current;  // Its pods by name: those of the template in the files, and the others.

@@ -147,12 +147,14 @@ WorkloadSpec read_workload_spec(const kube::Overlay::Object& object, Findings& f
   return spec;
 }
 
-int autoscaled_replicas(const Json& workload, int replicas, kube::Overlay& objects, Findings& findings) {
+AutoscaledReplicas autoscaled_replicas(const Json& workload, int replicas, kube::Overlay& objects, Findings& findings) {
   const std::string_view ns = workload["metadata"]["namespace"].text();
   const int stated = replicas;
+  int ceiling = INT32_MAX;
   const auto raise = [&](const Json& autoscaler, int least, const Json& most) {
     const int highest = parse_size(most.text()).value_or(INT32_MAX);
     replicas = std::max(replicas, std::min(least, highest));
+    ceiling = std::min(ceiling, highest);
     if (replicas > stated) {
       findings.assumed.insert({title_of(workload), fmt::format("{} raises it from {} to {} replicas",
                                                                title_of(autoscaler), stated, replicas)});
@@ -176,7 +178,7 @@ int autoscaled_replicas(const Json& workload, int replicas, kube::Overlay& objec
             (*each)["spec"]["maxReplicaCount"]);
     }
   }
-  return replicas;
+  return {replicas, std::min(replicas, ceiling)};
 }
 
 bool is_target_kind(const Json& target, const kube::Kind& kind) {

@@ -26,8 +26,13 @@ struct WorkloadSpec {
 // Notes why a workload runs nothing. Throws kube::DecodeError.
 WorkloadSpec read_workload_spec(const kube::Overlay::Object& object, Findings& findings);
 
-// The replicas once the HorizontalPodAutoscalers and KEDA's ScaledObjects have had their say.
-int autoscaled_replicas(const Json& workload, int replicas, kube::Overlay& objects, Findings& findings);
+// The HorizontalPodAutoscalers and KEDA's ScaledObjects act only after some seconds, and pods beyond their maximum have
+// bought nodes by then.
+struct AutoscaledReplicas {
+  int at_first = 0;
+  int in_the_end = 0;
+};
+AutoscaledReplicas autoscaled_replicas(const Json& workload, int replicas, kube::Overlay& objects, Findings& findings);
 
 // For an autoscaler's scaleTargetRef. KEDA's may leave the kind out.
 bool is_target_kind(const Json& target, const kube::Kind& kind);

@@ -40,8 +40,12 @@ class WorkloadFinder {
       if (existing == 0) return std::nullopt;
     }
     state_.replicas = state_.spec.replicas.value_or(std::max(existing, 1));
-    if (state_.spec.owner.known_kind() != OwnerKind::Job)
-      state_.replicas = autoscaled_replicas(workload_, state_.replicas, objects_, snapshot_.findings);
+    state_.final_replicas = state_.replicas;
+    if (state_.spec.owner.known_kind() != OwnerKind::Job) {
+      const AutoscaledReplicas bounded = autoscaled_replicas(workload_, state_.replicas, objects_, snapshot_.findings);
+      state_.replicas = bounded.at_first;
+      state_.final_replicas = bounded.in_the_end;
+    }
     const int missing = state_.replicas - static_cast<int>(state_.current.size());
     maker_.reserve(missing);
     put_controller();

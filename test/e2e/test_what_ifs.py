@@ -56,11 +56,13 @@ def test_the_plan_is_what_applying_the_files_does(world, trial, case):
     assert real == stated, "the set does not do what it states"
 
     planned = Outcome(
-        by_group(answer, "to"),
-        pending=sum(len(each["pods"]) for each in answer["unserved"]),
+        {name: nodes + case.uncounted_nodes for name, nodes in by_group(answer, "to").items()},
+        pending=sum(len(each["pods"]) for each in answer["unserved"]) + case.uncounted_pending,
         refused=sum(each["pods"] for each in answer.get("refused", [])),
     )
     assert planned == real, f"planned {planned}, but the cluster came to {real}"
+    if case.uncounted_nodes or case.uncounted_pending:
+        assert case.caveat and any(case.caveat in each["reason"] for each in answer["leftOut"] + answer["assumed"])
     assert answer["readCluster"] is True
     if not case.daemon_starts_late:
         without_files = by_group(answer, "toWithoutFiles")

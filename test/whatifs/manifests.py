@@ -39,6 +39,10 @@ class WhatIf:
     flags: tuple[str, ...] = ()
     daemon_starts_late: bool = False  # After the files have been applied.
     quick: bool = False  # Runs by default.
+    # What the plan does not predict. It must then fall short by just this much, and say these words.
+    uncounted_nodes: int = 0
+    uncounted_pending: int = 0
+    caveat: str = ""
 
 
 def spec(cpu: str | None, extra: Object | None = None, image: str = "app", **fields: Any) -> Object:

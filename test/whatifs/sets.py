@@ -3,6 +3,9 @@
 No outcome may hang on a race or a tie. Pods that share nodes are of one size, or fit in only one way.
 """
 
+from dataclasses import replace
+from typing import Any
+
 from harness.objects import ARCH, HOSTNAME, ZONE, mounts, one_per, spread
 from harness.world import CAPACITY, PRICE
 from standin.hardware import GPU, Hardware
@@ -239,6 +242,8 @@ ADMISSION = [
         {"workers": 1},
         pending=2,
         live=[priority_class("spare", -100)],
+        uncounted_pending=2,
+        caveat="buy no node and may stay pending",
     ),
     WhatIf(
         "priority-class-in-the-files-wins-under-a-limit",
@@ -258,6 +263,8 @@ ADMISSION = [
         pending=2,
         groups=[Group(replicas=2)],
         live=[priority_class("spare", -100), deployment("filler", 2, spec(WHOLE, priorityClassName="spare"))],
+        uncounted_pending=2,
+        caveat="2 running pods below --expendable-pods-priority-cutoff may give way",
     ),
     WhatIf(
         "urgent-pod-preempts-two-at-the-maximum",
@@ -339,6 +346,9 @@ ADMISSION = [
 ]
 
 
+ONE_MORE_NODE: dict[str, Any] = {"uncounted_nodes": 1, "caveat": "while they linger, up to 1 more pod may buy"}
+
+
 def rollout(
     name: str,
     replicas: int,
@@ -373,8 +383,8 @@ ROLLOUTS = [
     rollout("new-image-with-surge-and-unavailability", 4, rolling(2, 1), NEW_IMAGE, nodes=6),
     rollout("new-image-recreated", 3, {"type": "Recreate"}, NEW_IMAGE, nodes=3),
     # A pod holds its room while it stops, and its replacement is pending by then.
-    rollout("slow-to-stop-with-the-default-surge", 3, None, NEW_IMAGE, nodes=5, grace=30),
-    rollout("slow-to-stop-with-no-surge", 3, rolling(0, 1), NEW_IMAGE, nodes=4, grace=30),
+    replace(rollout("slow-to-stop-with-the-default-surge", 3, None, NEW_IMAGE, nodes=5, grace=30), **ONE_MORE_NODE),
+    replace(rollout("slow-to-stop-with-no-surge", 3, rolling(0, 1), NEW_IMAGE, nodes=4, grace=30), **ONE_MORE_NODE),
     rollout("slow-to-stop-and-recreated", 3, {"type": "Recreate"}, NEW_IMAGE, nodes=3, grace=30),
     rollout("surge-is-stuck-at-the-maximum", 3, None, NEW_IMAGE, nodes=3, pending=1, maximum=3),
     rollout("rollout-to-pods-that-fit-nowhere", 4, None, spec(TOO_BIG), nodes=4, pending=2),

@@ -105,7 +105,7 @@ TEST_CASE("an owner's pods are told of by verdict") {
   const std::string text = explain_owner(cluster.snapshot, "sts", "db").value();
   for (const char* part : {"StatefulSet default/db has 9 pods.\n\nEach of 5 pods stays pending",
                            "db-3, db-4, db-5 and 2 more", "maximum", "1 pod buys no node now: its scheduler",
-                           "Each of 2 pods gets a new node: MachineSet/default/g grows from 0 to 2",
+                           "Each of 2 pods goes to a new node: MachineSet/default/g grows from 0 to 2",
                            "1 pod is on a node.", "nodes      one\n"}) {
     CHECK_MENTIONS(text, part);
   }
