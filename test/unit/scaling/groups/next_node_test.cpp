@@ -449,11 +449,14 @@ TEST_CASE("a machine in the wrong zone is a miss while it is still starting, and
     node.created = is_starting ? scene.now : first;
     node.ready = !is_starting;
   };
-  scene.add_node("pool", join);
+  const auto get_ready = [](Node& node) { node.ready = true; };
+  Symbol newest = scene.add_node("pool", join);
+  scene.edit_node(newest, get_ready);
   for (int pass = 0; pass < 8; ++pass) {
     const bool has_grown = !scene.grow().empty();
     scene.now += 5s;
-    if (has_grown) scene.add_node("pool", join);
+    scene.edit_node(newest, get_ready);
+    if (has_grown) newest = scene.add_node("pool", join);
   }
   CHECK(scene.group("pool").target == 3);
 }
