@@ -152,7 +152,7 @@ constexpr Field<Draft> kPodSpec[] = {
     {"topologySpreadConstraints", 33, read_spread},
     {"hostUsers", 37, [](Draft& d, const Value& v) { d.host_users = v.flag(); }},
     {"schedulingGates", 38, [](Draft& d, const Value& /*v*/) { d.shape.is_gated = true; }},
-    {"resourceClaims", 39, [](Draft& d, const Value& /*v*/) { d.shape.has_resource_claims = true; }},
+    {"resourceClaims", 39, [](Draft& d, const Value& /*v*/) { d.shape.resource_claims = Boxed(PodClaims(1)); }},
     {"resources", 40, [](Draft& d, const Value& v) { d.requests.set_pod_resources(v); }},
 };
 

@@ -84,7 +84,7 @@ PodRuling rule_on(const Pod& pod, const Cluster& cluster, const EvictionSettings
   if (surely_its_nodes || pod.finished || is_long_terminating(pod, deadline)) return {Ignored};
   if (!shape.unreadable.empty()) return because(Blocks, {"cannot be read: {}", shape.unreadable});
   if (shape.evictable == Evictable::No) return because(Blocks, "is annotated safe-to-evict: \"false\"");
-  if (shape.has_resource_claims) return because(Blocks, "has resource claims, whose placement is not simulated");
+  if (shape.resource_claims.get() != nullptr) return because(Blocks, "has resource claims, whose placement is not simulated");
   if (shape.evictable == Evictable::OnCompletion) return because(Completes, "is annotated to run to completion");
   if (cluster.is_expendable(shape)) return {Ignored};
   if (shape.belongs_to_node()) {

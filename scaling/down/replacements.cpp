@@ -70,7 +70,7 @@ void revise(PodShape& shape, const PodShape& revised) {
   shape.affinity = revised.affinity;
   shape.anti_affinity = revised.anti_affinity;
   shape.spread = revised.spread;
-  shape.has_resource_claims = revised.has_resource_claims;
+  shape.resource_claims = revised.resource_claims;
 }
 
 void add_missing(std::vector<Requirement>& requirements, const std::vector<Requirement>& more) {

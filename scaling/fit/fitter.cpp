@@ -18,7 +18,7 @@ Fitter::Fitter(const PodShape& shape, Simulation& simulation)
 
 std::optional<Rejection> Fitter::check_anywhere() const {
   if (!shape_.unreadable.empty()) return Rejection{Rule::Unreadable, "it cannot be read: {}", &shape_.unreadable};
-  if (shape_.has_resource_claims) {
+  if (shape_.resource_claims.get() != nullptr) {
     return Rejection{Rule::DynamicResources, "it has resource claims, whose placement is not simulated"};
   }
   return volume_binding_.check_anywhere();

@@ -5,26 +5,10 @@
 #include <memory>
 
 #include "scaling/model/node.h"
+#include "scaling/model/resource_claims.h"
 #include "scaling/model/storage.h"
 
 namespace plimsoll {
-
-// An optional value that takes little room when absent, and is shared between copies.
-template <typename T>
-class Boxed {
- public:
-  Boxed() = default;
-  explicit Boxed(T value) : value_(std::make_shared<const T>(std::move(value))) {}
-
-  // Null when absent.
-  const T* get() const { return value_.get(); }
-  bool operator==(const Boxed& other) const {
-    return value_ == other.value_ || (value_ && other.value_ && *value_ == *other.value_);
-  }
-
- private:
-  std::shared_ptr<const T> value_;
-};
 
 struct HostPort {
   Symbol address;  // Empty for all of the node's addresses.
@@ -147,7 +131,7 @@ struct PodShape {
   std::vector<ClaimUse> claims;
   std::vector<InlineDisk> disks;
   std::vector<Symbol> node_features;
-  bool has_resource_claims = false;
+  Boxed<PodClaims> resource_claims;  // Absent if there are none.
   bool is_gated = false;
 
   bool is_daemon = false;

@@ -8,6 +8,7 @@
 #include <set>
 
 #include "scaling/model/batch.h"
+#include "scaling/state/device_index.h"
 #include "scaling/state/shape_pool.h"
 #include "scaling/state/storage_tables.h"
 #include "scaling/state/topology.h"
@@ -49,8 +50,13 @@ class Cluster {
   bool put_attach_limits(const Symbol& node, AttachLimits limits);
   bool put_attachment(const Symbol& name, Attachment attachment);
   bool erase_attachment(const Symbol& name);
+  bool put_slice(const Symbol& name, DeviceSlice slice);
+  bool erase_slice(const Symbol& name);
+  bool put_resource_claim(const ObjectKey& key, ResourceClaim claim);
+  bool erase_resource_claim(const ObjectKey& key);
 
   Storage storage;
+  DeviceTables devices;
   Table<DaemonSet> daemon_sets;
   Table<DisruptionBudget> budgets;
   bool knows_budgets = true;  // False while they cannot be read.
@@ -70,6 +76,13 @@ class Cluster {
   std::vector<ObjectKey> unlisted_pods(const StillListed& listed) const;
   const Table<Labels>& namespaces() const { return namespaces_; }
   const Table<Attachment>& attachments() const { return attachments_; }
+  const DeviceIndex& device_index() const { return device_index_; }
+  // With the names of its generated claims, which its shape lacks. Null if it has none.
+  const PodClaims* claims_of(const Pod& pod) const;
+  // Whether there is a slice, a class or a pod with claims, so that claims are worth watching.
+  bool uses_devices() const {
+    return !pod_claims_.empty() || !device_index_.slices().empty() || !devices.classes.empty();
+  }
 
   struct OldestFirst {
     bool operator()(const Pod* a, const Pod* b) const;
@@ -121,6 +134,12 @@ class Cluster {
   bool has_budget(const Pod& pod) const;
   void set_present(NodeInfo& info, bool present);
   void drop_if_unused(const Symbol& node);
+  bool store_pod(Pod pod);
+  // Notes the claims that the pod names, and returns whether they have changed.
+  bool note_claims(const Pod& pod);
+  SharedShape shape_with_claims(const Pod& pod);
+  bool set_resource_claim(const ObjectKey& key, std::optional<ResourceClaim> claim);
+  void restock(const DeviceIndex::Nodes& nodes);
 
   PodFilter filter_;
   ShapePool shapes_;
@@ -129,6 +148,8 @@ class Cluster {
   absl::flat_hash_map<Symbol, NodeInfo*> node_infos_by_name_;  // The map compares texts, which is slow for every pod.
   Table<Labels> namespaces_;
   Table<Attachment> attachments_;
+  DeviceIndex device_index_;
+  std::map<ObjectKey, Boxed<PodClaims>> pod_claims_;  // By pod, as they were decoded.
   Topology topology_{namespaces_, filter_.expendable_cutoff};
   Pods waiting_;
   uint64_t waiting_arrivals_ = 0;

@@ -19,6 +19,7 @@ struct NodeInfo {
   Resources used;
   AttachLimits attach_limits;
   std::vector<const Attachment*> attachments;
+  DeviceStock devices;  // Its own. Expendable pods keep theirs, since nothing is preempted for a device.
   // Of a simulated node: the name of the template that it is a copy of, and the real nodes of its group, if known.
   Symbol copy_of;
   std::shared_ptr<const std::set<Symbol>> peers;

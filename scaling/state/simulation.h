@@ -11,11 +11,13 @@
 
 namespace plimsoll {
 
+class DeviceLedger;
+
 class Simulation {
  public:
   using Mark = size_t;
 
-  explicit Simulation(Cluster& cluster) : cluster_(cluster) {}
+  explicit Simulation(Cluster& cluster);
   Simulation(const Simulation&) = delete;
   Simulation& operator=(const Simulation&) = delete;
   ~Simulation();
@@ -24,7 +26,7 @@ class Simulation {
   Topology& topology() { return cluster_.topology_; }
   StorageIndex& storage_index() { return storage_index_; }
 
-  // A copy of the node and its pods, under a name and a hostname label of its own.
+  // A copy of the node, its pods and its devices, under a name and a hostname label of its own.
   const NodeInfo& add_copy(const NodeInfo& prototype);
   void replace_node(const NodeInfo& info, Node node);
   void place(const Pod& pod, const NodeInfo& info);
@@ -42,11 +44,21 @@ class Simulation {
   void expect_no_capacity() { awaiting_capacity_.clear(); }
   std::vector<StorageIndex::Offer> capacity_of(const Symbol& storage_class, const NodeInfo& info);
 
+  // A starting node stands for its template's devices, of each driver that has yet to publish all its pools there.
+  void expect_devices(const NodeInfo& info, const NodeInfo& prototype);
+  // For a pod that leaves its node. A claim gives its devices back once its last consumer has left. unplace() does not
+  // do this, since nothing is preempted for a device.
+  void release_claims(const Pod& pod);
+  // Its changes are part of this simulation.
+  DeviceLedger& device_ledger();
+
   Mark mark() const { return log_.size(); }
   void rewind(Mark mark);
 
  private:
-  enum class Kind { Added, Replaced, Placed, Unplaced, Reserved, Provisioned };
+  friend class DeviceLedger;
+
+  enum class Kind { Added, Replaced, Placed, Unplaced, Reserved, Provisioned, Devices };
   struct Step {
     Kind kind;
     NodeInfo* node_info = nullptr;
@@ -67,6 +79,7 @@ class Simulation {
   absl::flat_hash_map<const NodeInfo*, std::vector<const VolumeClaim*>> provisioned_;
   absl::flat_hash_map<const NodeInfo*, const NodeInfo*> awaiting_capacity_;
   StorageIndex storage_index_{cluster_};
+  std::unique_ptr<DeviceLedger> device_ledger_;  // Made when it is first asked for.
 };
 
 }  // namespace plimsoll
