@@ -17,7 +17,7 @@ from harness.processes import Process, free_port
 
 ROOT = Path(__file__).resolve().parents[2]
 CONTROLLERS = "replicaset,deployment,daemonset,disruption,podgc,statefulset,job"
-CONTROLLERS += ",cronjob,replicationcontroller,horizontalpodautoscaling,resourcequota"
+CONTROLLERS += ",cronjob,replicationcontroller,horizontalpodautoscaling,resourcequota,resourceclaim-controller"
 
 
 class ControlPlane:
