@@ -48,7 +48,7 @@ struct DeviceView {
 
 // Why a device is not selected. Reads as "needs a device with {needed}; this one has {found}".
 struct Mismatch {
-  std::string needed;  // "at least 40Gi of memory", "model \"a100\"", or "`TEXT` true" for what has no simpler words.
+  std::string needed;  // "40Gi of memory", "model \"a100\"", or "`TEXT` true" for what has no simpler words.
   std::string found;   // "16Gi", "model \"t4\"", "no attribute model". Empty if there is nothing to add.
 };
 
