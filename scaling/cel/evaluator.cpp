@@ -17,11 +17,17 @@ std::optional<Value> field_of(const DeviceView& device, std::string_view name) {
   return std::nullopt;
 }
 
+bool is_list_of_constants(const Term& term) {
+  return term.op == Op::List && std::ranges::all_of(term.operands, [](const Term& item) {
+           return item.op == Op::Text || (item.op == Op::Constant && item.constant.kind != Value::Kind::Null);
+         });
+}
+
 }  // namespace
 
 Value Evaluator::evaluate(const Term& term) {
   spend(1);
-  if (is_spent()) return Value::error("it takes too many steps");
+  if (is_halted()) return Value::error("it was halted");
   const std::vector<Term>& operands = term.operands;
   switch (term.op) {
     case Op::Constant:
@@ -44,9 +50,7 @@ Value Evaluator::evaluate(const Term& term) {
       break;
   }
   const Value a = evaluate(operands[0]);
-  if (term.op == Op::In && operands[1].op == Op::List && operands[1].operands.empty()) {
-    return Value::boolean(false);  // The scheduler folds this, so that an error on the left is lost.
-  }
+  if (term.op == Op::In && is_list_of_constants(operands[1])) return in_constants(term, a);
   if (a.failed()) return a;
   if (term.op == Op::Conditional) {
     return a.kind == Value::Kind::Bool ? evaluate(operands[a.is(true) ? 1 : 2]) : wrong_type(term, a);
@@ -64,6 +68,10 @@ Value Evaluator::evaluate(const Term& term) {
   return error(fmt::format("{} does not take {} and {}", term.text, type_of(a), type_of(b)));
 }
 
+std::string Evaluator::why_halted() const {
+  return halt_.empty() ? fmt::format("it takes more than {} steps", kMaxSteps) : std::string(halt_);
+}
+
 Value Evaluator::wrong_type(const Term& term, const Value& operand) {
   return operand.failed() ? operand : error(fmt::format("{} does not take {}", term.text, type_of(operand)));
 }
@@ -74,6 +82,16 @@ Value Evaluator::list_of(const Term& term) {
     if (items.emplace_back(evaluate(operand)).failed()) return items.back();
   }
   return {.kind = Value::Kind::List, .items = keep(std::move(items))};
+}
+
+// The scheduler turns such a list into a hash set. An empty one hides an error on the left, and looking for a version
+// in any other ends the whole evaluation.
+Value Evaluator::in_constants(const Term& term, const Value& item) {
+  const Term& list = term.operands[1];
+  if (list.operands.empty()) return Value::boolean(false);
+  if (item.kind == Value::Kind::Version) halt_ = "in does not take a version and a list of plain values";
+  const Value items = list_of(list);
+  return item.failed() ? item : is_in(item, items).value_or(items);
 }
 
 // Here and in a comprehension, one operand that decides the result outweighs any errors in the others.
@@ -95,7 +113,7 @@ Value Evaluator::comprehension(const Term& term) {
   Value result = Value::boolean(!deciding);
   for (const Value& item : items_of(range)) {
     const Value value = with_variable(item, term.operands[1]);
-    if (value.is(deciding) || is_spent()) return value;
+    if (value.is(deciding) || is_halted()) return value;
     if (!value.is(!deciding) && !result.failed()) result = wrong_type(term, value);
   }
   return result;

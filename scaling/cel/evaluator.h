@@ -23,8 +23,9 @@ class Evaluator {
   explicit Evaluator(const DeviceView& device) : device_(device) {}
 
   Value evaluate(const Term& term);
-  // Once it is, no result means anything.
-  bool is_spent() const { return steps_ > kMaxSteps; }
+  // Unlike an error, a halt is outweighed by nothing: no result means anything after it.
+  bool is_halted() const { return steps_ > kMaxSteps || !halt_.empty(); }
+  std::string why_halted() const;
 
   // Gives the next variable its value, as cel.bind does for its body.
   void bind(const Value& value) { variables_.push_back(value); }
@@ -33,6 +34,7 @@ class Evaluator {
  private:
   // evaluator.cpp: the terms that choose what to evaluate, and the device's maps.
   Value list_of(const Term& term);
+  Value in_constants(const Term& term, const Value& item);
   Value junction(const Term& term);
   Value comprehension(const Term& term);
   Value with_variable(const Value& value, const Term& body);
@@ -58,6 +60,7 @@ class Evaluator {
 
   DeviceView device_;
   int64_t steps_ = 0;
+  std::string_view halt_;
   std::vector<Value> variables_;  // After `device`.
   std::forward_list<std::string> texts_;
   std::forward_list<std::vector<Value>> lists_;

@@ -15,7 +15,7 @@ const std::string& Expression::text() const { return program_->source; }
 Result<bool> Expression::matches(const DeviceView& device) const {
   Evaluator evaluator(device);
   const Value value = evaluator.evaluate(program_->root);
-  if (evaluator.is_spent()) return invalid("it takes more than {} steps", Evaluator::kMaxSteps);
+  if (evaluator.is_halted()) return invalid("{}", evaluator.why_halted());
   if (value.failed()) return invalid("{}", value.text);
   if (value.kind != Value::Kind::Bool) return invalid("its result is {}, and must be a bool", type_of(value));
   return value.is(true);

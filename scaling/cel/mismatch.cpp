@@ -78,7 +78,7 @@ class Explainer {
       evaluator_.unbind();
       return mismatch;
     }
-    if (evaluator_.evaluate(term).is(true) && !evaluator_.is_spent()) return std::nullopt;
+    if (evaluator_.evaluate(term).is(true) && !evaluator_.is_halted()) return std::nullopt;
     if (auto mismatch = term.op == Op::Not ? in_words(term.operands[0], true) : in_words(term, false)) return mismatch;
     const std::optional<Property> property = first_property(term);
     return Mismatch{fmt::format("`{}` true", text_of(term)), property ? property->str(false) : ""};
@@ -124,7 +124,7 @@ class Explainer {
     const Value container = evaluator_.evaluate(term.operands[0]);
     if (container.kind != Value::Kind::Entries && container.kind != Value::Kind::Device) return std::nullopt;
     const Value value = evaluator_.evaluate({.op = Op::Member, .operands = term.operands});
-    if (value.is_map() || evaluator_.is_spent()) return std::nullopt;
+    if (value.is_map() || evaluator_.is_halted()) return std::nullopt;
     return Property{escape_controls(shorten(term.operands[1].text, 100)), container.of_capacity, value};
   }
 

@@ -150,7 +150,7 @@ Value Evaluator::equal(const Value& a, const Value& b) {
   if (a.kind != b.kind) return Value::boolean(false);
   if (a.items == nullptr || b.items == nullptr) return Value::boolean(a.items == b.items);
   if (a.items->size() != b.items->size()) return Value::boolean(false);
-  for (size_t i = 0; i < a.items->size() && !is_spent(); ++i) {
+  for (size_t i = 0; i < a.items->size() && !is_halted(); ++i) {
     const Value& item = (*a.items)[i];
     // Bindings can nest lists far deeper than the expression is, and the stack would follow.
     if (item.items != nullptr) return Value::error("comparing nested lists is not supported");
@@ -164,7 +164,7 @@ std::optional<Value> Evaluator::is_in(const Value& item, const Value& container)
   if (container.kind != Value::Kind::List && !container.is_map()) return std::nullopt;
   for (const Value& candidate : items_of(container)) {
     const Value same = equal(item, candidate);
-    if (!same.is(false) || is_spent()) return same;
+    if (!same.is(false) || is_halted()) return same;
   }
   return Value::boolean(false);
 }
@@ -201,7 +201,7 @@ std::optional<Value> Evaluator::on_string(const Term& term, std::string_view tex
   if (term.op == Op::EndsWith) return Value::boolean(text.ends_with(argument.text));
   if (term.op == Op::Matches) return search(term, text, argument.text);
   spend(text.size() * argument.text.size() / 1024);
-  return Value::boolean(!is_spent() && text.find(argument.text) != std::string_view::npos);
+  return Value::boolean(!is_halted() && text.find(argument.text) != std::string_view::npos);
 }
 
 Value Evaluator::search(const Term& term, std::string_view text, std::string_view pattern) {
@@ -209,13 +209,13 @@ Value Evaluator::search(const Term& term, std::string_view text, std::string_vie
   std::shared_ptr<const RE2> compiled = term.pattern;
   if (!compiled) {
     spend(kStepsToCompile + pattern.size());
-    const auto fresh = compile_pattern(is_spent() ? "" : pattern);
+    const auto fresh = compile_pattern(is_halted() ? "" : pattern);
     if (!fresh) return error(fresh.error().message);
     compiled = *fresh;
     spend(static_cast<size_t>(compiled->ProgramSize()));
   }
   spend(text.size() * static_cast<size_t>(compiled->ProgramSize()) / 64);
-  return Value::boolean(!is_spent() && RE2::PartialMatch({text.data(), text.size()}, *compiled));
+  return Value::boolean(!is_halted() && RE2::PartialMatch({text.data(), text.size()}, *compiled));
 }
 
 Value Evaluator::version(std::string_view text) {

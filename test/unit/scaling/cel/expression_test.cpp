@@ -94,6 +94,7 @@ TEST_CASE("a selector that cannot be read or run says why") {
       {"@.cores > 'a'", "failed: > does not take an int and a string"},
       {"@.firmware == '1.2.3'", "failed: == does not take a version and a string"},
       {"@.firmware > semver('1.0.0')", "failed: > does not take a version and a version"},
+      {"@.firmware in ['1.2.3'] || true", "failed: in does not take a version"},
       {"@.cores.lowerAscii() == ''", "failed: lowerAscii does not take an int"},
       {"9223372036854775807 + 1 > 0", "failed: integer overflow"},
       {"-9223372036854775808 / -1 > 0", "failed: integer overflow"},
