@@ -2,6 +2,7 @@
 
 #include "informers/common_fields.h"
 #include "informers/decoders.h"
+#include "informers/device_decoders.h"
 
 namespace plimsoll {
 namespace {
@@ -85,6 +86,30 @@ Store attachment_store(Cluster& cluster) {
           [&](const StillListed& listed) { return cluster.attachments().unlisted(listed); }};
 }
 
+Store slice_store(Cluster& cluster) {
+  return {[&](const Value& object) -> Store::Put {
+            return [&, key = key_of(object), slice = decode_slice(object)]() mutable {
+              return cluster.put_slice(key.name, std::move(slice));
+            };
+          },
+          [&](const ObjectKey& key) { return cluster.erase_slice(key.name); },
+          [&](const StillListed& listed) { return cluster.device_index().slices().unlisted(listed); }};
+}
+
+Store resource_claim_store(Cluster& cluster) {
+  const auto put = [&](const Value& object, ResourceClaim decoded) -> Store::Put {
+    return [&, key = key_of(object), claim = std::move(decoded)]() mutable {
+      return cluster.put_resource_claim(key, std::move(claim));
+    };
+  };
+  return {[put](const Value& object) { return put(object, decode_resource_claim(object)); },
+          [&](const ObjectKey& key) { return cluster.erase_resource_claim(key); },
+          [&](const StillListed& listed) { return cluster.device_index().claims().unlisted(listed); },
+          [put](const Value& object, std::string_view fault) {
+            return put(object, unreadable_resource_claim(object, fault));
+          }};
+}
+
 }  // namespace
 
 std::vector<ClusterKind> cluster_kinds(Cluster& cluster) {
@@ -92,6 +117,8 @@ std::vector<ClusterKind> cluster_kinds(Cluster& cluster) {
   const auto core = [](const char* plural) { return kube::Resource{"", "v1", plural}; };
   const auto apps = [](const char* plural) { return kube::Resource{"apps", "v1", plural}; };
   const auto csi = [](const char* plural) { return kube::Resource{"storage.k8s.io", "v1", plural}; };
+  const auto dra = [](const char* plural) { return kube::Resource{"resource.k8s.io", "v1", plural}; };
+  DeviceTables& devices = cluster.devices;
   Storage& storage = cluster.storage;
   Workloads& workloads = cluster.workloads;
   return {
@@ -113,6 +140,13 @@ std::vector<ClusterKind> cluster_kinds(Cluster& cluster) {
       {"StatefulSet", apps("statefulsets"), ForDraining, table_store(workloads.stateful_sets, decode_stateful_set)},
       {"Job", {"batch", "v1", "jobs"}, ForDraining, table_store(workloads.jobs, decode_job)},
       {"PodDisruptionBudget", {"policy", "v1", "poddisruptionbudgets"}, ForDraining, budget_store(cluster.budgets)},
+      {"ResourceSlice", dra("resourceslices"), IfReadable, slice_store(cluster)},
+      {"DeviceClass", dra("deviceclasses"), IfReadable, table_store(devices.classes, decode_device_class)},
+      {"ResourceClaim", dra("resourceclaims"), ForDevices, resource_claim_store(cluster)},
+      {"ResourceClaimTemplate", dra("resourceclaimtemplates"), ForDevices,
+       table_store(devices.templates, decode_resource_claim_template)},
+      {"DeviceTaintRule", dra("devicetaintrules"), ForDevicesInAnyVersion,
+       table_store(devices.taint_rules, decode_device_taint_rule)},
   };
 }
 

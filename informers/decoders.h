@@ -26,6 +26,7 @@ Pod unreadable_pod(const kube::Value& object, std::string_view fault);
 Pod decode_any_pod(const kube::Value& object);
 DaemonSet decode_daemon_set(const kube::Value& object);
 PodShape decode_template_shape(const kube::Value& pod_template, std::string_view ns);
+Toleration read_toleration(const kube::Value& value);
 
 DisruptionBudget decode_budget(const kube::Value& object);
 // A ReplicaSet or ReplicationController.

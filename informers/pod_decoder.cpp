@@ -1,6 +1,7 @@
 // Pods, and whole pod templates.
 #include <algorithm>
 #include <array>
+#include <ranges>
 
 #include "informers/common_fields.h"
 #include "informers/decoders.h"
@@ -17,6 +18,7 @@ struct Draft {
   Metadata metadata;
   PodShape shape;
   PodRequests requests;
+  std::vector<std::pair<std::string_view, PodClaim>> resource_claims;  // By the name of the entry.
   std::string_view node;
   bool host_network = false;
   bool host_users = true;
@@ -131,6 +133,13 @@ void read_volume(Draft& draft, const Value& value) {
   });
 }
 
+void read_claim_entry(Draft& draft, const Value& value) {
+  PodClaim entry{.claim = value.text_of("resourceClaimName", 3),
+                 .claim_template = value.text_of("resourceClaimTemplateName", 4)};
+  if (entry.claim.empty()) entry.source = PodClaim::Source::Template;
+  draft.resource_claims.emplace_back(value.text_of("name", 1), std::move(entry));
+}
+
 constexpr Field<Draft> kPodSpec[] = {
     {"volumes", 1, read_volume},
     {"containers", 2, [](Draft& d, const Value& v) { d.requests.add_container(v, false); }},
@@ -152,7 +161,7 @@ constexpr Field<Draft> kPodSpec[] = {
     {"topologySpreadConstraints", 33, read_spread},
     {"hostUsers", 37, [](Draft& d, const Value& v) { d.host_users = v.flag(); }},
     {"schedulingGates", 38, [](Draft& d, const Value& /*v*/) { d.shape.is_gated = true; }},
-    {"resourceClaims", 39, [](Draft& d, const Value& /*v*/) { d.shape.resource_claims = Boxed(PodClaims(1)); }},
+    {"resourceClaims", 39, read_claim_entry},
     {"resources", 40, [](Draft& d, const Value& v) { d.requests.set_pod_resources(v); }},
 };
 
@@ -236,6 +245,10 @@ PodShape finish(Draft& draft, PodSource source) {
   PodShape& shape = draft.shape;
   shape.requests = draft.requests.effective(source);
   shape.host_ports = draft.requests.host_ports(draft.host_network);
+  if (!draft.resource_claims.empty()) {
+    const auto entries = std::views::values(draft.resource_claims);
+    shape.resource_claims = Boxed(PodClaims(entries.begin(), entries.end()));
+  }
   if (draft.requests.restarts_all_containers())
     shape.node_features.emplace_back("RestartAllContainersOnContainerExits");
   if (draft.host_network && !draft.host_users) shape.node_features.emplace_back("UserNamespacesHostNetworkSupport");
@@ -244,6 +257,7 @@ PodShape finish(Draft& draft, PodSource source) {
 
 struct Status {
   Pod& pod;
+  Draft& draft;
   bool resize_is_infeasible = false;
   std::string_view phase;
   std::optional<bool> ready;
@@ -266,11 +280,26 @@ void read_condition(Status& status, const Value& condition) {
   }
 }
 
+void read_claim_status(Status& status, const Value& value) {
+  auto& entries = status.draft.resource_claims;
+  const auto entry = std::ranges::find(entries, value.text_of("name", 1), [](const auto& each) { return each.first; });
+  if (entry == entries.end() || entry->second.source != PodClaim::Source::Template) return;
+  entry->second.claim = value.text_of("resourceClaimName", 2);
+  if (entry->second.claim.empty()) entries.erase(entry);  // It has turned out to need no claim.
+}
+
+void read_extended_claim_status(Status& status, const Value& value) {
+  const PodClaim entry{PodClaim::Source::ExtendedResources, value.text_of("resourceClaimName", 2)};
+  if (!entry.claim.empty()) status.draft.resource_claims.emplace_back("", entry);
+}
+
 constexpr Field<Status> kPodStatus[] = {
     {"phase", 1, [](Status& s, const Value& v) { s.phase = v.text(); }},
     {"conditions", 2, read_condition},
     {"nominatedNodeName", 11,
      [](Status& s, const Value& v) { s.pod.nominated_node = s.pod.node.empty() ? v.text() : ""; }},
+    {"resourceClaimStatuses", 15, read_claim_status},
+    {"extendedResourceClaimStatus", 18, read_extended_claim_status},
 };
 
 void add_automatic_tolerations(std::vector<Toleration>& tolerations, bool host_network) {
@@ -292,7 +321,7 @@ Pod read_pod(const Value& object, Draft& draft, PodSource source) {
           .deleted = draft.metadata.deleted,
           .unprocessed = draft.node.empty()};
   object.for_field("status", 3, [&](const Value& value) {
-    Status status{pod};
+    Status status{pod, draft};
     value.read_into(status, kPodStatus);
     pod.finished = status.phase == "Succeeded" || status.phase == "Failed";
     pod.health = status.health();
@@ -311,6 +340,8 @@ Pod read_pod(const Value& object, PodSource source) {
 }
 
 }  // namespace
+
+Toleration read_toleration(const Value& value) { return value.read(kToleration); }
 
 Pod decode_pod(const Value& object) { return read_pod(object, PodSource::Pod); }
 Pod decode_unsent_pod(const Value& object) { return read_pod(object, PodSource::Template); }

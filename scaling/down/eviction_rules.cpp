@@ -1,5 +1,7 @@
 #include "scaling/down/eviction_rules.h"
 
+#include <algorithm>
+
 namespace plimsoll {
 namespace {
 
@@ -15,6 +17,22 @@ Budgets budgets_of(const PodShape& shape, const Cluster& cluster) {
     if (matches(budget.selector, shape.labels)) budgets.emplace_back(name, &budget);
   });
   return budgets;
+}
+
+// A claim on a node's own devices is freed only when the last of its pods has gone, and no replacement starts before
+// that. So the budget must let them all go at once. Null if it does.
+const Symbol* claim_beyond_budget(const PodShape& shape, const DisruptionBudget& budget, const Cluster& cluster) {
+  if (shape.resource_claims.get() == nullptr) return nullptr;
+  const auto is_covered = [&](const ClaimConsumer& consumer) {
+    const Pod* pod = cluster.pod({shape.ns, consumer.name});
+    return pod != nullptr && !pod->terminating() && matches(budget.selector, pod->shape->labels);
+  };
+  for (const PodClaim& entry : *shape.resource_claims) {
+    const ResourceClaim* claim = cluster.device_index().claims().find({shape.ns, entry.claim});
+    if (claim == nullptr || std::ranges::count_if(claim->reserved_for, is_covered) <= budget.allowed) continue;
+    if (!std::ranges::all_of(cluster.device_index().homes_of(*claim), &Symbol::empty)) return &entry.claim;
+  }
+  return nullptr;
 }
 
 // What the Eviction API would answer.
@@ -33,6 +51,11 @@ PodRuling rule_by_budgets(const Pod& pod, const Budgets& budgets, const Cluster&
   if (pod.health == PodHealth::Unready && budget->spares_unready()) return {Moves};
   if (budget->allowed < 1)
     return ruling_for(pod, OverBudget, {"is under PodDisruptionBudget {}, which allows no disruption now", name});
+  if (const Symbol* claim = claim_beyond_budget(*pod.shape, *budget, cluster)) {
+    return ruling_for(
+        pod, OverBudget,
+        {"shares the resource claim {} with more pods than PodDisruptionBudget {} lets go at once", *claim, name});
+  }
   return {.fate = Moves, .budget = budget};
 }
 
@@ -45,6 +68,17 @@ Sentence fault_of_controller(const PodShape& shape, const Cluster& cluster, cons
   if (workload == nullptr) return {"belongs to {} {}, which cannot be found", owner.kind, owner.name};
   if (owner.kind.view().starts_with("Replica") && workload->replicas < settings.min_replicas) {
     return {"belongs to {} {}, which has fewer replicas than --min-replica-count", owner.kind, owner.name};
+  }
+  return {};
+}
+
+Sentence fault_of_resource_claims(const PodShape& shape, const Cluster& cluster) {
+  if (shape.resource_claims.get() == nullptr) return {};
+  if (!cluster.devices.unreadable.empty())
+    return {"has resource claims, and {} cannot be read", cluster.devices.unreadable};
+  for (const PodClaim& entry : *shape.resource_claims) {
+    if (!entry.claim.empty() && cluster.device_index().claims().find({shape.ns, entry.claim}) == nullptr)
+      return {"has the resource claim {}, which cannot be found", entry.claim};
   }
   return {};
 }
@@ -84,7 +118,6 @@ PodRuling rule_on(const Pod& pod, const Cluster& cluster, const EvictionSettings
   if (surely_its_nodes || pod.finished || is_long_terminating(pod, deadline)) return {Ignored};
   if (!shape.unreadable.empty()) return because(Blocks, {"cannot be read: {}", shape.unreadable});
   if (shape.evictable == Evictable::No) return because(Blocks, "is annotated safe-to-evict: \"false\"");
-  if (shape.resource_claims.get() != nullptr) return because(Blocks, "has resource claims, whose placement is not simulated");
   if (shape.evictable == Evictable::OnCompletion) return because(Completes, "is annotated to run to completion");
   if (cluster.is_expendable(shape)) return {Ignored};
   if (shape.belongs_to_node()) {
@@ -93,6 +126,7 @@ PodRuling rule_on(const Pod& pod, const Cluster& cluster, const EvictionSettings
     return {ruling.fate == Moves ? Ignored : Blocks, std::move(ruling.reason)};
   }
   if (pod.terminating()) return {Moves};
+  if (const Sentence fault = fault_of_resource_claims(shape, cluster); !fault.empty()) return because(Blocks, fault);
   if (const Sentence fault = fault_of_controller(shape, cluster, settings); !fault.empty())
     return because(Blocks, fault);
 

@@ -2,10 +2,19 @@
 
 #include <algorithm>
 
+#include "scaling/state/device_ledger.h"
+
 namespace plimsoll {
 namespace {
 
 constexpr long kHoldersOfAUniqueShape = 2;  // Its pod, and the topology.
+
+// A drain may release a named claim or a networked device, and so open destinations that were ruled out before.
+bool may_gain_places(const PodShape& shape, Simulation& simulation) {
+  const PodClaims* claims = shape.resource_claims.get();
+  return claims != nullptr && (std::ranges::count(*claims, PodClaim::Source::Named, &PodClaim::source) > 0 ||
+                               !simulation.device_ledger().networked().pools.empty());
+}
 
 }  // namespace
 
@@ -34,7 +43,10 @@ const Pod* Moves::drain(const Candidate& candidate) {
   // taints it is then an empty domain, which can leave a replacement pending and make us buy the node back.
   Node tainted = info.node;
   put_taint(tainted.taints, {.key = kToBeDeletedTaint, .effect = Effect::NoSchedule});
-  for (const Pod* pod : candidate.movers) simulation_.unplace(*pod, info);
+  for (const Pod* pod : candidate.movers) {
+    simulation_.unplace(*pod, info);
+    simulation_.release_claims(*pod);
+  }
   simulation_.replace_node(info, std::move(tainted));
 
   std::vector<const Pod*> largest_first;
@@ -54,13 +66,14 @@ const Pod* Moves::drain(const Candidate& candidate) {
 void Moves::claim_room(const Pod& pod) {
   const NodeInfo* info = simulation_.cluster().node_info(pod.node);
   if (info != nullptr && std::ranges::count(info->pods, &pod) > 0) simulation_.unplace(pod, *info);
+  simulation_.release_claims(pod);
   try_place(replacements_.of(pod));
 }
 
 bool Moves::try_place(const Pod& pod) {
   const PodShape& shape = *pod.shape;
   // Where no other pod has the shape, as in a StatefulSet, keeping the search would only take memory.
-  if (pod.shape.use_count() <= kHoldersOfAUniqueShape) {
+  if (pod.shape.use_count() <= kHoldersOfAUniqueShape || may_gain_places(shape, simulation_)) {
     Search search(shape, simulation_);
     return try_place(pod, search);
   }
@@ -71,7 +84,7 @@ bool Moves::try_place(const Pod& pod) {
 
 bool Moves::try_place(const Pod& pod, Search& search) {
   if (search.fitter.fits_nowhere()) return false;
-  const Room need = Room::needed_by(*pod.shape);
+  const Room need = search.fitter.need();
   bool none_suited = true;
   for (size_t i = search.first_suitable; (i = room_.find(need, i)) != RoomIndex::kNotFound; ++i) {
     const NodeInfo& info = *destinations_[i];

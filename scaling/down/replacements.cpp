@@ -70,7 +70,27 @@ void revise(PodShape& shape, const PodShape& revised) {
   shape.affinity = revised.affinity;
   shape.anti_affinity = revised.anti_affinity;
   shape.spread = revised.spread;
-  shape.resource_claims = revised.resource_claims;
+}
+
+// Generated claims are made anew, from what their templates hold now. Where that is not known, the old claim's spec
+// stands in.
+Boxed<PodClaims> renewed_resource_claims(const PodShape& old, const PodShape* revised, const DeviceTables& tables) {
+  const Boxed<PodClaims>& wanted = revised != nullptr ? revised->resource_claims : old.resource_claims;
+  if (wanted.get() == nullptr) return wanted;
+  const PodClaims none;
+  const PodClaims& before = old.resource_claims.get() != nullptr ? *old.resource_claims : none;
+  PodClaims claims = *wanted;
+  for (PodClaim& entry : claims) {
+    if (entry.claim_template.empty()) continue;
+    const auto same = std::ranges::find(before, entry.claim_template, &PodClaim::claim_template);
+    entry = {.source = PodClaim::Source::Template, .claim_template = entry.claim_template};
+    if (const Boxed<ClaimSpec>* spec = tables.templates.find({old.ns, entry.claim_template})) {
+      entry.spec = *spec;
+    } else if (!tables.knows_templates && same != before.end()) {
+      entry.spec = same->spec;
+    }
+  }
+  return Boxed(std::move(claims));
 }
 
 void add_missing(std::vector<Requirement>& requirements, const std::vector<Requirement>& more) {
@@ -127,14 +147,16 @@ SharedShape Replacements::predict(const Pod& pod) {
   Labels labels = labels_of(pod, pod_template, revised != nullptr);
   NodeChoice nodes = pod_template != nullptr ? node_choice_of(pod, *pod_template) : old.nodes;
   const auto is_ephemeral = [](const ClaimUse& use) { return use.claim_template.get() != nullptr; };
-  if (revised == nullptr && labels == old.labels && nodes == old.nodes && !has_own_keys(old) &&
-      std::ranges::none_of(old.claims, is_ephemeral)) {
+  Boxed<PodClaims> resource_claims = renewed_resource_claims(old, revised, cluster_.devices);
+  if (revised == nullptr && resource_claims == old.resource_claims && labels == old.labels && nodes == old.nodes &&
+      !has_own_keys(old) && std::ranges::none_of(old.claims, is_ephemeral)) {
     return nullptr;
   }
 
   PodShape shape = old;
   shape.labels = std::move(labels);
   shape.nodes = std::move(nodes);
+  shape.resource_claims = std::move(resource_claims);
   if (revised != nullptr) revise(shape, *revised);
   for (AffinityTerm& term : shape.affinity) narrow_again(term.pods.labels, term.own_keys, shape.labels);
   for (AffinityTerm& term : shape.anti_affinity) narrow_again(term.pods.labels, term.own_keys, shape.labels);

@@ -1,9 +1,10 @@
 // Predicts the pod that a controller makes in place of an evicted one.
 //
-// It starts from the old pod, since what admission added to that it will add again. Generic ephemeral volumes are new.
-// Labels are those of the controller's template, and selectors that were narrowed by the pod's own labels follow them.
-// Whatever the template asks of a node holds. The old pod's own demands on a node hold too, except a pin that was
-// plainly its alone: a wrong guess there would leave the replacement with nowhere to go.
+// It starts from the old pod, since what admission added to that it will add again. Generic ephemeral volumes and
+// generated resource claims are new. Labels are those of the controller's template, and selectors that were narrowed by
+// the pod's own labels follow them. Whatever the template asks of a node holds. The old pod's own demands on a node
+// hold too, except a pin that was plainly its alone: a wrong guess there would leave the replacement with nowhere to
+// go.
 #pragma once
 
 #include <absl/container/node_hash_map.h>

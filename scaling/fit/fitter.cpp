@@ -14,12 +14,13 @@ Fitter::Fitter(const PodShape& shape, Simulation& simulation)
       volume_binding_(shape, simulation),
       volume_zone_(shape, simulation.cluster().storage),
       spread_(shape, simulation.topology()),
-      pod_affinity_(shape, simulation.topology()) {}
+      pod_affinity_(shape, simulation.topology()),
+      devices_(shape, simulation) {}
 
 std::optional<Rejection> Fitter::check_anywhere() const {
   if (!shape_.unreadable.empty()) return Rejection{Rule::Unreadable, "it cannot be read: {}", &shape_.unreadable};
-  if (shape_.resource_claims.get() != nullptr) {
-    return Rejection{Rule::DynamicResources, "it has resource claims, whose placement is not simulated"};
+  if (devices_.applies()) {
+    if (const auto rejection = devices_.check_anywhere()) return rejection;
   }
   return volume_binding_.check_anywhere();
 }
@@ -30,19 +31,25 @@ std::optional<Rejection> Fitter::check_alone(const NodeInfo& info) const {
   if (const auto rejection = check_taints(shape_, info.node)) return rejection;
   if (const auto rejection = check_node_affinity(shape_, info.node)) return rejection;
   if (const auto rejection = check_ports(shape_, info)) return rejection;
-  if (const auto rejection = check_resources(shape_, info)) return rejection;
+  if (const auto rejection = check_resources(shape_, info, devices_.backed_resources())) return rejection;
   if (!shape_.claims.empty() || !shape_.disks.empty()) {
     if (const auto rejection = volume_restrictions_.check(info)) return rejection;
     if (const auto rejection = volume_limits_.check(info)) return rejection;
     if (const auto rejection = volume_binding_.check(info)) return rejection;
     if (const auto rejection = volume_zone_.check(info.node)) return rejection;
   }
+  if (devices_.applies()) {
+    if (const auto rejection = devices_.check(info)) return rejection;
+  }
   return check_declared_features(shape_, info.node);
 }
 
 std::optional<Rejection> Fitter::check(const NodeInfo& info) const {
-  if (const auto rejection = check_alone(info)) return rejection;
-  return check_neighbours(info);
+  const auto rejection = check_alone(info);
+  if (!rejection) return check_neighbours(info);
+  // Only a group's refusal is read closely enough to be worth a second search.
+  const bool is_template = info.simulated && info.copy_of.empty();
+  return rejection->rule == Rule::DynamicResources && is_template ? devices_.in_detail(*rejection, info) : rejection;
 }
 
 std::optional<Rejection> Fitter::check_neighbours(const NodeInfo& info) const {
@@ -51,12 +58,13 @@ std::optional<Rejection> Fitter::check_neighbours(const NodeInfo& info) const {
 }
 
 std::optional<Rejection> Fitter::check_quickly(const NodeInfo& info) const {
-  if (const auto rejection = check_resources(shape_, info)) return rejection;
+  if (const auto rejection = check_resources(shape_, info, devices_.backed_resources())) return rejection;
   return check(info);
 }
 
 void Fitter::place(const Pod& pod, const NodeInfo& info) const {
   volume_binding_.reserve(info);
+  if (devices_.applies()) devices_.allocate(info);
   simulation_.place(pod, info);
 }
 

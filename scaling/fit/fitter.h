@@ -3,7 +3,9 @@
 // Its answers follow the simulation as pods and nodes come and go. It must not outlive the simulation or the shape.
 #pragma once
 
+#include "scaling/fit/dynamic_resources.h"
 #include "scaling/fit/pod_affinity.h"
+#include "scaling/fit/room_index.h"
 #include "scaling/fit/topology_spread.h"
 #include "scaling/fit/volume_binding.h"
 #include "scaling/fit/volume_limits.h"
@@ -17,11 +19,14 @@ class Fitter {
   Fitter(const PodShape& shape, Simulation& simulation);
 
   const PodShape& shape() const { return shape_; }
+  const DynamicResourcesRule& devices() const { return devices_; }
+  // No node with less room can take the pod.
+  Room need() const { return Room::needed_by(shape_, devices_.extra_devices()); }
 
   // Set when no node, old or new, can take the pod.
   std::optional<Rejection> check_anywhere() const;
   // The first filter that rejects the node, in the scheduler's order, except that the rules of check_neighbours() come
-  // last.
+  // last. The subject of a template's rejection lasts only until the next check.
   std::optional<Rejection> check(const NodeInfo& info) const;
   // Agrees with check() on whether the pod fits, but tries the likeliest rejection first.
   std::optional<Rejection> check_quickly(const NodeInfo& info) const;
@@ -49,6 +54,7 @@ class Fitter {
   VolumeZoneRule volume_zone_;
   TopologySpreadRule spread_;
   PodAffinityRule pod_affinity_;
+  DynamicResourcesRule devices_;
 };
 
 }  // namespace plimsoll

@@ -47,7 +47,7 @@ void Placer::fill(const PodBatches& batches, std::span<const NodeInfo* const> in
   RoomIndex room(infos);
   for (PodBatch* batch : batches) {
     if (batch->fitter.fits_nowhere()) continue;
-    const Room need = Room::needed_by(batch->shape());
+    const Room need = batch->fitter.need();
     for (size_t i = room.find(need); i != RoomIndex::kNotFound && batch->remaining() > 0; i = room.find(need, i + 1)) {
       load(*batch, *infos[i]);
       room.set(i, Room::free_on(*infos[i]));

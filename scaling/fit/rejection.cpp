@@ -39,6 +39,7 @@ std::string_view name_of(Rule rule) {
 
 Symbol subject_of(const Rejection& rejection, const PodShape& shape, const NodeInfo& info) {
   if (rejection.rule == Rule::TaintToleration) return first_untolerated(info.node.taints, shape.tolerations)->key;
+  if (std::string_view(rejection.wording) == "{}") return {};  // It is a whole sentence.
   if (rejection.rule != Rule::NodeAffinity) return rejection.subject != nullptr ? *rejection.subject : Symbol();
   const Requirement* unmet = shape.nodes.selector.first_unmet(info.node.labels);
   if (const NodeTerms& terms = shape.nodes.affinity; unmet == nullptr && terms && !terms->empty())

@@ -20,16 +20,18 @@ int64_t devices(const Resources& total, const Resources& used) {
 
 }  // namespace
 
-Room Room::needed_by(const PodShape& shape) {
-  return {{shape.requests.cpu(), shape.requests.memory(), 1, devices(shape.requests, {})}};
+Room Room::needed_by(const PodShape& shape, int64_t extra_devices) {
+  return {{shape.requests.cpu(), shape.requests.memory(), 1,
+           std::clamp<int64_t>(devices(shape.requests, {}) + extra_devices, 0, kManyDevices)}};
 }
 
 // An overcommitted resource still has room for a pod that asks for none of it.
 Room Room::free_on(const NodeInfo& info) {
   const Resources& total = info.node.allocatable;
+  const int64_t published = info.devices.pools.empty() ? 0 : info.devices.most_free().value_or(kManyDevices);
   return {{std::max<int64_t>(0, total.cpu() - info.used.cpu()),
            std::max<int64_t>(0, total.memory() - info.used.memory()), total.pods() - info.used.pods(),
-           devices(total, info.used)}};
+           std::min(kManyDevices, devices(total, info.used) + published)}};
 }
 
 Room Room::none() { return {{INT64_MIN, INT64_MIN, INT64_MIN, INT64_MIN}}; }

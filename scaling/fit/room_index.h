@@ -10,11 +10,11 @@
 
 namespace plimsoll {
 
-// CPU, memory, pod slots, and all devices together.
+// CPU, memory, pod slots, and all devices together: extended resources, and those that slices publish.
 struct Room {
   std::array<int64_t, 4> amounts;
 
-  static Room needed_by(const PodShape& shape);
+  static Room needed_by(const PodShape& shape, int64_t extra_devices);
   static Room free_on(const NodeInfo& info);
   // It covers nothing.
   static Room none();

@@ -81,6 +81,10 @@ struct ClaimConsumer {
   std::string name;
   std::string uid;
 
+  // Objects in files may have no UID.
+  bool is(std::string_view pod_name, std::string_view pod_uid) const {
+    return name == pod_name && (uid == pod_uid || uid.empty() || pod_uid.empty());
+  }
   bool operator==(const ClaimConsumer&) const = default;
 };
 
@@ -117,6 +121,7 @@ struct PodClaim {
     Named,
     Template,
     ExtendedResources,  // The scheduler has made it for the pod's requests.
+    Foreign,            // The pod's status names a claim that was made for another.
   };
 
   Source source = Source::Named;

@@ -68,6 +68,13 @@ bool Cluster::erase_node(const Symbol& name) {
 
 bool Cluster::put_pod(Pod pod) {
   if (pod.finished) return erase_pod({pod.shape->ns, pod.name});
+  if (pod.shape->resource_claims.get() == nullptr && pod_claims_.empty()) return store_pod(std::move(pod));
+  const bool renamed = note_claims(pod);
+  pod.shape = shape_with_claims(pod);
+  return store_pod(std::move(pod)) || renamed;
+}
+
+bool Cluster::store_pod(Pod pod) {
   pod.shape = shapes_.share(*pod.shape);
   pod.unschedulable = pod.node.empty() && needs_node(pod, filter_);
   const auto found = pods_.find(PodKey::View(pod.shape->ns.view(), pod.name));
@@ -96,6 +103,7 @@ bool Cluster::erase_pod(const ObjectKey& key) {
   if (found == pods_.end()) return false;
   unindex(**found);
   pods_.erase(found);
+  pod_claims_.erase(key);
   topology_.tidy();
   return true;
 }
@@ -250,7 +258,7 @@ void Cluster::set_present(NodeInfo& info, bool present) {
 void Cluster::drop_if_unused(const Symbol& node) {
   const NodeInfo& info = *node_infos_by_name_.at(node);
   if (!info.present && info.pods.empty() && info.expendable_pods.empty() && info.attach_limits.empty() &&
-      info.attachments.empty()) {
+      info.attachments.empty() && info.devices.pools.empty()) {
     node_infos_by_name_.erase(node);
     node_infos_.erase(node_infos_.find(node));
   }

@@ -137,7 +137,7 @@ class Cluster {
   bool store_pod(Pod pod);
   // Notes the claims that the pod names, and returns whether they have changed.
   bool note_claims(const Pod& pod);
-  SharedShape shape_with_claims(const Pod& pod);
+  SharedShape shape_with_claims(const Pod& pod) const;
   bool set_resource_claim(const ObjectKey& key, std::optional<ResourceClaim> claim);
   void restock(const DeviceIndex::Nodes& nodes);
 

@@ -60,6 +60,7 @@ class DeviceIndex {
   };
 
   void assemble(const PoolKey& key, Nodes& changed);
+  void add_uses(const DeviceId& id, const DeviceUse& place, std::vector<DeviceUse>& uses) const;
 
   Table<DeviceSlice> slices_;
   Table<ResourceClaim> claims_;

@@ -23,6 +23,9 @@ struct ShapePool::Index {
       };
       for (const Labels::Entry& label : shape->labels) hash = absl::HashOf(hash, label);
       for (const ClaimUse& claim : shape->claims) hash = absl::HashOf(hash, claim.name);
+      if (const PodClaims* claims = shape->resource_claims.get()) {
+        for (const PodClaim& claim : *claims) hash = absl::HashOf(hash, claim.claim, claim.claim_template);
+      }
       for (const HostPort& port : shape->host_ports) hash = absl::HashOf(hash, port.number);
       mix(shape->nodes.selector);
       if (!shape->nodes.affinity) return hash;

@@ -1,6 +1,10 @@
 #include "scaling/state/simulation.h"
 
+#include "scaling/state/device_ledger.h"
+
 namespace plimsoll {
+
+Simulation::Simulation(Cluster& cluster) : cluster_(cluster) {}
 
 Simulation::~Simulation() {
   rewind(0);
@@ -21,6 +25,7 @@ const NodeInfo& Simulation::add_copy(const NodeInfo& prototype) {
                                                 .simulated = true,
                                                 .expendable_pods = prototype.expendable_pods,
                                                 .attach_limits = prototype.attach_limits,
+                                                .devices = prototype.devices,
                                                 .copy_of = prototype.node.name,
                                                 .peers = prototype.peers});
   info.node.name = name;
@@ -67,6 +72,19 @@ std::vector<StorageIndex::Offer> Simulation::capacity_of(const Symbol& storage_c
   return awaited != awaiting_capacity_.end() ? storage_index_.offers(storage_class, *awaited->second) : offers;
 }
 
+void Simulation::expect_devices(const NodeInfo& info, const NodeInfo& prototype) {
+  if (!prototype.devices.pools.empty()) device_ledger().expect(info, prototype.devices);
+}
+
+void Simulation::release_claims(const Pod& pod) {
+  if (cluster_.claims_of(pod) != nullptr) device_ledger().release(pod);
+}
+
+DeviceLedger& Simulation::device_ledger() {
+  if (!device_ledger_) device_ledger_ = std::make_unique<DeviceLedger>(*this);
+  return *device_ledger_;
+}
+
 void Simulation::rewind(Mark mark) {
   for (; log_.size() > mark; log_.pop_back()) undo(log_.back());
 }
@@ -92,6 +110,9 @@ void Simulation::undo(const Step& step) {
       break;
     case Kind::Provisioned:
       provisioned_.at(step.node_info).pop_back();
+      break;
+    case Kind::Devices:
+      device_ledger_->undo();
       break;
   }
 }

@@ -22,6 +22,7 @@ class EquivalentGroups {
 
   std::set<Symbol> topology_keys_;
   bool volumes_matter_ = false;
+  bool devices_matter_ = false;
   absl::flat_hash_map<Traits, const GroupState*> firsts_;
 };
 

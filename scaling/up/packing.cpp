@@ -3,16 +3,27 @@
 #include <algorithm>
 
 namespace plimsoll {
+namespace {
+
+int64_t published_devices_for(const PodBatch& batch) {
+  return batch.fitter.devices().applies() ? batch.fitter.need().amounts.back() : 0;
+}
+
+}  // namespace
 
 NodeFiller::NodeFiller(Placer& placer, const PodBatches& batches, const Resources& allocatable, const Rank& rank)
     : placer_(placer) {
   using Place = std::tuple<std::pair<int64_t, int64_t>, double, Room>;
   std::vector<std::pair<Place, size_t>> order;
   order.reserve(batches.size());
+  // How many published devices the node has is not known here, so the largest need stands for a whole node.
+  int64_t most_devices = 1;
+  for (const PodBatch* batch : batches) most_devices = std::max(most_devices, published_devices_for(*batch));
   for (PodBatch* batch : batches) {
     if (batch->remaining() == 0) continue;
-    order.emplace_back(Place(rank ? rank(*batch) : std::pair<int64_t, int64_t>(),
-                             -share_of(batch->shape(), allocatable), Room::needed_by(batch->shape())),
+    const double share = share_of(batch->shape(), allocatable) +
+                         (static_cast<double>(published_devices_for(*batch)) / static_cast<double>(most_devices));
+    order.emplace_back(Place(rank ? rank(*batch) : std::pair<int64_t, int64_t>(), -share, batch->fitter.need()),
                        entries_.size());
     entries_.push_back({batch});
     note_deferrals(*batch);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "scaling/model/device_load.h"
 #include "scaling/up/equivalent_groups.h"
 #include "scaling/up/packing.h"
 
@@ -10,22 +11,37 @@ namespace {
 
 bool is_empty(const Option& option) { return option.nodes == 0; }
 
+// Adds the node's published devices to the option, and returns how many of them its new pods take.
+double add_devices_of(const Purchase& purchase, Option& option) {
+  const DeviceStock& stock = purchase.node_info->devices;
+  if (stock.pools.empty()) return 0;
+  Resources taken = device_load(stock);
+  taken -= device_load(purchase.node_template->node_info().devices);
+  option.capacity += device_capacity(stock.pools);
+  option.requested += taken;
+  double devices = 0;
+  for (const auto& [driver, amount] : taken.others()) devices += static_cast<double>(amount) / kWholeDevice;
+  return devices;
+}
+
 }  // namespace
 
 Option option_since(const ScaleUpTrial& trial, const ScaleUpTrial::Checkpoint& before, const GroupState& group) {
   Option option{.group = &group};
+  double devices = 0;
   for (const Purchase& purchase : std::span(trial.purchases()).subspan(before.purchases)) {
     ++option.nodes;
     option.price += purchase.group->price.hourly;
     option.capacity += purchase.node_info->node.capacity;
     option.requested += purchase.node_info->used;
     option.requested -= purchase.node_template->node_info().used;
+    devices += add_devices_of(purchase, option);
   }
   for (const Placer::Placement& placement : trial.placer().placements_since(before.mark)) {
     ++option.pods;
     option.waiting_since = std::min(option.waiting_since, placement.pod->created);
   }
-  option.worth = trial.states().rates.estimate(option.requested);
+  option.worth = trial.states().rates.estimate(option.requested) + (trial.states().rates.gpu * devices);
   option.failed_them = failure_since(group, option.waiting_since);
   return option;
 }

@@ -5,6 +5,8 @@
 #include <map>
 #include <ranges>
 
+#include "scaling/model/device_load.h"
+
 namespace plimsoll {
 namespace {
 
@@ -14,6 +16,12 @@ bool needs_node_to_itself(const PodShape& shape) {
   return !shape.host_ports.empty() || std::ranges::any_of(shape.anti_affinity, [&](const AffinityTerm& term) {
     return matches(term.pods.labels, shape.labels);
   });
+}
+
+Resources free_devices(const DeviceStock& stock) {
+  Resources free = device_capacity(stock.pools);
+  free -= device_load(stock);
+  return free;
 }
 
 // Amounts within a factor of 1 + coarseness mostly come out the same.
@@ -31,7 +39,9 @@ PackingModel::PackingModel(ScaleUpTrial& trial, const BalanceSettings& balance, 
     : trial_(trial), balance_(balance), market_{.is_paid_for = !trial.pays_for_nodes()} {
   for (PodBatch* batch : batches) {
     if (batch->fitter.depends_on_others()) dependent_.push_back(batch);
-    for (const auto& [name, amount] : batch->shape().requests.others()) {
+    if (batch->fitter.devices().applies()) add_device_needs(*batch, groups);
+    const Resources needs = needs_of(*batch);
+    for (const auto& [name, amount] : needs.others()) {
       if (std::ranges::count(other_resources_, name) == 0) other_resources_.push_back(name);
     }
   }
@@ -45,6 +55,33 @@ PackingModel::PackingModel(ScaleUpTrial& trial, const BalanceSettings& balance, 
   }
 }
 
+// A pod may take more of one group's devices than of another's. The market is told the least, and the pods that this
+// leaves over are bought for in rounds.
+void PackingModel::add_device_needs(const PodBatch& batch, const ScaleUpTrial::Groups& groups) {
+  const DynamicResourcesRule& rule = batch.fitter.devices();
+  for (const GroupState* group : groups) {
+    if (!trial_.suits(*group, batch)) continue;
+    const NodeInfo& info = group->node_template->node_info();
+    // A claim that several pods name is one demand, which no need of each pod can express.
+    const Resources load = rule.load_on(info, batch.pods.size() == 1);
+    Resources& least = device_needs_.try_emplace(&batch, load).first->second;
+    for (const auto& [name, amount] : least.all()) least.set(name, std::min(amount, load.get(name)));
+
+    const Resources free = free_devices(info.devices);
+    int64_t devices = load.others().empty() ? INT32_MAX : 0;  // Networked ones set no limit for a node.
+    for (const auto& [name, amount] : load.others()) devices += free.get(name) / kWholeDevice;
+    for (const Symbol& resource : rule.backed_resources()) {
+      if (info.node.allocatable.get(resource) == 0) backed_room_[group].raise_to({{resource, devices}});
+    }
+  }
+}
+
+Resources PackingModel::needs_of(const PodBatch& batch) const {
+  Resources needs = batch.shape().requests;
+  if (const auto devices = device_needs_.find(&batch); devices != device_needs_.end()) needs += devices->second;
+  return needs;
+}
+
 Amounts PackingModel::amounts_of(const Resources& resources) const {
   const auto amount = [](int64_t value) { return static_cast<double>(std::max<int64_t>(value, 0)); };
   Amounts amounts{amount(resources.cpu()), amount(resources.memory()), amount(resources.pods())};
@@ -55,6 +92,8 @@ Amounts PackingModel::amounts_of(const Resources& resources) const {
 Amounts PackingModel::room_of(const GroupState& group) const {
   Resources room = group.node_template->node().allocatable;
   room -= group.node_template->node_info().used;
+  if (!device_needs_.empty()) room += free_devices(group.node_template->node_info().devices);
+  if (const auto backed = backed_room_.find(&group); backed != backed_room_.end()) room.raise_to(backed->second);
   return amounts_of(room);
 }
 
@@ -90,7 +129,7 @@ void PackingModel::add_kinds(const PodBatches& batches, double coarseness) {
   std::map<std::tuple<Amounts, std::vector<bool>, size_t>, size_t> kinds;
   size_t loners = 0;
   for (PodBatch* batch : batches) {
-    Market::Kind own{amounts_of(batch->shape().requests)};
+    Market::Kind own{amounts_of(needs_of(*batch))};
     for (const ScaleUpTrial::Groups& sellers : sellers_) own.suits.push_back(trial_.suits(*sellers.front(), *batch));
     if (std::ranges::count(own.suits, true) == 0) continue;
     if (needs_node_to_itself(batch->shape())) own.most_per_node = 1;
@@ -119,7 +158,9 @@ std::vector<size_t> PackingModel::queue() const {
                            [](const auto& entry) { return entry.first->shape->priority.value_or(0); });
   // A node is ready before it offers its devices, so pods that need none get there first.
   std::ranges::stable_partition(pods, [](const auto& entry) {
-    return std::ranges::none_of(entry.first->shape->requests.others(), is_extended, &Resources::Amount::first);
+    const PodShape& shape = *entry.first->shape;
+    return shape.resource_claims.get() == nullptr &&
+           std::ranges::none_of(shape.requests.others(), is_extended, &Resources::Amount::first);
   });
   const auto kinds = std::views::values(pods);
   return {kinds.begin(), kinds.end()};

@@ -25,6 +25,8 @@ class PackingModel {
 
  private:
   Amounts amounts_of(const Resources& resources) const;
+  void add_device_needs(const PodBatch& batch, const ScaleUpTrial::Groups& groups);
+  Resources needs_of(const PodBatch& batch) const;
   void add_offers(const ScaleUpTrial::Groups& groups, const PodBatches& batches);
   bool are_one_offer(const GroupState& a, const GroupState& b) const;
   Amounts room_of(const GroupState& group) const;
@@ -35,6 +37,8 @@ class PackingModel {
   ScaleUpTrial& trial_;
   const BalanceSettings& balance_;
   std::vector<Symbol> other_resources_;
+  absl::flat_hash_map<const PodBatch*, Resources> device_needs_;   // As device_load() counts.
+  absl::flat_hash_map<const GroupState*, Resources> backed_room_;  // Extended resources that devices stand in for.
   Market market_;
   std::vector<ScaleUpTrial::Groups>
       sellers_;                      // By offer: groups that are balanced, or that the market cannot tell apart.
