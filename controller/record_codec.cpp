@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <charconv>
 
+#include "controller/record_devices.h"
 #include "support/json.h"
 #include "support/text.h"
 
@@ -33,6 +34,7 @@ void fields(NodeSample& sample, auto&& field) {
   field("doubtfulLabels", sample.doubtful_labels);
   field("doubtfulTaints", sample.doubtful_taints);
   field("provisional", sample.provisional);
+  field("devices", sample.devices);
 }
 
 void fields(Birth& birth, auto&& field) {
@@ -49,6 +51,7 @@ void fields(NodeHistory& history, auto&& field) {
   field("shedTaints", history.shed_taints);
   field("partialLabels", history.partial_labels);
   field("withoutDevices", history.without_devices);
+  field("withoutPools", history.without_pools);
 }
 
 void fields(SpecKeys& keys, auto&& field) {
@@ -179,6 +182,7 @@ struct Codec {
   static Json write(Effect effect) { return name_of(effect); }
   static Json write(const Labels& labels) { return write_entries(labels); }
   static Json write(const Resources& resources) { return write_entries(resources.all()); }
+  static Json write(const Boxed<DevicePool>& pool) { return encode_pool(*pool); }
   static Json write(const Map auto& map) { return write_entries(map); }
   template <typename T>
   static Json write(const std::optional<T>& value) {
@@ -228,6 +232,7 @@ struct Codec {
   static void read(const Json& json, Resources& resources) {
     for (const auto& [name, amount] : json.members()) resources.set(name, get<int64_t>(amount));
   }
+  static void read(const Json& json, Boxed<DevicePool>& pool) { pool = Boxed(decode_pool(json)); }
   template <Map T>
   static void read(const Json& json, T& map) {
     for (const auto& [key, value] : json.members()) read(value, map[get<typename T::key_type>(key)]);
@@ -272,6 +277,10 @@ std::string encode_record(const Record& record, size_t limit) {
   kept.pods.clear();
   if (std::string text = dump(kept); text.size() <= limit) return text;
   kept.nodes.clear();
+  if (std::string text = dump(kept); text.size() <= limit) return text;
+  for (auto& [id, group] : kept.groups) {
+    if (group.sample) group.sample->devices.clear();
+  }
   if (std::string text = dump(kept); text.size() <= limit) return text;
   for (auto& [id, group] : kept.groups) {
     group.sample.reset();

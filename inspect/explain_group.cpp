@@ -4,6 +4,7 @@
 #include "inspect/explain_fields.h"
 #include "inspect/layout.h"
 #include "inspect/origins.h"
+#include "scaling/groups/device_kinds.h"
 #include "scaling/groups/node_template.h"
 #include "support/text.h"
 
@@ -40,6 +41,13 @@ Json template_values(const GroupSummary& group, const Hints& hints) {
     add("volumes", driver, std::to_string(limit),
         group.basis.node.empty() ? Symbol("the csi-driver annotation") : group.basis.node);
   }
+  std::map<Symbol, size_t> taken;
+  for (const DeviceUse& use : info.devices.uses) ++taken[info.devices.pools[use.pool]->driver];
+  for (const Boxed<DevicePool>& pool : info.devices.pools) {
+    for (const DeviceKind& kind : kinds_of({pool})) add("devices", kind.driver, kind.str(), origins.of_pool(pool));
+  }
+  for (const auto& [driver, count] : taken)
+    add("taken", {}, fmt::format("{} of {}", counted(count, "device"), driver), "the claims of DaemonSets");
   for (const Pod* pod : info.pods) {
     const PodShape& shape = *pod->shape;
     add("taken", {}, amounts_in_words(amounts_field(shape.requests)),
@@ -85,13 +93,20 @@ std::string group_in_words(const Json& answer) {
     text += fmt::format("The target would now become {}.\n", answer["to"].text());
   if (!answer["cannotGrow"].text().empty())
     text += line_of(fmt::format("It cannot grow: {}.", answer["cannotGrow"].text()));
+  Rows devices{{"DEVICES FROM", "VALUE"}};  // Their values are too long to have a column after them.
   const auto add_table = [&](Rows rows, const Json& values, std::string_view last_column) {
-    for (const Json& value : values.items())
-      rows.push_back({heading_of_value(value), value["value"].str(), value[last_column].str()});
+    for (const Json& value : values.items()) {
+      if (value["type"].text() == "devices") {
+        devices.push_back({value[last_column].str(), value["value"].str()});
+      } else {
+        rows.push_back({heading_of_value(value), value["value"].str(), value[last_column].str()});
+      }
+    }
     if (!values.items().empty()) text += "\n" + table_of(rows);
   };
   add_table({{"A NEW NODE", "VALUE", "FROM"}, {"hourly price", price_in_words(answer), answer["priceSource"].str()}},
             answer["template"], "source");
+  if (devices.size() > 1) text += "\n" + table_of(devices);
   add_table({{"LEFT OUT", "VALUE", "BECAUSE"}}, answer["leftOut"], "reason");
   return text;
 }

@@ -26,6 +26,12 @@ Symbol TemplateOrigins::of_resource(const Symbol& name) const {
               name);
 }
 
+Symbol TemplateOrigins::of_pool(const Boxed<DevicePool>& pool) const {
+  if (std::ranges::count(hints.devices, pool) > 0) return find(true, hints.origins.devices, pool->driver);
+  // They need not be those of the node that gives the size.
+  return group.basis.node.view().starts_with("node ") ? Symbol("the group's nodes") : group.basis.node;
+}
+
 Symbol TemplateOrigins::of(const Refusal& refusal) const {
   if (!refusal.rule) return {};
   const Node& node = group.node_template->node();
@@ -34,6 +40,11 @@ Symbol TemplateOrigins::of(const Refusal& refusal) const {
     return of_label(subject);
   if (refusal.rule == Rule::TaintToleration) return of_taint(subject);
   if (refusal.rule == Rule::NodeResourcesFit && node.allocatable.get(subject) > 0) return of_resource(subject);
+  if (refusal.rule == Rule::DynamicResources) {
+    std::set<Symbol> sources;
+    for (const Boxed<DevicePool>& pool : group.node_template->node_info().devices.pools) sources.insert(of_pool(pool));
+    if (sources.size() == 1) return *sources.begin();
+  }
   return {};
 }
 

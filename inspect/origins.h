@@ -12,6 +12,7 @@ struct TemplateOrigins {
   Symbol of_label(const Symbol& key) const;
   Symbol of_taint(const Symbol& key) const;
   Symbol of_resource(const Symbol& name) const;
+  Symbol of_pool(const Boxed<DevicePool>& pool) const;
   // Of the value that the pod stumbled on. Empty if the template has no such value.
   Symbol of(const Refusal& refusal) const;
 

@@ -1,5 +1,6 @@
 #include "cloud/clusterapi/annotations.h"
 
+#include "cloud/device_hints.h"
 #include "cloud/warnings.h"
 #include "scaling/model/price.h"
 #include "support/text.h"
@@ -9,6 +10,7 @@ namespace {
 
 constexpr std::string_view kCapacityPrefix = "capacity.cluster-autoscaler.kubernetes.io/";
 constexpr std::string_view kMachineApiPrefix = "machine.openshift.io/";
+constexpr std::string_view kDevicesAnnotation = "plimsoll.io/devices";
 constexpr const char* kNvidiaGpu = "nvidia.com/gpu";
 constexpr int64_t kDefaultMaxPods = 110;
 
@@ -25,7 +27,7 @@ class HintReader {
                          .and_then([&] { return count("GPU", kNvidiaGpu); })
                          .and_then([&] { return count("maxPods", kPodSlots); });
     prefix_ = kCapacityPrefix;
-    return older.and_then([&] { return read_capacity(kNvidiaGpu); });
+    return older.and_then([&] { return read_capacity(value("dra-driver").empty() ? kNvidiaGpu : ""); });
   }
 
   Result<> read_capacity() { return read_capacity(value("gpu-type")); }
@@ -71,6 +73,16 @@ class HintReader {
         hints_.attach_limits[trim(pair.before)] = *limit;
       }
     }
+  }
+
+  void read_devices() {
+    if (const std::string_view driver = value("dra-driver"); !driver.empty()) {
+      const std::string source = fmt::format("annotation {}dra-driver", prefix_);
+      if (value("gpu-count").empty()) warnings_.push_back(fmt::format("ignoring {}; add {}gpu-count", source, prefix_));
+      add_gpu_hints(hints_, driver, parse_size(value("gpu-count")).value_or(0), source, warnings_);
+    }
+    if (const std::string* text = scalable_.annotation(kDevicesAnnotation))
+      add_device_hints(hints_, *text, fmt::format("annotation {}", kDevicesAnnotation), warnings_);
   }
 
  private:
@@ -209,6 +221,7 @@ Result<Hints> read_hints(const Scalable& scalable, const MachineTemplate* machin
   reader.read_labels();
   reader.read_taints();
   reader.read_attach_limits();
+  reader.read_devices();
   return hints;
 }
 
@@ -217,7 +230,7 @@ uint64_t spec_version(const Scalable& scalable) {
   for (const auto& [key, value] : scalable.node_labels) text += fmt::format("\n{}={}", key, value);
   for (const Taint& taint : scalable.node_taints) text += "\n" + taint.str();
   for (const auto& [key, value] : scalable.annotations) {
-    if (key.starts_with(kCapacityPrefix) ||
+    if (key.starts_with(kCapacityPrefix) || key == kDevicesAnnotation ||
         (key.starts_with(kMachineApiPrefix) && key.find("autoscal") == std::string::npos))
       text += fmt::format("\n{}={}", key, value);
   }

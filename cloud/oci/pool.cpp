@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "cloud/device_hints.h"
 #include "scaling/model/price.h"
 #include "support/log.h"
 #include "support/text.h"
@@ -12,16 +13,17 @@ namespace {
 constexpr Duration kBusyInterval = 5s;
 constexpr Duration kLongestRemoval = 10min;
 constexpr Duration kLongestFlight = 90s;
+constexpr std::string_view kDevicesTag = "plimsoll-devices";
 constexpr std::string_view kUnlaunched = "unlaunched-";
 
-uint64_t version_of(const Hints& hints) {
+uint64_t version_of(const Hints& hints, std::string_view devices) {
   std::string text;
   for (const auto& [name, amount] : hints.capacity.all()) text += fmt::format("{}={}\n", name, amount);
   for (const auto& [key, value] : hints.labels) text += fmt::format("{}={}\n", key, value);
   std::vector<Taint> taints = hints.default_taints;
   for (const Taint& taint : hints.taints) put_taint(taints, taint);
   for (const Taint& taint : taints) text += taint.str() + "\n";
-  return stable_hash(text);
+  return stable_hash(text.append(devices));
 }
 
 }  // namespace
@@ -123,7 +125,9 @@ Task<> Pool::refresh_hints() {
   }
   std::vector<std::string> warnings;
   hints_ = problem.empty() ? hints_for(launch, listed_shape_, warnings) : invalid("{}", problem);
-  hints_version_ = hints_ ? std::optional(version_of(*hints_)) : std::nullopt;
+  const std::string_view devices = state_.tags[kDevicesTag].text();
+  if (hints_) add_device_hints(*hints_, devices, fmt::format("tag {}", kDevicesTag), warnings);
+  hints_version_ = hints_ ? std::optional(version_of(*hints_, devices)) : std::nullopt;
   if (!hints_) warnings.push_back("set aside unless one of its nodes has been seen: " + hints_.error().message);
   for (const std::string& warning : warnings) warn(warning);
 }

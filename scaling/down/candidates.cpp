@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "scaling/down/utilization.h"
+#include "scaling/groups/published_devices.h"
 #include "scaling/groups/similarity.h"
 
 namespace plimsoll {
@@ -25,6 +26,10 @@ std::optional<UnremovableNode> examine_standing(const Candidate& candidate, cons
   if (machine.phase != InstancePhase::Ready && !settings.remove_unready) {
     return {{ScaleDownUnreadyDisabled, "it is unready, and --scale-down-unready-enabled is false"}};
   }
+  // On an unready node, nothing will ever complete it.
+  const DevicePool* pool = first_incomplete_pool(candidate.node_info());
+  if (pool != nullptr && machine.phase == InstancePhase::Ready)
+    return {{NotUnneededOtherReason, {"{} has not published all the slices of its pool {}", pool->driver, pool->name}}};
   return std::nullopt;
 }
 
@@ -73,7 +78,10 @@ std::optional<UnremovableNode> why_unremovable(Candidate& candidate, const Pass&
   if (retiring.bought.contains(&info)) return {{NotUnneededOtherReason, "it was bought to replace dearer nodes"}};
 
   const GroupOptions& options = candidate.group->reported->options;
-  const UtilizationRule rule{options.ignore_daemon_utilization, pass.settings.scale_down.ignore_mirror_utilization};
+  // Where a GPU's type is the machine's, every node has the label.
+  const Symbol& gpu_label = pass.settings.limits.gpu_label;
+  const UtilizationRule rule{options.ignore_daemon_utilization, pass.settings.scale_down.ignore_mirror_utilization,
+                             gpu_label != kInstanceTypeLabel ? gpu_label : Symbol()};
   const Utilization utilization = utilization_of(info, rule, pass.deadline);
   const double threshold = utilization.by_gpu ? options.gpu_utilization_threshold : options.utilization_threshold;
   candidate.utilization = utilization.fraction;

@@ -9,6 +9,7 @@ namespace plimsoll {
 struct UtilizationRule {
   bool ignore_daemons = false;
   bool ignore_mirrors = false;
+  Symbol accelerator_label;  // A node that has it is judged by whatever devices it publishes.
 };
 
 struct Utilization {
@@ -17,7 +18,8 @@ struct Utilization {
   bool by_gpu = false;
 };
 
-// The fuller of CPU and memory; on a node that offers GPUs, those alone. Ignored pods leave both sides of the fraction.
+// The fuller of CPU and memory; on a node that offers GPUs, those alone, or their fullest pool. Ignored pods leave both
+// sides of the fraction.
 Utilization utilization_of(const NodeInfo& info, const UtilizationRule& rule, Deadline& deadline);
 
 }  // namespace plimsoll

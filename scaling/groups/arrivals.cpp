@@ -5,6 +5,7 @@
 #include "scaling/groups/devices.h"
 #include "scaling/groups/learning.h"
 #include "scaling/groups/mismatch.h"
+#include "scaling/groups/published_devices.h"
 #include "scaling/groups/traits.h"
 
 namespace plimsoll {
@@ -152,7 +153,9 @@ void note_young_nodes(GroupState& group, const TaintSettings& taints, Deadline& 
     // A Node's time has whole seconds.
     const bool is_new = !node.ready || (watched_since && node.created + 1s > *watched_since);
     YoungNode& youth = record.young_nodes[node.name] =
-        known ? std::move(known.mapped()) : YoungNode{.watched = is_new, .predicted = record.last_template};
+        known ? std::move(known.mapped())
+              : YoungNode{
+                    .watched = is_new, .predicted = record.last_template, .predicted_devices = expected_pools(group)};
     if (youth.arrived || (known && node.edits.taints)) continue;
     for (const Taint& taint : node.taints) {
       if (taints.role_of(taint) == TaintRole::Lasting && !runs_pod_despite(*machine.node_info, taint))
@@ -165,9 +168,10 @@ bool is_still_starting(const InstanceState& machine, const GroupState& group, co
                        Deadline& deadline) {
   const GroupRecord& record = *group.record;
   const Node& node = machine.node_info->node;
-  if (lacks_devices(node, group)) return true;
+  if (lacks_devices(*machine.node_info, group) || lacks_pools(*machine.node_info, group)) return true;
   const YoungNode* youth = youth_of(machine, record);
   if (youth == nullptr || youth->arrived) return false;
+  if (first_incomplete_pool(*machine.node_info) != nullptr) return true;
 
   Wait wait = wait_for_shedding(node, *youth, group, taints);
   if (is_current(machine, record)) {
@@ -193,7 +197,8 @@ std::vector<TemplateMismatch> note_arrivals(GroupState& group, const TaintSettin
     if (!youth.watched || !is_current(machine, record)) continue;
     note_birth(group, node, youth, taints, now >= machine.deadline);
     if (predicted == nullptr) continue;
-    if (auto differences = compare_with_template(node, *predicted, group, taints); !differences.empty())
+    auto differences = compare_with_template(*machine.node_info, *predicted, youth.predicted_devices, group, taints);
+    if (!differences.empty())
       mismatches.push_back({{node.name, node.uid, group.id(), machine.instance->id}, std::move(differences)});
   }
   return mismatches;

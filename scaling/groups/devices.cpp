@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "scaling/groups/device_kinds.h"
 #include "support/text.h"
 
 namespace plimsoll {
@@ -18,10 +19,19 @@ bool could_stand_for(const Symbol& offered, const Symbol& device) {
           (is_gpu(device) && std::ranges::any_of(std::array{"gpu", "cuda", "slice"}, in_its_name)));
 }
 
+bool offers_gpus_both_ways(const GroupState& group) {
+  const std::optional<NodeSample>& sample = group.record->sample;
+  return sample && !sample->provisional && count_gpus(sample->allocatable) > 0 &&
+         count_published_gpus(sample->devices) > 0;
+}
+
 // Calls visit(name, amount) for each device in `wanted` that is not offered in any form.
-void for_missing_devices(const Resources& offered, const Resources& wanted, const Hints& hints, const auto& visit) {
+void for_missing_devices(const Resources& offered, const NodeDevices& published, const Resources& wanted,
+                         const GroupState& group, const auto& visit) {
+  const Hints& hints = group.reported->hints;
   for (const Resources::Amount& device : wanted.others()) {
     if (!is_extended(device.first) || offered.get(device.first) > 0) continue;
+    if (is_gpu(device.first) && count_published_gpus(published) > 0 && !offers_gpus_both_ways(group)) continue;
     // A node may offer the whole device for a moment, before it is split.
     const auto stands_in = [&](const Resources::Amount& other) {
       return wanted.get(other.first) == 0 && hints.capacity.get(other.first) == 0 &&
@@ -37,14 +47,14 @@ Resources promised_devices(const GroupState& group) {
   const std::optional<NodeSample>& sample = group.record->sample;
   const Resources seen = sample ? sample->allocatable : Resources();
   Resources promised = seen;
-  for_missing_devices(seen, hints.capacity, hints,
+  for_missing_devices(seen, sample ? sample->devices : NodeDevices(), hints.capacity, group,
                       [&](const Symbol& name, int64_t count) { promised.set(name, count); });
   return promised;
 }
 
-bool is_short_of(const Node& node, const Resources& promised, const Hints& hints) {
+bool is_short_of(const NodeInfo& info, const Resources& promised, const GroupState& group) {
   bool is_short = false;
-  for_missing_devices(node.allocatable, promised, hints,
+  for_missing_devices(info.node.allocatable, info.devices.pools, promised, group,
                       [&](const Symbol& /*name*/, int64_t /*count*/) { is_short = true; });
   return is_short;
 }
@@ -56,11 +66,10 @@ bool has_given_up_devices(const GroupState& group) {
 
 }  // namespace
 
-bool lacks_devices(const Node& node, const GroupState& group) {
+bool lacks_devices(const NodeInfo& info, const GroupState& group) {
   const std::optional<NodeSample>& sample = group.record->sample;
-  const Hints& hints = group.reported->hints;
-  return is_short_of(node, sample && has_given_up_devices(group) ? sample->allocatable : promised_devices(group),
-                     hints);
+  return is_short_of(info, sample && has_given_up_devices(group) ? sample->allocatable : promised_devices(group),
+                     group);
 }
 
 void follow_devices(GroupState& group, std::span<const InstanceState* const> ready) {
@@ -68,7 +77,7 @@ void follow_devices(GroupState& group, std::span<const InstanceState* const> rea
   if (ready.empty() && has_given_up_devices(group)) without.clear();
   const Resources promised = promised_devices(group);
   for (const InstanceState* machine : ready) {
-    if (!is_short_of(machine->node_info->node, promised, group.reported->hints)) {
+    if (!is_short_of(*machine->node_info, promised, group)) {
       without.clear();
       return;
     }
@@ -105,7 +114,7 @@ void take_usual_devices(NodeSample& sample, const GroupState& group, std::span<c
 void keep_devices(NodeSample& sample, const GroupState& group) {
   if (has_given_up_devices(group)) return;
   const Resources offered = sample.allocatable;
-  for_missing_devices(offered, promised_devices(group), group.reported->hints, [&](const Symbol& name, int64_t count) {
+  for_missing_devices(offered, sample.devices, promised_devices(group), group, [&](const Symbol& name, int64_t count) {
     sample.capacity.set(name, count);
     sample.allocatable.set(name, count);
   });

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "scaling/groups/arrivals.h"
+#include "scaling/groups/device_kinds.h"
 #include "scaling/groups/learning.h"
 #include "scaling/groups/node_index.h"
 #include "scaling/groups/orders.h"
@@ -117,6 +118,16 @@ void forget_missing_groups(std::span<const Group> groups, Record& record, Time n
   std::erase_if(record.groups, [&](const auto& entry) { return now - entry.second.missing_since.value_or(now) > 24h; });
 }
 
+// A GPU costs the same however it is offered.
+Resources priced_capacity(const GroupState& group) {
+  if (!group.node_template) return {};
+  const NodeInfo& info = group.node_template->node_info();
+  Resources capacity = info.node.capacity;
+  const int64_t published = count_published_gpus(info.devices.pools);
+  if (published > 0 && count_gpus(capacity) == 0) capacity.set("nvidia.com/gpu", published);
+  return capacity;
+}
+
 struct Health {
   int unready = 0;
   int nodes = 0;
@@ -154,6 +165,7 @@ GroupStates observe_groups(const Cluster& cluster, Record& record, const PassInp
     for (const Resize* resize : inputs.resizing) {
       if (resize->group == reported.id) group.resize = resize;
     }
+    group.sees_slices = cluster.devices.unreadable.empty();
     group.first_target = group.target = group.resize != nullptr ? group.resize->to : reported.target;
     for (const Instance& instance : reported.instances)
       group.machines.push_back({.instance = &instance, .removing = inputs.removing.contains(instance.id)});
@@ -172,8 +184,7 @@ GroupStates observe_groups(const Cluster& cluster, Record& record, const PassInp
     std::ranges::move(note_arrivals(group, settings.taints, deadline.now()), std::back_inserter(states.mismatches));
     if (auto sample = learn_from_nodes(group, cluster, settings.taints))
       make_templates(group, std::move(*sample), cluster, states.zone_aliases);
-    group.price = settings.prices.of(group.id(), group.reported->price,
-                                     group.node_template ? group.node_template->node().capacity : Resources());
+    group.price = settings.prices.of(group.id(), group.reported->price, priced_capacity(group));
     Health health;
     health.add(group);
     group.healthy = health.is_good(settings);

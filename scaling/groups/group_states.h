@@ -44,7 +44,8 @@ struct GroupState {
   int upcoming = 0;                // Ordered, and with no node yet.
   int held = 0;                    // Places in the target that lingering deletions take up.
   bool healthy = true;
-  bool lowering = false;  // Its target is being lowered for machines that will not arrive.
+  bool sees_slices = true;  // False while the cluster's devices cannot be read.
+  bool lowering = false;    // Its target is being lowered for machines that will not arrive.
   Allowance allowance;
   TemplateBasis basis;
   Price price;

@@ -1,5 +1,6 @@
 #include "scaling/groups/learning.h"
 #include "scaling/groups/devices.h"
+#include "scaling/groups/published_devices.h"
 #include "scaling/groups/traits.h"
 
 #include <algorithm>
@@ -74,6 +75,7 @@ void apply_hints(NodeSample& sample, const Hints& hints, const SpecKeys& withdra
     if (!could_be_one_type(sample.capacity, hints.capacity)) {
       sample.labels.erase(kInstanceTypeLabel);
       sample.labels.erase(kBetaInstanceTypeLabel);
+      sample.devices.clear();
     }
     const int64_t storage = sample.allocatable.get(kEphemeralStorage);
     sample.capacity = hints.capacity;
@@ -116,9 +118,11 @@ class Learner {
              (ready.empty() || machine.node_info->node.created >= ready.front()->node_info->node.created);
     });
     if (!starting.empty()) add_starting_node(*sample, *starting.front()->node_info);
+    learn_pools(sample->devices, group_, ready, starting.empty() ? nullptr : starting.front()->node_info);
     keep_devices(*sample, group_);
     add_stated_traits(*sample, hints_, taints_);
     if (!ready.empty() || !starting.empty() || record_.sample) record_.sample = sample;
+    add_hinted_pools(sample->devices, group_);
     return sample;
   }
 
@@ -140,7 +144,7 @@ class Learner {
     });
     machines.erase(end, machines.end());
     const auto whole = std::ranges::find_if(
-        machines, [&](const InstanceState* machine) { return !lacks_devices(machine->node_info->node, group_); });
+        machines, [&](const InstanceState* machine) { return !lacks_devices(*machine->node_info, group_); });
     if (whole != machines.end()) std::rotate(machines.begin(), whole, whole + 1);
     return machines;
   }
@@ -179,6 +183,8 @@ class Learner {
     });
     if (others.empty() && !hints_.give_size()) return std::nullopt;
     NodeSample sample = others.empty() ? NodeSample{.provisional = true} : from_nodes({others});
+    // Where no hint names any, a group would otherwise stop growing for claims at each change of its spec.
+    if (!others.empty() && hints_.devices.empty()) sample.devices = pools_like_those_of(*others.front()->node_info);
     apply_hints(sample, hints_, record_.withdrawn);
     group_.basis.has_hints = true;
     return sample;
@@ -189,7 +195,7 @@ class Learner {
     const NodeSample expected = sample;
     observe(sample, info, cluster_);
     sample.other_load.raise_to(expected.other_load);
-    if (lacks_devices(info.node, group_)) {
+    if (lacks_devices(info, group_)) {
       // They are announced late, and one that is to be split may be offered whole at first.
       Resources awaited = expected.allocatable;
       awaited.raise_to(hints_.capacity);

@@ -1,7 +1,7 @@
 // Checks the provider's hints against real nodes, and remembers what those showed.
 //
-// A real or remembered node of the group's current spec tells the size and the per-node pods; traits.h and devices.h
-// decide the rest. When the spec or a hint changes, what was remembered is dropped.
+// A real or remembered node of the group's current spec tells the size and the per-node pods; traits.h, devices.h and
+// published_devices.h decide the rest. When the spec or a hint changes, what was remembered is dropped.
 #pragma once
 
 #include "scaling/groups/group_states.h"

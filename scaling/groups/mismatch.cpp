@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "scaling/groups/device_kinds.h"
 #include "scaling/groups/traits.h"
 
 namespace plimsoll {
@@ -66,10 +67,15 @@ void compare_labels(Differences& differences, const Node& node, const Node& pred
 
 }  // namespace
 
-Differences compare_with_template(const Node& node, const Node& predicted, const GroupState& group,
-                                  const TaintSettings& taints) {
+Differences compare_with_template(const NodeInfo& info, const Node& predicted, const NodeDevices& predicted_devices,
+                                  const GroupState& group, const TaintSettings& taints) {
+  const Node& node = info.node;
   Differences differences;
   compare_resources(differences, node.allocatable, predicted.allocatable);
+  if (group.sees_slices) {
+    for (DeviceDifference& difference : compare_devices(kinds_of(info.devices.pools), kinds_of(predicted_devices)))
+      differences.push_back({TemplateMismatch::Kind::Resource, std::move(difference.why)});
+  }
   compare_taints(differences, node, predicted, taints);
   compare_labels(differences, node, predicted, group);
   return differences;

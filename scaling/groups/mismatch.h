@@ -6,7 +6,8 @@
 namespace plimsoll {
 
 // Leaves out what no template claims to know, such as the zone in a pool that spans several.
-std::vector<Reason<TemplateMismatch::Kind>> compare_with_template(const Node& node, const Node& predicted,
+std::vector<Reason<TemplateMismatch::Kind>> compare_with_template(const NodeInfo& info, const Node& predicted,
+                                                                  const NodeDevices& predicted_devices,
                                                                   const GroupState& group, const TaintSettings& taints);
 
 }  // namespace plimsoll

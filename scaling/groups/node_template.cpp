@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "scaling/fit/daemon_devices.h"
 #include "scaling/fit/fitter.h"
 #include "scaling/fit/node_ports.h"
 #include "scaling/fit/node_resources.h"
@@ -66,6 +67,7 @@ NodeTemplate::NodeTemplate(const GroupId& group, const NodeSample& sample, const
   node_info_.simulated = true;
   node_info_.peers = std::move(peers);
   node_info_.attach_limits = sample.attach_limits;
+  node_info_.devices.pools = sample.devices;
   node_info_.node = {.name = fmt::format("new node of {}", group),
                      .labels = sample.labels,
                      .taints = sample.taints,
@@ -93,7 +95,8 @@ NodeTemplate::NodeTemplate(const GroupId& group, const NodeSample& sample, const
   });
   for (PodShape& shape : daemons) {
     const bool is_expendable = cluster.is_expendable(shape);
-    if (!check_resources(shape, node_info_) && !check_ports(shape, node_info_))
+    if (!check_resources(shape, node_info_) && !check_ports(shape, node_info_) &&
+        try_take_daemon_devices(shape, node_info_, cluster))
       add_pod(std::move(shape), is_expendable);
   }
 }

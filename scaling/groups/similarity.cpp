@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <array>
 
+#include "scaling/groups/device_kinds.h"
+
 namespace plimsoll {
 namespace {
 
@@ -57,13 +59,16 @@ bool are_similar(const GroupState& a, const GroupState& b, const BalanceSettings
   const Hints& x = a.reported->hints;
   const Hints& y = b.reported->hints;
   if (a.record->sample.has_value() != b.record->sample.has_value() && x.give_size() && y.give_size()) {
-    return all_within(x.capacity, y.capacity, settings.memory_ratio, 0) && same_labels(x.labels, y.labels);
+    return all_within(x.capacity, y.capacity, settings.memory_ratio, 0) && same_labels(x.labels, y.labels) &&
+           have_same_devices(x.devices, y.devices) &&
+           count_published_gpus(first.devices.pools) == count_published_gpus(second.devices.pools);
   }
   return all_within(first.node.capacity, second.node.capacity, settings.memory_ratio, 0) &&
          all_within(first.node.allocatable, second.node.allocatable, settings.allocatable_ratio,
                     settings.allocatable_ratio) &&
          all_within(free_on(first), free_on(second), settings.free_ratio, settings.free_ratio) &&
-         same_labels(first.node.labels, second.node.labels);
+         same_labels(first.node.labels, second.node.labels) &&
+         have_same_devices(first.devices.pools, second.devices.pools);
 }
 
 }  // namespace plimsoll

@@ -1,5 +1,5 @@
 // Which groups are so alike that nodes should be spread evenly among them. Their templates are compared: the sizes
-// within the flags' ratios, and the labels apart from a few, such as the zone.
+// within the flags' ratios, the devices, and the labels apart from a few, such as the zone.
 #pragma once
 
 #include "scaling/groups/group_states.h"

@@ -12,6 +12,7 @@ constexpr Duration kDriverLabelGrace = 2min;
 
 void finish_starting(Simulation& simulation, const NodeInfo& info, const NodeTemplate& node_template) {
   simulation.replace_node(info, matured(info.node, node_template.node()));
+  if (!node_template.node_info().devices.pools.empty()) simulation.expect_devices(info, node_template.node_info());
   for (const Pod* daemon : node_template.node_info().pods) {
     const auto is_same = [&](const Pod* pod) {
       return daemon->shape->is_mirror

@@ -1,7 +1,7 @@
 // A node group as its provider reports it. Nothing here is particular to one provider.
 #pragma once
 
-#include "scaling/model/node.h"
+#include "scaling/model/devices.h"
 
 namespace plimsoll {
 
@@ -41,6 +41,7 @@ struct Origins {
   std::map<Symbol, Symbol> resources;
   std::map<Symbol, Symbol> labels;
   std::map<Symbol, Symbol> taints;
+  std::map<Symbol, Symbol> devices;  // By driver.
   Symbol others = "the provider";
 
   bool operator==(const Origins&) const = default;
@@ -55,6 +56,7 @@ struct Hints {
   std::vector<Taint> default_taints;  // Guesses, which a node of the current spec overrules.
   std::vector<Symbol> zones;          // Set if the provider may put a machine in any of several.
   AttachLimits attach_limits;
+  NodeDevices devices;  // One pool for each driver.
   Origins origins;
 
   bool give_size() const { return capacity.cpu() > 0 && capacity.memory() > 0; }

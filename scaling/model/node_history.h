@@ -5,7 +5,7 @@
 #include <memory>
 #include <set>
 
-#include "scaling/model/node.h"
+#include "scaling/model/devices.h"
 #include "scaling/model/storage.h"
 
 namespace plimsoll {
@@ -27,6 +27,7 @@ struct NodeSample {
   AttachLimits attach_limits;
   std::map<ObjectKey, DaemonLoad> daemons;
   Resources other_load;  // Static pods, and per-node pods that no DaemonSet owns.
+  NodeDevices devices;   // Those that drivers publish in ResourceSlices.
 
   // Only a new node can show whether it gets these labels, and whether it has those of the taints.
   Labels doubtful_labels;
@@ -57,6 +58,7 @@ struct NodeHistory {
   std::set<Symbol> shed_taints;          // Nodes were born with them, and lost them.
   std::map<Symbol, int> partial_labels;  // Doubtful ones that a node did not get, with how many nodes had them then.
   std::set<Symbol> without_devices;      // The last nodes in a row to lack the expected devices. Two at most.
+  std::map<Symbol, std::set<Symbol>> without_pools;  // The same for ResourceSlices, by driver.
 
   bool operator==(const NodeHistory&) const = default;
 };
@@ -68,6 +70,7 @@ struct YoungNode {
   std::vector<Taint> born_with;           // Those that it was seen with while it started.
   std::vector<Symbol> owed_labels;        // Older nodes have them, and it was not waited for any longer.
   std::shared_ptr<const Node> predicted;  // The group's template when it joined.
+  NodeDevices predicted_devices;
 
   bool operator==(const YoungNode&) const = default;
 };

@@ -19,6 +19,7 @@ from harness.daemon import clock_ahead
 from harness.gateway import Gateway
 from harness.objects import ARCH
 from harness.world import SHRINK_QUICKLY
+from standin.driver import GPU_DRIVER, Devices
 from standin.hardware import Hardware
 from standin.oci import auth
 from standin.oci.instances import Identity
@@ -407,6 +408,25 @@ def test_oracles_sdk_can_drive_the_stand_in(cloud):
     assert [ocid.rpartition(".")[2] for ocid in result["removed"]] == [pool.removed[0].name for pool in pools]
     assert (result["stale"], result["shapes"]) == (412, [shape["shape"] for shape in SHAPES])
     assert [pool.sizes for pool in pools] == [[3, 2], [3, 2]]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_tag_gives_a_pool_its_devices(world, cloud, kind):
+    def tagged(name, devices):
+        return cloud.add(x86_pool(name, kind, fields={"freeformTags": {"plimsoll-devices": devices}}))
+
+    pools = [tagged("mistyped", GPU_DRIVER), tagged("gpu", f"{GPU_DRIVER}=2")]
+    world.device_class()
+    world.deploy("train", 2, resourceClaims=world.claim_template("train"))
+    world.wait_until_unschedulable(2)
+    daemon = start(world, cloud)
+    daemon.wait_for_log("mistyped.*ignoring tag plimsoll-devices")
+    world.wait_for_nodes("gpu", 1)
+    world.let_it_plan()
+    world.api.create(*Devices(2).slices_for(*world.nodes()))
+    world.wait_until_running("train", 2)
+    assert [pool.sizes for pool in pools] == [[], [1]]
 
 
 def test_a_tag_gives_a_pool_its_price(world, cloud):

@@ -12,6 +12,7 @@ from harness.control_plane import ControlPlane
 from harness.daemon import BINARY, Daemon
 from standin.boot import UNINITIALIZED
 from standin.crds import TEMPLATE_KIND, Dialect
+from standin.driver import GPU_DRIVER, RESOURCE_API
 from standin.hardware import Hardware
 from standin.kubelet import is_ready
 from standin.played import Played
@@ -31,6 +32,7 @@ _NAMESPACED = [("apps/v1", kind) for kind in ("Deployment", "ReplicaSet", "Daemo
 _NAMESPACED += [("policy/v1", "PodDisruptionBudget"), ("v1", "PersistentVolumeClaim"), ("v1", "Pod")]
 _CLUSTER_WIDE = [("v1", "Node"), ("v1", "PersistentVolume"), ("storage.k8s.io/v1", "CSINode")]
 _CLUSTER_WIDE += [("storage.k8s.io/v1", "StorageClass")]
+_DEVICE_KINDS = [(RESOURCE_API, kind) for kind in ("ResourceClaim", "ResourceSlice")]
 _REFUSAL = "frozen by policy"
 _serial = itertools.count(1)
 
@@ -61,6 +63,7 @@ class World:
         self.daemons: list[Daemon] = []
         self.kubeconfig = plane.kubeconfig("plimsoll", {"token": plane.token_for()} if signed_in else {})
         self._extras: list[Object] = []
+        self._kinds = _NAMESPACED + _CLUSTER_WIDE
         self._stalls: list[Callable[[], None]] = []
 
     def close(self) -> None:
@@ -95,7 +98,7 @@ class World:
         self.forget_autoscaler()
 
         def nothing_left() -> bool:
-            found = [item for kind in _NAMESPACED + _CLUSTER_WIDE for item in self.api.list(*kind)]
+            found = [item for kind in self._kinds for item in self.api.list(*kind)]
             for item in found:
                 self.api.delete(item)
             return not found
@@ -304,6 +307,20 @@ class World:
         return self.api.create(
             objects.workload("Deployment", name, self.namespace, pod_spec, annotations, replicas=replicas)
         )
+
+    def device_class(self, name: str = GPU_DRIVER) -> Object:
+        """For all devices of the driver of that name. Claims and slices then go with the world."""
+        self._kinds = _NAMESPACED + _CLUSTER_WIDE + _DEVICE_KINDS
+        spec = {"selectors": [{"cel": {"expression": f"device.driver == '{name}'"}}]}
+        return self.create(objects.make(RESOURCE_API, "DeviceClass", name, spec=spec))
+
+    def claim_template(self, name: str, count: int = 1, selector: str = "", of: str = GPU_DRIVER) -> list[Object]:
+        """Returns a pod's `resourceClaims`."""
+        selectors = [{"cel": {"expression": selector}}] if selector else []
+        request = {"name": "devices", "exactly": {"deviceClassName": of, "count": count, "selectors": selectors}}
+        spec = {"spec": {"devices": {"requests": [request]}}}
+        self.create(objects.make(RESOURCE_API, "ResourceClaimTemplate", name, self.namespace, spec=spec))
+        return [{"name": name, "resourceClaimTemplateName": name}]
 
     def scale(self, deployment: Object, replicas: int) -> None:
         self.api.patch(deployment, {"spec": {"replicas": replicas}})

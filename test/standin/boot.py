@@ -1,8 +1,8 @@
-"""Boots a machine in stages: an instance, a NotReady Node with start-up taints, Ready, and GPUs last."""
+"""Boots a machine in stages: an instance, a NotReady Node with start-up taints, Ready, and devices last."""
 
 import time
 
-from harness.api import Api, Object
+from harness.api import Api, Object, path_of
 from harness.objects import ZONE, csi_node, node, ready_condition
 from standin.hardware import DISK_DRIVER, DRIVER_ZONE, Fate, Hardware
 
@@ -55,11 +55,14 @@ class Boot:
     def __init__(self, api: Api, name: str, hardware: Hardware, machine_spec: Object, *, uninitialized: bool) -> None:
         self.hardware = hardware
         self.has_instance = False
+        self.slices: list[Object] = []
         self._api = api
         self._name = name
         self._spec = machine_spec
         self._taints = [NOT_READY, UNINITIALIZED] if uninitialized else [NOT_READY]
         self._stages = [self._get_instance, self._join, self._become_ready, self._start_plugins]
+        if hardware.devices:
+            self._stages.append(self._publish_slice)
         self._last_step = time.monotonic()
 
     def advance(self) -> None:
@@ -102,6 +105,16 @@ class Boot:
         resources = {"capacity": hardware.capacity(with_gpus=True), "allocatable": hardware.allocatable(with_gpus=True)}
         self._api.set_status(joined, resources)
         return True
+
+    def _publish_slice(self) -> bool:
+        most = self.hardware.most_slices
+        if most is not None and len(self.slices) >= most:
+            return False
+        joined = self._api.refresh(node(self._name, {}))
+        due = [each for devices in self.hardware.devices for each in devices.slices_for(joined)]
+        following = due[len(self.slices)]
+        self.slices.append(self._api.get(path_of(following)) or self._api.create(following))
+        return len(self.slices) == len(due)
 
     def _report_pressure(self) -> bool:
         if self.hardware.fate is Fate.NEVER_AVAILABLE:

@@ -5,6 +5,7 @@ from enum import Enum
 
 from harness.api import Object
 from harness.objects import ARCH, OS
+from standin.driver import Devices
 
 GPU = "nvidia.com/gpu"
 DISK_DRIVER = "disk.example.com"
@@ -36,6 +37,7 @@ class Hardware:
     os: str = "linux"
     gpus: int = 0
     gpu_resource: str = GPU  # The name under which its device plugin offers them.
+    devices: list[Devices] = field(default_factory=list)  # Those that a DRA driver publishes.
     reserved_millicores: int = 100
     reserved_mib: int = 256
     labels: dict[str, str] = field(default_factory=dict)
@@ -46,6 +48,7 @@ class Hardware:
     # Tests change these while machines boot.
     fate: Fate = Fate.BOOTS
     seconds_per_stage: float = 0.1
+    most_slices: int | None = None  # Its drivers get no further than this.
 
     def capacity(self, *, with_gpus: bool) -> Object:
         resources = {"cpu": str(self.cpus), "memory": f"{self.memory_mib}Mi", "pods": "110"}

@@ -83,6 +83,7 @@ class StandIn(abc.ABC):
         self._lists = {api: Lists(api) for api in (management, workload)}
         self._dialect = dialect
         self._boots: dict[str, Boot] = {}
+        self._slices: dict[str, list[Object]] = {}  # By node.
         self._bare_pools: dict[str, list[str]] = {}
         self._noted: set[str] = set()
         self._terminated: set[str] = set()
@@ -140,9 +141,18 @@ class StandIn(abc.ABC):
         for pod in self._pods:
             if (node := pod["spec"].get("nodeName")) in self._terminated and node not in self._nodes:
                 self._workload.delete(pod)
+        self._collect_slices()
         kubelet.run_pods(self._workload, self._pods, self._nodes, may_start=not self.hold_starts)
         if any(hardware.has_disk_driver for hardware in list(self.hardware.values())):
             kubelet.provision_volumes(self._workload, self._nodes)
+
+    def _collect_slices(self) -> None:
+        """As the garbage collector would, once their Node has gone."""
+        for name in [name for name, slices in self._slices.items() if slices and name not in self._nodes]:
+            if not self._workload.get(f"/api/v1/nodes/{name}"):
+                for each in self._slices[name]:
+                    self._workload.delete(each)
+                del self._slices[name]
 
     def _note_deletions(self, machines: list[Object]) -> None:
         """A controller's drain hides no pod, since an evicted one goes only later in the round."""
@@ -167,6 +177,7 @@ class StandIn(abc.ABC):
     def _boot(self, name: str, hardware: Hardware, machine_spec: Object) -> None:
         tainted = hardware.joins_uninitialized and self._dialect != MACHINE_API
         self._boots[name] = Boot(self._workload, name, hardware, machine_spec, uninitialized=tainted)
+        self._slices[name] = self._boots[name].slices
         self.created.append(name)
 
     def _terminate(self, name: str) -> None:

@@ -1,5 +1,6 @@
 #include "cloud/clusterapi/annotations.h"
 #include "cloud/clusterapi/inventory.h"
+#include "scaling/groups/device_kinds.h"
 #include "test/unit/testing.h"
 
 namespace plimsoll::clusterapi {
@@ -70,6 +71,30 @@ TEST_CASE("OpenShift's own capacity keys, under the shared ones") {
   const Hints hints = read_hints(decode_scalable(object, kMachineSet, openshift), nullptr, openshift, warnings).value();
   CHECK(hints.capacity == Resources{{kCpu, 4000}, {kMemory, 512 << 20}, {kPodSlots, 250}, {"nvidia.com/gpu", 1}});
   CHECK(hints.labels == Labels{{"any", "y"}});
+}
+
+TEST_CASE("devices come from dra-driver, under our own annotation, in both dialects") {
+  const std::pair<const char*, const char*> cases[] = {
+      {"{0}dra-driver: d, {0}gpu-count: 2", "d=2,type=gpu "},
+      {"{0}dra-driver: d, {0}gpu-count: 2, plimsoll.io/devices: d=4", "d=4 "},
+      {"{0}dra-driver: d, {0}gpu-count: 2, plimsoll.io/devices: d",
+       "d=2,type=gpu ignoring annotation plimsoll.io/devices"},
+      {"{0}dra-driver: d", "dra-driver; add capacity.cluster-autoscaler.kubernetes.io/gpu-count"},
+      {"{0}dra-driver: d, {0}gpu-count: 9999", "dra-driver: it has 9999 devices"},
+  };
+  for (const auto& [annotations, expected] : cases) {
+    for (const Settings& settings : {kSettings, for_machine_api({})}) {
+      std::vector<std::string> warnings;
+      const Scalable group = annotated("", fmt::format(fmt::runtime(annotations), kCapacity));
+      const Hints hints = read_hints(group, nullptr, settings, warnings).value();
+      std::string told;
+      for (const DeviceKind& kind : kinds_of(hints.devices)) told += kind.str() + " ";
+      CHECK_MENTIONS(told + (warnings.empty() ? "" : warnings.front()), expected);
+      CHECK(hints.capacity.others().empty());
+    }
+  }
+  CHECK(spec_version(annotated("plimsoll.io/", "devices: d=1")) !=
+        spec_version(annotated("plimsoll.io/", "devices: d=2")));
 }
 
 TEST_CASE("a pool's new instances are no change of its spec") {
