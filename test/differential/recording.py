@@ -1,29 +1,39 @@
-"""Builds one seeded cluster on a real API server, and records which nodes the real scheduler finds feasible."""
+"""Builds a seeded cluster on a real API server, and records which nodes the real scheduler finds feasible."""
 
 import contextlib
 import json
 import random
 import threading
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+from differential import claims
+from differential.devices import RESOURCE_API
 from differential.pods import GPU, RACK, TAINT_KEYS, ZONES, PodMaker
 from differential.volumes import VolumeMaker
 from harness import objects
 from harness.api import Api, Object, collection, name_of, wait_for
 from harness.control_plane import ControlPlane
+from harness.processes import Process
 
 NAMESPACES = {"red-1": {"team": "red"}, "red-2": {"team": "red"}, "blue": {"team": "blue"}}
 _STORAGE = ("StorageClass", "CSIDriver", "CSIStorageCapacity", "CSINode", "VolumeAttachment")
 KINDS = [("v1", kind) for kind in ("Pod", "Node", "PersistentVolume", "PersistentVolumeClaim")]
 KINDS += [("storage.k8s.io/v1", kind) for kind in _STORAGE]
+KINDS += [(RESOURCE_API, kind) for kind in ("DeviceClass", "ResourceSlice", "ResourceClaim", "ResourceClaimTemplate")]
+
+# What Kubernetes 1.36 has on by default, and DeviceTaintRules.
+_GATES = "DeviceTaints PartitionableDevices ConsumableCapacity ExtendedResource DeviceBindingConditions"
+GATES_FLAG = "--feature-gates=" + ",".join(f"DRA{gate}=true" for gate in _GATES.split())
+ALPHA_API = f"{RESOURCE_API}alpha3"
 
 
 @dataclass
 class Recording:
     objects: list[Object]
-    feasible: dict[str, list[str]]  # By namespace/name.
+    feasible: dict[str, list[str] | None]  # By namespace/name. None if the attempt ended in an error.
 
 
 class _Extender(BaseHTTPRequestHandler):
@@ -44,7 +54,9 @@ class _Extender(BaseHTTPRequestHandler):
         pass
 
 
-def prepare(api: Api) -> None:
+def _prepare(api: Api) -> None:
+    admin = {"labels": {"resource.kubernetes.io/admin-access": "true"}}
+    api.create(objects.make("v1", "Namespace", claims.NAMESPACE, metadata=admin))
     for name, labels in NAMESPACES.items():
         api.create(objects.make("v1", "Namespace", name, metadata={"labels": labels}))
     overhead = {"podFixed": {"cpu": "600m", "memory": "512Mi"}}
@@ -80,7 +92,7 @@ def _resident_status(rng: random.Random) -> Object:
     return {"phase": "Running", "containerStatuses": [resized], "conditions": [pending]}
 
 
-def _populate(api: Api, seed: int, probes: int) -> None:
+def populate(api: Api, seed: int, probes: int) -> None:
     rng = random.Random(seed)
     names = [f"node-{i}" for i in range(rng.randint(12, 18))]
     nodes = [_node(rng, name) for name in names]
@@ -100,39 +112,66 @@ def _populate(api: Api, seed: int, probes: int) -> None:
         api.delete(resident, grace=3600)
 
 
-def _all_tried(api: Api) -> bool:
-    pending = api.list("v1", "Pod", fieldSelector="spec.nodeName=")
-    return all(any(c.get("reason") == "Unschedulable" for c in pod["status"].get("conditions", [])) for pod in pending)
+def _verdict(pod: Object) -> str | None:
+    reasons = (condition.get("reason") for condition in pod["status"].get("conditions", []))
+    return next((reason for reason in reasons if reason in ("Unschedulable", "SchedulerError")), None)
 
 
-def record(plane: ControlPlane, seed: int, probes: int) -> Recording:
-    """The cluster stays as it is until clear() is called."""
-    api = plane.api
-    _populate(api, seed, probes)
-    seen: dict[str, list[str]] = {}
-    with ThreadingHTTPServer(("127.0.0.1", 0), type("Extender", (_Extender,), {"seen": seen})) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        extender = {
-            "urlPrefix": f"http://127.0.0.1:{server.server_port}",
-            "filterVerb": "filter",
-            "nodeCacheCapable": True,
+class Recorder:
+    def __init__(self, plane: ControlPlane, gated: bool) -> None:
+        self.plane = plane
+        self._flags = [GATES_FLAG] if gated else []
+        self._kinds = KINDS + ([(ALPHA_API, "DeviceTaintRule")] if gated else [])
+
+    def record(self) -> Recording:
+        """The cluster stays as it is until clear() is called."""
+        seen = self._run_scheduler()
+        everything = [item for kind in (*self._kinds, ("v1", "Namespace")) for item in self.plane.api.list(*kind)]
+        probes = {
+            f"{item['metadata']['namespace']}/{name_of(item)}": item
+            for item in everything
+            if item["kind"] == "Pod" and name_of(item).startswith("probe-")
         }
-        no_preemption = {"plugins": {"postFilter": {"disabled": [{"name": "*"}]}}}
-        # Started last, so that its caches are complete before it tries the first pod.
-        plane.start_scheduler(percentageOfNodesToScore=100, extenders=[extender], profiles=[no_preemption])
-        try:
-            wait_for("the scheduler to try every pod", lambda: _all_tried(api), timeout=180)
-        finally:
-            plane.stop("kube-scheduler")
-            server.shutdown()
-    everything = [item for kind in (*KINDS, ("v1", "Namespace")) for item in api.list(*kind)]
-    keys = [
-        f"{item['metadata']['namespace']}/{name_of(item)}" for item in everything if name_of(item).startswith("probe-")
-    ]
-    return Recording(everything, {key: seen.get(key, []) for key in keys})
+        feasible = {key: seen.get(key, []) if _verdict(pod) == "Unschedulable" else None for key, pod in probes.items()}
+        return Recording(everything, feasible)
+
+    def _all_tried(self, scheduler: Process) -> bool:
+        scheduler.require_running()
+        return all(map(_verdict, self.plane.api.list("v1", "Pod", fieldSelector="spec.nodeName=")))
+
+    def _run_scheduler(self) -> dict[str, list[str]]:
+        seen: dict[str, list[str]] = {}
+        with ThreadingHTTPServer(("127.0.0.1", 0), type("Extender", (_Extender,), {"seen": seen})) as server:
+            threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
+            address = f"http://127.0.0.1:{server.server_port}"
+            # Started last, so that its caches are complete before it tries the first pod.
+            scheduler = self.plane.start_scheduler(
+                flags=self._flags,
+                percentageOfNodesToScore=100,
+                extenders=[{"urlPrefix": address, "filterVerb": "filter", "nodeCacheCapable": True}],
+                profiles=[{"plugins": {"postFilter": {"disabled": [{"name": "*"}]}}}],  # No preemption.
+                # A pod that met an error would otherwise be tried again each second.
+                podInitialBackoffSeconds=600,
+                podMaxBackoffSeconds=600,
+            )
+            try:
+                wait_for("the scheduler to try every pod", lambda: self._all_tried(scheduler), timeout=180)
+            finally:
+                self.plane.stop("kube-scheduler")
+                server.shutdown()
+        return seen
+
+    def clear(self) -> None:
+        api = self.plane.api
+        for api_version, kind in self._kinds:
+            for namespace in {item["metadata"].get("namespace") for item in api.list(api_version, kind)}:
+                api.request("DELETE", collection(api_version, kind, namespace), {"gracePeriodSeconds": 0})
 
 
-def clear(api: Api) -> None:
-    for api_version, kind in KINDS:
-        for namespace in {item["metadata"].get("namespace") for item in api.list(api_version, kind)}:
-            api.request("DELETE", collection(api_version, kind, namespace), {"gracePeriodSeconds": 0})
+@contextlib.contextmanager
+def recorder(gated: bool) -> Iterator[Recorder]:
+    """On a control plane of its own."""
+    flags = (GATES_FLAG, f"--runtime-config={ALPHA_API}=true") if gated else ()
+    with contextlib.closing(ControlPlane(scheduling=False, api_flags=flags)) as plane:
+        _prepare(plane.api)
+        yield Recorder(plane, gated)

@@ -3,6 +3,7 @@
 #include <map>
 #include "informers/cluster_kinds.h"
 #include "kube/frames.h"
+#include "scaling/cel/expression.h"
 #include "scaling/model/selector_text.h"
 #include "support/file.h"
 #include "support/ini.h"
@@ -30,6 +31,27 @@ void duration(std::string_view text) {
 void selector(std::string_view text) {
   const Result<Selector> parsed = parse_selector(text);
   if (parsed) require(parse_selector(parsed->str()).value().str() == parsed->str());
+}
+
+// A device is explained just when it does not match, and on one line.
+void expression(std::string_view text) {
+  using enum cel::Attribute::Type;
+  static const std::vector<cel::Attribute> kAttributes = {{"d", "i", Int, 9},
+                                                          {"d", "b", Bool, 1},
+                                                          {"d", "s", String, 0, "a100"},
+                                                          {"d", "v", Version, 0, "1.2.3-rc.1"},
+                                                          {"e", "u", Unknown}};
+  static const cel::Capacity kMemory = {"d", "m", Quantity::parse("16Gi").value()};
+  const cel::DeviceView device{"d", kAttributes, {&kMemory, 1}};
+  // The bindings spare the fuzzer from finding the way to an attribute.
+  const std::string bound = fmt::format("cel.bind(a, device.attributes.d, cel.bind(c, device.capacity.d, {}))", text);
+  for (const std::string_view source : {text, std::string_view(bound)}) {
+    const Result<cel::Expression> parsed = cel::Expression::parse(source);
+    if (!parsed) continue;
+    const cel::Mismatch mismatch = parsed->explain(device);
+    require(mismatch.needed.empty() == parsed->matches(device).value_or(false));
+    require((mismatch.needed + mismatch.found).find('\n') == std::string::npos);
+  }
 }
 
 void ini(std::string_view text) {
@@ -80,7 +102,7 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   using namespace plimsoll;
   static const std::map<std::string, void (*)(std::string_view)> kParsers{
       {"quantity", quantity}, {"duration", duration}, {"selector", selector}, {"ini", ini},
-      {"protobuf", protobuf}, {"json", json},         {"frames", frames}};
+      {"protobuf", protobuf}, {"json", json},         {"frames", frames},     {"cel", expression}};
   static const auto kChosen = kParsers.at(process_environment("PLIMSOLL_FUZZ"));
   kChosen({reinterpret_cast<const char*>(data), size});
   return 0;

@@ -8,6 +8,7 @@ import secrets
 import shutil
 import subprocess
 import tempfile
+from collections.abc import Sequence
 from pathlib import Path
 
 import yaml
@@ -136,7 +137,7 @@ class ControlPlane:
 
         wait_for("the API server", ready, timeout=180)
 
-    def start_scheduler(self, name: str = "kube-scheduler", **settings: object) -> None:
+    def start_scheduler(self, name: str = "kube-scheduler", flags: Sequence[str] = (), **settings: object) -> Process:
         config = {
             "apiVersion": "kubescheduler.config.k8s.io/v1",
             "kind": "KubeSchedulerConfiguration",
@@ -146,7 +147,7 @@ class ControlPlane:
         }
         path = self.directory / f"{name}.json"
         path.write_text(json.dumps(config | settings))
-        self.start(name, ["kube-scheduler", f"--config={path}", "--secure-port=0"])
+        return self.start(name, ["kube-scheduler", f"--config={path}", "--secure-port=0", *flags])
 
     def _start_controllers(self) -> None:
         flags = f"""--kubeconfig={self.admin_kubeconfig} --controllers={CONTROLLERS} --secure-port=0
