@@ -7,6 +7,7 @@
 #include "inspect/origins.h"
 #include "scaling/groups/upcoming_nodes.h"
 #include "support/text.h"
+#include "inspect/batch_answers.h"
 
 namespace plimsoll {
 namespace {
@@ -239,6 +240,7 @@ Result<std::string> explain_pod(Snapshot& snapshot, std::string_view name, Expla
 }
 
 Result<std::string> explain_owner(Snapshot& snapshot, std::string_view kind, std::string_view name, ExplainAs form) {
+  if (const char* batch_kind = as_batch_kind(kind)) return explain_batch_object(snapshot, batch_kind, name, form);
   const ObjectKey key = key_named(name, snapshot);
   const OwnedPods owned = find_owned_pods(snapshot.cluster, kind, key);
   if (owned.pods.empty()) {

@@ -6,6 +6,7 @@
 #include "inspect/layout.h"
 #include "scaling/plan/plan_json.h"
 #include "support/text.h"
+#include "inspect/batch_answers.h"
 
 namespace plimsoll {
 namespace {
@@ -52,6 +53,8 @@ void add_unserved(const Prediction& prediction, std::vector<Section>& sections) 
     }
     Rows reasons;
     if (unserved.refusals.empty()) reasons.push_back({unserved.str()});
+    if (!unserved.refusals.empty() && unserved.reason.code == NoScaleUpReason::GangIncomplete)
+      reasons.push_back({"all groups", unserved.reason.why.str()});
     for (const Refusal& refusal : unserved.refusals) reasons.push_back({refusal.group.str(), refusal.why.str()});
     for (const bool is_anyway : {false, true}) {
       std::ranges::copy_if(unserved.pods, std::back_inserter(by_reasons[{is_anyway, reasons}]), [&](const PodRef& pod) {
@@ -91,6 +94,13 @@ Section unneeded_section(const Plan& plan) {
           rows};
 }
 
+Section batch_section(const Prediction& prediction) {
+  Section section{"Requests, buffers and quotas:"};
+  for (const Json& answer : batch_answers(prediction.plan, prediction.snapshot.cluster))
+    section.rows.push_back({batch_title(answer), answer["reason"].str()});
+  return section;
+}
+
 Section anyway_section(const Prediction& prediction) {
   Section section{"Without the files, this would happen anyway:"};
   for (const GroupSummary& group : prediction.plan.groups) {
@@ -117,6 +127,7 @@ std::vector<Section> sections_of(const Prediction& prediction) {
   add_unserved(prediction, sections);
   for (const Findings::Refused& refused : findings.refused)
     sections.push_back({fmt::format("The API server would refuse {}:", refusal_text(refused)), {{refused.reason}}});
+  sections.push_back(batch_section(prediction));
   sections.push_back(skipped_section(prediction.plan.scale_up));
   sections.push_back(unneeded_section(prediction.plan));
   sections.push_back({"Not counted:", note_rows(findings.left_out)});
@@ -207,6 +218,8 @@ std::string plan_as_json(const Prediction& prediction) {
   Json::Array& refused = json.edit("refused").edit_items();
   for (const auto& [workload, pods, reason] : findings.refused)
     refused.push_back(Json::object({{"workload", workload}, {"pods", pods}, {"reason", reason}}));
+  if (Json::Array batch = batch_answers(prediction.plan, prediction.snapshot.cluster); !batch.empty())
+    json.edit("batch") = std::move(batch);
   json.edit("leftOut") = notes_json(findings.left_out);
   json.edit("assumed") = notes_json(findings.assumed);
   json.edit("warnings") = Json::Array(findings.warnings.begin(), findings.warnings.end());

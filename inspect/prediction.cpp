@@ -1,5 +1,7 @@
 #include "inspect/prediction.h"
 
+#include "inspect/batch_answers.h"
+
 #include <algorithm>
 
 namespace plimsoll {
@@ -38,6 +40,10 @@ Prediction predict(Snapshot& snapshot) {
       prediction.caused_unserved += prediction.unserved_anyway.contains(pod.uid) ? 0 : 1;
   }
   for (const Findings::Refused& refused : snapshot.findings.refused) prediction.caused_unserved += refused.pods;
+  std::map<std::string, int64_t> anyway;
+  if (snapshot.without_files) anyway = unserved_placeholders(snapshot.without_files->scale_up);
+  for (const auto& [holder, pods] : unserved_placeholders(prediction.plan.scale_up))
+    prediction.caused_unserved += std::max<int64_t>(pods - anyway[holder], 0);
   return prediction;
 }
 

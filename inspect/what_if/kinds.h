@@ -7,6 +7,7 @@ namespace plimsoll {
 namespace kinds {
 
 inline const kube::Kind kPod{"", "v1", "Pod"};
+inline const kube::Kind kPodTemplate{"", "v1", "PodTemplate"};
 inline const kube::Kind kReplicationController{"", "v1", "ReplicationController"};
 inline const kube::Kind kDeployment{"apps", "v1", "Deployment"};
 inline const kube::Kind kReplicaSet{"apps", "v1", "ReplicaSet"};

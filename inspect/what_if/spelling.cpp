@@ -29,9 +29,11 @@ const Vocabulary kKindNames{
 const Vocabulary kSomeKindNames{
     {"argoproj.io", "Rollout"},
     {"autoscaling.openshift.io", "ClusterAutoscaler MachineAutoscaler"},
+    {"autoscaling.x-k8s.io", "CapacityBuffer CapacityQuota ProvisioningRequest"},
     {"cluster.x-k8s.io", "Cluster ClusterClass Machine MachineDeployment MachinePool MachineSet"},
     {"keda.sh", "ScaledJob ScaledObject"},
     {"machine.openshift.io", "Machine MachineSet"},
+    {"resource.k8s.io", "DeviceClass DeviceTaintRule ResourceClaim ResourceClaimTemplate ResourceSlice"},
 };
 
 // By type. A field whose own fields are checked has their type after a colon.

@@ -13,6 +13,7 @@
 #include "inspect/what_if/uncounted.h"
 #include "inspect/what_if/workloads.h"
 #include "support/text.h"
+#include "inspect/what_if/batch_objects.h"
 
 namespace plimsoll {
 namespace {
@@ -121,6 +122,7 @@ class WhatIf {
   Result<> finish() {
     if (const Result<> completed = complete_stored_objects(); !completed) return completed;
     apply_group_changes(groups_.build(snapshot_.now), snapshot_);
+    batch_.finish();
     PodMaker maker(snapshot_, objects_, quotas_);
     const Result<> expanded = expand_files(maker).and_then([&] {
       return kube::decode_safely([&] {
@@ -153,7 +155,7 @@ class WhatIf {
       value.for_field("data", 0, [&](const Value& data) {
         data.for_field("priorities", 0, [&](const Value& text) { set_priorities(text); });
       });
-    } else if ((!is_read || kind.is(kinds::kServiceAccount)) && !groups_.try_put(object)) {
+    } else if ((!is_read || kind.is(kinds::kServiceAccount)) && !batch_.try_put(value, kind) && !groups_.try_put(object)) {
       skip(object, kind);
     }
   }
@@ -276,6 +278,7 @@ class WhatIf {
   OfflineGroups& groups_;
   kube::Overlay objects_;
   Quotas quotas_{snapshot_, objects_};
+  BatchObjects batch_{snapshot_, objects_};
   std::vector<ObjectKey> new_claims_;
   std::map<ObjectKey, Document> classed_pods_;
   std::vector<Document> makers_;
