@@ -60,7 +60,7 @@ rules:
     verbs: [list, watch]
   - apiGroups: [apps]
     resources: [deployments]
-    verbs: [list, watch]
+    verbs: [list]
   - apiGroups: ["*"]
     resources: ["*/scale"]
     verbs: [get]

@@ -45,6 +45,7 @@ def test_room_is_bought_refilled_and_given_up(world):
     assert status["provisioningStrategy"] == "buffer.x-k8s.io/active-capacity"
     stored = world.api.refresh(objects.make("v1", "PodTemplate", status["podTemplateRef"]["name"], world.namespace))
     assert stored["metadata"]["generation"] == status["podTemplateGeneration"]
+    wait_for("the metric", lambda: daemon.metric("plimsoll_capacity_buffer_pods", '"ready"') == 2)
 
     world.pod("app", cpu="3")
     assert world.wait_until_running("app")[0] in nodes

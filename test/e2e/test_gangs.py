@@ -72,10 +72,10 @@ def test_a_gang_is_bought_for_together_or_not_at_all(world, start_scheduler, sys
         pod_group(world, system, 3)
     group = world.group("workers", bounds=(0, 2))
     pods = members(world, system, ["Unschedulable"] * 3)
-    GANGS.start(world, *SHRINK_QUICKLY)
+    daemon = GANGS.start(world, *SHRINK_QUICKLY)
     for pod in pods:
         world.wait_for_event(pod, "NotTriggerScaleUp", containing="gang")
-    assert world.replicas(group) == 0
+    assert (world.replicas(group), daemon.metric("plimsoll_gang_pods_waiting")) == (0, 3)
 
     world.management.annotate(group, world.size_annotations((0, 3)))
     start_scheduler(system)

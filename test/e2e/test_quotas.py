@@ -49,6 +49,8 @@ def test_growth_stops_at_the_quota_and_the_status_follows_the_nodes(world):
         ],
     )
     assert world.replicas(group) == 2
+    amounts = [daemon.metric(f"plimsoll_capacity_quota_{what}", '"ceiling"', '"cpu"') for what in ("used", "limit")]
+    assert amounts == [8, 11]
 
     world.api.patch(ceiling, {"spec": {"limits": {"resources": {"cpu": 12, "memory": None}}}})
     world.wait_until_running("app", 3)

@@ -49,13 +49,14 @@ def suspended_job(world, count, limits):
 def test_a_kueue_job_runs_once_its_nodes_are_ready_and_they_go_when_it_ends(world):
     hardware = Hardware(fate=Fate.NO_GPUS)
     group = gpu_group(world, hardware)
-    REQUESTS.start(world, *SHRINK_QUICKLY)
+    daemon = REQUESTS.start(world, *SHRINK_QUICKLY)
     workload = Workload(world, suspended_job(world, 2, {"cpu": "1", GPU: 4}), Flavor(GPU_ROLE, TOLERATIONS))
     workload.run_until(State.WAITING, showing="2 nodes")
     world.wait_for_nodes("gpu", 2)
     world.let_it_plan()
     workload.reconcile()
     assert (workload.state, world.pods("train")) == (State.WAITING, [])
+    assert daemon.metric("plimsoll_provisioning_requests", "awaiting") == 1
 
     hardware.fate = Fate.BOOTS
     workload.run_until(State.ADMITTED)

@@ -27,7 +27,7 @@ Reply ApiServer::handle(const Call& call) {
     if (!get(call.resource, name_of(call.body)).is_null()) return refusal(409);
     return {201, write(call, {}, call.body).dump()};
   }
-  if (call.method == "PATCH" && (call.subresource != "scale" || !may_patch_scale)) return refusal(403);
+  if (call.method == "PATCH" && !may_patch(call.subresource)) return refusal(403);
 
   const Json& current = get(call.resource, call.name);
   if (current.is_null()) return refusal(404);
@@ -36,24 +36,29 @@ Reply ApiServer::handle(const Call& call) {
   const Json& expected = call.body["metadata"]["resourceVersion"];
   if (!expected.is_null() && expected.text() != current["metadata"]["resourceVersion"].text()) return refusal(409);
   if (call.subresource == "scale") return scale(call, current);
+  if (call.subresource == "status") return set_status(call, current);
   return call.method == "PUT" ? Reply{200, write(call, current, call.body).dump()} : refusal(403);
 }
 
 Reply ApiServer::discover(const Call& call) const {
   const std::vector<std::string_view> parts = split(call.path, '/');
-  if (parts.size() < 3 || parts[2] != machine_group) return refusal(404);
-  const Json version = Json::object({{"version", machine_version}});
+  if (parts.size() < 3) return refusal(404);
+  std::map<std::string, Group> groups = other_groups;
+  groups[machine_group] = {machine_version, machine_kinds};
+  const auto group = groups.find(std::string(parts[2]));
+  if (group == groups.end()) return refusal(404);
+  const Json version = Json::object({{"version", group->second.version}});
   if (parts.size() == 3)
     return {200, Json::object({{"preferredVersion", version}, {"versions", Json::Array(1, version)}}).dump()};
   Json::Array resources;
-  for (const std::string& kind : machine_kinds)
-    resources.push_back(Json::object({{"name", to_lower(kind) + "s"}, {"kind", kind}}));
+  for (const std::string& kind : group->second.kinds)
+    resources.push_back(Json::object({{"name", to_lower(kind) + (kind.ends_with('s') ? "es" : "s")}, {"kind", kind}}));
   return {200, Json::object({{"resources", resources}}).dump()};
 }
 
 Reply ApiServer::review(const Call& call) const {
   const Json& wanted = call.body["spec"]["resourceAttributes"];
-  const bool allowed = wanted["verb"].text() != "patch" || (wanted["subresource"].text() == "scale" && may_patch_scale);
+  const bool allowed = wanted["verb"].text() != "patch" || may_patch(wanted["subresource"].text());
   Json reply = call.body;
   reply.edit("status").edit("allowed") = allowed;
   return {201, reply.dump()};
@@ -65,6 +70,13 @@ Reply ApiServer::scale(const Call& call, const Json& current) {
   if (!replicas.is_null() || call.method == "PUT")
     scaled.edit("spec").edit("replicas") = replicas.integer().value_or(0);
   return scale_of(write(call, current, std::move(scaled)));
+}
+
+Reply ApiServer::set_status(const Call& call, const Json& current) {
+  Json changed = current;
+  if (call.method == "PUT") changed.erase("status");
+  for (const auto& [field, value] : call.body["status"].members()) changed.edit("status").edit(field) = value;
+  return {200, write(call, current, std::move(changed)).dump()};
 }
 
 Json ApiServer::write(const Call& call, const Json& before, Json after) {

@@ -1,5 +1,5 @@
 // An API server in memory: versions, conflicts, paged lists, watches, dry runs, admission, access reviews,
-// the scale subresource and evictions.
+// the scale and status subresources, and evictions.
 //
 // It serves only the simulation. The end-to-end tests use the real one.
 #pragma once
@@ -21,12 +21,18 @@ class ApiServer {
   // Returns false once it wants no more.
   using Watcher = std::function<bool(const std::string& frame)>;
 
+  struct Group {
+    std::string version;
+    std::vector<std::string> kinds;
+  };
+
   explicit ApiServer(Timeline& timeline) : timeline_(timeline) {}
 
   std::string machine_group;  // The API group that it serves beside Kubernetes' own, if any.
   std::string machine_version;
   std::vector<std::string> machine_kinds;  // In that group.
-  bool may_patch_scale = true;             // Older roles have only `update`.
+  std::map<std::string, Group> other_groups;
+  bool may_patch_scale = true;  // Older roles have only `update`.
 
   // Sees each client's write first, dry runs too, and may alter it as a mutating webhook does. Says whether it did.
   std::function<bool(const Call&, const Json& before, Json& after)> admit;
@@ -55,12 +61,16 @@ class ApiServer {
     std::list<Watcher> watchers;
   };
 
+  bool may_patch(std::string_view subresource) const {
+    return subresource == "status" || (subresource == "scale" && may_patch_scale);
+  }
   void announce(Resource& resource, const char* type, const Json& object);
   Reply discover(const Call& call) const;
   Reply review(const Call& call) const;
   Reply list(const Call& call);
   Json write(const Call& call, const Json& before, Json after);
   Reply scale(const Call& call, const Json& current);
+  Reply set_status(const Call& call, const Json& current);
   Reply evict(const Call& call, const Json& pod);
 
   Timeline& timeline_;

@@ -1,4 +1,4 @@
-// Counts the faults that took effect. One that never does has tested nothing.
+// Counts the faults and loads that took effect. One that never does has tested nothing.
 #pragma once
 
 #include <array>
@@ -31,6 +31,14 @@ enum class Seen {
   HandTaint,
   HandLabel,
   UselessMachine,
+  Allocation,
+  LateSlice,
+  EvictedClaim,
+  CountedPurchase,
+  FoundBooking,
+  BoughtBooking,
+  ConsumedBooking,
+  RemovalBesideBooking,
   Siege,
 };
 
@@ -59,6 +67,14 @@ inline constexpr std::array kSeenNames{"rollouts",
                                        "taints by hand",
                                        "labels by hand",
                                        "machines for a pod that never lands",
+                                       "devices allocated",
+                                       "late slices",
+                                       "evictions of pods with claims",
+                                       "counted purchases for claims",
+                                       "requests that found room",
+                                       "requests that bought room",
+                                       "bookings consumed",
+                                       "removals beside a booking",
                                        "lasting obstacles"};
 static_assert(kSeenNames.size() == static_cast<size_t>(Seen::Siege) + 1);
 

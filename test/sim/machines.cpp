@@ -35,6 +35,11 @@ Json Machines::group_object(const GroupSpec& group) const {
           "capacity.cluster-autoscaler.kubernetes.io/cpu":"{5}","capacity.cluster-autoscaler.kubernetes.io/memory":"16Gi"}}}},
           "spec":{{"replicas":{6},"selector":{{"matchLabels":{{"group":"{0}"}}}},"template":{{"spec":{{"version":"v1.30.1"}}}}}}}})",
       group.name, namespace_, server_.machine_group, group.min, group.max, group.cpus, group.first_size));
+  if (group.devices > 0) {
+    Json& hints = object.edit("metadata").edit("annotations");
+    hints.edit("capacity.cluster-autoscaler.kubernetes.io/dra-driver") = kDeviceDriver;
+    hints.edit("capacity.cluster-autoscaler.kubernetes.io/gpu-count") = std::to_string(group.devices);
+  }
   Json& machine = object.edit("spec").edit("template");
   (openshift_ ? machine.edit("spec") : machine).edit("metadata").edit("labels").edit(kWorkerLabel) = "true";
   return object;

@@ -14,6 +14,9 @@ constexpr std::string_view kWorkerLabel = "node-role.kubernetes.io/worker";
 constexpr std::string_view kHandLabel = "debug";
 constexpr std::string_view kHandTaint = "ops.sim/hold";
 constexpr std::string_view kSafeToEvict = "cluster-autoscaler.kubernetes.io/safe-to-evict";
+constexpr std::string_view kDeviceDriver = "gpu.sim";
+constexpr std::string_view kAtomicClass = "best-effort-atomic-scale-up.autoscaling.x-k8s.io";
+constexpr std::string_view kCheckClass = "check-capacity.autoscaling.x-k8s.io";
 constexpr Duration kProvisionTime = 60s;
 
 inline const Json& annotation(const Json& object, std::string_view key) {
@@ -44,6 +47,12 @@ inline bool has_taint(const Json& node, std::string_view key) {
                              [&](const Json& taint) { return taint["key"].text() == key; });
 }
 
+inline bool keeps_pods_off(const Json& node) {
+  return is_cordoned(node) || std::ranges::any_of(node["spec"]["taints"].items(), [](const Json& taint) {
+           return taint["effect"].text() == "NoSchedule";
+         });
+}
+
 inline void remove_taint(Json& node, std::string_view key) {
   std::erase_if(node.edit("spec").edit("taints").edit_items(),
                 [&](const Json& taint) { return taint["key"].text() == key; });
@@ -66,6 +75,12 @@ std::vector<std::string> names_where(const ApiServer::Objects& objects, const Wa
 
 inline std::vector<std::string> pods_on(ApiServer& server, std::string_view node) {
   return names_where(server.all("pods"), [&](const Json& pod) { return pod["spec"]["nodeName"].text() == node; });
+}
+
+inline int placed_pods_of(ApiServer& server, std::string_view app) {
+  return static_cast<int>(std::ranges::count_if(server.all("pods"), [&](const auto& entry) {
+    return label(entry.second, "app") == app && !node_of(entry.second).empty() && !is_deleting(entry.second);
+  }));
 }
 
 inline Json json_of(std::string_view text) { return Json::parse(text).value(); }

@@ -18,6 +18,8 @@ AutoscalerSettings settings_for(Stage& stage, Spending spending) {
       settings.groups.prices.given[is_oci(stage.world) ? Symbol(pool_ocid(stage.world, group.str())) : group] = price;
   }
   settings.consolidation.enabled = spending == Spending::Consolidating;
+  settings.batch.serves_requests = stage.loads.requests;
+  settings.batch.request_back_off = 20s;
   settings.groups.ok_unready_count = 1;
   settings.back_off = {20s, 10min, 30min};
   settings.scale_down.delay_after_add = 10s;

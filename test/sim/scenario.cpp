@@ -1,6 +1,7 @@
 #include "test/sim/scenario.h"
 
 #include "support/log.h"
+#include "test/sim/batch_referee.h"
 #include "test/sim/process.h"
 #include "test/sim/progress.h"
 #include "test/sim/storm.h"
@@ -29,9 +30,9 @@ std::unique_ptr<Fleet> make_fleet(Stage& stage) {
 class Scenario {
  public:
   Scenario(uint64_t seed, Spending spending, bool verbose)
-      : stage_(seed, world_of(seed), verbose),
+      : stage_(seed, world_of(seed), loads_of(seed), verbose),
         spending_(spending),
-        storm_(seed, {stage_, *fleet_, workloads_, obstacles_, node_changes_, referee_, [this] {
+        storm_(seed, {stage_, *fleet_, workloads_, jobs_, obstacles_, node_changes_, referee_, [this] {
                         if (!identities_[0].empty()) processes_[0]->terminate();
                       }}) {
     log::set_sink([this](log::Severity /*severity*/, std::string_view message) {
@@ -56,8 +57,11 @@ class Scenario {
     settle();
     const Tally settled = referee_.tally;
     const double settled_cost = hourly_cost();
-    // Consolidation would buy machines of its own meanwhile.
-    if (stage_.violations.empty() && spending_ != Spending::Consolidating && timeline_.chance(0.3)) haunt();
+    // Consolidation would buy machines of its own while they are counted.
+    const bool can_count = spending_ != Spending::Consolidating;
+    if (stage_.violations.empty() && stage_.loads.requests) book_in_the_calm();
+    if (stage_.violations.empty() && can_count && stage_.loads.claims) claim_in_the_calm();
+    if (stage_.violations.empty() && can_count && !haunted_ && timeline_.chance(0.3)) haunt();
     return {stage_.violations, settled, stage_.coverage, settled_cost, referee_.transcript_hash};
   }
 
@@ -72,6 +76,7 @@ class Scenario {
       if (stage_.verbose && call.resource != "leases" && call.resource != "configmaps")
         stage_.say("write {} {}", call.path, after.dump());
       referee_.on_write(call, before, after);
+      batch_referee_.on_write(call, before, after);
       if (call.subresource == "eviction") progress_.on_eviction(node_of(before));
       if (call.subresource == "scale") obstacles_.on_resize(call.name, replicas_of(before), replicas_of(after));
     };
@@ -89,6 +94,7 @@ class Scenario {
     observer.on_join = [this](const Vm& vm) {
       progress_.on_join(vm);
       node_changes_.on_join(vm);
+      devices_.on_join(vm);
     };
     observer.on_resize = [this](const Call& call, const std::string& group, int from, int to) {
       stage_.say("write {} {}, sent at {}", call.path, call.body.dump(), format_time(call.sent));
@@ -116,7 +122,7 @@ class Scenario {
     skews_clocks_ = timeline_.chance(0.3);
     // The first is small enough to fill up. The second can hold every pod on a node of its own.
     fleet_->add_group({"narrow", 4, timeline_.between(0, 1), 3, timeline_.between(1, 3)});
-    fleet_->add_group({"wide", 6, 0, 24, timeline_.between(0, 3)});
+    fleet_->add_group({"wide", 6, 0, 24, timeline_.between(0, 3), stage_.loads.claims ? kDevicesPerNode : 0});
     if (spending_ != Spending::Unpriced) fleet_->add_group({"tiny", 2, 0, 6, 0});
     for (size_t slot = 0, count = timeline_.chance(0.3) ? 2 : 1; slot < count; ++slot) start_process(slot);
     besieged_ = timeline_.chance(0.25);
@@ -147,8 +153,11 @@ class Scenario {
 
   void tick() {
     fleet_->tick();
+    devices_.reconcile();
+    jobs_.reconcile();
     workloads_.reconcile();
     referee_.on_tick();
+    batch_referee_.on_tick();
     const std::chrono::seconds pause = stage_.weather.stormy ? 1s : 2s;
     referee_.tally.pending_seconds += workloads_.pending() * static_cast<int>(pause.count());
     timeline_.after(pause, [this] { tick(); });
@@ -228,7 +237,7 @@ class Scenario {
         next_mending = stage_.now() + 5min;
       }
       run_for(20s);
-      problem = referee_.unsettled();
+      problem = jobs_.open() > 0 ? jobs_.unsettled() : referee_.unsettled();
       if (!problem.empty()) continue;
       const int before = activity();
       run_for(spending_ == Spending::Consolidating ? kSteadyDespiteSearches : kSteady);
@@ -236,6 +245,44 @@ class Scenario {
       if (problem.empty()) return;
     }
     stage_.violation("it never settled: {}", problem);
+  }
+
+  // A place that a minimum has kept in a target may be filled along with the next purchase.
+  int launched_or_owed() {
+    int machines = fleet_->launched();
+    for (const auto& [name, spec] : fleet_->groups())
+      machines += std::max(0, fleet_->target(name) - static_cast<int>(fleet_->live(name).size()));
+    return machines;
+  }
+
+  // Two jobs ask at once, and one leaves its booking unused for far longer than a node may be unneeded. The other's
+  // nodes go meanwhile. The autoscaler keeps being killed.
+  void book_in_the_calm() {
+    haunted_ = true;
+    run_for(1min);
+    jobs_.submit(timeline_.between(2, 6), kAtomicClass, 4min);
+    jobs_.submit(timeline_.between(2, 6), kAtomicClass, 20s);
+    settle();
+  }
+
+  // More pods with claims arrive in the settled cluster, while slices are late and the autoscaler keeps being killed.
+  // Then half of all go, so that the rest are moved together.
+  void claim_in_the_calm() {
+    constexpr int kNodes = 2;
+    haunted_ = true;
+    const int before = launched_or_owed();
+    const int pods = placed_pods_of(stage_.server, "claiming") + (kNodes * kDevicesPerNode);
+    stage_.say("claiming scales to {}", pods);
+    workloads_.scale("claiming", pods);
+    const Time limit = stage_.now() + kLongestSiege;
+    while (stage_.violations.empty() && stage_.now() < limit && placed_pods_of(stage_.server, "claiming") < pods)
+      run_for(2s);
+    const int bought = fleet_->launched() - before;
+    if (bought > 0) stage_.count(Seen::CountedPurchase);
+    if (bought > kNodes) stage_.violation("{} machines were bought for pods that {} can hold", bought, kNodes);
+    if (stage_.now() >= limit) stage_.violation("pods with claims still wait, though their group could grow");
+    workloads_.scale("claiming", pods / 2);
+    settle();
   }
 
   // One pod that never lands arrives in the settled cluster, while the autoscaler keeps being killed.
@@ -248,10 +295,7 @@ class Scenario {
     }
     workloads_.add("phantom", is_refused ? 4 : 6, is_refused ? Workloads::Kind::Refused : Workloads::Kind::Debugging);
     workloads_.scale("phantom", 1);
-    // A place that a minimum has kept in a target may be filled along with the first purchase.
-    int before = fleet_->launched();
-    for (const auto& [name, spec] : fleet_->groups())
-      before += std::max(0, fleet_->target(name) - static_cast<int>(fleet_->live(name).size()));
+    const int before = launched_or_owed();
     run_for(kHaunting);
     const int bought = fleet_->launched() - before;
     for (int i = 0; i < bought; ++i) stage_.count(Seen::UselessMachine);
@@ -262,10 +306,13 @@ class Scenario {
   Timeline& timeline_ = stage_.timeline;
   Spending spending_;
   std::unique_ptr<Fleet> fleet_ = make_fleet(stage_);
-  Workloads workloads_{timeline_, stage_.server};
+  Devices devices_{stage_, *fleet_};
+  Workloads workloads_{timeline_, stage_.server, devices_};
+  Jobs jobs_{stage_, workloads_};
   Obstacles obstacles_{stage_, *fleet_};
   NodeChanges node_changes_{stage_, *fleet_};
   Referee referee_{stage_, *fleet_};
+  BatchReferee batch_referee_{stage_};
   Progress progress_{stage_};
   Storm storm_;
   double kill_rate_ = 0;

@@ -18,10 +18,12 @@ struct Weather {
 };
 
 struct Stage {
-  Stage(uint64_t seed, World world, bool verbose) : timeline(seed), world(world), verbose(verbose) {}
+  Stage(uint64_t seed, World world, Loads loads, bool verbose)
+      : timeline(seed), world(world), loads(loads), verbose(verbose) {}
 
   Timeline timeline;
   World world;
+  Loads loads;
   bool verbose;
   Weather weather;
   ApiServer server{timeline};

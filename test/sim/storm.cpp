@@ -14,6 +14,8 @@ void Storm::start() {
   wiring_.workloads.add(kApps[2], 1, Budgeted);
   wiring_.workloads.add(kApps[3], 1, Unevictable);
   disturb();
+  if (stage_.loads.claims) wiring_.workloads.add("claiming", 1, Claiming);
+  if (stage_.loads.claims || stage_.loads.requests) change_batch_load();
 }
 
 std::string Storm::any(const std::string& resource) {
@@ -40,6 +42,21 @@ void Storm::change_load() {
   const int replicas = load_dice_.chance(0.35) ? 0 : load_dice_.between(1, app == 3 ? 2 : 5);
   stage_.say("{} scales to {}", kApps.at(app), replicas);
   wiring_.workloads.scale(kApps.at(app), replicas);
+}
+
+void Storm::change_batch_load() {
+  constexpr size_t kMostJobs = 3;
+  if (!stage_.weather.stormy) return;
+  timeline_.after(10s + batch_dice_.up_to(80s), [this] { change_batch_load(); });
+  if (stage_.loads.claims) {
+    const int replicas = batch_dice_.between(0, 6);
+    stage_.say("claiming scales to {}", replicas);
+    wiring_.workloads.scale("claiming", replicas);
+  }
+  const int pods = batch_dice_.between(1, 5);
+  const std::string_view class_name = batch_dice_.chance(0.25) ? kCheckClass : kAtomicClass;
+  const Duration delay = batch_dice_.up_to(60s);
+  if (stage_.loads.requests && wiring_.jobs.open() < kMostJobs) wiring_.jobs.submit(pods, class_name, delay);
 }
 
 void Storm::trouble_the_cluster(int roll) {

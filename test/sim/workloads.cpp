@@ -9,14 +9,13 @@ bool admits(const Json& node, const Json& pod, Workloads::Kind kind) {
   if (tolerates_all(pod)) return true;
   if (kind == Selective && label(node, kWorkerLabel).empty()) return false;
   if (kind == (label(node, kHandLabel).empty() ? Debugging : Averse)) return false;
-  return !is_cordoned(node) && std::ranges::none_of(node["spec"]["taints"].items(), [](const Json& taint) {
-    return taint["effect"].text() == "NoSchedule";
-  });
+  return !keeps_pods_off(node);
 }
 
 }  // namespace
 
-Workloads::Workloads(Timeline& timeline, ApiServer& server) : timeline_(timeline), server_(server) {
+Workloads::Workloads(Timeline& timeline, ApiServer& server, Devices& devices)
+    : timeline_(timeline), server_(server), devices_(devices) {
   server.budget_allows = [this](const Json& pod) {
     return apps_.at(label(pod, "app")).kind != Kind::Budgeted || disruptions_allowed(label(pod, "app")) > 0;
   };
@@ -68,28 +67,39 @@ void Workloads::reconcile(const std::string& name, const App& app) {
       names_where(server_.all("pods"), [&](const Json& pod) { return label(pod, "app") == name && !is_deleting(pod); });
   const auto wanted = static_cast<size_t>(replicas_of(server_.get("replicasets", name)));
   for (size_t i = wanted; i < pods.size(); ++i) server_.begin_deleting("pods", pods[i], 30s);
-  for (size_t i = pods.size(); i < wanted; ++i) {
-    Json pod = json_of(fmt::format(
-        R"({{"metadata":{{"name":"{0}-{1}","namespace":"sim","labels":{{"app":"{0}"}},"annotations":{{"{2}":"{3}"}},
-            "ownerReferences":[{{"apiVersion":"apps/v1","kind":"ReplicaSet","name":"{0}","controller":true}}]}},
-            "spec":{{"containers":[{{"resources":{{"requests":{{"cpu":"{4}"}}}}}}]}}}})",
-        name, ++serial_, kSafeToEvict, app.kind == Kind::Unevictable ? "false" : "", app.cpus));
-    if (app.kind == Kind::Selective) pod.edit("spec").edit("nodeSelector").edit(kWorkerLabel) = "true";
-    if (app.kind == Kind::Debugging) pod.edit("spec").edit("nodeSelector").edit(kHandLabel) = "yes";
-    if (app.kind == Kind::Averse) {
-      pod.edit("spec").edit("affinity").edit("nodeAffinity").edit("requiredDuringSchedulingIgnoredDuringExecution") =
-          json_of(fmt::format(
-              R"({{"nodeSelectorTerms":[{{"matchExpressions":[{{"key":"{}","operator":"DoesNotExist"}}]}}]}})",
-              kHandLabel));
-    }
-    if (app.kind == Kind::Tolerant) pod.edit("spec").edit("tolerations") = json_of(R"([{"operator":"Exists"}])");
-    server_.store("pods", std::move(pod));
-  }
+  for (size_t i = pods.size(); i < wanted; ++i) create_pod(name, app);
   if (app.kind != Kind::Budgeted) return;
   const int allowed = disruptions_allowed(name);
   if (server_.get("poddisruptionbudgets", name)["status"]["disruptionsAllowed"].integer() == allowed) return;
   server_.change("poddisruptionbudgets", name,
                  [&](Json& budget) { budget.edit("status").edit("disruptionsAllowed") = allowed; });
+}
+
+void Workloads::create_pod(const std::string& name, const App& app) {
+  Json pod = json_of(fmt::format(
+      R"({{"metadata":{{"name":"{0}-{1}","namespace":"sim","labels":{{"app":"{0}"}},"annotations":{{"{2}":"{3}"}},
+            "ownerReferences":[{{"apiVersion":"apps/v1","kind":"ReplicaSet","name":"{0}","controller":true}}]}},
+            "spec":{{"containers":[{{"resources":{{"requests":{{"cpu":"{4}"}}}}}}]}}}})",
+      name, ++serial_, kSafeToEvict, app.kind == Kind::Unevictable ? "false" : "", app.cpus));
+  if (app.kind == Kind::Selective) pod.edit("spec").edit("nodeSelector").edit(kWorkerLabel) = "true";
+  if (app.kind == Kind::Debugging) pod.edit("spec").edit("nodeSelector").edit(kHandLabel) = "yes";
+  if (app.kind == Kind::Averse) {
+    pod.edit("spec").edit("affinity").edit("nodeAffinity").edit("requiredDuringSchedulingIgnoredDuringExecution") =
+        json_of(fmt::format(
+            R"({{"nodeSelectorTerms":[{{"matchExpressions":[{{"key":"{}","operator":"DoesNotExist"}}]}}]}})",
+            kHandLabel));
+  }
+  if (app.kind == Kind::Tolerant) pod.edit("spec").edit("tolerations") = json_of(R"([{"operator":"Exists"}])");
+  if (app.kind == Kind::Claiming)
+    pod.edit("spec").edit("resourceClaims") = json_of(R"([{"name":"gpu","resourceClaimTemplateName":"one-gpu"}])");
+  if (app.kind == Kind::Provisioned || app.kind == Kind::Checked) {
+    Json& annotations = pod.edit("metadata").edit("annotations");
+    annotations.edit("autoscaling.x-k8s.io/consume-provisioning-request") = name;
+    annotations.edit("autoscaling.x-k8s.io/provisioning-class-name") =
+        app.kind == Kind::Checked ? kCheckClass : kAtomicClass;
+  }
+  const std::string pod_name = name_of(server_.store("pods", std::move(pod)));
+  if (app.kind == Kind::Claiming) devices_.create_claim(pod_name);
 }
 
 // It spreads pods, as the real scheduler does, and its binding lands a little later whatever has happened to the node.
@@ -103,25 +113,33 @@ void Workloads::schedule(const std::string& pod_name) {
   for (const auto& [name, node] : server_.all("nodes")) {
     const int left = number(node["status"]["allocatable"]["cpu"]) - used[name] - apps_.at(label(pod, "app")).cpus;
     if (left < 0 || !admits(node, pod, apps_.at(label(pod, "app")).kind)) continue;
+    if (has_claim(pod) && free_devices(server_, name).empty()) continue;
     const bool preferred = tolerates_all(pod) || node["spec"]["taints"].items().empty();
     best = std::max(best, std::optional(std::tuple(preferred, left, name)));
   }
   if (best) {
     assumed_[pod_name] = std::get<std::string>(*best);
-    timeline_.after(timeline_.up_to(3s), [this, pod_name] {
-      const std::string node = assumed_.extract(pod_name).mapped();
-      if (server_.get("nodes", node).is_null()) return;
-      server_.change("pods", pod_name, [&](Json& object) {
-        object.edit("spec").edit("nodeName") = node;
-        object.edit("status") = Json::object({{"startTime", format_time(timeline_.now())}});
-      });
-    });
-  } else if (pod["status"].is_null()) {
+    if (has_claim(pod)) devices_.allocate(pod_name, assumed_.at(pod_name));
+    timeline_.after(timeline_.up_to(3s), [this, pod_name] { bind(pod_name); });
+  } else if (pod["status"]["conditions"].is_null()) {
     server_.change("pods", pod_name, [](Json& object) {
-      object.edit("status") =
-          json_of(R"({"conditions":[{"type":"PodScheduled","status":"False","reason":"Unschedulable"}]})");
+      object.edit("status").edit("conditions") =
+          json_of(R"([{"type":"PodScheduled","status":"False","reason":"Unschedulable"}])");
     });
   }
+}
+
+void Workloads::bind(const std::string& pod_name) {
+  const std::string node = assumed_.extract(pod_name).mapped();
+  if (server_.get("nodes", node).is_null()) {
+    devices_.release(pod_name);
+    return;
+  }
+  server_.change("pods", pod_name, [&](Json& object) {
+    object.edit("spec").edit("nodeName") = node;
+    object.edit("status").edit("startTime") = format_time(timeline_.now());
+    object.edit("status").erase("conditions");
+  });
 }
 
 }  // namespace plimsoll::sim

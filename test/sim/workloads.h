@@ -1,7 +1,7 @@
 // The simulated ReplicaSet and disruption controllers, scheduler and kubelets.
 #pragma once
 
-#include "test/sim/objects.h"
+#include "test/sim/devices.h"
 
 namespace plimsoll::sim {
 
@@ -11,14 +11,17 @@ class Workloads {
     Plain,
     Budgeted,
     Unevictable,
-    Selective,  // Needs the label that reaches a node late.
-    Tolerant,   // Of every taint, so that it comes back to a node that is being drained.
-    Averse,     // To the label that people put on nodes.
-    Debugging,  // Needs that label.
-    Refused,    // By a plugin of the scheduler, everywhere.
+    Selective,    // Needs the label that reaches a node late.
+    Tolerant,     // Of every taint, so that it comes back to a node that is being drained.
+    Averse,       // To the label that people put on nodes.
+    Debugging,    // Needs that label.
+    Refused,      // By a plugin of the scheduler, everywhere.
+    Claiming,     // Needs a device.
+    Provisioned,  // Consumes the atomic request of its name.
+    Checked,      // Consumes the check of its name.
   };
 
-  Workloads(Timeline& timeline, ApiServer& server);
+  Workloads(Timeline& timeline, ApiServer& server, Devices& devices);
 
   void add(const std::string& name, int cpus, Kind kind);
   void scale(const std::string& name, int replicas);
@@ -32,11 +35,14 @@ class Workloads {
   };
 
   void reconcile(const std::string& name, const App& app);
+  void create_pod(const std::string& name, const App& app);
   void schedule(const std::string& pod_name);
+  void bind(const std::string& pod_name);
   int disruptions_allowed(const std::string& app);
 
   Timeline& timeline_;
   ApiServer& server_;
+  Devices& devices_;
   std::map<std::string, App> apps_;
   // Pods whose node has been chosen and whose binding is on its way.
   std::map<std::string, std::string> assumed_;

@@ -19,6 +19,13 @@ struct GroupSpec {
   int min = 0;
   int max = 0;
   int first_size = 0;
+  int devices = 0;  // On each node, offered through a slice.
+};
+
+// What a seed has beside plain pods.
+struct Loads {
+  bool claims = false;
+  bool requests = false;
 };
 
 inline std::string ocid(const std::string& type, const std::string& name) {

@@ -39,7 +39,7 @@ buffers:
 buffer-controller:
   - {apiGroups: [''], resources: [podtemplates], verbs: [create, update]}
   - {apiGroups: [''], resources: [resourcequotas], verbs: [list, watch]}
-  - {apiGroups: [apps], resources: [deployments], verbs: [list, watch]}
+  - {apiGroups: [apps], resources: [deployments], verbs: [list]}
   - {apiGroups: ['*'], resources: ['*/scale'], verbs: [get]}
 quotas:
   - {apiGroups: [autoscaling.x-k8s.io], resources: [capacityquotas], verbs: [get, list, watch]}
