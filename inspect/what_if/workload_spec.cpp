@@ -147,12 +147,14 @@ WorkloadSpec read_workload_spec(const kube::Overlay::Object& object, Findings& f
   return spec;
 }
 
-int autoscaled_replicas(const Json& workload, int replicas, kube::Overlay& objects, Findings& findings) {
+AutoscaledReplicas autoscaled_replicas(const Json& workload, int replicas, kube::Overlay& objects, Findings& findings) {
   const std::string_view ns = workload["metadata"]["namespace"].text();
   const int stated = replicas;
+  int ceiling = INT32_MAX;
   const auto raise = [&](const Json& autoscaler, int least, const Json& most) {
     const int highest = parse_size(most.text()).value_or(INT32_MAX);
     replicas = std::max(replicas, std::min(least, highest));
+    ceiling = std::min(ceiling, highest);
     if (replicas > stated) {
       findings.assumed.insert({title_of(workload), fmt::format("{} raises it from {} to {} replicas",
                                                                title_of(autoscaler), stated, replicas)});
@@ -171,11 +173,12 @@ int autoscaled_replicas(const Json& workload, int replicas, kube::Overlay& objec
   }
   // One in the cluster acts through a HorizontalPodAutoscaler.
   for (const Json* each : objects.manifests_of(kinds::kScaledObject, ns)) {
-    if (targets(*each, workload))
+    if (targets(*each, workload)) {
       raise(*each, parse_size((*each)["spec"]["minReplicaCount"].text()).value_or(0),
             (*each)["spec"]["maxReplicaCount"]);
+    }
   }
-  return replicas;
+  return {replicas, std::min(replicas, ceiling)};
 }
 
 bool is_target_kind(const Json& target, const kube::Kind& kind) {
