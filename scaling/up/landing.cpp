@@ -47,9 +47,14 @@ bool went_to_others(const NodeInfo& info, const Pod& loser) {
 
 }  // namespace
 
-MissedLandings::MissedLandings(const Pass& pass, PodRecords& pods) : pass_(pass), pods_(pods) {
+MissedLandings::MissedLandings(const Pass& pass, const DemandList& demand, PodRecords& pods)
+    : pass_(pass), pods_(pods) {
   PodRecords waiting;
   for (const Pod* pod : pass.cluster.waiting_pods()) waiting.insert(pods_.extract(pod->uid));
+  for (const DemandItem& item : demand.items) {
+    if (item.is_ordinary() || pods_.empty()) continue;
+    for (const Pod* pod : item.pods) waiting.insert(pods_.extract(pod->uid));
+  }
   pods_ = std::move(waiting);
   if (pass.cluster.waiting_pods().empty()) return;
   absl::flat_hash_map<GroupId, Deliveries> deliveries;
@@ -137,13 +142,23 @@ std::optional<MissedLandings::Pause> MissedLandings::judge(const Pod& pod, const
 }
 
 void MissedLandings::count_miss(const Pod& pod, PodRecord& entry, const Fitter& fitter) const {
-  const GroupState* seller = entry.arrived || entry.unused ? pass_.states.find(entry.group) : nullptr;
+  const GroupState* seller = pass_.states.find(entry.group);
   if (seller == nullptr) return;
-  const bool was_of_use = std::ranges::any_of(seller->machines, [&](const InstanceState& machine) {
-    return machine.node_info != nullptr && machine.created > entry.newest_instance &&
-           went_to_others(*machine.node_info, pod);
-  });
-  if (was_of_use && !entry.unused) return;
+  // A Machine's time has whole seconds, so one from the second of the order is told by the group's size.
+  const int joined = seller->count(InstancePhase::Ready) + seller->count(InstancePhase::Starting);
+  const bool is_same_second =
+      entry.slot > 0 && joined >= entry.slot && seller->newest_instance() == entry.newest_instance;
+  bool is_here = entry.arrived || entry.unused;
+  bool was_of_use = false;
+  for (const InstanceState& machine : seller->machines) {
+    const bool is_bought =
+        is_same_second ? machine.created == entry.newest_instance : machine.created > entry.newest_instance;
+    if (!is_bought || machine.node_info == nullptr) continue;
+    // One that is still starting already shows its zone and its size.
+    is_here = is_here || machine.phase == InstancePhase::Starting || machine.phase == InstancePhase::Ready;
+    was_of_use = was_of_use || went_to_others(*machine.node_info, pod);
+  }
+  if (!is_here || (was_of_use && !entry.unused)) return;
   ++entry.misses;
   entry.held_until = pass_.inputs.now + kTimeToStore;
   if (!seller->variants.suit(fitter)) ++entry.explained_misses;
