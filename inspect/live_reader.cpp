@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "scaling/batch/buffer_sizes.h"
+#include "support/log.h"
 
 namespace plimsoll {
 
@@ -52,7 +53,10 @@ Task<> LiveReader::run(Time limit) {
   if (priorities_) snapshot_.priorities = priorities_->read(events_);
   snapshot_.settings.limits.gpu_label = provider_.gpu_label();
   snapshot_.cluster.knows_budgets = watch_.knows_budgets();
-  size_buffers(batch_sources_.buffers, snapshot_.settings.batch, snapshot_.cluster.batch);
+  for (const auto& [key, size] :
+       size_buffers(batch_sources_.buffers, snapshot_.settings.batch, snapshot_.cluster.batch)) {
+    if (!size.why.empty()) log::warning("CapacityBuffer {}/{} in the cluster: {}", key.ns, key.name, size.why);
+  }
   provider_.refresh();
   snapshot_.groups = provider_.groups_for(workload_);
   snapshot_.now = workload_.server_time();
