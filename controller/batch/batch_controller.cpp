@@ -17,6 +17,15 @@ void BatchController::stop() {
   writer_.stop();
 }
 
+bool BatchController::knows_buffers() const {
+  const auto is_unknown = [&](const auto& entry) {
+    const CapacityBuffer* buffer = sources_.buffers.specs.find(entry.first);
+    return entry.second.state == BufferSize::State::Awaited && buffer != nullptr && buffer->stated.replicas > 0 &&
+           cluster_.batch.buffers.find(entry.first) == nullptr;
+  };
+  return !settings_.holds_buffers || reader_.has_tried_all() || std::ranges::none_of(sizes_, is_unknown);
+}
+
 std::vector<kube::Permission> BatchController::needed_permissions() const {
   using enum BatchKind::Role;
   std::vector<kube::Permission> needed;

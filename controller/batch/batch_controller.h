@@ -18,7 +18,7 @@ class BatchController {
   void note_change() { watch_.follow_gangs(); }
   CacheHealth health() const { return watch_.health(); }
   // False while a buffer may hold room that is not known yet.
-  bool knows_buffers() const { return reader_.has_tried_all(); }
+  bool knows_buffers() const;
   std::vector<kube::Permission> needed_permissions() const;
 
   // Call it just before each pass. The sizes last until the caches next change.

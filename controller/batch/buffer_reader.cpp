@@ -85,8 +85,9 @@ class BufferReader::Poll {
       if (basis.target) {
         reading = co_await read_target(*basis.target);
       } else {
-        reading = co_await admit(
-            BufferReading{.sample = sample_of_pod(Json::parse(basis.template_text).value_or(Json()), key.ns.view())});
+        const BufferReading written{
+            .sample = sample_of_pod(Json::parse(basis.template_text).value_or(Json()), key.ns.view())};
+        reading = co_await admit(written);
       }
       const bool changed = keep(std::move(reading));
       if (changed) pause_ = 1s;
