@@ -28,7 +28,8 @@ Json holder_answer(const HolderRef& holder, std::string_view verdict, std::strin
 Json request_answer(const RequestVerdict& verdict, const Plan& plan) {
   constexpr auto kVerdicts = std::to_array({"provisioned", "awaitingNodes", "noCapacity", "failed", "templateMissing",
                                             "expired", "booked", "bookingConsumed", "bookingExpired"});
-  Json answer = holder_answer(verdict.request, kVerdicts.at(static_cast<size_t>(verdict.state)), verdict.why.str(), plan);
+  Json answer =
+      holder_answer(verdict.request, kVerdicts.at(static_cast<size_t>(verdict.state)), verdict.why.str(), plan);
   answer.edit("pods") = verdict.pods;
   answer.edit("awaitedNodes") = verdict.awaited_nodes;
   return answer;
@@ -49,7 +50,8 @@ Json buffer_answer(const BufferVerdict& verdict, const Plan& plan) {
 }
 
 Json quota_answer(const QuotaUse& use, const CapacityQuota& quota) {
-  Json answer = Json::object({{"kind", "CapacityQuota"}, {"name", use.name.view()}, {"verdict", quota.nodes ? "enforced" : "invalid"}});
+  Json answer = Json::object(
+      {{"kind", "CapacityQuota"}, {"name", use.name.view()}, {"verdict", quota.nodes ? "enforced" : "invalid"}});
   std::vector<std::string> parts;
   for (const auto& [resource, limit] : quota.limits) {
     const std::string used = format_amount(resource, use.used.at(resource));
@@ -120,7 +122,8 @@ Result<std::string> explain_batch_object(Snapshot& snapshot, std::string_view ki
     return invalid("{} is not planned for, since {}", title,
                    request->is_closed ? "it is over; see its conditions" : "its class or instance is someone else's");
   }
-  return invalid("{} is not in the plan; give the daemon's flag for that kind, and check the name and -n", quote(title));
+  return invalid("{} is not in the plan; give the daemon's flag for that kind, and check the name and -n",
+                 quote(title));
 }
 
 }  // namespace plimsoll

@@ -15,6 +15,7 @@ std::map<std::string, int64_t> unserved_placeholders(const ScaleUpPlan& plan);
 
 // Null unless the word, written as for kubectl, is one of the three kinds.
 const char* as_batch_kind(std::string_view written);
-Result<std::string> explain_batch_object(Snapshot& snapshot, std::string_view kind, std::string_view name, ExplainAs form);
+Result<std::string> explain_batch_object(Snapshot& snapshot, std::string_view kind, std::string_view name,
+                                         ExplainAs form);
 
 }  // namespace plimsoll

@@ -20,7 +20,10 @@ constexpr KnownKind kExplainableKinds[] = {{"Pod", "po"},
                                            {"Rollout", "ro"},
                                            {"MachineDeployment", "md"},
                                            {"MachineSet", "ms"},
-                                           {"MachinePool", "mp"}, {"ProvisioningRequest", "provreq"}, {"CapacityBuffer", "cb"}, {"CapacityQuota", "cq"}};
+                                           {"MachinePool", "mp"},
+                                           {"ProvisioningRequest", "provreq"},
+                                           {"CapacityBuffer", "cb"},
+                                           {"CapacityQuota", "cq"}};
 
 constexpr std::string_view kRolloutVersion = "argoproj.io/v1alpha1";
 

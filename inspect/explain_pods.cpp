@@ -1,13 +1,13 @@
 // `explain pod`, and `explain deployment` and other owners, whose pods are told of together by verdict.
 #include <algorithm>
 
+#include "inspect/batch_answers.h"
 #include "inspect/explain_fields.h"
 #include "inspect/explain_kinds.h"
 #include "inspect/layout.h"
 #include "inspect/origins.h"
 #include "scaling/groups/upcoming_nodes.h"
 #include "support/text.h"
-#include "inspect/batch_answers.h"
 
 namespace plimsoll {
 namespace {

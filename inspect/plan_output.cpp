@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <cmath>
 
+#include "inspect/batch_answers.h"
 #include "inspect/layout.h"
 #include "scaling/plan/plan_json.h"
 #include "support/text.h"
-#include "inspect/batch_answers.h"
 
 namespace plimsoll {
 namespace {

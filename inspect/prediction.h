@@ -13,7 +13,7 @@ struct Prediction {
   // With files on top of a cluster, these leave out what would happen anyway. Otherwise they are the whole plan's.
   double cost_without_files = 0;  // An hour, in the end.
   double caused_cost = 0;
-  int64_t caused_unserved = 0;  // With the pods that admission refuses, and those of requests and buffers.
+  int64_t caused_unserved = 0;            // With the pods that admission refuses, and those of requests and buffers.
   std::set<std::string> unserved_anyway;  // By UID.
 
   int target_without_files(const GroupSummary& group) const;

@@ -49,7 +49,8 @@ bool BatchObjects::try_put(const kube::Value& object, const kube::Kind& kind) {
 
 void BatchObjects::read_sources_of(const ObjectKey& key, const CapacityBuffer& buffer) {
   const auto put = [&](BatchKind::Role role, const Json& object) {
-    const Result<Store::Put> decoded = kube::decode_safely([&] { return kind_for(role).store.decode(kube::Value(object)); });
+    const Result<Store::Put> decoded =
+        kube::decode_safely([&] { return kind_for(role).store.decode(kube::Value(object)); });
     if (decoded) (*decoded)();
   };
   for (const auto& [name, quota] : objects_.of(kinds::kResourceQuota, key.ns.view()))
@@ -63,8 +64,9 @@ void BatchObjects::read_sources_of(const ObjectKey& key, const CapacityBuffer& b
   const kube::Kind* kind = as_workload_kind({target.group.str(), "", target.kind.str()});
   const auto* found = kind != nullptr ? objects_.find(*kind, key.ns.view(), target.name.view()) : nullptr;
   sources_.buffers.readings.put(
-      key, found != nullptr ? reading_of_workload(found->result(), key.ns.view())
-                            : BufferReading{.problem = fmt::format("its target {} is not a workload that was read", target.str())});
+      key, found != nullptr
+               ? reading_of_workload(found->result(), key.ns.view())
+               : BufferReading{.problem = fmt::format("its target {} is not a workload that was read", target.str())});
 }
 
 void BatchObjects::finish() {
@@ -79,10 +81,12 @@ void BatchObjects::finish() {
     if (const BufferedPods* pods = sized.buffers.find(key)) tables.buffers.put(key, *pods);
     if (size.state != BufferSize::State::Sized) {
       snapshot_.findings.left_out.insert(
-          {title, size.why + (settings.resolves_buffers ? "" : "; its spec is read only with --capacity-buffer-controller-enabled")});
+          {title,
+           size.why +
+               (settings.resolves_buffers ? "" : "; its spec is read only with --capacity-buffer-controller-enabled")});
     } else if (!size.limiting_quota.empty()) {
-      snapshot_.findings.assumed.insert(
-          {title, fmt::format("ResourceQuota {} cuts it from {} to {} pods", size.limiting_quota, size.before_quotas, size.pods)});
+      snapshot_.findings.assumed.insert({title, fmt::format("ResourceQuota {} cuts it from {} to {} pods",
+                                                            size.limiting_quota, size.before_quotas, size.pods)});
     } else if (size.is_capped) {
       snapshot_.findings.assumed.insert({title, fmt::format("it is cut to the limit of {} pods", size.pods)});
     }

@@ -5,6 +5,7 @@
 #include "informers/cluster_kinds.h"
 #include "informers/decoders.h"
 #include "inspect/documents.h"
+#include "inspect/what_if/batch_objects.h"
 #include "inspect/what_if/daemons.h"
 #include "inspect/what_if/groups.h"
 #include "inspect/what_if/kinds.h"
@@ -13,7 +14,6 @@
 #include "inspect/what_if/uncounted.h"
 #include "inspect/what_if/workloads.h"
 #include "support/text.h"
-#include "inspect/what_if/batch_objects.h"
 
 namespace plimsoll {
 namespace {
@@ -155,7 +155,8 @@ class WhatIf {
       value.for_field("data", 0, [&](const Value& data) {
         data.for_field("priorities", 0, [&](const Value& text) { set_priorities(text); });
       });
-    } else if ((!is_read || kind.is(kinds::kServiceAccount)) && !batch_.try_put(value, kind) && !groups_.try_put(object)) {
+    } else if ((!is_read || kind.is(kinds::kServiceAccount)) && !batch_.try_put(value, kind) &&
+               !groups_.try_put(object)) {
       skip(object, kind);
     }
   }
