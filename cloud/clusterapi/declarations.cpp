@@ -90,6 +90,20 @@ void apply_worker(const Json& worker, const Json& worker_before, const Json& wor
 
 }  // namespace
 
+void check_topology(const kube::Value& cluster) {
+  const auto check_worker = [](const kube::Value& worker) {
+    if (worker.text_of("name", 0).empty()) throw kube::DecodeError("this worker has no name");
+    worker.for_field("replicas", 0, [](const kube::Value& replicas) { replicas.count(); });
+  };
+  cluster.for_field("spec", 0, [&](const kube::Value& spec) {
+    spec.for_field("topology", 0, [&](const kube::Value& topology) {
+      topology.for_field("workers", 0, [&](const kube::Value& workers) {
+        for (const WorkerKind& kind : kWorkerKinds) workers.for_field(kind.list, 0, check_worker);
+      });
+    });
+  });
+}
+
 void apply_topology(const Json& cluster, const Json& cluster_before, const Json& cluster_class,
                     ScalablesInFiles& scalables) {
   const Json& topology = cluster["spec"]["topology"];

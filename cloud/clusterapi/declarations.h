@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cloud/clusterapi/settings.h"
+#include "kube/message.h"
 
 namespace plimsoll::clusterapi {
 
@@ -15,6 +16,9 @@ struct ScalableInFiles {
 
 // Of one namespace, by kind and name.
 using ScalablesInFiles = std::map<std::pair<std::string, std::string>, ScalableInFiles>;
+
+// Throws kube::DecodeError for a worker that the server would refuse.
+void check_topology(const kube::Value& cluster);
 
 // Makes or edits an object for each worker in the topology, as its controller would. Either of the Cluster as it was
 // and its ClusterClass may be null.

@@ -46,6 +46,7 @@ class Dialect {
     }
     const bool is_scalable = std::ranges::count(kScalableKinds, kind.name) > 0;
     if (is_scalable) check_types(kube::Value(object));
+    if (kind.name == "Cluster") check_topology(kube::Value(object));
     if (!is_scalable && !is_autoscaler && kind.name != "Cluster" && kind.name != "ClusterClass") return false;
     objects_.add(object);
     if (kind.name != "ClusterClass") versions_.try_emplace(key.ns.str(), kind.version);

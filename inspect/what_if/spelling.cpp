@@ -146,6 +146,8 @@ std::string complaint_about_kind(const Json& object) {
     return fmt::format("{} has no such kind, so it is not counted; {}", version,
                        guess(find_near(kind.name, own->second), "check its kind and apiVersion"));
   }
+  if (!std::ranges::all_of(kind.name, [](unsigned char c) { return std::isalnum(c) != 0 || c == '-'; }))
+    return "a kind has only ASCII letters and digits, so it is not counted";
   for (const auto& [group, names] : kSomeKindNames) {
     const std::string_view near = find_near(kind.name, names);
     if (near.empty() || (near == kind.name && group == kind.group)) continue;

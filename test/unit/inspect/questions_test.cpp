@@ -149,6 +149,8 @@ TEST_CASE("a broken manifest is named by file, line and field") {
       {workload("Deployment", R"("replicas": 2000000000,)"), "would pass the limit of 200000 new pods"},
       {"---\na: b\n", "it has no kind and no apiVersion"},
       {"kind: Deployment\n", "it has no apiVersion"},
+      {"{apiVersion: cluster.x-k8s.io/v1beta2, kind: Cluster, spec: {topology: {workers: {machinePools: [{}]}}}}",
+       "spec.topology.workers.machinePools[0]: this worker has no name"},
       {"# Helm has failed\n---\n", "is empty"},
       {"{apiVersion: kustomize.config.k8s.io/v1beta1, kind: Kustomization}", "run: kubectl kustomize "},
       {"{apiVersion: v1, kind: LimitRange, metadata: {name: r}, spec: {limits: [{max: {cpu: lots}}]}}",

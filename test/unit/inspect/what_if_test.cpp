@@ -400,6 +400,7 @@ TEST_CASE("the plan runs to the end, whatever one pass may buy") {
 
 TEST_CASE("a slip in a manifest gets a warning") {
   const std::pair<std::string, const char*> cases[] = {
+      {"{apiVersion: cluster.x-k8s.io/v1beta2, kind: Ｃｌｕｓｔｅｒ}", "only ASCII letters"},
       {app("Deploymnet", "", pod_spec("1")), "did you mean Deployment?"},
       {"{apiVersion: v1, kind: Deployment, metadata: {name: d}}", "write apiVersion: apps/v1"},
       {"{apiVersion: cluster.x-k8s.io/v1beta2, kind: Machinedeployment, metadata: {name: d}}",
