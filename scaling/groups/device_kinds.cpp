@@ -31,12 +31,11 @@ std::string_view without_own_domain(const Symbol& name, const Symbol& driver) {
 
 // Quoted if it would otherwise be read as another type, or as the end of the value.
 std::string as_written(const DeviceAttribute& attribute) {
-  if (attribute.type == DeviceAttribute::Type::Bool) return attribute.number != 0 ? "true" : "false";
-  if (attribute.type == DeviceAttribute::Type::Int) return std::to_string(attribute.number);
+  if (attribute.type != DeviceAttribute::Type::String) return attribute.value_str();
   const std::string_view text = attribute.text.view();
   const bool is_plain = text.find_first_of(",;=") == std::string_view::npos && text != "true" && text != "false" &&
                         !text.empty() && text.find_first_of("+-0123456789") != 0;
-  return is_plain || attribute.type == DeviceAttribute::Type::Version ? std::string(text) : fmt::format("'{}'", text);
+  return is_plain ? std::string(text) : fmt::format("'{}'", text);
 }
 
 // Cards of one make report a little less memory than their name says.

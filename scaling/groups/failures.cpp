@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "scaling/groups/devices.h"
+#include "scaling/groups/learning.h"
+#include "scaling/groups/published_devices.h"
 #include "scaling/groups/sightings.h"
 #include "support/text.h"
 
@@ -30,8 +32,12 @@ std::string fault_of(const InstanceState& machine, const GroupState& group, cons
   if (machine.phase == InstancePhase::Unready && node.ready_changed <= machine.deadline) {
     return fmt::format("node {} was not ready within {}", node.name, allowed);
   }
-  if (machine.phase == InstancePhase::Ready && lacks_devices(node, group)) {
+  if (machine.phase == InstancePhase::Ready && lacks_devices(*machine.node_info, group)) {
     return fmt::format("node {} did not offer the promised devices within {}", node.name, allowed);
+  }
+  if (machine.phase == InstancePhase::Ready && is_current(machine, *group.record) &&
+      lacks_pools(*machine.node_info, group)) {
+    return fmt::format("node {} did not publish the expected ResourceSlices within {}", node.name, allowed);
   }
   return {};
 }

@@ -165,7 +165,7 @@ GroupStates observe_groups(const Cluster& cluster, Record& record, const PassInp
     for (const Resize* resize : inputs.resizing) {
       if (resize->group == reported.id) group.resize = resize;
     }
-    group.sees_slices = cluster.devices.unreadable.empty();
+    group.sees_slices = cluster.uses_devices() && cluster.devices.unreadable.empty();
     group.first_target = group.target = group.resize != nullptr ? group.resize->to : reported.target;
     for (const Instance& instance : reported.instances)
       group.machines.push_back({.instance = &instance, .removing = inputs.removing.contains(instance.id)});

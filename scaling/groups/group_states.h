@@ -44,7 +44,7 @@ struct GroupState {
   int upcoming = 0;                // Ordered, and with no node yet.
   int held = 0;                    // Places in the target that lingering deletions take up.
   bool healthy = true;
-  bool sees_slices = true;  // False while the cluster's devices cannot be read.
+  bool sees_slices = true;  // False while they cannot be read, or the cluster shows no sign of having any.
   bool lowering = false;    // Its target is being lowered for machines that will not arrive.
   Allowance allowance;
   TemplateBasis basis;

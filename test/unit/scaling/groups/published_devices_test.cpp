@@ -142,6 +142,17 @@ TEST_CASE("a node stands for its template's devices until it has published them 
   CHECK(farm.plan.mismatches.at(0).differences.at(0).why.str() == "it has 1 device of gpu.io, not 2");
 }
 
+TEST_CASE("a node that never publishes them makes its group back off") {
+  DeviceFarm farm("gpu.io=2");
+  farm.add_pods(1, DeviceFarm::claimant());
+  farm.grow();
+  farm.join_now();
+  farm.grow();
+  farm.now += 16min;
+  CHECK(farm.grow().empty());
+  CHECK_MENTIONS(farm.plan.group("g").last_failure.message, "did not publish the expected ResourceSlices");
+}
+
 TEST_CASE("a group remembers the devices of its nodes until its spec changes") {
   DeviceFarm farm("gpu.io=1; net.io=1");
   farm.publish(farm.add_node("g"), "gpu.io=4,uuid=one; fpga.io=1");
