@@ -150,12 +150,16 @@ def test_a_node_goes_when_its_claims_can_be_solved_elsewhere(world):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("threshold", "reason"), [("0.5", "75% of its"), ("0.9", "device")])
-def test_a_node_stays_when_they_cannot(world, threshold, reason):
+@pytest.mark.parametrize(
+    ("threshold", "reason", "words"),
+    [("0.5", "NotUnderutilized", "75% of its devices"), ("0.9", "NoPlaceToMovePods", "fits on no other node")],
+)
+def test_a_node_stays_when_they_cannot(world, threshold, reason, words):
     group = one_on_each_of_two_nodes(world, 3)
-    daemon = world.start(*SHRINK_QUICKLY, f"--scale-down-gpu-utilization-threshold={threshold}")
-    for node in world.nodes():
-        daemon.wait_for_log(f"node {name_of(node)} stays: .*{reason}")
+    flag = f"--scale-down-gpu-utilization-threshold={threshold}"
+    daemon = world.start(*SHRINK_QUICKLY, flag)
+    wait_for("the verdicts", lambda: daemon.metric("cluster_autoscaler_unremovable_nodes_count", reason) == 2)
+    assert words in explain(world, "node", name_of(world.nodes()[0]), flag)
     world.keep_planning(2, unless=lambda: world.standin.removed)
     assert (world.replicas(group), daemon.metric("cluster_autoscaler_evicted_pods_total")) == (2, 0)
 
