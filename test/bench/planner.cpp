@@ -1,7 +1,8 @@
-// time_planner up|down NODES PENDING SHAPES GROUPS
+// time_planner up|down|devices NODES PENDING SHAPES GROUPS
 //
 // Times one cold pass of the daemon, with no API server, and prints the result as JSON. Each node runs 30 pods.
 // SHAPES counts those of the running pods, and again those of the pending ones; 0 means that no two pods are alike.
+// `devices` is a scale-up in which each node also has 8 GPUs, and each pending pod a claim of its own.
 #include <fstream>
 
 #include <random>
@@ -13,6 +14,8 @@ namespace plimsoll {
 namespace {
 
 constexpr int kPodsPerNode = 30;
+constexpr int kGpusPerNode = 8;
+const Symbol kGpuDriver = "gpu.example.com";
 
 struct Size {
   int nodes;
@@ -66,6 +69,76 @@ void add_pending(Scene& scene, const Size& size) {
   }
 }
 
+Boxed<ClaimSpec> claim_for(int index) {
+  const std::string memory =
+      fmt::format("device.capacity['{}'].memory.compareTo(quantity('{}Gi')) >= 0", kGpuDriver, 10 + (10 * (index % 7)));
+  const DeviceOption gpus{.name = "gpus", .device_class = "gpu", .selectors = {memory}, .count = 1 << (index % 3)};
+  ClaimSpec spec{.requests = {{"gpus", {gpus}}}};
+  if (index % 4 == 0) spec.constraints = {{.attribute = fmt::format("{}/numa", kGpuDriver)}};
+  if (index % 5 == 0) {
+    spec.requests[0].options = {{.name = "gpus/large", .device_class = "gpu", .selectors = {memory}},
+                                {.name = "gpus/any", .device_class = "gpu", .count = 2}};
+  }
+  return Boxed(std::move(spec));
+}
+
+// With the claim that the controller makes of its template. A running pod has the GPU that it is given.
+void add_pod_with_claim(Cluster& cluster, PodShape shape, const Boxed<ClaimSpec>& spec, const std::string& name,
+                        const DeviceId& gpu, Time now) {
+  ResourceClaim claim{.spec = spec, .owner = {name, name}};
+  if (!gpu.pool.empty()) {
+    claim.allocation = ClaimAllocation{.devices = {{gpu}}};
+    claim.reserved_for = {claim.owner};
+  }
+  cluster.put_resource_claim({shape.ns, name}, std::move(claim));
+  const PodClaim entry{.source = PodClaim::Source::Template, .claim = name, .claim_template = shape.controller.name};
+  shape.resource_claims = Boxed(PodClaims{entry});
+  cluster.put_pod({.name = name,
+                   .uid = name,
+                   .shape = std::make_shared<PodShape>(std::move(shape)),
+                   .node = gpu.pool,
+                   .created = now,
+                   .unschedulable = gpu.pool.empty()});
+}
+
+// Each zone has all three models. Each GPU has a serial number, as real ones do, so that no two are alike.
+DeviceSlice slice_for(const Symbol& node, int model) {
+  const Quantity memory = Quantity::parse(std::array{"16Gi", "40Gi", "80Gi"}.at(model)).value();
+  DeviceSlice slice{.driver = kGpuDriver, .pool = node, .reach = {node}};
+  for (int i = 0; i < kGpusPerNode; ++i) {
+    const DeviceContents contents{.driver = kGpuDriver,
+                                  .attributes = {{.name = "model", .text = fmt::format("model-{}", model)},
+                                                 {.name = "numa", .type = DeviceAttribute::Type::Int, .number = i / 4},
+                                                 {.name = "uuid", .text = fmt::format("{}-{}", node, i)}},
+                                  .capacities = {{"memory", memory}}};
+    slice.devices.push_back({.name = fmt::format("gpu-{}", i), .contents = Boxed(contents)});
+  }
+  return slice;
+}
+
+// Nodes have CPU and memory to spare, and up to two free GPUs, so it is the devices that decide.
+void add_devices(Scene& scene, const Size& size) {
+  const std::string is_gpu = fmt::format("device.driver == '{}'", kGpuDriver);
+  scene.cluster.devices.classes.put({.name = "gpu"}, {.selectors = {is_gpu}});
+  const Boxed one_gpu(ClaimSpec{.requests = {{"gpus", {{.name = "gpus", .device_class = "gpu"}}}}});
+  const int shapes = size.shapes > 0 ? size.shapes : size.pending;
+  for (int i = 0; i < size.nodes; ++i) {
+    const Symbol node = scene.add_node(group_named(i % size.groups));
+    scene.cluster.put_slice(node, slice_for(node, i % size.groups / 3 % 3));
+    const int taken = kGpusPerNode - (i / size.groups % 3);
+    scene.add_pods(kPodsPerNode - taken, shape_of(fmt::format("busy-{}", i % shapes), 200, kGiB), node);
+    for (int gpu = 0; gpu < taken; ++gpu) {
+      add_pod_with_claim(scene.cluster, shape_of(fmt::format("job-{}", i % shapes), 500, kGiB), one_gpu,
+                         fmt::format("job-{}-{}", i, gpu), {kGpuDriver, node, fmt::format("gpu-{}", gpu)}, scene.now);
+    }
+  }
+  for (int i = 0; i < size.pending; ++i) {
+    const int index = i % shapes;
+    add_pod_with_claim(scene.cluster, workload("new", index, 500 + (index % 1000), 2 * kGiB), claim_for(index),
+                       fmt::format("new-{}", i), {}, scene.now);
+  }
+}
+
 // Not from getrusage(), which also counts the process that started this one.
 double peak_mib() {
   std::ifstream status("/proc/self/status");
@@ -76,12 +149,17 @@ double peak_mib() {
   return kib / 1024;
 }
 
-void measure(bool up, const Size& size) {
+void measure(std::string_view mode, const Size& size) {
+  const bool up = mode != "down";
   Scene scene;
   scene.scale_up.max_nodes_per_pass = 0;
   add_groups(scene, size.groups);
-  add_nodes(scene, size, !up);
-  if (up) add_pending(scene, size);
+  if (mode == "devices") {
+    add_devices(scene, size);
+  } else {
+    add_nodes(scene, size, !up);
+    if (up) add_pending(scene, size);
+  }
 
   const auto began = std::chrono::steady_clock::now();
   // In a cluster this large, the daemon leaves judging nodes to the pass after the one that new pods woke.
@@ -106,8 +184,8 @@ int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape)
   std::vector<int> numbers;
   for (int i = 2; i < argc; ++i) numbers.push_back(static_cast<int>(plimsoll::parse_integer(argv[i]).value_or(-1)));
   if (numbers.size() != 4 || std::ranges::min(numbers) < 0 || numbers[3] == 0) {
-    fmt::print(stderr, "usage: time_planner up|down NODES PENDING SHAPES GROUPS\n");
+    fmt::print(stderr, "usage: time_planner up|down|devices NODES PENDING SHAPES GROUPS\n");
     return 2;
   }
-  plimsoll::measure(std::string_view(argv[1]) == "up", {numbers[0], numbers[1], numbers[2], numbers[3]});
+  plimsoll::measure(argv[1], {numbers[0], numbers[1], numbers[2], numbers[3]});
 }

@@ -13,12 +13,14 @@ RUNS = 5
 
 
 class Case(NamedTuple):
-    direction: str = "up"
+    mode: str = "up"
     nodes: int = 5000
     pending: int = 10_000
     shapes: int = 500  # 0: no two pods are alike.
     groups: int = 30
 
+
+DEVICES = Case("devices", nodes=1000, pending=2000, shapes=100)
 
 # Each tenfold step ends at the limit, or beyond it for groups.
 STEPS = {
@@ -46,6 +48,9 @@ def measure() -> Iterator[Figure]:
     yield Figure(
         "Planner: scale-down with half the nodes light", "ms", 1000 * runs[Case("down")]["seconds"], at_most=500
     )
+    devices, workload = _median_run(DEVICES), "Planner: 1,000 nodes of 8 devices, and 2,000 pending pods with claims"
+    yield Figure(f"{workload}: time", "ms", 1000 * devices["seconds"], at_most=1000)
+    yield Figure(f"{workload}: memory", "MiB", devices["peak_mib"], at_most=100)
     for name, (small, large) in STEPS.items():
         for what, key, unit, scale in (("time", "seconds", "ms", 1000), ("memory", "peak_mib", "MiB", 1)):
             title = f"Ten times the {name}: {what}, to {scale * runs[large][key]:,.0f} {unit}"
