@@ -1,6 +1,7 @@
 """Generates a cluster with devices, and pods whose claims mix every rule of allocation.
 
-No claim makes the allocator fail with an error, which would hide the verdicts on all the other nodes.
+No claim makes the allocator fail with an error, which would hide the verdicts on all the other nodes. None meets one
+of the scheduler's defects either, which docs/testing.md lists.
 """
 
 import random
@@ -31,15 +32,17 @@ _FEATURE_OF_CLASS = {"fabric": "network", "switch": "network", "partition": "cou
 class _Probe:
     """One pod. Those of its `claims` that are in `generated` stand for what the controller makes of a template."""
 
-    def __init__(self, rng: random.Random, name: str, gated: bool, allocated: list[str]) -> None:
+    def __init__(self, rng: random.Random, name: str, gated: bool, allocated: list[str], plugins: bool) -> None:
         self._rng = rng
         self._gated = gated
         self._uses: set[str] = set()
         self.claims: list[Object] = []
         self.generated: dict[str, Object] = {}
         extended = self._using("extended", 0.12 * gated)
-        shares = self._using("allocated", 0.1)
-        own = rng.choice((0, 0, 1) if extended or shares else (1, 1, 1, 2))
+        # Beside another claim, the scheduler wants devices for an extended resource even where a plugin offers it.
+        alone = extended and plugins
+        shares = self._using("allocated", 0 if alone else 0.1)
+        own = 0 if alone else rng.choice((0, 1) if extended or shares else (1, 1, 1, 2))
         entries = [self._entry(name, f"c{i}") for i in range(own)]
         entries += [{"name": "shared", "resourceClaimName": rng.choice(allocated)}] if shares else []
         spec = objects.pod_spec("100m", extra={EXTENDED: str(rng.randint(1, 3))} if extended else None)
@@ -69,7 +72,9 @@ class _Probe:
         names = []
         for name in "abc"[: rng.choice((1, 2, 2) if constrained else (1, 1, 1, 1, 2, 2, 3))]:
             if self._using("firstAvailable", 0.2):
-                options = [{"name": option} | self._request(constrained) for option in "xyz"[: rng.choice((2, 2, 3))]]
+                # The scheduler takes the devices of a later subrequest with All to match the first one.
+                letters = "xyz"[: rng.choice((2, 2, 3))]
+                options = [{"name": letter} | self._request(constrained, letter == "x") for letter in letters]
                 requests.append({"name": name, "firstAvailable": options})
                 names.append(rng.choice((name, f"{name}/x")))
             else:
@@ -83,10 +88,12 @@ class _Probe:
         ]
         return {"requests": requests, "constraints": constraints}
 
-    def _request(self, constrained: bool) -> Object:
+    def _request(self, constrained: bool, may_take_all: bool = True) -> Object:
         rng = self._rng
         weights = {"gpu": 40, "large": 10, "nic": 12, "fabric": 7, "licence": 3, "any": 2, "missing": 0.5}
         weights |= {"partition": 22, "link": 22, "switch": 5} if self._gated else {}
+        if self._gated and constrained:  # A partition that breaks a constraint keeps its counters in the scheduler.
+            weights |= {"partition": 0, "any": 0}
         kind = rng.choices(list(weights), list(weights.values()))[0]
         request: Object = {"deviceClassName": kind}
         if kind in _FEATURE_OF_CLASS:
@@ -99,7 +106,7 @@ class _Probe:
         # With the gates, a request must not span slices; devices.py says why.
         several = not (self._gated and kind in ("nic", "link", "any"))
         # With All, a constraint that is broken is an error.
-        if self._using("All", 0.1 * (several and not constrained)):
+        if self._using("All", 0.1 * (several and may_take_all and not constrained)):
             request["allocationMode"] = "All"
         elif self._using("counts", 0.35 * several):
             request["count"] = rng.choice((2, 2, 2, 3))
@@ -153,7 +160,7 @@ def _allocate(api: Api, name: str, holding: Holding, node: str | None) -> None:
 
 
 def _taint_rule(rng: random.Random, name: str, nodes: list[str]) -> Object:
-    chosen = rng.choice(({"pool": rng.choice(nodes)}, {"driver": GPU_DRIVER, "device": f"gpu-{rng.choice('12')}"}))
+    chosen = {"driver": GPU_DRIVER} | rng.choice(({"pool": rng.choice(nodes)}, {"device": f"gpu-{rng.choice('12')}"}))
     spec = {"deviceSelector": chosen, "taint": {"key": "worn", "value": "x", "effect": "NoSchedule"}}
     return objects.make(f"{RESOURCE_API}alpha3", "DeviceTaintRule", name, spec=spec)
 
@@ -161,10 +168,10 @@ def _taint_rule(rng: random.Random, name: str, nodes: list[str]) -> Object:
 def populate(api: Api, seed: int, probes: int, gated: bool) -> None:
     rng = random.Random(seed)
     names = [f"node-{i}" for i in range(rng.randint(9, 12))]
+    plugins = seed % 4 < 2  # Where a device plugin offers the extended resource, no claim is made for it.
     nodes = []
     for i, name in enumerate(names):
-        # Where a device plugin offers the extended resource, no claim is made for it.
-        resources = {"cpu": "8", "memory": "16Gi", "pods": "110"} | ({EXTENDED: "2"} if rng.random() < 0.2 else {})
+        resources = {"cpu": "8", "memory": "16Gi", "pods": "110"} | ({EXTENDED: "2"} if plugins and i % 4 == 0 else {})
         nodes.append(objects.node(name, resources, {objects.ZONE: ZONES[i % len(ZONES)]}))
     maker = DeviceMaker(rng, names, gated)
     rules = [_taint_rule(rng, f"rule-{i}", names) for i in range(rng.choice((1, 2)) if gated else 0)]
@@ -174,7 +181,7 @@ def populate(api: Api, seed: int, probes: int, gated: bool) -> None:
     ]
     # The scheduler would release a claim that nobody has reserved, so probes share only the others.
     reserved = [name for name, _, node in held if node]
-    pending = [_Probe(rng, f"probe-{i}", gated, reserved) for i in range(probes)]
+    pending = [_Probe(rng, f"probe-{i}", gated, reserved, plugins) for i in range(probes)]
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(api.create, nodes + maker.made + rules))
         list(pool.map(lambda entry: _allocate(api, *entry), held))

@@ -44,8 +44,10 @@ class Comparison:
         return telling and not self._disagreements
 
     def _ask(self, source: str, path: Path) -> Object:
-        command = [self._simulator, source, str(path)]
-        return dict(json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE, timeout=120).stdout))
+        done = subprocess.run([self._simulator, source, path], check=False, capture_output=True, text=True, timeout=120)
+        if done.returncode:
+            raise RuntimeError(f"{self._simulator} {source} {path} exited with {done.returncode}:\n{done.stderr}")
+        return dict(json.loads(done.stdout))
 
     def _disagree(self, dump: Path, pod: str, what: str) -> None:
         self._disagreements += 1

@@ -173,6 +173,8 @@ class DeviceMaker:
                 | {"consumesCounters": [{"counterSet": card, "counters": _values(cores=cores, memory=f"{cores}0Gi")}]}
                 for i, cores in enumerate((4, 2, 2, 1, 1))
             ]
+            for partition in partitions:  # The scheduler would turn it down, and keep its counters.
+                partition.pop("taints", None)
             devices += partitions
             if self._chance(0.5):
                 self._hold("partition", node, self._rng.choice(partitions[1:]), node=node)

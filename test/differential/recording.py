@@ -7,6 +7,7 @@ import threading
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from differential import claims
@@ -135,9 +136,16 @@ class Recorder:
         feasible = {key: seen.get(key, []) if _verdict(pod) == "Unschedulable" else None for key, pod in probes.items()}
         return Recording(everything, feasible)
 
-    def _all_tried(self, scheduler: Process) -> bool:
-        scheduler.require_running()
-        return all(map(_verdict, self.plane.api.list("v1", "Pod", fieldSelector="spec.nodeName=")))
+    def _wait_until_all_tried(self, scheduler: Process) -> None:
+        """Polls one pod at a time, since a list of all costs more than the scheduler's own work."""
+        api = self.plane.api
+
+        def is_tried(pod: Object) -> bool:
+            scheduler.require_running()
+            return _verdict(api.refresh(pod)) is not None
+
+        while untried := [pod for pod in api.list("v1", "Pod", fieldSelector="spec.nodeName=") if not _verdict(pod)]:
+            wait_for(f"the scheduler to try {name_of(untried[-1])}", partial(is_tried, untried[-1]), timeout=180)
 
     def _run_scheduler(self) -> dict[str, list[str]]:
         seen: dict[str, list[str]] = {}
@@ -155,7 +163,7 @@ class Recorder:
                 podMaxBackoffSeconds=600,
             )
             try:
-                wait_for("the scheduler to try every pod", lambda: self._all_tried(scheduler), timeout=180)
+                self._wait_until_all_tried(scheduler)
             finally:
                 self.plane.stop("kube-scheduler")
                 server.shutdown()
