@@ -18,6 +18,7 @@ _RESOURCES = "scaling/fit/node_resources.h"
 _SPREAD = "scaling/fit/topology_spread.cpp"
 _AFFINITY = "scaling/fit/pod_affinity.cpp"
 _BINDING = "scaling/fit/volume_binding.cpp"
+_ALLOCATOR = "scaling/devices/allocator.cpp"
 _REQUESTS = "informers/pod_requests.cpp"
 
 # The differential test must notice these.
@@ -31,10 +32,11 @@ RULES = [
     _skip("VolumeBinding", "volume_binding_.check(info)"),
     _skip("VolumeZone", "volume_zone_.check(info.node)"),
     _skip("PodTopologySpread", "spread_.check(info.node)"),
+    _skip("DynamicResources", "devices_.check(info)"),
     Mutation("no pod count", _RESOURCES, "used.pods() >= total.pods()", "false"),
     Mutation("no CPU", _RESOURCES, "wanted.cpu() > 0", "false"),
     Mutation("no memory", _RESOURCES, "wanted.memory() > 0", "false"),
-    Mutation("no other resources", _RESOURCES, "amount > total.get(resource) - used.get(resource)", "false"),
+    Mutation("no other resources", _RESOURCES, "amount > offered - used.get(resource)", "false"),
     Mutation("no sidecars before init containers", _REQUESTS, "while_it_runs = sidecars", "while_it_runs"),
     Mutation("no overhead", _REQUESTS, "add(total, overhead_);", ""),
     Mutation("no pod-level requests", _REQUESTS, "if (!pod_resources_) return {};", "return {};"),
@@ -55,6 +57,9 @@ RULES = [
     Mutation(
         "no unused attachments", "scaling/fit/volume_limits.cpp", "volume != nullptr && !volume", "false && !volume"
     ),
+    Mutation("no counters", _ALLOCATOR, "used <= *limit", "true"),
+    Mutation("no matchAttribute", _ALLOCATOR, "own->has_value_of(*other) == constraint.wants_distinct", "false"),
+    Mutation("a selector that fails is false", "scaling/cel/expression.cpp", 'invalid("{}", value.text)', "false"),
 ]
 
 _WRITER = "cloud/clusterapi/writer.cpp"
