@@ -129,9 +129,10 @@ class Lexer {
   }
 
   bool scan_code_point(std::string& text, size_t digits, int base) {
-    if (rest_.size() < digits) return false;
+    const std::string_view number = rest_.substr(0, digits);
     uint32_t code = 0;
-    if (std::from_chars(rest_.data(), rest_.data() + digits, code, base).ptr != rest_.data() + digits) return false;
+    const auto read = std::from_chars(number.data(), number.data() + number.size(), code, base);
+    if (number.size() < digits || read.ptr != number.data() + number.size()) return false;
     if (code > 0x10FFFF || (code >= 0xD800 && code < 0xE000)) return false;
     rest_.remove_prefix(digits);
     append_utf8(text, code);

@@ -26,7 +26,8 @@ bool are_identifiers(std::string_view text, bool numbers_are_strict) {
 }
 
 std::strong_ordering order_identifiers(std::string_view a, std::string_view b) {
-  if (is_numeric(a) != is_numeric(b)) return is_numeric(b) <=> is_numeric(a);  // Numbers come before words.
+  // Numbers come before words.
+  if (is_numeric(a) != is_numeric(b)) return is_numeric(a) ? std::strong_ordering::less : std::strong_ordering::greater;
   return is_numeric(a) && a.size() != b.size() ? a.size() <=> b.size() : a <=> b;
 }
 
@@ -51,7 +52,8 @@ std::optional<Semver> Semver::parse(std::string_view text) {
 
 std::strong_ordering Semver::operator<=>(const Semver& other) const {
   if (numbers != other.numbers) return numbers <=> other.numbers;
-  if (prerelease.empty() || other.prerelease.empty()) return prerelease.empty() <=> other.prerelease.empty();
+  // A release comes after its prereleases.
+  if (prerelease.empty() || other.prerelease.empty()) return other.prerelease.size() <=> prerelease.size();
   const auto ours = split(prerelease, '.');
   const auto theirs = split(other.prerelease, '.');
   return std::lexicographical_compare_three_way(ours.begin(), ours.end(), theirs.begin(), theirs.end(),
