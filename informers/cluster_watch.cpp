@@ -68,8 +68,7 @@ void ClusterWatch::note_change() {
     start(ClusterKind::Use::ForDevicesInAnyVersion);
   }
   const auto unread = std::ranges::find_if_not(needed_for_claims_, &Informer::synced);
-  const bool matters = claim_templates_ != nullptr && unread != needed_for_claims_.end();
-  cluster_.devices.unreadable = matters ? (*unread)->collection().resource.str() : "";
+  cluster_.devices.unreadable = unread != needed_for_claims_.end() ? (*unread)->collection().resource.str() : "";
   cluster_.devices.knows_templates = claim_templates_ != nullptr && claim_templates_->synced();
   on_change_();
 }

@@ -88,7 +88,7 @@ bool DevicePool::is_consistent() const {
 std::map<Symbol, int> complete_pools(const NodeDevices& devices) {
   std::map<Symbol, int> counts;
   for (const Boxed<DevicePool>& pool : devices) {
-    if (pool->is_complete) ++counts[pool->driver];
+    if (pool->is_usable() && !pool->devices.empty()) ++counts[pool->driver];
   }
   return counts;
 }

@@ -125,7 +125,7 @@ struct DevicePool {
 // The devices that are a node's own. It is a plain value, which names no node and is cheap to copy.
 using NodeDevices = std::vector<Boxed<DevicePool>>;
 
-// How many complete pools each driver has.
+// How many usable pools each driver has. One without devices does not count, since a driver may publish that first.
 std::map<Symbol, int> complete_pools(const NodeDevices& devices);
 // What another node of the same make would publish: the usable pools, without their names and their devices' taints.
 NodeDevices as_on_new_node(const NodeDevices& devices);

@@ -30,7 +30,7 @@ size_t hash_of_copy(const ClaimSpec& spec) {
 }
 
 // Each device gets its reach.
-DevicePool pool_of_slices(std::vector<const DeviceSlice*>& slices) {
+DevicePool pool_of_slices(std::vector<const DeviceSlice*> slices) {
   const int64_t newest = (*std::ranges::max_element(slices, {}, &DeviceSlice::generation))->generation;
   std::erase_if(slices, [&](const DeviceSlice* slice) { return slice->generation != newest; });
   const DeviceSlice& first = *slices.front();
@@ -46,7 +46,7 @@ DevicePool pool_of_slices(std::vector<const DeviceSlice*>& slices) {
   return pool;
 }
 
-std::map<Symbol, DevicePool> split_by_node(DevicePool whole, const std::vector<const DeviceSlice*>& slices) {
+std::map<Symbol, DevicePool> split_by_node(DevicePool whole) {
   std::vector<Device> devices = std::exchange(whole.devices, {});
   std::map<Symbol, DevicePool> parts;
   for (const Device& device : devices) parts.try_emplace(device.reach->node, whole);
@@ -58,10 +58,6 @@ std::map<Symbol, DevicePool> split_by_node(DevicePool whole, const std::vector<c
     const Symbol node = device.reach->node;
     if (!node.empty()) device.reach = {};
     parts.at(node).devices.push_back(std::move(device));
-  }
-  // A pool without devices still shows that its driver has started there.
-  for (const DeviceSlice* slice : slices) {
-    if (!slice->reach.node.empty()) parts.try_emplace(slice->reach.node, whole);
   }
   return parts;
 }
@@ -120,7 +116,7 @@ void DeviceIndex::assemble(const PoolKey& key, Nodes& changed) {
   slices.reserve(pool.slices.size());
   for (const Symbol& name : pool.slices) slices.push_back(slices_.named(name));
   std::map<Symbol, DevicePool> parts;
-  if (!slices.empty()) parts = split_by_node(pool_of_slices(slices), slices);
+  if (!slices.empty()) parts = split_by_node(pool_of_slices(std::move(slices)));
 
   for (const auto& [node, part] : pool.parts) {
     if (parts.contains(node)) continue;

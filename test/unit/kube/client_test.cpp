@@ -73,6 +73,24 @@ TEST_CASE("watches that start late start once, and are waited for") {
   log::set_sink(nullptr);
 }
 
+TEST_CASE("claims are watched from the first sign of devices, and a missing API is noted") {
+  for (const bool has_class : {false, true}) {
+    Harness server;
+    Cluster cluster;
+    if (has_class) cluster.devices.classes.put({.name = "gpu"}, {});
+    server.script.assign(200, {404});
+    log::set_sink([](log::Severity /*severity*/, std::string_view /*message*/) {});
+    const ClusterWatch watch(server.client, cluster, [] {});
+    server.timeline.run_for(500ms);
+    log::set_sink(nullptr);
+    const auto is_of_claims = [](const auto& sent) {
+      return sent.second.url.find("/resourceclaims") != std::string::npos;
+    };
+    CHECK(std::ranges::any_of(server.sent, is_of_claims) == has_class);
+    CHECK(cluster.devices.unreadable == Symbol("resourceslices.resource.k8s.io"));
+  }
+}
+
 TEST_CASE("refused credentials are logged once for all watches") {
   Harness server;
   Cluster cluster;
