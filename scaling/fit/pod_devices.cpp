@@ -9,6 +9,11 @@ Rejection about_devices(const char* wording, const Symbol& subject) {
   return {Rule::DynamicResources, wording, &subject};
 }
 
+// A pod's own claim keeps its name in the shape only while it is allocated.
+bool is_foreign(const PodClaim& entry, const ResourceClaim& claim) {
+  return entry.source == PodClaim::Source::Foreign || (entry.source == PodClaim::Source::Template && !claim.allocation);
+}
+
 }  // namespace
 
 bool PodDevices::are_wanted(const PodShape& shape, const Cluster& cluster) {
@@ -47,7 +52,7 @@ void PodDevices::add_entry(const PodClaim& entry, const Symbol& ns) {
     missing_ = about_devices("its resource claim {} cannot be found", entry.claim);
   } else if (claim->is_deleted) {
     missing_ = about_devices("its resource claim {} is being deleted", entry.claim);
-  } else if (entry.source == PodClaim::Source::Foreign) {
+  } else if (is_foreign(entry, *claim)) {
     missing_ = about_devices("its resource claim {} was made for another pod", entry.claim);
   } else if (std::ranges::count(claims_, claim, &WantedClaim::named) == 0) {
     WantedClaim& wanted = add_claim(*claim->spec);

@@ -147,8 +147,8 @@ TEST_CASE("how many pods a node's devices serve, and what stops the next") {
   const std::string too_many =
       "requests: [{name: p, exactly: {deviceClassName: gpu, count: 15}}, {name: q, exactly: {deviceClassName: gpu, "
       "count: 16}}]";
-  std::string pairs;
-  for (int i = 0; i < 40; ++i) pairs += fmt::format("{{name: d{}, attributes: {{n: {{int: {}}}}}}},", i, i / 2);
+  std::string cycles;
+  for (int i = 0; i < 100; ++i) cycles += fmt::format("{{name: d{}, attributes: {{n: {{int: {}}}}}}},", i, i % 20);
   const std::array<std::string, 3> cases[] = {
       {alike_devices(8), one_request("count: 3"), "2, then the devices of class gpu that suit its request are in use"},
       {alike_devices(2), one_request("count: 3"), "0, then too few"},
@@ -185,7 +185,7 @@ TEST_CASE("how many pods a node's devices serve, and what stops the next") {
        "0, then the devices of class gpu have a field"},
       // Devices that are alike are not tried in every combination, and those that differ are tried only so long.
       {alike_devices(30), too_many, "0, then its request for class gpu could be met alone"},
-      {"devices: [" + pairs + "]", one_request("count: 21") + ", constraints: [{distinctAttribute: x.io/n}]",
+      {"devices: [" + cycles + "]", one_request("count: 21") + ", constraints: [{distinctAttribute: x.io/n}]",
        "0, then the search"},
       {numa, "requests: [{name: r, exactly: {deviceClassName: tpu}}]", "0, then its device class tpu cannot be found"},
       {numa, "requests: [{name: r}]", "0, then its resource claim cannot be read"},
@@ -268,7 +268,8 @@ TEST_CASE("every expander buys as many nodes as claims need") {
       scene.put_template("share", one_request("capacity: {requests: {m: 2}}"));
       scene.put_claim("named", {}, 0, {});
       add(scene);
-      CHECK(scene.grow() + "," + scene.grow() == growth + std::string(","));
+      CHECK(scene.grow() == growth);
+      CHECK(scene.grow().empty());
     }
   }
 }
@@ -302,8 +303,8 @@ TEST_CASE("a group's refusal names what its devices lack") {
     scene.add_device_group("g", alike_devices(2, "capacity: {memory: {value: 16Gi}}"));
     scene.put_template("t", claim);
     scene.add_pods(1, claiming("t"));
-    CHECK_MENTIONS(scene.grow() + "^" + scene.why_pending(), reason);
-    CHECK(scene.group("g").target == 0);
+    CHECK(scene.grow().empty());
+    CHECK_MENTIONS(scene.why_pending(), reason);
   }
 }
 
@@ -316,7 +317,8 @@ TEST_CASE("pods with generated claims share a shape, and need no template") {
   CHECK(scene.grow() == "g+1");
   CHECK_MENTIONS(scene.why_pending(), "its resource claim c cannot be found");
   scene.put_claim("c", {}, 0, {});
-  CHECK_MENTIONS(scene.grow() + scene.why_pending(), "was made for another pod");
+  CHECK(scene.grow().empty());
+  CHECK_MENTIONS(scene.why_pending(), "was made for another pod");
 }
 
 TEST_CASE("a node goes only when its pods' claims can be solved elsewhere") {
