@@ -1,5 +1,8 @@
 #include "controller/report/gauges.h"
 
+#include "scaling/groups/device_kinds.h"
+#include "scaling/groups/node_template.h"
+
 namespace plimsoll {
 
 namespace {
@@ -64,6 +67,7 @@ void Gauges::publish(const Cluster& cluster, std::span<const Group> groups, cons
 
   set_pods(cluster);
   set_capacity(cluster, plan);
+  set_device_mismatches(cluster, groups, plan);
   double stated = 0;
   double estimated = 0;
   for (const GroupSummary& group : plan.groups)
@@ -125,6 +129,26 @@ void Gauges::set_capacity(const Cluster& cluster, const Plan& plan) {
     metrics_.set(series::kByteLimits, static_cast<double>(limits_.memory_gib.*end) * kGibibyte,
                  {{"direction", direction}});
   }
+}
+
+void Gauges::set_device_mismatches(const Cluster& cluster, std::span<const Group> groups, const Plan& plan) {
+  constexpr std::array kTypes{"missing", "extra", "mismatch"};
+  std::map<Metrics::Tags, double> samples;
+  for (const Group& group : groups) {
+    const std::shared_ptr<const NodeTemplate>& node_template = plan.group(group.id).node_template;
+    if (!node_template || !cluster.uses_devices() || !cluster.devices.unreadable.empty()) continue;
+    const std::vector<DeviceKind> predicted = kinds_of(node_template->node_info().devices.pools);
+    for (const Instance& instance : group.instances) {
+      const NodeInfo* info = cluster.node_info(instance.node_name);
+      if (info == nullptr || !info->node.ready || info->node.has_removal_taint() || instance.outdated) continue;
+      const bool may_be_starting = plan.made < info->node.created + group.options.provision_time;
+      for (const DeviceDifference& each : compare_devices(kinds_of(info->devices.pools), predicted)) {
+        if (may_be_starting && each.kind == DeviceDifference::Kind::Missing) continue;
+        ++samples[{{"driver", each.driver.str()}, {"mismatch_type", kTypes.at(static_cast<size_t>(each.kind))}}];
+      }
+    }
+  }
+  metrics_.replace(series::kDeviceMismatches, samples);
 }
 
 void Gauges::set_groups(const Plan& plan) {

@@ -18,6 +18,7 @@ class Gauges {
  private:
   void set_pods(const Cluster& cluster);
   void set_capacity(const Cluster& cluster, const Plan& plan);
+  void set_device_mismatches(const Cluster& cluster, std::span<const Group> groups, const Plan& plan);
   void set_groups(const Plan& plan);
   void set_nodes(const ScaleDownPlan& plan);
   void count_skipped(const char* direction, const std::set<std::optional<Limit>>& limits);

@@ -42,31 +42,43 @@ void warn_of_stray_prices(const PriceSettings& prices, std::span<const Group> gr
 
 // A counter that first appears at 1 shows no increase.
 void Reporter::began_leading() {
-  metrics_.add(series::kScaledUp, node_tags({}), 0);
+  metrics_.add(series::kScaledUp, node_tags({}, {}), 0);
   metrics_.add(series::kCancelled, {}, 0);
   for (const char* reason : {"cloudProviderError", "apiCallError", "timeout"}) {
-    metrics_.add(series::kFailedScaleUps, node_tags({}, reason), 0);
+    metrics_.add(series::kFailedScaleUps, node_tags({}, {}, reason), 0);
     metrics_.add(series::kFailedNodes, {{"reason", reason}}, 0);
   }
   for (const char* type : {"cloudProviderError", "apiCallError", "internalError", "transientError"})
     metrics_.add(series::kErrors, {{"type", type}}, 0);
-  for (const char* reason : kRemovalKinds) metrics_.add(series::kScaledDown, node_tags({}, reason), 0);
+  for (const char* reason : kRemovalKinds) metrics_.add(series::kScaledDown, node_tags({}, {}, reason), 0);
   for (const char* kind : kMismatchKinds) metrics_.add(series::kMismatches, {{"kind", kind}}, 0);
   for (const char* result : {"succeeded", "failed"}) metrics_.add(series::kEvicted, {{"eviction_result", result}}, 0);
 }
 
-Metrics::Tags Reporter::node_tags(const Node& node, const char* reason) const {
+void Reporter::note_drivers(const Plan& plan) {
+  drivers_.clear();
+  for (const GroupSummary& group : plan.groups) {
+    if (!group.node_template) continue;
+    for (const auto& [driver, pools] : complete_pools(group.node_template->node_info().devices.pools)) {
+      std::string& list = drivers_[group.id];
+      list += fmt::format("{}{}", list.empty() ? "" : ",", driver);
+    }
+  }
+}
+
+Metrics::Tags Reporter::node_tags(const Node& node, const GroupId& group, const char* reason) const {
+  const auto drivers = drivers_.find(group);
   const auto gpu = std::ranges::find_if(node.capacity.others(), is_gpu, &Resources::Amount::first);
   const bool has_gpu = gpu != node.capacity.others().end();
   Metrics::Tags tags{{"gpu_resource_name", has_gpu ? gpu->first.str() : ""},
                      {"gpu_name", has_gpu ? node.labels.get(gpu_label_).str() : ""},
-                     {"dra_drivers", ""}};
+                     {"dra_drivers", drivers != drivers_.end() ? drivers->second : ""}};
   if (reason != nullptr) tags["reason"] = reason;
   return tags;
 }
 
-void Reporter::count_failure(const Node& node, const char* reason, int machines) {
-  count_nodes(series::kFailedScaleUps, series::kFailedGpuScaleUps, node_tags(node, reason));
+void Reporter::count_failure(const Node& node, const GroupId& group, const char* reason, int machines) {
+  count_nodes(series::kFailedScaleUps, series::kFailedGpuScaleUps, node_tags(node, group, reason));
   metrics_.add(series::kFailedNodes, {{"reason", reason}}, machines);
 }
 
@@ -87,13 +99,14 @@ void Reporter::warn(const char* reason, std::string_view message) {
 }
 
 void Reporter::report_failures(const Plan& plan) {
+  note_drivers(plan);
   for (const Sentence& warning : plan.failures.warnings) warn("NodeGroupNeedsAttention", warning.str());
   for (const ScaleUpFailure& failure : plan.failures.failures) {
     const GroupSummary& group = plan.group(failure.group);
     const bool timed_out = failure.kind == ScaleUpFailure::Kind::TimedOut;
     warn(timed_out ? "ScaleUpTimedOut" : "ScaleUpFailed",
          fmt::format("{} backs off for {}: {}", group.id, format_duration(group.last_failure.length), failure.message));
-    count_failure(group.node_template ? group.node_template->node() : Node(),
+    count_failure(group.node_template ? group.node_template->node() : Node(), group.id,
                   timed_out ? "timeout" : "cloudProviderError", failure.machines);
   }
 }
@@ -196,7 +209,8 @@ void Reporter::grew(const Resize& resize) {
     events_.record(Subject::of_holder(share.holder), Normal, "TriggeredScaleUp", share.holder.kind_name() + triggered);
   const std::string to_pods = "pod" + triggered;
   for (const PodRef& pod : resize.pods) events_.record(Subject::of_pod(pod), Normal, "TriggeredScaleUp", to_pods);
-  count_nodes(series::kScaledUp, series::kScaledUpGpu, node_tags(resize.node_template->node()), resize.nodes);
+  count_nodes(series::kScaledUp, series::kScaledUpGpu, node_tags(resize.node_template->node(), resize.group),
+              resize.nodes);
 }
 
 void Reporter::failed_to_grow(const Resize& resize, const Error& error, bool backing_off) {
@@ -209,7 +223,7 @@ void Reporter::failed_to_grow(const Resize& resize, const Error& error, bool bac
   }
   log::warning("{}; backing off", message);
   events_.record_overall(Warning, "FailedToScaleUpGroup", message);
-  count_failure(resize.node_template->node(), "cloudProviderError", resize.nodes);
+  count_failure(resize.node_template->node(), resize.group, "cloudProviderError", resize.nodes);
 }
 
 void Reporter::lowered(const TargetDecrease& decrease, const Result<>& outcome) {
@@ -260,7 +274,7 @@ void Reporter::removed(const Removal& removal) {
   events_.record(Subject::of_node(node), Normal, "ScaleDown", message);
   events_.record_overall(Normal, removal.pod_uids.empty() ? "ScaleDownEmpty" : "ScaleDown", message);
   count_nodes(series::kScaledDown, series::kScaledDownGpu,
-              node_tags(node, kRemovalKinds.at(static_cast<size_t>(removal.kind))));
+              node_tags(node, removal.group, kRemovalKinds.at(static_cast<size_t>(removal.kind))));
 }
 
 void Reporter::gave_back(const Removal& removal, const Error& cause) {

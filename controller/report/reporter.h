@@ -36,19 +36,22 @@ class Reporter {
 
  private:
   void warn(const char* reason, std::string_view message);
+  void note_drivers(const Plan& plan);
   void report_mismatch(const TemplateMismatch& mismatch);
   void report_pods(const NoScaleUp& unserved);
   void report_holder(const HolderRef& holder, const std::string& why);
   void report_groups(const Plan& plan);
   void report_nodes(const ScaleDownPlan& plan);
-  Metrics::Tags node_tags(const Node& node, const char* reason = nullptr) const;
-  void count_failure(const Node& node, const char* reason, int machines);
+  Metrics::Tags node_tags(const Node& node, const GroupId& group, const char* reason = nullptr) const;
+  void count_failure(const Node& node, const GroupId& group, const char* reason, int machines);
   void count_nodes(const Counter& all, const Counter& with_gpus, Metrics::Tags tags, int amount = 1);
   void count_error(const Error& error, const char* type);
 
   Events& events_;
   Metrics& metrics_;
   Symbol gpu_label_;
+  // Of the groups' templates, since a node's slices have gone by the time that its removal is counted.
+  std::map<GroupId, std::string> drivers_;
   bool mass_unready_ = false;
   std::set<GroupId> stopped_;                      // From shrinking.
   absl::flat_hash_map<Symbol, size_t> last_said_;  // By node: a hash of why it stays.

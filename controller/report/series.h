@@ -49,6 +49,8 @@ inline constexpr Gauge kRemoving{{"cluster_autoscaler_pending_node_deletions", "
 inline constexpr Gauge kOldestBuffer{
     {"cluster_autoscaler_capacity_buffer_oldest_reconciliation_timestamp_seconds",
      "When the CapacityBuffer that is furthest behind was last sized, or first seen, in Unix seconds."}};
+inline constexpr Gauge kDeviceMismatches{{"cluster_autoscaler_dra_node_template_resources_mismatch",
+                                          "Ready nodes whose devices differ from their group's template."}};
 inline constexpr Counter kErrors{{"cluster_autoscaler_errors_total", "Failed writes, by type."}};
 inline constexpr Counter kScaledUp{{"cluster_autoscaler_scaled_up_nodes_total", "Nodes ordered."}};
 inline constexpr Counter kScaledUpGpu{{"cluster_autoscaler_scaled_up_gpu_nodes_total", "GPU nodes ordered."}};

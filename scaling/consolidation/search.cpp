@@ -164,6 +164,7 @@ std::optional<double> ConsolidationSearch::buy_for(ConsolidationCandidate& candi
     for (const Pod* pod : old_node.movers) {
       item.pods.push_back(&replacements_.of(*pod));
       simulation.unplace(*pod, old_node.node_info());
+      simulation.release_claims(*pod);
     }
   }
   Placer placer(simulation, item.pods);

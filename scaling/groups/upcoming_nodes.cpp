@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "scaling/fit/dynamic_resources.h"
 #include "scaling/groups/learning.h"
 
 namespace plimsoll {
@@ -85,7 +86,8 @@ std::vector<const Pod*> pending_pods(const Cluster& cluster) {
   return pods;
 }
 
-UpcomingNodes simulate_upcoming_nodes(Simulation& simulation, const GroupStates& states, Deadline& deadline) {
+UpcomingNodes simulate_upcoming_nodes(Simulation& simulation, const GroupStates& states, Deadline& deadline,
+                                      int64_t more_pods) {
   UpcomingNodes upcoming;
   absl::flat_hash_set<const NodeInfo*> not_existing;
   for (const GroupState& group : states.groups) {
@@ -105,7 +107,8 @@ UpcomingNodes simulate_upcoming_nodes(Simulation& simulation, const GroupStates&
       }
     }
     // No pod needs more than one, and one that stays empty stands for all the rest.
-    const int64_t useful = std::min<int64_t>(group.upcoming, std::ssize(simulation.cluster().waiting_pods()) + 1);
+    const int64_t useful =
+        std::min<int64_t>(group.upcoming, std::ssize(simulation.cluster().waiting_pods()) + more_pods + 1);
     const NodeVariants& variants = group.variants;
     for (int i = 0; i < useful && group.node_template; ++i) {
       const size_t zone = variants.likeliest_zone(static_cast<int>(arriving.size()));
@@ -120,7 +123,10 @@ UpcomingNodes simulate_upcoming_nodes(Simulation& simulation, const GroupStates&
       upcoming.existing.push_back(&info);
   }
   for (const Pod* pod : cluster.waiting_pods()) {
-    if (is_nominated(*pod, cluster)) simulation.place(*pod, *cluster.node_info(pod->nominated_node));
+    if (!is_nominated(*pod, cluster)) continue;
+    const NodeInfo& info = *cluster.node_info(pod->nominated_node);
+    if (const DynamicResourcesRule devices(*pod->shape, simulation); devices.applies()) devices.allocate(info);
+    simulation.place(*pod, info);
   }
   return upcoming;
 }

@@ -18,8 +18,9 @@ struct UpcomingNodes {
   std::vector<OfGroup> groups;  // Starting nodes as they will be, and a copy of the template for each upcoming one.
 };
 
-// Also puts each nominated pod on its node.
-UpcomingNodes simulate_upcoming_nodes(Simulation& simulation, const GroupStates& states, Deadline& deadline);
+// Also puts each nominated pod on its node. `more_pods` is how many want room beside those that wait in the cluster.
+UpcomingNodes simulate_upcoming_nodes(Simulation& simulation, const GroupStates& states, Deadline& deadline,
+                                      int64_t more_pods = 0);
 
 // Empty if the pod, which has no node, is waiting for one to be found.
 std::optional<Reason<NoScaleUpReason>> why_not_pending(const Pod& pod, const Cluster& cluster);

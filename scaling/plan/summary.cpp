@@ -48,6 +48,7 @@ void answer(const Question& question, const Pass& pass, Plan& plan) {
   Simulation simulation(pass.cluster);
   const NodeInfo* home = pod != nullptr ? pass.cluster.node_info(pod->node) : nullptr;
   if (home != nullptr && std::ranges::count(home->pods, pod) > 0) simulation.unplace(*pod, *home);
+  if (home != nullptr) simulation.release_claims(*pod);
   const RemainingQuota quota(pass.cluster, pass.states, pass.settings.limits, 0);
   for (size_t i = 0; i < plan.groups.size(); ++i) {
     const GroupState& group = pass.states.groups[i];

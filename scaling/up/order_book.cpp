@@ -37,18 +37,8 @@ OrderBook::OrderBook(const Pass& pass, const DemandList& demand, PodRecords& pod
       plan(plan),
       waves(pass, pods),
       simulation(pass.cluster),
-      upcoming(simulate_upcoming_nodes(simulation, pass.states, pass.deadline)),
-      quota(pass.cluster, pass.states, pass.settings.limits, pass.settings.scale_up.max_nodes_per_pass) {
-  // Only as many of the nodes on their way have been simulated as the waiting pods could use.
-  const int64_t simulated = std::ssize(pass.cluster.waiting_pods()) + 1;
-  const int64_t useful = simulated + count_unlisted_pods(demand);
-  for (auto& [group, infos] : upcoming.groups) {
-    for (int64_t i = simulated; i < std::min<int64_t>(group->upcoming, useful); ++i) {
-      const size_t zone = group->variants.likeliest_zone(static_cast<int>(infos.size()));
-      infos.push_back(&simulation.add_copy(group->variants.usual[zone]->node_info()));
-    }
-  }
-}
+      upcoming(simulate_upcoming_nodes(simulation, pass.states, pass.deadline, count_unlisted_pods(demand))),
+      quota(pass.cluster, pass.states, pass.settings.limits, pass.settings.scale_up.max_nodes_per_pass) {}
 
 ExpanderChain OrderBook::expanders() const {
   static constexpr std::array kByPrice{Expander::Price};

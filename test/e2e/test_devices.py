@@ -73,6 +73,9 @@ def test_nothing_is_bought_twice_while_slices_are_late_and_the_group_returns_to_
     world.wait_for_replicas(group, 0)
     wait_for("the slices to go with their nodes", lambda: not slices(world))
     assert (len(world.standin.created), wrongly_removed(world)) == (2, [])
+    drivers = f'dra_drivers="{GPU_DRIVER}"'
+    assert daemon.metric("cluster_autoscaler_scaled_up_nodes_total", drivers) == 2
+    wait_for("the count", lambda: daemon.metric("cluster_autoscaler_scaled_down_nodes_total", drivers) == 2)
 
 
 def test_the_group_whose_devices_suit_grows_and_a_pod_that_none_suits_is_told_why(world):
@@ -116,13 +119,18 @@ def test_a_group_at_zero_remembers_its_devices_across_a_restart_until_a_hint_cha
 @pytest.mark.slow
 def test_a_node_with_fewer_devices_than_promised_is_told_of_and_corrects_the_template(world):
     group = world.group("gpu", Hardware(devices=[Devices(1)]), annotations=UPSTREAM_HINTS)
-    world.start()
+    daemon = world.start()
     app = deploy(world, "train")
     world.wait_until_running("train")
     world.wait_for_event(world.nodes()[0], "TemplateMismatch", f"1 device of {GPU_DRIVER}, not 2")
     world.scale(app, 3)
     world.wait_until_running("train", 3)
     assert world.replicas(group) == 3
+    mismatches = ("cluster_autoscaler_dra_node_template_resources_mismatch", GPU_DRIVER, '"mismatch"')
+    assert daemon.metric(*mismatches) == 0
+    odd = slices(world)[0]
+    world.api.patch(odd, {"spec": {"devices": [odd["spec"]["devices"][0] | {"capacity": {}}]}})
+    wait_for("the gauge", lambda: daemon.metric(*mismatches))
 
 
 @pytest.mark.slow
