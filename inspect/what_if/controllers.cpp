@@ -106,7 +106,7 @@ class ReplicaController final : public ControllerBase {
     snapshot_.findings.assumed.insert(
         {state_.spec.title,
          fmt::format("its old pods are taken to stop at once; while they linger, up to {} may buy nodes too",
-                     counted(static_cast<size_t>(surge_ + unavailable_), "more pod"))});
+                     counted(static_cast<size_t>(int64_t{surge_} + unavailable_), "more pod"))});
   }
 
   // As a ReplicaSet does: pods without a node go first, then unready ones, those with most siblings, and the newest.
