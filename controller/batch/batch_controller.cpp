@@ -102,7 +102,7 @@ Result<StoredPod> BatchController::store_pod(const ObjectKey& key, const PodSamp
   if (stored != nullptr && stored->owning_buffer != key.name)
     return invalid("PodTemplate {} exists, and the buffer does not own it; delete or rename it", name.name);
   const std::string& uid = sources_.buffers.specs.find(key)->uid;
-  const StoredPod pod{name.name, row != nullptr ? row->generation : 0};
+  StoredPod pod{name.name, row != nullptr ? row->generation : 0};
   if (stored != nullptr && stored->owner_uid == uid && stored->sample.text == sample.text) return pod;
 
   writes.push_back(template_write(client_, kind, key, uid, sample, stored));

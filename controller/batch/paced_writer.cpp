@@ -39,6 +39,7 @@ Task<> PacedWriter::run() {
       co_await changed_.wait(earliest);
       continue;
     }
+    // NOLINTNEXTLINE(performance-unnecessary-copy-initialization): the list may change while it is sent.
     const WantedWrite write = *next;
     const Result<> outcome = co_await write.send();
     if (outcome) {

@@ -43,9 +43,10 @@ StatusEdit accept_with(StatusEdit::Condition condition, const Json& status) {
 
 std::string describe_size(const BufferSize& size) {
   std::string text = fmt::format("{} pod{}", size.pods, size.pods == 1 ? "" : "s");
-  if (!size.limiting_quota.empty())
+  if (!size.limiting_quota.empty()) {
     return fmt::format("{} of {}, which is all that ResourceQuota {} leaves", text, size.before_quotas,
                        size.limiting_quota);
+  }
   return size.is_capped ? text + ", which is the most that a buffer may have" : text;
 }
 

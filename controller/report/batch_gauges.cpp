@@ -64,9 +64,10 @@ void BatchGauges::set_quotas(const Table<CapacityQuota>& quotas, std::span<const
   std::map<Metrics::Tags, double> used;
   std::map<Metrics::Tags, double> limits;
   const auto add = [](auto& samples, const Symbol& quota, const std::map<Symbol, int64_t>& amounts) {
-    for (const auto& [name, amount] : amounts)
+    for (const auto& [name, amount] : amounts) {
       samples[{{"quota", quota.str()}, {"resource", name.str()}}] =
           static_cast<double>(amount) / (name == kCpu ? 1000 : 1);
+    }
   };
   for (const QuotaUse& use : uses) add(used, use.name, use.used);
   for (const auto& [key, quota] : quotas) {

@@ -46,9 +46,10 @@ void remove_surplus(Group& group, Snapshot& snapshot) {
 void take_from_live(GroupChanges::Change& change, const Group& live) {
   Group& group = change.group;
   const bool was_read = change.target_before.has_value();
-  if (!was_read)
+  if (!was_read) {
     change.has_new_spec = group.hints.give_size() &&
                           (group.hints.capacity != live.hints.capacity || group.hints.devices != live.hints.devices);
+  }
   if (!change.states_target || group.target == change.target_before) group.target = live.target;
   change.target_before = live.target;
   group.instances = live.instances;

@@ -46,9 +46,10 @@ Result<const PodSample*> sample_of_buffer(const ObjectKey& key, const CapacityBu
 
 BufferSize size_from_spec(const ObjectKey& key, const CapacityBuffer& buffer, const BufferSources& sources) {
   const BufferReading* reading = sources.readings.find(key);
-  if (reading != nullptr && reading->is_awaited)
+  if (reading != nullptr && reading->is_awaited) {
     return {.state = BufferSize::State::Awaited,
             .why = reading->problem.empty() ? "it is being read" : reading->problem};
+  }
   const Result<const PodSample*> sample = sample_of_buffer(key, buffer, sources);
   if (!sample) return {.why = sample.error().message};
   const PodShape& shape = (*sample)->shape;
@@ -72,9 +73,10 @@ BufferSize size_from_status(const CapacityBuffer::Stated& stated, const StoredTe
     return {NoTemplate, fmt::format("PodTemplate {} has generation {}, and the status names {}", stated.pod_template,
                                     stored->generation, stated.template_generation)};
   }
-  if (!stored->shape.unreadable.empty())
+  if (!stored->shape.unreadable.empty()) {
     return {BadTemplate,
             fmt::format("PodTemplate {} cannot be read: {}", stated.pod_template, stored->shape.unreadable)};
+  }
   const auto pods = static_cast<int>(std::clamp<int64_t>(stated.replicas, 0, kMostPlaceholders));
   return {.state = Sized, .pods = pods, .is_capped = pods < stated.replicas, .before_quotas = pods};
 }

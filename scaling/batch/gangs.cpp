@@ -42,7 +42,8 @@ std::vector<DemandItem> take_gangs(const Pass& pass, std::vector<const Pod*>& pe
   std::vector<GangKey> order;
   std::erase_if(pending, [&](const Pod* pod) {
     if (!tables.is_gang_member(*pod->shape)) return false;
-    const GangKey key{pod->shape->ns, *pod->shape->gang.get()};
+    const GangMark* mark = pod->shape->gang.get();
+    const GangKey key{pod->shape->ns, *mark};
     if (gangs.try_emplace(key).second) order.push_back(key);
     return true;
   });

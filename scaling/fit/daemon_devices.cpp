@@ -16,8 +16,10 @@ bool try_take_daemon_devices(const PodShape& shape, NodeInfo& node_template, con
 
   std::vector<const ClaimWishes*> open;
   for (const WantedClaim& claim : wanted->claims()) {
-    if (claim.named != nullptr && claim.named->allocation) {
-      if (!DeviceReach{.terms = claim.named->allocation->nodes}.includes(node_template.node)) return false;
+    const ResourceClaim* named = claim.named;
+    if (named != nullptr && named->allocation) {
+      const NodeTerms& nodes = named->allocation->nodes;
+      if (!DeviceReach{.terms = nodes}.includes(node_template.node)) return false;
     } else if (claim.is_needed_on(node_template.node)) {
       if (claim.fault) return false;
       open.push_back(&claim);

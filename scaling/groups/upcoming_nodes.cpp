@@ -64,6 +64,16 @@ Sentence why_not_unschedulable(const Pod& pod, const PodFilter& filter) {
   return {"its scheduler {} has not marked it unschedulable; see the pod's events", scheduler};
 }
 
+void place_nominated_pods(Simulation& simulation) {
+  const Cluster& cluster = simulation.cluster();
+  for (const Pod* pod : cluster.waiting_pods()) {
+    if (!is_nominated(*pod, cluster)) continue;
+    const NodeInfo& info = *cluster.node_info(pod->nominated_node);
+    if (const DynamicResourcesRule devices(*pod->shape, simulation); devices.applies()) devices.allocate(info);
+    simulation.place(*pod, info);
+  }
+}
+
 }  // namespace
 
 std::optional<Reason<NoScaleUpReason>> why_not_pending(const Pod& pod, const Cluster& cluster) {
@@ -122,12 +132,7 @@ UpcomingNodes simulate_upcoming_nodes(Simulation& simulation, const GroupStates&
     if (info.present && !info.node.cordoned && !info.node.deleted && !not_existing.contains(&info))
       upcoming.existing.push_back(&info);
   }
-  for (const Pod* pod : cluster.waiting_pods()) {
-    if (!is_nominated(*pod, cluster)) continue;
-    const NodeInfo& info = *cluster.node_info(pod->nominated_node);
-    if (const DynamicResourcesRule devices(*pod->shape, simulation); devices.applies()) devices.allocate(info);
-    simulation.place(*pod, info);
-  }
+  place_nominated_pods(simulation);
   return upcoming;
 }
 

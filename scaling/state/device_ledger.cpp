@@ -95,6 +95,7 @@ void DeviceLedger::give_back(const ResourceClaim& claim) {
   for (const Symbol& node : cluster.device_index().homes_of(claim)) {
     const DeviceStock& stock = node.empty() ? networked_ : cluster.node_infos().at(node).devices;
     std::vector<DeviceUse>& uses = writable_stock(stock).uses;
+    // NOLINTNEXTLINE(modernize-loop-convert): the undoing needs an index, since the list may grow meanwhile.
     for (size_t i = 0; i < uses.size(); ++i) {
       if (uses[i].claim != &claim) continue;
       uses[i].is_released = true;

@@ -20,7 +20,7 @@ struct BatchShelf {
         fmt::format("{{metadata: {{name: {}, namespace: ns, uid: u, generation: 4, resourceVersion: '{}'}}, {}}}", name,
                     version, rest));
   }
-  bool put(std::string_view of_kind, std::string_view name, const std::string& rest, const char* version = "1") {
+  bool put(std::string_view of_kind, std::string_view name, const std::string& rest, const char* version = "1") const {
     return kind(of_kind).store.decode(kube::Value(object(name, rest, version)))();
   }
   // For each buffer, the pods that are held, or why there are none.
