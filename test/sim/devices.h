@@ -7,7 +7,8 @@
 
 namespace plimsoll::sim {
 
-constexpr int kDevicesPerNode = 2;
+// With two, a node that has one in use would never be light enough to drain.
+constexpr int kDevicesPerNode = 3;
 
 inline bool has_claim(const Json& pod) { return !pod["spec"]["resourceClaims"].is_null(); }
 // Empty while it is not allocated.
