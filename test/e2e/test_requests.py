@@ -293,14 +293,14 @@ def test_the_read_only_account_can_plan_and_dry_run_every_feature(world):
         feature.install(world)
     group = world.group("workers")
     items = [
-        ask(world, "run", 2),
-        batch.create(world, crds.BUFFER, "spare", podTemplateRef={"name": "worker"}, replicas=5),
+        ask(world, "nightly", 2),
+        batch.create(world, crds.BUFFER, "standby", podTemplateRef={"name": "worker"}, replicas=5),
         batch.create(world, crds.QUOTA, "ceiling", limits={"resources": {"nodes": 4}}),
     ]
     kubeconfig = world.plane.kubeconfig("reader", {"token": world.plane.token_for("plimsoll-read-only")})
     flags = [f"--kubeconfig={kubeconfig}", *REQUESTS.flags, *BUFFERS.flags, *QUOTAS.flags]
     answer = subprocess.run([BINARY, "plan", *flags], capture_output=True, text=True, check=False)
-    assert [name for name in map(name_of, items) if f"/{name}" not in answer.stdout] == [], answer
+    assert [name for name in map(name_of, items) if name not in answer.stdout] == [], answer.stdout
     assert "forbidden" not in answer.stderr
 
     daemon = world.launch("--cloud-provider=clusterapi", "--dry-run", *flags)

@@ -266,7 +266,7 @@ class Scenario {
   }
 
   // More pods with claims arrive in the settled cluster, while slices are late and the autoscaler keeps being killed.
-  // Then half of all go, so that the rest are moved together.
+  // Then most of them go, so that the rest must be moved together.
   void claim_in_the_calm() {
     constexpr int kNodes = 2;
     haunted_ = true;
@@ -281,7 +281,7 @@ class Scenario {
     if (bought > 0) stage_.count(Seen::CountedPurchase);
     if (bought > kNodes) stage_.violation("{} machines were bought for pods that {} can hold", bought, kNodes);
     if (stage_.now() >= limit) stage_.violation("pods with claims still wait, though their group could grow");
-    workloads_.scale("claiming", pods / 2);
+    workloads_.thin_out("claiming");
     settle();
   }
 

@@ -1,5 +1,7 @@
 #include "test/sim/workloads.h"
 
+#include <set>
+
 namespace plimsoll::sim {
 namespace {
 
@@ -33,6 +35,15 @@ void Workloads::add(const std::string& name, int cpus, Kind kind) {
 
 void Workloads::scale(const std::string& name, int replicas) {
   server_.change("replicasets", name, [&](Json& set) { set.edit("spec").edit("replicas") = replicas; });
+}
+
+void Workloads::thin_out(const std::string& name) {
+  std::set<std::string> nodes;
+  const auto is_surplus = [&](const Json& pod) {
+    return label(pod, "app") == name && !is_deleting(pod) && !nodes.insert(node_of(pod)).second;
+  };
+  for (const std::string& pod : names_where(server_.all("pods"), is_surplus)) server_.begin_deleting("pods", pod, 30s);
+  scale(name, static_cast<int>(nodes.size()));
 }
 
 // One pod may be unavailable.

@@ -25,6 +25,8 @@ class Workloads {
 
   void add(const std::string& name, int cpus, Kind kind);
   void scale(const std::string& name, int replicas);
+  // Scales it down to one pod on each node that has any.
+  void thin_out(const std::string& name);
   void reconcile();
   int pending();
 
