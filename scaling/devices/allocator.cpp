@@ -88,8 +88,8 @@ class DeviceSearch {
   struct Option {
     size_t claim;
     const DeviceWish* wish;
-    absl::InlinedVector<Standing, 16> standings;  // By candidate.
-    int64_t count = 0;                            // Of the devices to take.
+    std::vector<Standing> standings;  // By candidate.
+    int64_t count = 0;                // Of the devices to take.
     bool is_possible = false;
     bool has_error = false;
     size_t next_request = 0;  // The position of its first option.
