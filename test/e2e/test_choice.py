@@ -97,7 +97,7 @@ def test_the_priority_expander_follows_its_config_map(world):
     assert [world.replicas(cheap), world.replicas(dear)] == [1, 1]
 
 
-def test_gated_expendable_and_device_claiming_pods_buy_nothing(world):
+def test_gated_and_expendable_pods_and_those_whose_claim_is_missing_buy_nothing(world):
     group = world.group("workers")
     world.create(objects.make("scheduling.k8s.io/v1", "PriorityClass", "filler", value=-11))
     world.start()
@@ -105,6 +105,6 @@ def test_gated_expendable_and_device_claiming_pods_buy_nothing(world):
     world.pod("expendable", priorityClassName="filler")
     claiming = world.pod("claiming", resourceClaims=[{"name": "gpu", "resourceClaimName": "gpu"}])
     world.mark_unschedulable(claiming)
-    world.wait_for_event(claiming, "NotTriggerScaleUp", "it has resource claims")
+    world.wait_for_event(claiming, "NotTriggerScaleUp", "its resource claim gpu cannot be found")
     world.let_it_plan()
     assert world.replicas(group) == 0
