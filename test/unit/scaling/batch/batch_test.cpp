@@ -59,7 +59,7 @@ TEST_CASE("a request is bought for whole, over several groups, and found only on
   CHECK(scene.grow().empty());
   CHECK_MENTIONS(scene.verdict("r").why, "only 5 of its 6 pods could have a node, so none is bought");
   scene.request("r", {{1, 15}, {4, 3}});
-  CHECK(scene.grow() == "large+1 small+4");
+  CHECK(scene.grow() == "small+4 large+1");
   scene.deliver("small");
   if (GENERATE(false, true)) scene.record = {};
   CHECK(scene.shrink_now().empty());
@@ -69,7 +69,7 @@ TEST_CASE("a request is bought for whole, over several groups, and found only on
   scene.now += 1h;
   CHECK(scene.shrink_now().empty());
   CHECK(scene.verdict("r").state == RequestPhase::Found);
-  CHECK_MENTIONS(scene.why_stays("large-5"), "held for ProvisioningRequest test/r");
+  CHECK_MENTIONS(scene.why_stays("large-1"), "held for ProvisioningRequest test/r");
 }
 
 TEST_CASE("booked room is promised once, shrinks as it is consumed, and expires") {
@@ -144,7 +144,7 @@ TEST_CASE("a gang is bought for together or not at all") {
       {5, 0, "", "needs 5 more pods at once, and only 4 could have a node, so none is bought; small: at its maximum"},
       {5, 4, "small+4", "at its maximum"},
       {5, 1, "small+4", "at its maximum"},
-      {6, 5, "", "does not get its minimum"},
+      {6, 5, "", "needs 5 more pods at once"},
       {2, 3, "", "needs 3 members, and only 2"}};
   for (const auto& [members, minimum, growth, why] : cases) {
     BatchScene scene;
