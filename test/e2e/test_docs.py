@@ -33,7 +33,7 @@ RUN_ELSEWHERE = {
     r"\$PYTHON -m mutation build/.*": ("hack/test", '"$PYTHON" -m mutation build/recordings'),
     r"\$PYTHON -m differential .*": ("hack/test", '"$PYTHON" -m differential build/test/feasible_nodes'),
     r"\$PYTHON -m pytest .*": ("hack/test", '"$PYTHON" -m pytest'),
-    r"build/test/simulate \d+ \d+": ("hack/test", "simulate build/test/simulate 1000"),
+    r"build/test/simulate \d+ \d+": ("hack/test", "simulate build/test/simulate 600"),
     r"hack/build": ("test/e2e/test_packaging.py", '"clone/hack/build"'),
     r"cmake --install build": ("test/e2e/test_packaging.py", '"cmake", "--install"'),
     r"cpack": ("test/e2e/test_packaging.py", 'output("cpack"'),
