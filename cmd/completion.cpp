@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "cmd/control.h"
 #include "cmd/invocation.h"
 #include "cmd/proportional.h"
 #include "cmd/question.h"
@@ -126,8 +127,12 @@ Candidates word_candidates(std::string_view command, ptrdiff_t earlier_words, bo
   Candidates candidates;
   std::vector<std::string>& lines = candidates.lines;
   if (earlier_words == 0) {
-    lines = {"plan\tPrint what the daemon would do now", "explain\tPrint why", "completion\tPrint a shell's script"};
-    if (!is_plugin) lines.emplace_back("proportional\tScale workloads with the cluster");
+    for (const Command& each : all_commands()) {
+      if (!is_plugin || each.mode != Mode::Proportional)
+        lines.push_back(fmt::format("{}\t{}", each.name, each.summary));
+    }
+  } else if (earlier_words == 1 && (command == "pause" || command == "resume")) {
+    lines = {"scale-down", "scale-up", "all"};
   } else if (earlier_words == 1 && command == "explain") {
     for (const KnownKind& known : explainable_kinds()) lines.push_back(to_lower(known.kind));
   } else if (earlier_words == 1 && command == "completion") {
@@ -154,8 +159,11 @@ std::string complete_arguments(std::span<const std::string> arguments, bool is_p
   const std::string command = command_among(earlier);
   QuestionOptions question;
   ProportionalOptions proportional;
-  const Flags flags =
-      command == "proportional" ? proportional_flags(proportional) : daemon_flags(question, question_flags(question));
+  ControlOptions control;
+  const Mode mode = find_command(command) != nullptr ? find_command(command)->mode : Mode::Daemon;
+  Flags flags = daemon_flags(question, question_flags(question));
+  if (mode == Mode::Proportional) flags = proportional_flags(proportional);
+  if (mode == Mode::Control) flags = daemon_flags(control, control_flags(control));
   const std::vector<Flags::Item> items = flags.itemise(earlier);
 
   Candidates candidates;

@@ -5,6 +5,7 @@
 
 #include "net/curl_transport.h"
 #include "support/text.h"
+#include "support/waiting.h"
 
 namespace plimsoll {
 namespace {
@@ -27,6 +28,16 @@ Result<kube::Access> load_management_access(const std::string& path, const Daemo
   if (!is_shared) return load_access(path, false, contexts.management);
   if (contexts.management.empty()) return workload;
   return load_access(options.kubeconfig, options.kubeconfig_is_list, contexts.management);
+}
+
+Task<> end_with(Task<Result<>> task, net::EventLoop& loop, std::optional<Result<>>& outcome) {
+  outcome = co_await task;
+  loop.stop();
+}
+
+Task<> end_after(Duration timeout, net::EventLoop& loop) {
+  co_await sleep_for(loop, timeout);
+  loop.stop();
 }
 
 }  // namespace
@@ -65,6 +76,25 @@ Connection::Connection(const kube::Access& workload_access, const kube::Access& 
       servers(
           fmt::format("workload cluster {}, management cluster {}", workload_access.server, management_access.server)),
       context_namespace(workload_access.ns) {}
+
+Result<std::unique_ptr<Connection>> Connection::open_workload(const DaemonOptions& options,
+                                                              const std::string& context) {
+  return load_access(options.kubeconfig, options.kubeconfig_is_list, context).map([&](const kube::Access& access) {
+    return std::make_unique<Connection>(access, access, options.rate_limit);
+  });
+}
+
+Result<> Connection::run_to_end(Task<Result<>> task, Duration timeout) const {
+  std::optional<Result<>> outcome;
+  loop->restart();
+  Scope scope;
+  scope.spawn(end_with(std::move(task), *loop, outcome));
+  scope.spawn(end_after(timeout, *loop));
+  if (!outcome) loop->run();
+  return outcome.value_or(fail(ErrorKind::Unknown,
+                               "no answer from {} within --timeout={}; check the network, or allow longer",
+                               workload.description(), format_duration(timeout)));
+}
 
 void Connection::forbid_writes() {
   for (kube::Client* client : {&workload, &management, &lease}) client->guard_writes([] { return false; });

@@ -20,8 +20,13 @@ struct Connection {
   // Reads the credentials and checks the provider's flags. Nothing is sent until the loop runs.
   static Result<std::unique_ptr<Connection>> open(const DaemonOptions& options, const Contexts& contexts = {});
 
+  // With no provider, for a command that reads or writes only a ConfigMap.
+  static Result<std::unique_ptr<Connection>> open_workload(const DaemonOptions& options, const std::string& context);
+
   Connection(const kube::Access& workload_access, const kube::Access& management_access, kube::RateLimit limit);
 
+  // Runs the loop until the task has ended, or the time is up.
+  Result<> run_to_end(Task<Result<>> task, Duration timeout) const;
   // From now on no write leaves this process, whatever asks for one.
   void forbid_writes();
 

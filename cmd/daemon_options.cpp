@@ -3,6 +3,7 @@
 #include <limits>
 
 #include "cloud/warnings.h"
+#include "cmd/commands.h"
 #include "scaling/up/expander.h"
 #include "support/text.h"
 
@@ -268,6 +269,25 @@ void add_scale_down_flags(Flags& flags, DaemonOptions& options) {
   flags.add("scale-down-delay", scale_down.delay_after_add, "Same as --scale-down-delay-after-add");
 }
 
+void add_control_flags(Flags& flags, AutoscalerSettings& settings) {
+  const auto add_schedule = [&](std::string name, Schedule& schedule, Schedule::Form form, std::string help) {
+    flags.add(std::move(name), "WINDOWS", "", std::move(help) + " (repeatable)",
+              [&schedule, form](std::string_view text) {
+                return Schedule::parse(text, form).map([&](const Schedule& parsed) { schedule.append(parsed); });
+              });
+  };
+  flags.section("Schedules and surges");
+  add_schedule("no-scale-down", settings.schedules.no_scale_down, Schedule::Form::Plain,
+               "When no group shrinks, as in \"Mon-Fri 08:00-18:00 Europe/Berlin\"");
+  add_schedule("min-size-schedule", settings.schedules.min_size, Schedule::Form::WithSizes,
+               "When every group is grown to a minimum, as in \"Mon-Fri 07:30-19:00 UTC=2\"");
+  flags.add("max-evictions-per-hour", settings.scale_down.max_evictions_per_hour,
+            "Most pods that scale-down and consolidation together move in any hour; 0 means no limit");
+  flags.add("surge-before-evict", settings.scale_down.eviction.surges,
+            "Have a pod with no spare replica replaced before it is evicted; needs to patch pods");
+  flags.add("surge-timeout", settings.drain.surge_timeout, "How long such a replacement may take to be ready", 1s);
+}
+
 void add_rule_flags(Flags& flags, RuleSetSettings& rules) {
   flags.section("Proportional rules");
   flags.add("proportional-namespace", "NAME", "", "Read rules from this namespace (repeatable)",
@@ -358,6 +378,7 @@ Flags daemon_flags(DaemonOptions& options, Flags flags) {
   add_batch_flags(flags, options.autoscaler);
   add_failure_flags(flags, options);
   add_scale_down_flags(flags, options);
+  add_control_flags(flags, options.autoscaler);
   add_rule_flags(flags, options.autoscaler.rules);
   add_process_flags(flags, options);
   add_klog_flags(flags, options);
@@ -386,8 +407,7 @@ Result<DaemonOptions> parse_daemon_options(std::span<const std::string> argument
   // Other positional arguments are ignored, as upstream ignores them.
   const auto check_words = [](const std::vector<std::string>& words) -> Result<> {
     for (const std::string& word : words) {
-      if (word == "plan" || word == "explain" || word == "proportional")
-        return invalid("{0} must come first, as in plimsoll {0} [flags]", word);
+      if (find_command(word) != nullptr) return invalid("{0} must come first, as in plimsoll {0} [flags]", word);
     }
     return {};
   };
@@ -400,13 +420,12 @@ Result<DaemonOptions> parse_daemon_options(std::span<const std::string> argument
 
 std::string daemon_help() {
   DaemonOptions defaults;
-  return "Plimsoll keeps a Kubernetes cluster the right size.\n\n"
-         "Usage: plimsoll [flags]                                 add and remove nodes\n"
-         "       plimsoll plan [flags]                            print what that would do now\n"
-         "       plimsoll explain KIND/NAME [flags]               print why, for a pod, workload, node or group\n"
-         "       plimsoll completion bash|zsh|fish                print a script for the shell\n"
-         "       plimsoll proportional [flags]                    scale workloads with the cluster\n" +
-         daemon_flags(defaults).help();
+  std::string text = fmt::format(
+      "Plimsoll keeps a Kubernetes cluster the right size.\n\nUsage: plimsoll {:40}Add and remove nodes\n", "[flags]");
+  for (const Command& command : all_commands())
+    text += fmt::format("       plimsoll {:40}{}\n", fmt::format("{} {}", command.name, command.arguments),
+                        command.summary);
+  return text + daemon_flags(defaults).help();
 }
 
 }  // namespace plimsoll

@@ -2,14 +2,13 @@
 
 #include <algorithm>
 
+#include "cmd/control.h"
 #include "cmd/proportional.h"
 #include "cmd/question.h"
 #include "support/text.h"
 
 namespace plimsoll {
 namespace {
-
-using Mode = Invocation::Mode;
 
 // What follows an unknown flag may be its value, so the search ends there.
 std::string first_word(const Flags& flags, std::span<const std::string> arguments) {
@@ -52,7 +51,7 @@ Result<Invocation> judge_stray_words(Invocation invocation, const Flags& flags, 
 // With no command, kubectl's plugin only prints its help or its version.
 Result<Invocation> without_command_as_plugin(Invocation invocation, const std::string& word) {
   if (!word.empty() && word != "help")
-    return invalid("unknown command {}; under kubectl the commands are plan, explain and completion", quote(word));
+    return invalid("unknown command {}; under kubectl the commands are {}", quote(word), list_commands(true));
   invocation.mode = Mode::Question;
   if (std::ranges::count(invocation.arguments, "--version") == 0)
     invocation.arguments.insert(invocation.arguments.begin(), "--help");
@@ -64,7 +63,7 @@ Result<Invocation> as_daemon(Invocation invocation, const std::string& word, boo
   const Flags own = question_flags(scratch);
   const Flags all = daemon_flags(scratch, own);
   if (!is_upstream_name && !word.empty() && !parse_flag_boolean(word))
-    return invalid("unknown command {}; the commands are plan, explain, proportional and completion", quote(word));
+    return invalid("unknown command {}; the commands are {}", quote(word), list_commands(false));
   return judge_stray_words(std::move(invocation), all, "", is_upstream_name)
       .and_then([&](Invocation judged) -> Result<Invocation> {
         for (const Flags::Item& item : all.itemise(judged.arguments)) {
@@ -81,7 +80,13 @@ std::string command_among(std::span<const std::string> arguments) {
   QuestionOptions question;
   ProportionalOptions proportional;
   std::string word = first_word(daemon_flags(question, question_flags(question)), arguments);
-  if (word.empty() && first_word(proportional_flags(proportional), arguments) == "proportional") return "proportional";
+  if (!word.empty()) return word;
+  ControlOptions control;
+  for (const auto& [flags, mode] : {std::pair(proportional_flags(proportional), Mode::Proportional),
+                                    std::pair(daemon_flags(control, control_flags(control)), Mode::Control)}) {
+    const Command* command = find_command(first_word(flags, arguments));
+    if (command != nullptr && command->mode == mode) return std::string(command->name);
+  }
   return word;
 }
 
@@ -103,8 +108,8 @@ Result<Invocation> read_invocation(std::string_view program, std::span<const std
     return judge_stray_words(std::move(invocation), proportional_flags(scratch), "proportional",
                              is_upstream_proportional);
   }
-  if (command == "plan" || command == "explain" || command == "completion") {
-    invocation.mode = command == "completion" ? Mode::CompletionScript : Mode::Question;
+  if (const Command* known = find_command(command); known != nullptr && known->mode != Mode::Proportional) {
+    invocation.mode = known->mode;
     return invocation;
   }
   if (invocation.is_plugin) return without_command_as_plugin(std::move(invocation), command);

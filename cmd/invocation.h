@@ -9,12 +9,13 @@
 #include <string>
 #include <vector>
 
+#include "cmd/commands.h"
 #include "support/result.h"
 
 namespace plimsoll {
 
 struct Invocation {
-  enum class Mode { Daemon, Proportional, Question, CompletionScript, Complete };
+  using Mode = plimsoll::Mode;
 
   Mode mode = Mode::Daemon;
   std::vector<std::string> arguments;  // For the mode's own parser.

@@ -3,6 +3,7 @@
 #include <exception>
 
 #include "cmd/completion.h"
+#include "cmd/control.h"
 #include "cmd/daemon.h"
 #include "cmd/invocation.h"
 #include "cmd/proportional.h"
@@ -52,10 +53,13 @@ int run(std::string_view program, std::span<const std::string> all_arguments) {
   const Result<Invocation> invocation = read_invocation(program, all_arguments);
   if (!invocation) return usage_error(invocation.error().message);
   const std::vector<std::string>& arguments = invocation->arguments;
-  const auto help = [&] { return question_help(invocation->is_plugin ? "kubectl plimsoll" : "plimsoll"); };
+  const char* typed = invocation->is_plugin ? "kubectl plimsoll" : "plimsoll";
   switch (invocation->mode) {
     case Invocation::Mode::Question:
-      return run_mode(*invocation, parse_question_options(arguments), help, run_question);
+      return run_mode(
+          *invocation, parse_question_options(arguments), [&] { return question_help(typed); }, run_question);
+    case Invocation::Mode::Control:
+      return run_mode(*invocation, parse_control_options(arguments), [&] { return control_help(typed); }, run_control);
     case Invocation::Mode::Proportional:
       return run_mode(*invocation, parse_proportional_options(arguments), proportional_help, run_proportional);
     case Invocation::Mode::CompletionScript:

@@ -218,6 +218,13 @@ Flags question_flags(QuestionOptions& options) {
   flags.add("management-context", options.contexts.management,
             "The context of the management cluster, if that is another cluster");
   flags.add("timeout", options.timeout, "How long reading the cluster may take", 1ms);
+  flags.add("at", "TIME", "", "Answer for this time, as 2030-01-31T08:00:00+01:00, with its schedules and pauses",
+            [&](std::string_view text) -> Result<> {
+              options.at = parse_time(trim(text));
+              if (options.at > Time()) return {};
+              return invalid("{} is not a time with its zone; write 2030-01-31T08:00:00Z or 2030-01-31T08:00:00+01:00",
+                             quote(text));
+            });
   flags.add("fail-on-unserved", options.gates.fails_on_unserved,
             fmt::format("Exit with {} if a pod would stay pending or be refused, unless it would without the files",
                         kExitUnserved));
@@ -255,6 +262,7 @@ std::string question_help(std::string_view program) {
       "       {0} explain deployment/NAME [flags]     or any other owner of pods\n"
       "       {0} explain node NAME [flags]\n"
       "       {0} explain group ID [flags]\n"
+      "       {0} pause, {0} resume     see their --help\n"
       "       {0} completion bash|zsh|fish\n\n"
       "With -f alone no cluster is read. With --kubeconfig or --context too, the files are a what-if on top of it.\n"
       "All the flags of plimsoll --help apply too. Its --namespace is the daemon's own, and not the same as -n.\n{1}",
@@ -275,7 +283,10 @@ Result<int> run_question(const QuestionOptions& options) {
   snapshot.settings.limits.gpu_label = provider_in_files(options).gpu_label;
   if (!options.default_namespace.empty()) snapshot.default_namespace = options.default_namespace;
   return (options.reads_cluster() ? read_cluster(options, snapshot) : Result<>())
-      .and_then([&] { return read_files(options, snapshot); })
+      .and_then([&] {
+        if (options.at) snapshot.travel_to(*options.at);
+        return read_files(options, snapshot);
+      })
       .and_then([&]() -> Result<int> {
         warn_of_stray_prices(snapshot.settings.groups.prices, snapshot.groups);
         if (options.topic == Topic::Plan) return print_plan(options, snapshot);

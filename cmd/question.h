@@ -21,6 +21,7 @@ struct QuestionOptions : DaemonOptions {
   OutputFormat format = OutputFormat::Table;
   Gates gates;
   Duration timeout = 2min;
+  std::optional<Time> at;
 
   bool reads_cluster() const {
     return files.empty() || !kubeconfig.empty() || !contexts.workload.empty() || !contexts.management.empty();

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "scaling/groups/holds.h"
 #include "scaling/pass.h"
 #include "support/log.h"
 
@@ -24,22 +25,32 @@ Autoscaler::Autoscaler(Wiring wiring, AutoscalerSettings settings)
       cluster_(settings_.pods),
       cluster_watch_(wiring_.workload, cluster_, [this] { wake(); }),
       batch_(wiring_.workload, cluster_, settings_, [this] { wake(); }),
+      pause_watch_(wiring_.workload, settings_.ns,
+                   [this] {
+                     remover_.note_pause_change();
+                     wake();
+                   }),
       record_reader_(wiring_.workload, settings_.ns, settings_.status_name, settings_.write_status, record_),
       events_(wiring_.workload, status_subject(settings_), settings_.record_duplicated_events),
       reporter_(events_, wiring_.metrics, wiring_.provider.gpu_label()),
+      pause_report_(events_, wiring_.metrics),
       gauges_(wiring_.metrics, settings_.limits, settings_.groups.taints, settings_.per_group_metrics),
       batch_gauges_(wiring_.metrics, settings_.batch),
       pending_clock_(wiring_.metrics),
       permissions_({wiring_.workload, wiring_.provider, record_, [this] { wake(); }}),
       resizer_({wiring_.workload, wiring_.provider, permissions_, reporter_, record_, [this] { wake(); }},
                settings_.back_off),
-      remover_({wiring_.workload, cluster_, wiring_.provider, permissions_, reporter_, record_,
-                [this] { return caches_live(); }, [this] { wake(); }},
-               settings_.drain, settings_.scale_down),
+      remover_(
+          {wiring_.workload, cluster_, wiring_.provider, permissions_, reporter_, record_,
+           [this] { return caches_live(); }, [this](const Group& group) { return hold_on(group); }, [this] { wake(); }},
+          settings_.drain, settings_.scale_down),
+      pod_restorer_({wiring_.workload, reporter_, [this] { return check_nothing_is_paused(); }, [this] { wake(); }}),
       soft_tainter_(wiring_.workload, settings_.soft_taints, [this] { wake(); }),
       rules_(wiring_.workload, cluster_, wiring_.metrics, events_, settings_.rules) {
   settings_.limits.gpu_label = wiring_.provider.gpu_label();
   if (settings_.scale_down.enabled) cluster_watch_.start(ClusterKind::Use::ForDraining);
+  if (settings_.scale_down.enabled && settings_.scale_down.eviction.surges)
+    cluster_watch_.start(ClusterKind::Use::ForSurges);
   if (settings_.dry_run) {
     dry_run_.emplace(wiring_.metrics);
     events_.mute();
@@ -76,6 +87,7 @@ Task<> Autoscaler::stop() {
   permissions_.stop();
   resizer_.stop();
   remover_.stop();
+  pod_restorer_.stop();
   soft_tainter_.stop();
   batch_.stop();
   rules_.stop();
@@ -97,6 +109,7 @@ std::vector<kube::Permission> Autoscaler::own_permissions() const {
   if (settings_.write_status) needed.push_back({"update", kube::kConfigMaps, "", settings_.ns, settings_.status_name});
   if (!settings_.untaken_lease.empty())
     needed.push_back({"update", kube::kLeases, "", settings_.ns, settings_.untaken_lease});
+  if (settings_.scale_down.eviction.surges) needed.push_back({"patch", kube::kPods});
   // A real run finds these out as it writes, where either of two verbs will do.
   if (settings_.dry_run) std::ranges::move(batch_.needed_permissions(), std::back_inserter(needed));
   return needed;
@@ -104,11 +117,26 @@ std::vector<kube::Permission> Autoscaler::own_permissions() const {
 
 bool Autoscaler::caches_settled() const {
   return wiring_.provider.health().settled && cluster_watch_.health().settled && batch_.health().settled &&
-         (!priority_watch_ || priority_watch_->settled());
+         pause_watch_.health().settled && (!priority_watch_ || priority_watch_->settled());
 }
 
 bool Autoscaler::caches_live() const {
-  return wiring_.provider.health().live && cluster_watch_.health().live && batch_.health().live;
+  return wiring_.provider.health().live && cluster_watch_.health().live && batch_.health().live &&
+         pause_watch_.health().live;
+}
+
+std::optional<Reason<ShrinkObstacle>> Autoscaler::hold_on(const Group& group) const {
+  Deadline now(wiring_.workload.server_time());
+  return Holds(pause_watch_.pauses(), settings_.schedules, now).on_shrinking(group);
+}
+
+// For an eviction that belongs to no group's drain.
+Result<> Autoscaler::check_nothing_is_paused() const {
+  for (const Group& group : wiring_.provider.groups()) {
+    const auto hold = hold_on(group);
+    if (hold && hold->code == ShrinkObstacle::Paused) return fail(ErrorKind::Paused, "{}", hold->why);
+  }
+  return {};
 }
 
 Task<> Autoscaler::run() {
@@ -162,6 +190,7 @@ void Autoscaler::pass() {
                           .resizing = resizer_.under_way(),
                           .removing = remover_.under_way(),
                           .priorities = priority_watch_ ? priority_watch_->read(events_) : Priorities(),
+                          .pauses = pause_watch_.pauses(),
                           .caches_live = caches_live() && batch_.knows_buffers(),
                           .judges_nodes = settings_.scale_down.enabled && is_time_to_judge_nodes(began),
                           .seed = static_cast<uint64_t>(executor_.random() * 0x1p53),
@@ -174,6 +203,7 @@ void Autoscaler::pass() {
   if (settings_.scale_down.enabled && !plan.scale_down) wake = std::min(wake, next_judging_);
   wakeup_.note_pass(began, wake);  // Before any task starts, since one that ends at once wakes the loop again.
 
+  pause_report_.follow(plan);
   reporter_.report_failures(plan);
   if (!dry_run_) start_scale_up(plan);
   reporter_.report_verdicts(plan);
@@ -215,9 +245,11 @@ void Autoscaler::start_scale_up(const Plan& plan) {
 void Autoscaler::start_scale_down(const Plan& plan) {
   for (const Resize& resize : plan.consolidation.resizes) resizer_.grow(resize);
   if (plan.scale_down) {
-    for (const UnremovableNode& stays : plan.scale_down->called_off) remover_.call_off(stays.node.instance, stays.why);
+    for (const UnremovableNode& stays : plan.scale_down->called_off) remover_.call_off(stays);
+    for (const Leftover& leftover : plan.scale_down->interrupted) remover_.settle(leftover);
     for (const Removal& removal : plan.scale_down->removals) remover_.remove(removal);
   }
+  pod_restorer_.start(plan.stranded_pods);
   soft_tainter_.start(plan.soft_taints);
 }
 

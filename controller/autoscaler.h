@@ -5,11 +5,14 @@
 
 #include "controller/batch/batch_controller.h"
 #include "controller/health.h"
+#include "controller/pause_watch.h"
+#include "controller/pod_restorer.h"
 #include "controller/priority_watch.h"
 #include "controller/remover.h"
 #include "controller/report/batch_gauges.h"
 #include "controller/report/dry_run.h"
 #include "controller/report/gauges.h"
+#include "controller/report/pause_report.h"
 #include "controller/report/pending_clock.h"
 #include "controller/resizer.h"
 #include "controller/settings.h"
@@ -43,6 +46,8 @@ class Autoscaler {
   std::vector<kube::Permission> own_permissions() const;
   bool caches_settled() const;
   bool caches_live() const;
+  std::optional<Reason<ShrinkObstacle>> hold_on(const Group& group) const;
+  Result<> check_nothing_is_paused() const;
   void pass();
   bool is_time_to_judge_nodes(Time now);
   void start_scale_up(const Plan& plan);
@@ -59,6 +64,7 @@ class Autoscaler {
   Cluster cluster_;
   ClusterWatch cluster_watch_;
   BatchController batch_;
+  PauseWatch pause_watch_;
   std::optional<PriorityWatch> priority_watch_;
   Record record_;
   Status status_;
@@ -66,6 +72,7 @@ class Autoscaler {
   std::optional<StatusWriter> status_writer_;  // Not in a dry run.
   Events events_;
   Reporter reporter_;
+  PauseReport pause_report_;
   Gauges gauges_;
   BatchGauges batch_gauges_;
   PendingClock pending_clock_;
@@ -73,6 +80,7 @@ class Autoscaler {
   Permissions permissions_;
   Resizer resizer_;
   Remover remover_;
+  PodRestorer pod_restorer_;
   SoftTainter soft_tainter_;
   RuleSet rules_;
   Scope scope_;

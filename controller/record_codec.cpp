@@ -105,6 +105,7 @@ void fields(GroupRecord& group, auto&& field) {
   field("removalFailure", group.removal_failure);
   field("removalLacksPermission", group.removal_lacks_permission);
   field("shrinkStop", group.shrink_stop);
+  field("resumed", group.resumed);
   field("openOrder", group.open_order);
   field("lost", group.lost);
   field("unlistedNodes", group.unlisted_nodes);
@@ -154,8 +155,15 @@ void fields(ConsolidationRecord& consolidation, auto&& field) {
   field("moves", consolidation.moves);
 }
 
+void fields(EvictionTally& tally, auto&& field) {
+  field("changed", tally.changed);
+  field("made", tally.made);
+  field("reserved", tally.reserved);
+}
+
 void fields(Record& record, auto&& field) {
   field("consolidation", record.consolidation);
+  field("evictions", record.evictions);
   field("groups", record.groups);
   field("nodes", record.nodes);
   field("pods", record.pods);
@@ -265,7 +273,7 @@ std::string dump(const Record& record) {
 }  // namespace
 
 std::string encode_record(const Record& record, size_t limit) {
-  Record kept{record.groups, {}, record.nodes, record.consolidation};
+  Record kept{record.groups, {}, record.nodes, record.consolidation, record.evictions};
   // Most pods of a burst land, and those that do not are stored once the others have.
   int purchases_left = 500;
   for (const auto& [uid, pod] : record.pods) {

@@ -19,12 +19,18 @@ Provider::Victim victim_of(const Removal& removal) {
 }  // namespace
 
 void Remover::settle(const Leftover& leftover) {
-  // Finishing takes the usual way, as for an empty node, and so checks everything again.
-  start(leftover.removal.instance, leftover.finish ? run(leftover.removal, Origin::Leftover) : undo(leftover.removal));
+  const Removal& removal = leftover.removal;
+  // Going on takes the usual way, and so checks everything again.
+  const Origin origin = leftover.step == Leftover::Step::Finish ? Origin::Leftover : Origin::InterruptedDrain;
+  start(removal.instance, leftover.step == Leftover::Step::Undo ? undo(removal) : run(removal, origin));
 }
 
-void Remover::call_off(const Symbol& instance, const Sentence& reason) {
-  if (under_way_.contains(instance)) called_off_.emplace(instance, reason);
+void Remover::call_off(const UnremovableNode& stays) {
+  using enum UnremovableReason;
+  if (!under_way_.contains(stays.node.instance)) return;
+  const bool is_paused = stays.reason == ScaleDownPaused || stays.reason == NoScaleDownWindow;
+  called_off_.emplace(stays.node.instance, Error{is_paused ? ErrorKind::Paused : ErrorKind::Busy, stays.why.str()});
+  interrupted_.notify();
 }
 
 void Remover::start(const Symbol& instance, Work work) {
@@ -44,9 +50,17 @@ Task<> Remover::track(Symbol instance, Work work) {
   wiring_.on_done();
 }
 
-Result<> Remover::may_go_on(const GroupId& group, const Symbol& instance) const {
-  if (const auto found = called_off_.find(instance); found != called_off_.end())
-    return fail(ErrorKind::Busy, "{}", found->second);
+Result<> Remover::is_wanted(const GroupId& group, const Symbol& instance, Origin origin) const {
+  const Group* found = wiring_.provider.find_group(group);
+  const auto hold = found != nullptr ? wiring_.hold_on(*found) : std::nullopt;
+  if (hold && (hold->code != ShrinkObstacle::Window || origin != Origin::Cancellation))
+    return fail(ErrorKind::Paused, "{}", hold->why);
+  const auto called_off = called_off_.find(instance);
+  return called_off != called_off_.end() ? Result<>(Failure(called_off->second)) : Result<>();
+}
+
+Result<> Remover::may_go_on(const GroupId& group, const Symbol& instance, Origin origin) const {
+  if (Result<> wanted = is_wanted(group, instance, origin); !wanted) return wanted;
   wiring_.provider.warm_up();
   if (!wiring_.caches_live()) return fail(ErrorKind::Unsettled, "a watch is down, so the cache may be stale");
   wiring_.provider.refresh();
@@ -60,16 +74,21 @@ Remover::Work Remover::run(Removal removal, Origin origin) {
   FailedRemoval failure{.began = wiring_.client.server_time()};
   Provider::Victim victim = victim_of(removal);
   victim.resumed = origin == Origin::Leftover;
-  Drain drain({wiring_.client, wiring_.cluster, [this, &removal] { return may_go_on(removal.group, removal.instance); },
-               [this](const Pod& pod, const Result<>& outcome) { wiring_.reporter.evicted(pod, outcome); }},
+  Drain drain({wiring_.client, wiring_.cluster, wiring_.reporter,
+               [this, &removal, origin] { return may_go_on(removal.group, removal.instance, origin); },
+               [this, &removal, origin] { return is_wanted(removal.group, removal.instance, origin); }, interrupted_,
+               [this, &removal] { record_eviction(wiring_.record, removal, wiring_.client.server_time()); }},
               removal, settings_, scale_down_.eviction);
   Result<> outcome;
-  if (origin == Origin::Plan) {
+  if (origin != Origin::Leftover) {
     // Before the rehearsal, or a pass in the meantime would not count these evictions.
-    record_removal_begun(wiring_.record, removal, failure.began);
+    record_removal_begun(wiring_.record, removal, scale_down_, failure.began);
     outcome = co_await rehearse(removal, failure.lacks_permission);
   }
+  if (outcome && origin == Origin::Plan) outcome = co_await drain.rehearse_surge();
+  if (outcome) outcome = is_wanted(removal.group, removal.instance, origin);
   if (outcome) outcome = co_await taint_and_drain(removal, drain);
+  record_drain_ended(wiring_.record, removal);
   if (outcome) {
     const MachineRemover::Check still_empty = [&drain] { return drain.confirm(); };
     outcome = co_await machines_.remove(victim, still_empty);
@@ -83,7 +102,7 @@ Remover::Work Remover::run(Removal removal, Origin origin) {
     co_return Duration();
   }
   failure.error = outcome.error();
-  failure.evicted_pods = drain.has_evicted();
+  failure.evicted_pods = drain.has_disturbed();
   record_failed_removal(wiring_.record, removal, failure, scale_down_.recheck_after_failure,
                         wiring_.client.server_time());
   wiring_.reporter.gave_back(removal, outcome.error());
@@ -137,7 +156,8 @@ Remover::Work Remover::undo(Removal removal) {
 
 // A machine is cancelled without a drain, so the cache's word that it runs nothing is not enough.
 Task<Result<>> Remover::check_still_hopeless(const Cancellation& cancellation) {
-  if (cancellation.provider_id.empty() && cancellation.node.empty()) co_return Result<>();
+  if (cancellation.provider_id.empty() && cancellation.node.empty())
+    co_return is_wanted(cancellation.group, cancellation.instance, Origin::Cancellation);
   const Collection all{.resource = kube::kNodes, .protobuf = true};
   const std::function decode = [id = cancellation.provider_id, name = cancellation.node](const kube::Value& object) {
     const Node node = decode_any_node(object);
@@ -154,7 +174,7 @@ Task<Result<>> Remover::check_still_hopeless(const Cancellation& cancellation) {
   const NodeInfo* info = cancellation.has_node ? wiring_.cluster.node_info(cancellation.node) : nullptr;
   if (info != nullptr && (info->node.kubelet_ready || info->runs_workload()))
     co_return fail(ErrorKind::Busy, "its node {} has come into use", cancellation.node);
-  co_return may_go_on(cancellation.group, cancellation.instance);
+  co_return may_go_on(cancellation.group, cancellation.instance, Origin::Cancellation);
 }
 
 Remover::Work Remover::run(Cancellation cancellation) {

@@ -23,6 +23,8 @@ class Remover {
     Reporter& reporter;
     Record& record;
     std::function<bool()> caches_live;
+    // What the operator's pauses and schedules say of that group now.
+    std::function<std::optional<Reason<ShrinkObstacle>>(const Group&)> hold_on;
     std::function<void()> on_done;
   };
 
@@ -30,7 +32,8 @@ class Remover {
       : wiring_(std::move(wiring)),
         settings_(settings),
         scale_down_(scale_down),
-        machines_(wiring_.client, wiring_.provider, wiring_.record) {}
+        machines_(wiring_.client, wiring_.provider, wiring_.record),
+        interrupted_(executor()) {}
 
   // By instance.
   const std::set<Symbol>& under_way() const { return under_way_; }
@@ -38,12 +41,13 @@ class Remover {
   void remove(const Removal& removal) { start(removal.instance, run(removal, Origin::Plan)); }
   void cancel(const Cancellation& cancellation) { start(cancellation.instance, run(cancellation)); }
   void settle(const Leftover& leftover);
-  void call_off(const Symbol& instance, const Sentence& reason);
+  void call_off(const UnremovableNode& stays);
+  void note_pause_change() { interrupted_.notify(); }
   void note_provider_change() { machines_.note_change(); }
   void stop() { scope_.stop(); }
 
  private:
-  enum class Origin { Plan, Leftover };
+  enum class Origin { Plan, Leftover, InterruptedDrain, Cancellation };
 
   // Its value is for how long the instance is then left alone, without counting as under way.
   using Work = Task<Duration>;
@@ -57,7 +61,8 @@ class Remover {
   Task<Result<>> rehearse(const Removal& removal, bool& lacks_permission);
   Task<Result<>> taint_and_drain(const Removal& removal, Drain& drain);
   Task<Result<>> check_still_hopeless(const Cancellation& cancellation);
-  Result<> may_go_on(const GroupId& group, const Symbol& instance) const;
+  Result<> is_wanted(const GroupId& group, const Symbol& instance, Origin origin) const;
+  Result<> may_go_on(const GroupId& group, const Symbol& instance, Origin origin) const;
   Executor& executor() const { return wiring_.client.executor(); }
 
   Wiring wiring_;
@@ -67,7 +72,8 @@ class Remover {
   std::set<Symbol> under_way_;
   std::set<Symbol> resting_;
   std::map<GroupId, int> failed_cancellations_;  // In a row.
-  std::map<Symbol, Sentence> called_off_;
+  std::map<Symbol, Error> called_off_;
+  Signal interrupted_;
   Scope scope_;
 };
 

@@ -18,7 +18,8 @@ std::map<Symbol, int64_t> read_named_amounts(const Value& map) {
   std::map<Symbol, int64_t> amounts;
   map.for_entries([&](std::string_view name, const Value& value) {
     const Quantity quantity = read_quantity(value);
-    amounts[name] = std::max<int64_t>(0, name == "cpu" || name == "requests.cpu" ? quantity.milli() : quantity.whole());
+    const bool is_cpu = name == "cpu" || name == "requests.cpu" || name == "limits.cpu";
+    amounts[name] = std::max<int64_t>(0, is_cpu ? quantity.milli() : quantity.whole());
   });
   return amounts;
 }
@@ -147,8 +148,10 @@ std::string fault_of_capacity_quota(const Value& object) {
   return quota ? fault_of_label_selector(quota->nodes.value_or(Selector())) : quota.error().message;
 }
 
+Selector read_quota_scopes(const Value& object) { return read_spec(object, kQuotaScopes); }
+
 NamespaceQuota decode_namespace_quota(const Value& object) {
-  NamespaceQuota quota{read_spec(object, kQuotaScopes)};
+  NamespaceQuota quota{read_quota_scopes(object)};
   const Json& status = object.json()["status"];
   // One that is new, or comes from a file, has no status.
   const Json& hard = status["hard"].is_null() ? object.json()["spec"]["hard"] : status["hard"];
@@ -157,10 +160,12 @@ NamespaceQuota decode_namespace_quota(const Value& object) {
   if (!status["used"].is_null()) used = read_named_amounts(Value(status["used"]));
   for (const auto& [key, amount] : read_named_amounts(Value(hard))) {
     std::string_view name = key.view();
+    if (name == "count/pods") name = kPodSlots.view();
     const bool is_request = remove_prefix(name, "requests.") || key == kCpu || key == kMemory ||
-                            key == kEphemeralStorage || name.starts_with("hugepages-");
-    if (!is_request) continue;
-    int64_t& left = quota.requests.try_emplace(name, INT64_MAX).first->second;
+                            key == kEphemeralStorage || name == kPodSlots.view() || name.starts_with("hugepages-");
+    // The server does not count the limits of devices.
+    if (!is_request && (!remove_prefix(name, "limits.") || is_extended(name))) continue;
+    int64_t& left = (is_request ? quota.requests : quota.limits).try_emplace(name, INT64_MAX).first->second;
     left = std::min(left, amount - used[key]);
   }
   return quota;

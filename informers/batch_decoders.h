@@ -12,6 +12,8 @@ CapacityBuffer decode_capacity_buffer(const kube::Value& object);
 CapacityQuota decode_capacity_quota(const kube::Value& object);
 // Why a CapacityQuota binds nothing. Empty if it is valid. It does not throw.
 std::string fault_of_capacity_quota(const kube::Value& object);
+// It matches the scopes of the pods that the ResourceQuota covers.
+Selector read_quota_scopes(const kube::Value& object);
 NamespaceQuota decode_namespace_quota(const kube::Value& object);
 // Volcano's or coscheduling's.
 PodGroup decode_pod_group(const kube::Value& object);

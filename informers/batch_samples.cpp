@@ -5,6 +5,7 @@
 #include <set>
 
 #include "informers/decoders.h"
+#include "informers/pod_use.h"
 #include "support/text.h"
 
 namespace plimsoll {
@@ -75,20 +76,6 @@ Json spec_for_copies(const Json& pod) {
   return spec;
 }
 
-bool reaches_other_namespaces(const Json& value) {
-  if (!value["namespaces"].items().empty() || value["namespaceSelector"].is_object()) return true;
-  return std::ranges::any_of(value.items(), reaches_other_namespaces) ||
-         std::ranges::any_of(value.members(), reaches_other_namespaces, &Json::Member::second);
-}
-
-Labels quota_scopes_of(const Json& spec, const PodShape& shape) {
-  Labels scopes{{spec["activeDeadlineSeconds"].is_null() ? "NotTerminating" : "Terminating", ""},
-                {shape.requests.cpu() == 0 && shape.requests.memory() == 0 ? "BestEffort" : "NotBestEffort", ""}};
-  if (const std::string_view name = spec["priorityClassName"].text(); !name.empty()) scopes.set("PriorityClass", name);
-  if (reaches_other_namespaces(spec["affinity"])) scopes.set("CrossNamespacePodAffinity", "");
-  return scopes;
-}
-
 }  // namespace
 
 PodSample sample_of_pod(const Json& pod, std::string_view ns) {
@@ -99,7 +86,8 @@ PodSample sample_of_pod(const Json& pod, std::string_view ns) {
   Result<PodShape> shape = kube::decode_safely([&] { return decode_template_shape(kube::Value(copy), ns); });
   if (copy["spec"]["containers"].items().empty()) shape = invalid("it has no containers");
   if (!shape) return {.shape = {.ns = ns, .unreadable = shape.error().message}};
-  return {*shape, quota_scopes_of(copy["spec"], *shape), with_sorted_keys(copy).dump()};
+  const Result<PodUse> use = kube::decode_safely([&] { return use_of(copy["spec"]); });
+  return {*shape, use.value_or(PodUse{shape->requests}).scopes(), with_sorted_keys(copy).dump()};
 }
 
 std::optional<kube::Resource> resource_of_workload(const ScalableRef& target) {

@@ -1,5 +1,6 @@
 #include "informers/cluster_kinds.h"
 
+#include "informers/batch_decoders.h"
 #include "informers/common_fields.h"
 #include "informers/decoders.h"
 #include "informers/device_decoders.h"
@@ -52,6 +53,19 @@ Store budget_store(Table<DisruptionBudget>& budgets) {
   // It might cover any pod of its namespace.
   store.decode_unreadable = [&](const Value& object, std::string_view /*fault*/) -> Store::Put {
     return [&, key = key_of(object)] { return budgets.put(key, {.selector = Selector(), .allowed = 0}); };
+  };
+  return store;
+}
+
+// Where surges are in use, a change in the number of ready pods is news too.
+Store replicated_store(Table<Workload>& table, Workload (*decode)(const Value&), const SurgeTables& surge) {
+  Store store = table_store(table, decode);
+  store.decode = [&table, &surge, decode](const Value& object) -> Store::Put {
+    return [&table, &surge, key = key_of(object), workload = decode(object)]() mutable {
+      const Workload* old = surge.is_watched ? table.find(key) : nullptr;
+      const bool is_news = old != nullptr && old->ready != workload.ready;
+      return table.put(key, std::move(workload)) || is_news;
+    };
   };
   return store;
 }
@@ -121,6 +135,7 @@ std::vector<ClusterKind> cluster_kinds(Cluster& cluster) {
   DeviceTables& devices = cluster.devices;
   Storage& storage = cluster.storage;
   Workloads& workloads = cluster.workloads;
+  SurgeTables& surge = cluster.surge;
   return {
       {"Node", kube::kNodes, Always, node_store(cluster)},
       {"Pod", kube::kPods, Always, pod_store(cluster)},
@@ -134,12 +149,17 @@ std::vector<ClusterKind> cluster_kinds(Cluster& cluster) {
        table_store(storage.capacities, decode_storage_capacity)},
       {"CSINode", csi("csinodes"), IfReadable, csi_node_store(cluster)},
       {"VolumeAttachment", csi("volumeattachments"), IfReadable, attachment_store(cluster)},
-      {"ReplicaSet", apps("replicasets"), ForDraining, table_store(workloads.replica_sets, decode_replicated)},
+      {"ReplicaSet", apps("replicasets"), ForDraining,
+       replicated_store(workloads.replica_sets, decode_replicated, surge)},
       {"ReplicationController", core("replicationcontrollers"), ForDraining,
        table_store(workloads.replication_controllers, decode_replicated)},
-      {"StatefulSet", apps("statefulsets"), ForDraining, table_store(workloads.stateful_sets, decode_stateful_set)},
+      {"StatefulSet", apps("statefulsets"), ForDraining,
+       replicated_store(workloads.stateful_sets, decode_stateful_set, surge)},
       {"Job", {"batch", "v1", "jobs"}, ForDraining, table_store(workloads.jobs, decode_job)},
       {"PodDisruptionBudget", {"policy", "v1", "poddisruptionbudgets"}, ForDraining, budget_store(cluster.budgets)},
+      {"Deployment", apps("deployments"), ForSurges, table_store(surge.deployments, decode_deployment)},
+      {"Service", core("services"), ForSurges, table_store(surge.services, decode_service)},
+      {"ResourceQuota", core("resourcequotas"), ForSurges, table_store(surge.quotas, decode_namespace_quota)},
       {"ResourceSlice", dra("resourceslices"), IfReadable, slice_store(cluster)},
       {"DeviceClass", dra("deviceclasses"), IfReadable, table_store(devices.classes, decode_device_class)},
       {"ResourceClaim", dra("resourceclaims"), ForDevices, resource_claim_store(cluster)},

@@ -29,12 +29,13 @@ void ClusterWatch::start(ClusterKind::Use use) {
 
 void ClusterWatch::watch(ClusterKind kind) {
   const auto need = kind.use == ClusterKind::Use::Always ? Informer::Need::Required : Informer::Need::Optional;
-  Collection collection{.resource = kind.resource, .protobuf = true};
   const std::string_view name = kind.kind;
+  Collection collection{.resource = kind.resource, .protobuf = name != "ResourceQuota"};
   if (name == "Pod") collection.field_selector = kUnfinishedPods;
   const Informer* informer =
       &informers_.emplace_back(client_, std::move(collection), need, std::move(kind.store), [this] { note_change(); });
   if (name == "PodDisruptionBudget") budgets_ = informer;
+  if (name == "Deployment" || name == "Service") needed_for_surges_.push_back(informer);
   if (name == "ResourceClaimTemplate") claim_templates_ = informer;
   if (name == "ResourceSlice" || name == "DeviceClass" || name == "ResourceClaim")
     needed_for_claims_.push_back(informer);
@@ -67,8 +68,14 @@ void ClusterWatch::note_change() {
     start(ClusterKind::Use::ForDevices);
     start(ClusterKind::Use::ForDevicesInAnyVersion);
   }
-  const auto unread = std::ranges::find_if_not(needed_for_claims_, &Informer::synced);
-  cluster_.devices.unreadable = unread != needed_for_claims_.end() ? (*unread)->collection().resource.str() : "";
+  if (cluster_.has_seen_surge() && started_.contains(ClusterKind::Use::ForDraining)) start(ClusterKind::Use::ForSurges);
+  const auto first_unread = [](const std::vector<const Informer*>& needed) {
+    const auto unread = std::ranges::find_if_not(needed, &Informer::synced);
+    return unread != needed.end() ? (*unread)->collection().resource.str() : "";
+  };
+  cluster_.devices.unreadable = first_unread(needed_for_claims_);
+  cluster_.surge.unreadable = first_unread(needed_for_surges_);
+  cluster_.surge.is_watched = !needed_for_surges_.empty();
   cluster_.devices.knows_templates = claim_templates_ != nullptr && claim_templates_->synced();
   on_change_();
 }

@@ -31,6 +31,7 @@ class ClusterWatch {
   std::list<Informer> informers_;
   const Informer* budgets_ = nullptr;
   std::vector<const Informer*> needed_for_claims_;
+  std::vector<const Informer*> needed_for_surges_;
   const Informer* claim_templates_ = nullptr;
   bool awaits_discovery_ = false;
   Scope scope_;

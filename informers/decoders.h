@@ -33,6 +33,9 @@ DisruptionBudget decode_budget(const kube::Value& object);
 Workload decode_replicated(const kube::Value& object);
 Workload decode_stateful_set(const kube::Value& object);
 Workload decode_job(const kube::Value& object);
+RolloutStrategy decode_deployment(const kube::Value& object);
+// Its selector, if that reads the pod template's hash.
+std::optional<Selector> decode_service(const kube::Value& object);
 
 VolumeClaim decode_claim(const kube::Value& object);
 // For one that no server has given the default class yet, or a template.

@@ -189,7 +189,30 @@ void read_batch_marks(const Metadata& metadata, PodShape& shape) {
   if (!request.name.empty()) shape.consumes = Boxed(std::move(request));
 }
 
+void read_surge_annotations(const Metadata& metadata, PodShape& shape) {
+  const std::optional<std::string_view> choice = metadata.annotation(kSurgeChoiceAnnotation);
+  const std::optional<std::string_view> mark = metadata.annotation(kSurgeMarkAnnotation);
+  if (!choice && !mark) return;
+  SurgeAnnotations surge;
+  if (choice) {
+    const std::string word = to_lower(trim(*choice));
+    if (word == "true" || word == "false") surge.wanted = word == "true";
+    if (!surge.wanted)
+      surge.fault =
+          fmt::format(R"(is annotated {}: {}; write "true" or "false")", kSurgeChoiceAnnotation, quote(*choice));
+  }
+  if (mark) surge.mark = SurgeMark::parse(*mark);
+  if (mark && !surge.mark) {
+    surge.fault = fmt::format("has an annotation {} that this release cannot read; give the pod back by hand",
+                              kSurgeMarkAnnotation);
+  }
+  if (surge.mark && shape.controller.kind.empty())
+    shape.controller = {"apps/v1", "ReplicaSet", surge.mark->replica_set};
+  shape.surge = Boxed(std::move(surge));
+}
+
 void read_annotations(const Metadata& metadata, PodShape& shape) {
+  read_surge_annotations(metadata, shape);
   read_batch_marks(metadata, shape);
   shape.is_daemon = shape.controller.kind.view() == "DaemonSet";
   for (auto [key, value] : metadata.annotations) {

@@ -1,6 +1,7 @@
-// Disruption budgets, and the controllers that own pods.
+// Disruption budgets, the controllers that own pods, and the Services that select them.
 #include "informers/common_fields.h"
 #include "informers/decoders.h"
+#include "support/text.h"
 
 namespace plimsoll {
 namespace {
@@ -66,6 +67,32 @@ void for_template(const Value& object, uint32_t number, const auto& visit) {
   object.for_field("spec", 2, [&](const Value& spec) { spec.for_field("template", number, visit); });
 }
 
+// An object from a file may have no status, and its pods are then taken to be ready.
+int ready_replicas(const Value& object, uint32_t number, int replicas) {
+  object.for_field("status", 3, [&](const Value& status) {
+    replicas = 0;
+    status.for_field("readyReplicas", number, [&](const Value& ready) { replicas = ready.count(); });
+  });
+  return replicas;
+}
+
+void read_what_surges_need(const Value& object, Workload& workload) {
+  const Owner owner = read_metadata(object).controller;
+  if (owner.kind.view() == "Deployment" && (owner.api_version.empty() || owner.api_version.view().starts_with("apps/")))
+    workload.deployment = owner.name;
+  workload.ready = ready_replicas(object, 4, workload.replicas);
+  object.for_field("spec", 2, [&](const Value& spec) {
+    spec.for_field("minReadySeconds", 4,
+                   [&](const Value& time) { workload.min_ready = std::chrono::seconds(time.count()); });
+  });
+  object.for_field("status", 3, [&](const Value& status) {
+    status.for_field("conditions", 6, [&](const Value& condition) {
+      if (condition.text_of("reason", 4) == "FailedCreate" && condition.text_of("status", 2) == "True")
+        workload.cannot_create = shorten(condition.text_of("message", 5), 250);
+    });
+  });
+}
+
 // Pods below the partition come back as they were.
 bool is_partitioned(const Value& stateful_set) {
   int64_t partition = 0;
@@ -97,12 +124,14 @@ DisruptionBudget decode_budget(const Value& object) {
 Workload decode_replicated(const Value& object) {
   Workload workload = read_spec(object, kWorkloadSpec);
   if (workload.replicas == 0) return workload;  // Most are a Deployment's history.
+  read_what_surges_need(object, workload);
   for_template(object, 3, [&](const Value& source) { workload.pod_template = Boxed(read_pod_template(source)); });
   return workload;
 }
 
 Workload decode_stateful_set(const Value& object) {
   Workload workload = read_spec(object, kWorkloadSpec);
+  workload.ready = ready_replicas(object, 3, workload.replicas);
   std::string_view current;
   std::string_view update;
   object.for_field("status", 3, [&](const Value& status) {
@@ -122,6 +151,24 @@ Workload decode_stateful_set(const Value& object) {
     workload.pod_template = Boxed(std::move(pod_template));
   });
   return workload;
+}
+
+RolloutStrategy decode_deployment(const Value& object) {
+  bool recreates = false;
+  object.for_field("spec", 2, [&](const Value& spec) {
+    spec.for_field("strategy", 4,
+                   [&](const Value& strategy) { recreates = strategy.text_of("type", 1) == "Recreate"; });
+  });
+  return recreates ? RolloutStrategy::Recreate : RolloutStrategy::RollingUpdate;
+}
+
+std::optional<Selector> decode_service(const Value& object) {
+  Selector selector;
+  object.for_field("spec", 2, [&](const Value& spec) {
+    spec.for_field("selector", 2, [&](const Value& labels) { add_equalities(selector, labels); });
+  });
+  if (std::ranges::count(selector.requirements, kTemplateHashLabel, &Requirement::key) == 0) return std::nullopt;
+  return selector;
 }
 
 Workload decode_job(const Value& object) {

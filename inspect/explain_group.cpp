@@ -5,6 +5,7 @@
 #include "inspect/layout.h"
 #include "inspect/origins.h"
 #include "scaling/groups/device_kinds.h"
+#include "scaling/groups/holds.h"
 #include "scaling/groups/node_template.h"
 #include "support/text.h"
 
@@ -65,6 +66,9 @@ Json group_answer(const GroupSummary& group, const Hints& hints) {
   answer.edit("max") = group.allowance.max_size;
   answer.edit("ready") = group.nodes.ready;
   answer.edit("cannotGrow") = group.refusal ? group.refusal->why.str() : "";
+  answer.edit("cannotShrink") = group.allowance.no_shrink ? group.allowance.no_shrink->why.str() : "";
+  if (const auto& open = group.allowance.scheduled)
+    answer.edit("scheduledMin") = Json::object({{"size", open->size}, {"reason", describe_window(*open).str()}});
   put_price_fields(answer, group.price);
   answer.edit("priceSource") = price_origin(group.price);
   answer.edit("template") = group.node_template ? template_values(group, hints) : Json::Array();
@@ -93,6 +97,10 @@ std::string group_in_words(const Json& answer) {
     text += fmt::format("The target would now become {}.\n", answer["to"].text());
   if (!answer["cannotGrow"].text().empty())
     text += line_of(fmt::format("It cannot grow: {}.", answer["cannotGrow"].text()));
+  if (!answer["cannotShrink"].text().empty())
+    text += line_of(fmt::format("It cannot shrink: {}.", answer["cannotShrink"].text()));
+  if (const Json& scheduled = answer["scheduledMin"]; !scheduled.is_null())
+    text += line_of(fmt::format("It has a minimum of {} {}.", scheduled["size"].text(), scheduled["reason"].text()));
   Rows devices{{"DEVICES FROM", "VALUE"}};  // Their values are too long to have a column after them.
   const auto add_table = [&](Rows rows, const Json& values, std::string_view last_column) {
     for (const Json& value : values.items()) {

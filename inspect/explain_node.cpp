@@ -47,6 +47,7 @@ std::string node_in_words(const Json& answer) {
   rows.push_back({"requested", fmt::format("{}, by {}", amounts_in_words(answer["requested"]),
                                            pod_count_in_words(answer["podCount"]))});
   for (const Json& why : answer["heldBy"].items()) rows.push_back({"held by", why.str()});
+  for (const Json& note : answer["surges"].items()) rows.push_back({"surge", note.str()});
   return line_of(fmt::format("Node {} {}.", answer["name"].text(), node_verdict_in_words(answer))) + "\n" +
          table_of(rows, "  ");
 }
@@ -69,6 +70,7 @@ Result<std::string> explain_node(Snapshot& snapshot, std::string_view name, Expl
   answer.edit("podCount") = std::ssize(info->pods);
   Json::Array& held_by = answer.edit("heldBy").edit_items();
   for (const Sentence& why : plan.holding_pods) held_by.emplace_back(why.str());
+  for (const Sentence& note : plan.surge_notes) answer.edit("surges").edit_items().emplace_back(note.str());
   return render_answer(answer, form, node_in_words);
 }
 

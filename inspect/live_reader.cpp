@@ -17,10 +17,12 @@ LiveReader::LiveReader(kube::Client& workload, Provider& provider, Snapshot& sna
       watch_(workload, snapshot.cluster, [] {}),
       batch_watch_(workload, snapshot.cluster, batch_sources_, snapshot.settings.batch, [] {}),
       buffer_reader_(workload, snapshot.cluster, batch_sources_.buffers, false, [] {}),
+      pauses_(workload, snapshot.settings.ns, [] {}),
       record_reader_(workload, snapshot.settings.ns, snapshot.settings.status_name, snapshot.settings.write_status,
                      snapshot.record),
       events_(workload, std::nullopt, false) {
   watch_.start(ClusterKind::Use::ForDraining);
+  if (snapshot.settings.scale_down.eviction.surges) watch_.start(ClusterKind::Use::ForSurges);
   events_.mute();
   if (std::ranges::count(snapshot.settings.scale_up.expanders, Expander::Priority) > 0)
     priorities_.emplace(workload, snapshot.settings.ns, [] {});
@@ -33,7 +35,7 @@ LiveReader::LiveReader(kube::Client& workload, Provider& provider, Snapshot& sna
 bool LiveReader::has_read_all() {
   batch_watch_.follow_gangs();
   if (!provider_.health().settled || !watch_.health().settled || !batch_watch_.health().settled ||
-      (priorities_ && !priorities_->settled()))
+      !pauses_.health().settled || (priorities_ && !priorities_->settled()))
     return false;
   if (snapshot_.settings.batch.resolves_buffers) buffer_reader_.follow();
   return buffer_reader_.has_tried_all();
@@ -51,6 +53,7 @@ Task<> LiveReader::run(Time limit) {
   }
   co_await record_reader_.wait_briefly();
   if (priorities_) snapshot_.priorities = priorities_->read(events_);
+  snapshot_.pauses = pauses_.pauses();
   snapshot_.settings.limits.gpu_label = provider_.gpu_label();
   snapshot_.cluster.knows_budgets = watch_.knows_budgets();
   for (const auto& [key, size] :

@@ -4,6 +4,7 @@
 #include "cloud/provider.h"
 #include "controller/batch/batch_watch.h"
 #include "controller/batch/buffer_reader.h"
+#include "controller/pause_watch.h"
 #include "controller/priority_watch.h"
 #include "controller/record_reader.h"
 #include "informers/cluster_watch.h"
@@ -31,6 +32,7 @@ class LiveReader {
   BatchSources batch_sources_;
   BatchWatch batch_watch_;
   BufferReader buffer_reader_;
+  PauseWatch pauses_;
   std::optional<PriorityWatch> priorities_;
   RecordReader record_reader_;
   Events events_;

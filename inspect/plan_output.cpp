@@ -5,6 +5,7 @@
 
 #include "inspect/batch_answers.h"
 #include "inspect/layout.h"
+#include "scaling/groups/holds.h"
 #include "scaling/plan/plan_json.h"
 #include "support/text.h"
 
@@ -94,6 +95,21 @@ Section unneeded_section(const Plan& plan) {
           rows};
 }
 
+// What the operator has asked for, and holds at the plan's time.
+Section controls_section(const Plan& plan) {
+  Section section{"Pauses and schedules:"};
+  if (!plan.pause_fault.empty()) section.rows.push_back({"scale-down is stopped, because " + plan.pause_fault});
+  for (const Pause& pause : plan.pauses) section.rows.push_back({pause.str()});
+  for (const GroupSummary& group : plan.groups) {
+    const auto& stop = group.allowance.no_shrink;
+    if (stop && (stop->code == ShrinkObstacle::Window || stop->code == ShrinkObstacle::BadSchedule))
+      section.rows.push_back({stop->why.str()});
+    if (const auto& open = group.allowance.scheduled)
+      section.rows.push_back({fmt::format("{} has a minimum of {} {}", group.id, open->size, describe_window(*open))});
+  }
+  return section;
+}
+
 Section batch_section(const Prediction& prediction) {
   Section section{"Requests, buffers and quotas:"};
   for (const Json& answer : batch_answers(prediction.plan, prediction.snapshot.cluster))
@@ -123,7 +139,7 @@ std::string refusal_text(const Findings::Refused& refused) {
 
 std::vector<Section> sections_of(const Prediction& prediction) {
   const Findings& findings = prediction.snapshot.findings;
-  std::vector<Section> sections{anyway_section(prediction)};
+  std::vector<Section> sections{controls_section(prediction.plan), anyway_section(prediction)};
   add_unserved(prediction, sections);
   for (const Findings::Refused& refused : findings.refused)
     sections.push_back({fmt::format("The API server would refuse {}:", refusal_text(refused)), {{refused.reason}}});
@@ -165,6 +181,8 @@ std::vector<std::string> closing_lines(const Prediction& prediction) {
   for (const auto& [kind, count] : prediction.snapshot.findings.skipped)
     skipped.push_back(fmt::format("{} {}", count, kind));
   if (!skipped.empty()) lines.push_back(fmt::format("Skipped, as no decision reads them: {}.", join(skipped, ", ")));
+  if (prediction.snapshot.has_travelled)
+    lines.push_back(fmt::format("This is for {}, if nothing else changes by then.", format_time(plan.made)));
   lines.push_back(source_text(prediction.snapshot));
   return lines;
 }
@@ -211,6 +229,7 @@ std::string plan_as_json(const Prediction& prediction) {
     json.edit("groups").edit_items()[i].edit("toWithoutFiles") =
         prediction.target_without_files(prediction.plan.groups[i]);
   }
+  if (prediction.snapshot.has_travelled) json.edit("at") = format_time(prediction.plan.made);
   json.edit("readCluster") = !prediction.snapshot.source.empty();
   json.edit("causedByFiles") =
       Json::object({{"hourlyCost", money(prediction.caused_cost)}, {"unservedPods", prediction.caused_unserved}});

@@ -33,8 +33,19 @@ void extend(Resize& resize, const Resize& next) {
 
 }  // namespace
 
+void Snapshot::travel_to(Time time) {
+  const Duration ahead = std::max(time - now, Duration());
+  for (Group& group : groups) {
+    group.options.provision_time += ahead;
+    group.options.startup_time += ahead;
+  }
+  now = time;
+  has_travelled = true;
+}
+
 Plan Snapshot::plan(std::optional<Question> question) {
-  const PassInputs inputs{.now = now, .groups = groups, .priorities = priorities, .question = question};
+  const PassInputs inputs{
+      .now = now, .groups = groups, .priorities = priorities, .pauses = pauses, .question = question};
   Plan plan = plan_pass(cluster, record, inputs, settings);
   if (is_cut_short(plan.scale_up, settings.scale_up.max_nodes_per_pass)) {
     Checkpoint before{groups, record, ordered_};
@@ -54,7 +65,8 @@ Plan Snapshot::plan(std::optional<Question> question) {
 }
 
 ScaleUpPlan Snapshot::advance() {
-  const PassInputs inputs{.now = now, .groups = groups, .priorities = priorities, .judges_nodes = false};
+  const PassInputs inputs{
+      .now = now, .groups = groups, .priorities = priorities, .pauses = pauses, .judges_nodes = false};
   Plan plan = go_on(plan_pass(cluster, record, inputs, settings), inputs);
   take_orders(plan);
   return std::move(plan.scale_up);

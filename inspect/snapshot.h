@@ -22,6 +22,8 @@ struct Snapshot {
     settings.scale_up.max_wave_wait = {};  // So that the whole of a mix shows.
   }
 
+  // Moves the clock, and takes it that nothing else changes. Machines that are on their way do not become late.
+  void travel_to(Time time);
   // Runs to the end, and leaves the targets as they are.
   Plan plan(std::optional<Question> question = std::nullopt);
   // Orders nodes for the pods that wait now. Returns the last pass's verdicts.
@@ -35,9 +37,11 @@ struct Snapshot {
   Cluster cluster;
   std::vector<Group> groups;
   Priorities priorities;
+  Pauses pauses;
   Record record;
 
   std::string source;  // "the cluster at ...". Empty if none was read.
+  bool has_travelled = false;
   std::optional<Plan> without_files;
   Findings findings;
   std::map<GroupId, int> targets_before_files;

@@ -73,6 +73,11 @@ Request&& Request::dry_run(bool is_trial) && {
   return std::move(*this);
 }
 
+Request&& Request::only_while(std::function<Result<>()> allowed) && {
+  allowed_ = std::move(allowed);
+  return std::move(*this);
+}
+
 Request&& Request::as_review() && {
   is_read_ = true;
   return std::move(*this);
@@ -185,6 +190,7 @@ Task<Client::Outcome> Client::attempt(const Request& request, net::Transport& tr
   if (!request.is_read_ && !may_write()) {
     outcome.result = fail(ErrorKind::Busy, "not written, because this replica may no longer hold the Lease");
   }
+  if (outcome.result && request.allowed_) outcome.result = request.allowed_();
   if (!outcome.result) co_return outcome;
 
   Delivery<Outcome> delivery(executor());

@@ -47,6 +47,8 @@ class Request {
   Request&& at_most_once() &&;
   // With `is_trial` the server runs every check, admission included, and stores nothing. The path must have no query.
   Request&& dry_run(bool is_trial) &&;
+  // Asked just before it leaves, and before each resend. A failure is then the outcome.
+  Request&& only_while(std::function<Result<>()> allowed) &&;
   // A POST that only asks a question, and so counts as a read.
   Request&& as_review() &&;
 
@@ -60,6 +62,7 @@ class Request {
   std::string accept_ = "application/json";
   Lane lane_ = Lane::Normal;
   bool is_read_;
+  std::function<Result<>()> allowed_;
 };
 
 class Client {

@@ -18,14 +18,22 @@ Plan plan_pass(Cluster& cluster, Record& record, const PassInputs& inputs, const
 
   correct_impossible_times(record, inputs.groups, settings, inputs.now);
   GroupStates states = observe_groups(cluster, record, inputs, settings.groups, deadline);
-  decide_allowances(states, deadline);
+  const Holds holds(inputs.pauses, settings.schedules, deadline);
+  plan.pauses = holds.pauses_in_force();
+  plan.pause_fault = inputs.pauses.fault;
+  plan.resumed = clear_back_offs(states, inputs.pauses, record);
+  decide_allowances(states, holds, deadline);
   const Pass pass{cluster, states, inputs, settings, deadline};
   plan.mismatches = std::move(states.mismatches);
   inputs.on_phase_end(PassPhase::Observe);
 
-  if (inputs.caches_live) plan.leftovers = find_leftovers(states, settings.scale_down);
+  if (inputs.caches_live) {
+    adopt_interrupted_surges(states, cluster, settings.scale_down);
+    plan.leftovers = find_leftovers(states, settings.scale_down);
+    plan.stranded_pods = find_stranded_pods(pass);
+  }
   plan.failures = plan_failures(states, settings.back_off, inputs.caches_live, deadline);
-  decide_allowances(states, deadline);  // A failure starts a back-off.
+  decide_allowances(states, holds, deadline);  // A failure starts a back-off.
 
   DemandList demand = collect_demand(pass, record);
   HeldRoom held;

@@ -24,6 +24,7 @@ struct PassInputs {
   std::vector<const Resize*> resizing;  // Those under way, which count as made. Oldest first.
   std::set<Symbol> removing;            // The instances that this process is at work on.
   Priorities priorities;
+  Pauses pauses;
   bool caches_live = true;  // Nothing is removed on the word of a cache that may be stale.
   bool judges_nodes = true;
   uint64_t seed = 0;  // For the random expander.

@@ -1,6 +1,7 @@
 // What the flags decide about scaling. None of it changes from one pass to the next.
 #pragma once
 
+#include "scaling/model/controls.h"
 #include "scaling/model/limits.h"
 #include "scaling/model/price.h"
 
@@ -45,6 +46,7 @@ struct EvictionSettings {
   bool skip_custom_controllers = true;
   Duration system_pod_timeout = 1h;
   int min_replicas = 0;
+  bool surges = false;  // For the pods that do not say.
 };
 
 struct ScaleDownSettings {
@@ -59,7 +61,8 @@ struct ScaleDownSettings {
   bool delays_are_local = false;
   int max_removals = 10;
   int max_drains = 1;
-  Symbol owner;  // Tells this autoscaler's removals from another's in the same cluster.
+  int max_evictions_per_hour = 0;  // Zero means no limit.
+  Symbol owner;                    // Tells this autoscaler's removals from another's in the same cluster.
 };
 
 struct ConsolidationSettings {
@@ -88,6 +91,7 @@ struct ScalingSettings {
   BalanceSettings balance;
   ClusterLimits limits;
   BackOffSettings back_off;
+  Schedules schedules;  // For all groups, beside their own.
 };
 
 }  // namespace plimsoll

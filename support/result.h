@@ -22,6 +22,7 @@ enum class ErrorKind {
   Unknown,      // The request may or may not have taken effect.
   Busy,         // Nothing was done because it is not safe right now.
   Unsettled,    // The same, while another controller catches up, which as a rule takes seconds.
+  Paused,       // Nothing was done because the operator says so.
 };
 
 struct Error {
@@ -29,7 +30,9 @@ struct Error {
   std::string message;
 
   // Declining for safety's sake is no fault.
-  bool is_refusal() const { return kind == ErrorKind::Busy || kind == ErrorKind::Unsettled; }
+  bool is_refusal() const {
+    return kind == ErrorKind::Busy || kind == ErrorKind::Unsettled || kind == ErrorKind::Paused;
+  }
   // The same request may well work in a moment.
   bool is_passing() const {
     using enum ErrorKind;

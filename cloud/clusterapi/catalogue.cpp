@@ -4,6 +4,7 @@
 
 #include "cloud/clusterapi/annotations.h"
 #include "cloud/clusterapi/victim_rule.h"
+#include "cloud/schedules.h"
 #include "support/log.h"
 #include "support/text.h"
 
@@ -124,6 +125,8 @@ void Catalogue::add_group(Roster roster, const Result<Bounds>& found, const std:
   std::vector<std::string> warnings;
   group.options = read_options(scalable, settings_, warnings);
   group.price = read_price(scalable, warnings);
+  group.schedules =
+      read_schedules({"annotation", "plimsoll.io/", {scalable.annotations.begin(), scalable.annotations.end()}});
   add_shrink_limits(group, roster, warnings);
   add_instances(group, roster, deadline);
   if (scalable.rollout_paused) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "cloud/device_hints.h"
+#include "cloud/schedules.h"
 #include "scaling/model/price.h"
 #include "support/log.h"
 #include "support/text.h"
@@ -63,7 +64,7 @@ Task<Result<>> Pool::reread() {
   Result<PoolState> fresh = co_await pool_api_->read();
   if (fresh) {
     take_reading(std::move(*fresh));
-    refresh_price();
+    read_tags();
     co_await refresh_hints();
   } else if (std::exchange(problem_, fresh.error().message).empty()) {
     log::warning("cannot read pool {}: {}; trying again", ref.id, problem_);
@@ -132,13 +133,16 @@ Task<> Pool::refresh_hints() {
   for (const std::string& warning : warnings) warn(warning);
 }
 
-void Pool::refresh_price() {
+void Pool::read_tags() {
   // OCI allows no dot in the key of a tag.
   constexpr std::string_view kTag = "plimsoll-hourly-price";
   const Json& tag = state_.tags[kTag];
   const Result<double> price = parse_price(tag.text());
   price_ = price ? std::optional(*price) : std::nullopt;
   if (!price && !tag.is_null()) warn(fmt::format("ignoring tag {}: {}", kTag, price.error().message));
+  ScheduleSource source{"tag", "plimsoll-"};
+  for (const auto& [key, value] : state_.tags.members()) source.entries.emplace_back(key, value.text());
+  schedules_ = read_schedules(source);
 }
 
 // Once each, whatever request id it carries.
@@ -187,6 +191,7 @@ Group Pool::group() const {
               stable_hash(ref.id),
               hints_version_};
   group.price = price_;
+  group.schedules = schedules_;
   group.listing_may_lag = true;
   group.keeps_target = problem_.empty() ? state_.why_listing_may_be_short() : "it cannot be read";
   group.set_aside_if_absurd();

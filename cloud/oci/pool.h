@@ -45,7 +45,7 @@ class Pool {
   Task<> keep_fresh();
   Task<Result<>> reread();
   Task<> refresh_hints();
-  void refresh_price();
+  void read_tags();
   void allow_for_accepted_removals();
   Task<Result<>> change_size(int from, int to);
   Task<Result<>> may_lower(int to);
@@ -69,6 +69,7 @@ class Pool {
   Result<Hints> hints_;
   std::optional<uint64_t> hints_version_;
   std::optional<double> price_;
+  Schedules schedules_;
   Json listed_shape_;
   std::map<std::string, Accepted> accepted_;
   std::map<Symbol, Time> in_doubt_until_;

@@ -52,6 +52,7 @@ void Reporter::began_leading() {
     metrics_.add(series::kErrors, {{"type", type}}, 0);
   for (const char* reason : kRemovalKinds) metrics_.add(series::kScaledDown, node_tags({}, {}, reason), 0);
   for (const char* kind : kMismatchKinds) metrics_.add(series::kMismatches, {{"kind", kind}}, 0);
+  for (const char* step : {"detached", "undone"}) metrics_.add(series::kSurges, {{"step", step}}, 0);
   for (const char* result : {"succeeded", "failed"}) metrics_.add(series::kEvicted, {{"eviction_result", result}}, 0);
 }
 
@@ -160,12 +161,19 @@ void Reporter::report_holder(const HolderRef& holder, const std::string& why) {
 }
 
 void Reporter::report_groups(const Plan& plan) {
+  using enum ShrinkObstacle;
   for (const GroupSummary& group : plan.groups) {
     const auto& stop = group.allowance.no_shrink;
-    if (!stop || stop->code == ShrinkObstacle::SetAside || stop->code == ShrinkObstacle::ByProvider) {
+    if (!stop || stop->code == SetAside || stop->code == ByProvider || stop->code == Paused) {
       stopped_.erase(group.id);
-    } else if (stopped_.insert(group.id).second) {
-      warn("NodeGroupNeedsAttention", stop->why.str());
+      continue;
+    }
+    const std::string why = stop->why.str();
+    if (std::exchange(stopped_[group.id], why) == why) continue;
+    if (stop->code == Window) {
+      log::info("{}", why);
+    } else {
+      warn("NodeGroupNeedsAttention", why);
     }
   }
   if (std::exchange(mass_unready_, plan.mass_unready) == plan.mass_unready) return;
@@ -182,9 +190,10 @@ void Reporter::report_nodes(const ScaleDownPlan& plan) {
   absl::flat_hash_map<Symbol, size_t> said;
   for (const UnremovableNode& stays : plan.unremovable) {
     const Symbol& name = stays.node.name;
-    // A busy node's figure changes with every pod, which is not news.
-    const bool is_routine =
-        stays.reason == NotUnderutilized || stays.reason == NotAutoscaled || stays.reason == CurrentlyBeingDeleted;
+    // A busy node's figure changes with every pod, which is not news. A pause or a window is told of once for all.
+    const bool is_routine = stays.reason == NotUnderutilized || stays.reason == NotAutoscaled ||
+                            stays.reason == CurrentlyBeingDeleted || stays.reason == ScaleDownPaused ||
+                            stays.reason == NoScaleDownWindow;
     const std::string why = is_routine ? "" : stays.why.str();
     said[name] = absl::HashOf(stays.reason, why);
     if (last_said_[name] == said[name]) continue;
@@ -264,6 +273,33 @@ void Reporter::evicted(const Pod& pod, const Result<>& outcome) {
     events_.record(Subject::of_pod(PodRef::of(pod)), Warning, "ScaleDownFailed",
                    "cannot be evicted: " + outcome.error().message);
   }
+}
+
+void Reporter::evicted_without_surge(const Pod& pod, const Sentence& why) {
+  log::info("evicted all the same: {}", why);
+  events_.record(Subject::of_pod(PodRef::of(pod)), Normal, "NoSurge", why.str());
+}
+
+void Reporter::detached(const Pod& pod, Time deadline) {
+  const std::string message = fmt::format(
+      "pod {} is detached from ReplicaSet {}, and stays on node {} until its replacement is ready; that is due by {}",
+      pod.str(), pod.shape->controller.name, pod.node, format_time(deadline));
+  log::info("{}", message);
+  events_.record(Subject::of_pod(PodRef::of(pod)), Normal, "SurgeStarted", message);
+  metrics_.add(series::kSurges, {{"step", "detached"}});
+}
+
+void Reporter::reattached(const PodRef& pod, const Result<>& outcome) {
+  if (!outcome) {
+    const std::string message =
+        fmt::format("cannot give pod {} back to its ReplicaSet yet: {}", pod.str(), outcome.error().message);
+    if (events_.record(Subject::of_pod(pod), Warning, "SurgeUndoFailed", message)) log::warning("{}", message);
+    return;
+  }
+  const std::string message = fmt::format("pod {} is given back to ReplicaSet {}", pod.str(), pod.owner);
+  log::info("{}", message);
+  events_.record(Subject::of_pod(pod), Normal, "SurgeUndone", message);
+  metrics_.add(series::kSurges, {{"step", "undone"}});
 }
 
 void Reporter::removed(const Removal& removal) {

@@ -30,6 +30,9 @@ class Reporter {
 
   void began_removal(const Removal& removal);
   void evicted(const Pod& pod, const Result<>& outcome);
+  void evicted_without_surge(const Pod& pod, const Sentence& why);
+  void detached(const Pod& pod, Time deadline);
+  void reattached(const PodRef& pod, const Result<>& outcome);
   void removed(const Removal& removal);
   void gave_back(const Removal& removal, const Error& cause);
   void cleaned_up(const Removal& removal);
@@ -53,7 +56,7 @@ class Reporter {
   // Of the groups' templates, since a node's slices have gone by the time that its removal is counted.
   std::map<GroupId, std::string> drivers_;
   bool mass_unready_ = false;
-  std::set<GroupId> stopped_;                      // From shrinking.
+  std::map<GroupId, std::string> stopped_;         // From shrinking, and why.
   absl::flat_hash_map<Symbol, size_t> last_said_;  // By node: a hash of why it stays.
 };
 

@@ -103,6 +103,17 @@ inline constexpr Gauge kQuotaUsed{
 inline constexpr Gauge kQuotaLimit{
     {"plimsoll_capacity_quota_limit", "What a CapacityQuota allows, in the same units."}};
 inline constexpr Gauge kGangPods{{"plimsoll_gang_pods_waiting", "Members of gangs that wait for a node."}};
+inline constexpr Gauge kPaused{{"plimsoll_paused", "1 while that direction is paused, for any group."}};
+inline constexpr Gauge kPauseEnd{
+    {"plimsoll_pause_end_timestamp_seconds", "When each pause in force ends, in Unix seconds, or +Inf."}};
+inline constexpr Gauge kPauseInvalid{
+    {"plimsoll_pause_invalid", "1 while the pauses cannot be parsed, which stops scale-down."}};
+inline constexpr Gauge kScheduledMinimum{
+    {"plimsoll_scheduled_min_size", "A group's scheduled minimum, while a window of it is open."}};
+inline constexpr Gauge kHeldBySchedule{
+    {"plimsoll_node_groups_held_by_schedule", "Groups that do not shrink, for an open window or an invalid schedule."}};
+inline constexpr Counter kSurges{
+    {"plimsoll_surges_total", "Pods detached for their replacement to start first, and pods given back, by step."}};
 inline constexpr Gauge kWouldAdd{{"plimsoll_dry_run_nodes_to_add", "Nodes that a dry run would order now."}};
 inline constexpr Gauge kWouldRemove{
     {"plimsoll_dry_run_nodes_to_remove", "Machines that a dry run would remove or cancel now."}};

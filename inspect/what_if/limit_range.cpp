@@ -1,8 +1,8 @@
 #include "inspect/what_if/limit_range.h"
 
 #include "informers/common_fields.h"
+#include "informers/pod_use.h"
 #include "inspect/what_if/kinds.h"
-#include "inspect/what_if/pod_use.h"
 #include "support/text.h"
 
 namespace plimsoll {

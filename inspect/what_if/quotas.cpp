@@ -2,31 +2,13 @@
 
 #include <algorithm>
 
+#include "informers/batch_decoders.h"
 #include "informers/common_fields.h"
 #include "inspect/what_if/kinds.h"
 #include "support/text.h"
 
 namespace plimsoll {
 namespace {
-
-bool is_in_scope(std::string_view scope, const Json& expression, const PodUse& use) {
-  if (scope == "Terminating" || scope == "NotTerminating") return use.has_deadline == (scope == "Terminating");
-  if (scope == "BestEffort" || scope == "NotBestEffort") return use.is_best_effort() == (scope == "BestEffort");
-  if (scope == "CrossNamespacePodAffinity") return use.crosses_namespaces;
-  if (scope != "PriorityClass") return false;
-  const std::string_view test = expression["operator"].text();
-  if (test != "In" && test != "NotIn") return use.priority_class.empty() == (test == "DoesNotExist");
-  return (std::ranges::count(expression["values"].items(), use.priority_class.view(), &Json::text) > 0) ==
-         (test == "In");
-}
-
-bool covers(const Json& quota, const PodUse& use) {
-  const Json& spec = quota["spec"];
-  return std::ranges::all_of(spec["scopes"].items(),
-                             [&](const Json& scope) { return is_in_scope(scope.text(), {}, use); }) &&
-         std::ranges::all_of(spec["scopeSelector"]["matchExpressions"].items(),
-                             [&](const Json& each) { return is_in_scope(each["scopeName"].text(), each, use); });
-}
 
 // "cpu" is short for "requests.cpu".
 std::string spelt_out(std::string_view key) {
@@ -52,6 +34,7 @@ bool counts_workloads(std::string_view key) {
 }  // namespace
 
 void check_quota(const kube::Value& quota) {
+  read_quota_scopes(quota);
   quota.for_field("spec", 0, [](const kube::Value& spec) {
     Resources ignored;
     spec.for_field("hard", 0, [&](const kube::Value& map) { add_resources(ignored, map); });
@@ -85,7 +68,7 @@ int64_t Quotas::charge(const Quota& quota, std::string_view key, const PodUse* u
     }
     return total;
   }
-  if (use == nullptr || !covers(*quota.object, *use)) return 0;
+  if (use == nullptr || !quota.scopes.matches(use->scopes())) return 0;
   if (key == "pods" || key == "count/pods") return 1;
   if (remove_prefix(key, "requests.")) return use->requests.get(key);
   // The server does not count the limits of devices.
@@ -93,7 +76,7 @@ int64_t Quotas::charge(const Quota& quota, std::string_view key, const PodUse* u
 }
 
 Quotas::Quota Quotas::read(const kube::Overlay::Object& object, const Symbol& ns) {
-  Quota quota{&object.result()};
+  Quota quota{&object.result(), read_quota_scopes(kube::Value(object.result()))};
   const Json& spec = object.result()["spec"];
   for (const auto& [written, hard] : spec["hard"].members()) {
     const std::string key = spelt_out(written);
@@ -128,7 +111,7 @@ std::string Quotas::take(const ObjectKey& pod, const PodUse& use, std::span<cons
   if (quotas.empty()) return {};
   for (const Quota& quota : quotas) {
     for (const auto& [key, text, hard, used] : quota.ceilings) {
-      if (covers(*quota.object, use) && std::ranges::count(use.unstated, Symbol(key)) > 0)
+      if (std::ranges::count(use.unstated, Symbol(key)) > 0 && quota.scopes.matches(use.scopes()))
         return fmt::format("{} needs every container to state {}", title_of(*quota.object), key);
       const int64_t more = charge(quota, key, &use, claims);
       if (more == 0 || used + more <= hard) continue;

@@ -3,8 +3,8 @@
 
 #include <span>
 
+#include "informers/pod_use.h"
 #include "inspect/snapshot.h"
-#include "inspect/what_if/pod_use.h"
 #include "kube/message.h"
 
 namespace plimsoll {
@@ -34,6 +34,7 @@ class Quotas {
   };
   struct Quota {
     const Json* object;
+    Selector scopes;
     std::vector<Ceiling> ceilings;
   };
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "controller/pause_codec.h"
 #include "informers/cluster_kinds.h"
 #include "informers/decoders.h"
 #include "inspect/documents.h"
@@ -136,9 +137,15 @@ class WhatIf {
  private:
   void store(const Value& value, const kube::Kind& kind) {
     const Json& object = value.json();
-    const auto known = std::ranges::find_if(kinds_, [&](const ClusterKind& candidate) {
+    auto known = std::ranges::find_if(kinds_, [&](const ClusterKind& candidate) {
       return candidate.kind == kind.name && candidate.resource.group == kind.group;
     });
+    // Unless there are surges nothing reads these, so they are otherwise dealt with as if the daemon did not.
+    if (known != kinds_.end() && known->use == ClusterKind::Use::ForSurges) {
+      const Result<bool> stored = kube::decode_safely([&] { return known->store.decode(value)(); });
+      if (stored && kind.name == "Service" && snapshot_.settings.scale_down.eviction.surges) return;
+      known = kinds_.end();
+    }
     const ObjectKey key = key_of(value);
     const bool is_read = known != kinds_.end() || is_read_whole(kind);
     if (is_read && key.name.empty()) throw kube::DecodeError(fmt::format("this {} has no metadata.name", kind.name));
@@ -155,6 +162,8 @@ class WhatIf {
       value.for_field("data", 0, [&](const Value& data) {
         data.for_field("priorities", 0, [&](const Value& text) { set_priorities(text); });
       });
+    } else if (kind.name == "ConfigMap" && key.name.view() == kPauseConfigMap) {
+      snapshot_.pauses = decode_pauses(object);
     } else if ((!is_read || kind.is(kinds::kServiceAccount)) && !batch_.try_put(value, kind) &&
                !groups_.try_put(object)) {
       skip(object, kind);

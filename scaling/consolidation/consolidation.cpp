@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "scaling/consolidation/search.h"
+#include "scaling/down/eviction_limit.h"
 #include "support/text.h"
 
 namespace plimsoll {
@@ -144,7 +145,9 @@ ConsolidationPlan plan_consolidation(const Pass& pass, const ConsolidationProgre
   if (!pass.settings.consolidation.enabled) return {};
   if (!own.current || !own.current->ordered) {
     if (!is_calm(pass, scale_down) || !pass.deadline.passed(own.next_search)) return {};
-    return look_for_savings(pass, {pass, record, scale_down, progress.retiring.evictions_left}, own);
+    const auto evictions_left = static_cast<int>(std::clamp<int64_t>(
+        EvictionLimit(record, pass.settings.scale_down).left(), 0, std::max(progress.retiring.evictions_left, 0)));
+    return look_for_savings(pass, {pass, record, scale_down, evictions_left}, own);
   }
 
   Reason<Step> news{Step::Completed, "the replacement is complete"};

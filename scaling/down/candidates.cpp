@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "scaling/down/surge_rules.h"
 #include "scaling/down/utilization.h"
 #include "scaling/groups/published_devices.h"
 #include "scaling/groups/similarity.h"
@@ -17,7 +18,7 @@ std::optional<UnremovableNode> examine_standing(const Candidate& candidate, cons
       node.has_removal_taint()) {
     return {{CurrentlyBeingDeleted, "its removal is under way", true}};
   }
-  if (const auto& no_shrink = candidate.group->allowance.no_shrink) return {{GroupUnavailable, no_shrink->why}};
+  if (const auto& no_shrink = candidate.group->allowance.no_shrink) return kept_by(*no_shrink);
   if (!machine.doubt.empty()) return {{NotUnneededOtherReason, {"{}", machine.doubt}}};
   if (!node.unreadable.empty()) return {{NotUnneededOtherReason, {"it cannot be read: {}", node.unreadable}}};
   if (node.scale_down_disabled) return {{ScaleDownDisabledAnnotation, "it is annotated scale-down-disabled"}};
@@ -31,6 +32,25 @@ std::optional<UnremovableNode> examine_standing(const Candidate& candidate, cons
   if (pool != nullptr && machine.phase == InstancePhase::Ready)
     return {{NotUnneededOtherReason, {"{} has not published all the slices of its pool {}", pool->driver, pool->name}}};
   return std::nullopt;
+}
+
+// What stands in the way of beginning a drain, and not of going on with one.
+std::optional<UnremovableNode> examine_drain(const Candidate& candidate, const Pass& pass) {
+  using enum UnremovableReason;
+  std::vector<QuotaCharge> twins;
+  for (const Pod* pod : candidate.surging) {
+    if (pod->shape->is_detached())
+      return {{BlockedByPod, {"pod {} is being given back to its ReplicaSet", PodRef::of(*pod)}, true}};
+    twins.push_back(least_charge_of(*pod->shape));
+  }
+  if (Sentence why = why_quota_refuses(twins, pass.cluster.surge.quotas); !why.empty()) {
+    return {{BlockedByPod,
+             {"{} must get a replacement first, but {}", name_first(refs_of(candidate.surging)), std::move(why)}}};
+  }
+  const int limit = pass.settings.scale_down.max_evictions_per_hour;
+  if (limit == 0 || std::ssize(candidate.movers) <= limit) return std::nullopt;
+  return {{EvictionLimitReached,
+           {"it has {} pods to move, and --max-evictions-per-hour is {}", candidate.movers.size(), limit}}};
 }
 
 int largest_similar_size(const GroupState& group, const Pass& pass) {
@@ -54,6 +74,12 @@ int size_after_removals(const GroupState& group) {
   return group.target - vacant - static_cast<int>(std::ranges::count_if(group.machines, promised_away));
 }
 
+UnremovableNode kept_by(const Reason<ShrinkObstacle>& obstacle) {
+  using enum UnremovableReason;
+  if (obstacle.code == ShrinkObstacle::Paused) return {ScaleDownPaused, obstacle.why};
+  return {obstacle.code == ShrinkObstacle::Window ? NoScaleDownWindow : GroupUnavailable, obstacle.why};
+}
+
 std::optional<UnremovableNode> examine_pods(Candidate& candidate, const Pass& pass) {
   std::optional<UnremovableNode> over_budget;
   for (const auto* pods : {&candidate.node_info().pods, &candidate.node_info().expendable_pods}) {
@@ -63,7 +89,8 @@ std::optional<UnremovableNode> examine_pods(Candidate& candidate, const Pass& pa
       if (ruling.fate == PodFate::Blocks) return {{UnremovableReason::BlockedByPod, std::move(ruling.reason)}};
       if (ruling.fate == PodFate::Completes) candidate.completing = ruling.reason;
       if (ruling.fate == PodFate::OverBudget) over_budget = {UnremovableReason::BlockedByPod, ruling.reason, true};
-      if (ruling.fate == PodFate::Moves || ruling.fate == PodFate::OverBudget) candidate.movers.push_back(pod);
+      if (ruling.fate == PodFate::Surges) candidate.surging.push_back(pod);
+      if (ruling.fate != PodFate::Ignored && ruling.fate != PodFate::Completes) candidate.movers.push_back(pod);
       if (ruling.budget != nullptr) candidate.budgets.push_back(ruling.budget);
     }
   }
@@ -99,6 +126,7 @@ std::optional<UnremovableNode> why_unremovable(Candidate& candidate, const Pass&
              {"its removal failed, and waits until {}: {}", entry->second.retry_after, entry->second.failure}}};
   }
   if (auto stays = examine_pods(candidate, pass)) return stays;
+  if (auto stays = examine_drain(candidate, pass)) return stays;
   const Symbol& pinned = candidate.machine->instance->pinned;
   if (!pinned.empty()) return {{GroupUnavailable, {"{}", pinned}, true}};
   return std::nullopt;

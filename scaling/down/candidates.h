@@ -11,6 +11,7 @@ struct Candidate {
   const InstanceState* machine;
   double utilization = 0;
   std::vector<const Pod*> movers;
+  std::vector<const Pod*> surging;               // Those of them that run until their replacements do.
   std::vector<const DisruptionBudget*> budgets;  // Once for each disruption that the drain uses up.
   Sentence completing;                           // Names a pod that the node must wait for.
 
@@ -25,6 +26,9 @@ struct NodesToRetire {
   absl::flat_hash_set<const NodeInfo*> replaced;  // They may go, however full.
   int evictions_left = 0;                         // For the pods of those.
 };
+
+// How a node that stays tells of its group's obstacle.
+UnremovableNode kept_by(const Reason<ShrinkObstacle>& obstacle);
 
 // Sorts the node's pods into the candidate, or names the one that stops a drain.
 std::optional<UnremovableNode> examine_pods(Candidate& candidate, const Pass& pass);

@@ -3,7 +3,7 @@
 namespace plimsoll {
 namespace {
 
-// Null unless the pod belongs to a ReplicaSet, which replaces it as soon as it begins to stop.
+// Null unless the pod belongs to a ReplicaSet, which replaces it as soon as it is detached or begins to stop.
 const Workload* replica_set_of(const Pod& pod, const Cluster& cluster) {
   const PodShape& shape = *pod.shape;
   return shape.controller.known_kind() == OwnerKind::ReplicaSet ? cluster.workloads.controller_of(shape) : nullptr;
@@ -15,14 +15,14 @@ absl::flat_hash_map<const Workload*, int> shortfalls(std::span<const Pod* const>
   absl::flat_hash_map<const Workload*, int> missing;
   absl::flat_hash_set<Symbol> names;
   for (const Pod* pod : pods) {
-    const Workload* set = pod->terminating() ? replica_set_of(*pod, cluster) : nullptr;
+    const Workload* set = pod->is_let_go() ? replica_set_of(*pod, cluster) : nullptr;
     if (set == nullptr) continue;
     missing[set] = set->replicas;
     names.insert(pod->shape->controller.name);
   }
   if (missing.empty()) return missing;
   cluster.for_each_pod([&](const Pod& pod) {
-    if (!names.contains(pod.shape->controller.name) || pod.terminating() || (pod.node.empty() && !pod.unschedulable))
+    if (!names.contains(pod.shape->controller.name) || pod.is_let_go() || (pod.node.empty() && !pod.unschedulable))
       return;
     if (const auto entry = missing.find(replica_set_of(pod, cluster)); entry != missing.end()) --entry->second;
   });
@@ -41,7 +41,7 @@ std::vector<const Pod*> awaiting_replacement(std::span<const NodeInfo* const> in
   auto missing = shortfalls(pods, cluster);
   std::vector<const Pod*> awaiting;
   for (const Pod* pod : pods) {
-    const Workload* set = pod->terminating() ? replica_set_of(*pod, cluster) : nullptr;
+    const Workload* set = pod->is_let_go() ? replica_set_of(*pod, cluster) : nullptr;
     if (set == nullptr || missing[set]-- > 0) awaiting.push_back(pod);
   }
   return awaiting;

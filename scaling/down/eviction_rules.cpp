@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "scaling/down/surge_rules.h"
+
 namespace plimsoll {
 namespace {
 
@@ -110,7 +112,8 @@ bool is_long_terminating(const Pod& pod, Deadline& deadline) {
   return pod.terminating() && deadline.passed(pod.deleted + pod.shape->grace_period + 30s);
 }
 
-PodRuling rule_on(const Pod& pod, const Cluster& cluster, const EvictionSettings& settings, Deadline& deadline) {
+PodRuling rule_on(const Pod& pod, const Cluster& cluster, const EvictionSettings& settings, Deadline& deadline,
+                  std::span<const NodeInfo* const> also_leaving) {
   using enum PodFate;
   const PodShape& shape = *pod.shape;
   const auto because = [&](PodFate fate, Sentence reason) { return ruling_for(pod, fate, std::move(reason)); };
@@ -135,7 +138,10 @@ PodRuling rule_on(const Pod& pod, const Cluster& cluster, const EvictionSettings
     const Sentence why = why_not_evict(pod, !budgets.empty(), cluster, settings, deadline);
     if (!why.empty()) return because(Blocks, why);
   }
-  return rule_by_budgets(pod, budgets, cluster);
+  PodRuling ruling = rule_by_budgets(pod, budgets, cluster);
+  if (ruling.fate == Blocks || (!settings.surges && shape.surge.get() == nullptr)) return ruling;
+  return rule_on_surge(pod, std::move(ruling), budgets.empty() ? nullptr : budgets.front().second, cluster, settings,
+                       also_leaving);
 }
 
 }  // namespace plimsoll

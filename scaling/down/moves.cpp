@@ -43,24 +43,33 @@ const Pod* Moves::drain(const Candidate& candidate) {
   // taints it is then an empty domain, which can leave a replacement pending and make us buy the node back.
   Node tainted = info.node;
   put_taint(tainted.taints, {.key = kToBeDeletedTaint, .effect = Effect::NoSchedule});
-  for (const Pod* pod : candidate.movers) {
-    simulation_.unplace(*pod, info);
-    simulation_.release_claims(*pod);
-  }
   simulation_.replace_node(info, std::move(tainted));
 
-  std::vector<const Pod*> largest_first;
-  largest_first.reserve(candidate.movers.size());
-  for (const Pod* pod : candidate.movers) largest_first.push_back(&replacements_.of(*pod));
-  std::ranges::stable_sort(largest_first, std::greater(), [](const Pod* pod) {
-    return std::pair(pod->shape->requests.cpu(), pod->shape->requests.memory());
-  });
-  const auto homeless = std::ranges::find_if_not(largest_first, [&](const Pod* pod) { return try_place(*pod); });
-  if (homeless == largest_first.end()) return nullptr;
+  const Pod* homeless = place_replacements(candidate.surging);
+  if (homeless == nullptr) {
+    std::vector<const Pod*> others;
+    for (const Pod* pod : candidate.movers) {
+      simulation_.unplace(*pod, info);
+      simulation_.release_claims(*pod);
+      if (std::ranges::count(candidate.surging, pod) == 0) others.push_back(pod);
+    }
+    homeless = place_replacements(std::move(others));
+  }
+  if (homeless == nullptr) return nullptr;
   simulation_.rewind(before);
   for (const size_t i : narrowed_) room_.set(i, Room::free_on(*destinations_[i]));
   for (const auto& [search, first] : advanced_) search->first_suitable = std::min(search->first_suitable, first);
-  return *homeless;
+  return homeless;
+}
+
+// Returns the first that has nowhere to go.
+const Pod* Moves::place_replacements(std::vector<const Pod*> pods) {
+  for (const Pod*& pod : pods) pod = &replacements_.of(*pod);
+  std::ranges::stable_sort(pods, std::greater(), [](const Pod* pod) {
+    return std::pair(pod->shape->requests.cpu(), pod->shape->requests.memory());
+  });
+  const auto homeless = std::ranges::find_if_not(pods, [&](const Pod* pod) { return try_place(*pod); });
+  return homeless != pods.end() ? *homeless : nullptr;
 }
 
 void Moves::claim_room(const Pod& pod) {

@@ -1,8 +1,8 @@
 // Simulates draining one node after another. The moves add up, so that two nodes never count on the same room.
 //
-// The replacements of a node's pods go largest first, each to the first destination that takes it. Destinations only
-// fill up, so each shape remembers where its search may begin. A drain that leaves a pod over is taken back whole,
-// those marks included.
+// The replacements of a node's pods go largest first, each to the first destination that takes it. Those that must be
+// ready first are placed while all the old pods still run. Destinations only fill up, so each shape remembers where its
+// search may begin. A drain that leaves a pod over is taken back whole, those marks included.
 #pragma once
 
 #include <absl/container/node_hash_map.h>
@@ -36,6 +36,7 @@ class Moves {
     size_t first_suitable = 0;  // Destinations only fill up, so those before this need no second look.
   };
 
+  const Pod* place_replacements(std::vector<const Pod*> pods);
   bool try_place(const Pod& pod, Search& search);
 
   Simulation& simulation_;

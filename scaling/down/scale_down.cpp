@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "scaling/down/departures.h"
+#include "scaling/down/eviction_limit.h"
 #include "scaling/down/moves.h"
 #include "scaling/down/pacing.h"
 #include "scaling/groups/upcoming_nodes.h"
@@ -20,6 +21,9 @@ class ScaleDownPlanner {
     for (const auto& [pod, node] : held_.on_ready_nodes) plan_.holding_room.insert(node);
     sort_nodes();
     if (!candidates_.empty() || !under_way_.empty()) simulate();
+    for (const Candidate& candidate : under_way_) {
+      if (candidate.machine->interrupted) settle_interrupted(candidate);
+    }
     for (auto& [candidate, waits_for] : unneeded_) waits_for = remove_unless_waiting(*candidate);
     std::ranges::sort(unneeded_, {},
                       [](const auto& each) { return std::pair(each.first->group, each.first->machine); });
@@ -112,14 +116,39 @@ class ScaleDownPlanner {
     std::optional<UnremovableNode> stays = examine_pods(candidate, pass_);
     if (stays && stays->keeps_timer) stays.reset();
     if (group.reported->rolling_out) stays = {GroupUnavailable, "its group is rolling out"};
-    if (group.allowance.no_shrink) stays = {GroupUnavailable, group.allowance.no_shrink->why};
+    // A hopeless machine is cancelled whatever the schedules say.
+    const bool is_drained = candidate.node().has_removal_taint();
+    const int least = candidate.machine->interrupted ? group.allowance.min_size : group.allowance.scheduled_size();
+    if (is_drained && least > 0 && sizes_.at(&group) < least)
+      stays = {NodeGroupMinSizeReached, {"{} would fall below its minimum size of {}", group.id(), least}};
+    if (group.allowance.no_shrink && (is_drained || !group.allowance.may_cancel()))
+      stays = kept_by(*group.allowance.no_shrink);
     if (!candidate.machine->doubt.empty()) stays = {NotUnneededOtherReason, {"{}", candidate.machine->doubt}};
     if (pass_.states.mass_unready) stays = {ClusterInDoubt, "too many nodes are unready"};
     if (stays) call_off(candidate, std::move(*stays));
     // With its machine marked it only waits for the provider, which must not keep other groups waiting.
     if (!candidate.machine->instance->marked) pacing_.count_removal(candidate);
-    std::erase_if(candidate.movers, [](const Pod* pod) { return pod->terminating(); });
+    if (candidate.machine->interrupted) interrupted_.emplace(candidate.machine, removal_of(candidate));
+    // Their replacements exist, or are about to.
+    for (auto* pods : {&candidate.movers, &candidate.surging})
+      std::erase_if(*pods, [](const Pod* pod) { return pod->is_let_go(); });
     under_way_.push_back(std::move(candidate));
+  }
+
+  void settle_interrupted(const Candidate& candidate) {
+    const auto is_its_own = [&](const UnremovableNode& stays) { return stays.node.name == candidate.node().name; };
+    const bool is_off = std::ranges::any_of(plan_.called_off, is_its_own);
+    plan_.interrupted.push_back(
+        {std::move(interrupted_.at(candidate.machine)), is_off ? Leftover::Step::Undo : Leftover::Step::Resume});
+  }
+
+  static Removal removal_of(const Candidate& candidate) {
+    Removal removal{candidate.group->id(), candidate.machine->instance->id, candidate.node()};
+    for (const Pod* pod : candidate.movers) removal.pod_uids.insert(pod->uid);
+    removal.surging = refs_of(candidate.surging);
+    if (!candidate.movers.empty()) removal.kind = Removal::Kind::Underutilized;
+    if (candidate.machine->phase != InstancePhase::Ready) removal.kind = Removal::Kind::Unready;
+    return removal;
   }
 
   // Only ready nodes: one that is on its way may never come. Nodes that will stay anyway are filled first.
@@ -254,8 +283,12 @@ class ScaleDownPlanner {
       if (!candidate.completing.empty()) return {{BlockedByOnCompletionPod, candidate.completing}};
       return {{NotUnneededOtherReason, why_room_is_needed(candidate.node_info())}};
     }
-    if (const Pod* homeless = moves.drain(candidate))
-      return {{NoPlaceToMovePods, {"pod {} fits on no other node", PodRef::of(*homeless)}}};
+    if (const Pod* homeless = moves.drain(candidate)) {
+      const bool surges = std::ranges::count(candidate.surging, homeless->uid, &Pod::uid) > 0;
+      return {{NoPlaceToMovePods,
+               {"pod {} fits on no other node{}", PodRef::of(*homeless),
+                surges ? " while it still runs on this one" : ""}}};
+    }
     --size;
     remaining.totals.add(candidate.node(), -1);
     return std::nullopt;
@@ -271,18 +304,15 @@ class ScaleDownPlanner {
     std::optional<UnremovableNode> stays = pacing_.why_not_yet(candidate, *since);
     if (!stays && replaced && std::ssize(candidate.movers) > evictions_left_)
       stays = {AwaitingTurn, "draining it now would exceed --consolidate-max-evictions-per-hour"};
+    if (!stays) stays = eviction_limit_.why_not_yet(candidate);
     if (stays) {
       keep(candidate.ref(), *stays);
       return {{stays->reason, std::move(stays->why)}};
     }
     if (replaced) evictions_left_ -= std::ssize(candidate.movers);
     pacing_.count_removal(candidate);
-    Removal& removal =
-        plan_.removals.emplace_back(Removal{candidate.group->id(), candidate.machine->instance->id, node});
-    for (const Pod* pod : candidate.movers) removal.pod_uids.insert(pod->uid);
-    removal.consolidates = replaced;
-    if (!candidate.movers.empty()) removal.kind = Removal::Kind::Underutilized;
-    if (candidate.machine->phase != InstancePhase::Ready) removal.kind = Removal::Kind::Unready;
+    eviction_limit_.count(candidate);
+    plan_.removals.emplace_back(removal_of(candidate)).consolidates = replaced;
     return {};
   }
 
@@ -294,6 +324,8 @@ class ScaleDownPlanner {
   ClusterTotals totals_{pass_.settings.limits};
   Replacements replacements_{pass_.cluster};
   int64_t evictions_left_ = retiring_.evictions_left;
+  EvictionLimit eviction_limit_{record_, pass_.settings.scale_down};
+  std::map<const InstanceState*, Removal> interrupted_;
   std::map<const GroupState*, int> sizes_;
   std::vector<Candidate> candidates_;
   std::vector<Candidate> under_way_;
@@ -306,6 +338,7 @@ class ScaleDownPlanner {
 }  // namespace
 
 ScaleDownPlan plan_scale_down(const Pass& pass, const NodesToRetire& retiring, const HeldRoom& held, Record& record) {
+  expire_eviction_tallies(pass, record);
   return ScaleDownPlanner(pass, retiring, held, record).plan();
 }
 

@@ -5,9 +5,13 @@
 #pragma once
 
 #include "scaling/groups/group_states.h"
+#include "scaling/groups/holds.h"
 
 namespace plimsoll {
 
-void decide_allowances(GroupStates& states, Deadline& deadline);
+void decide_allowances(GroupStates& states, const Holds& holds, Deadline& deadline);
+
+// Carries out each of the operator's requests once. Returns the groups.
+std::vector<GroupId> clear_back_offs(GroupStates& states, const Pauses& pauses, Record& record);
 
 }  // namespace plimsoll

@@ -130,7 +130,7 @@ class FailurePlanner {
   bool may_lower_blindly(const GroupState& group) const {
     const Group& reported = *group.reported;
     const GroupRecord& record = *group.record;
-    if (!reported.keeps_target.empty() || !group.allowance.may_shrink()) return false;
+    if (!reported.keeps_target.empty() || !group.allowance.may_cancel()) return false;
     const Time ordered =
         std::min(record.unfilled_since.value_or(now_), record.open_order ? record.open_order->since : now_);
     // A Node's time has whole seconds.
@@ -148,7 +148,7 @@ class FailurePlanner {
     const Duration allowed = group.reported->options.provision_time;
     const Time due = *record.unfilled_since + allowed;
     if (now_ < due) return false;
-    const int lowered = std::max(group.filled() + doubtful_places(group), group.allowance.min_size);
+    const int lowered = std::max(group.filled() + doubtful_places(group), group.reported->min_size);
     const bool possible =
         may_remove_ && !group.reported->rolling_out && lowered < group.target && may_lower_blindly(group);
     // A decrease that comes after its back-off has ended starts another.
@@ -175,7 +175,7 @@ class FailurePlanner {
   }
 
   void cancel_machines(GroupState& group) {
-    if (!group.allowance.may_shrink()) return;
+    if (!group.allowance.may_cancel()) return;
     int doubtful = doubtful_places(group);
     // Their decrements may yet land.
     const auto under_way = std::ranges::count_if(group.machines, [](const InstanceState& machine) {
@@ -184,8 +184,9 @@ class FailurePlanner {
     for (InstanceState& machine : group.machines) {
       const Instance& instance = *machine.instance;
       auto reason = why_hopeless(machine, group);
+      // A scheduled minimum is no floor here: it orders another machine once the back-off is over.
       if (!reason || machine.removing || !instance.pinned.empty() ||
-          group.target - under_way <= group.allowance.min_size)
+          group.target - under_way <= group.reported->min_size)
         continue;
       // In a partition, a machine that seems never to have joined may be running.
       if (!machine.doubt.empty() || (states_.mass_unready && !instance.provider_id.empty())) continue;

@@ -26,10 +26,11 @@ struct InstanceState {
   const Instance* instance = nullptr;
   const NodeInfo* node_info = nullptr;
   InstancePhase phase = InstancePhase::Booting;
-  Time created;           // On the provider's clock. A guess where the provider does not know.
-  Time deadline;          // By which it should be ready.
-  Symbol doubt;           // Why it is not certain which node is its own. Such a machine is never removed.
-  bool removing = false;  // This process is at work on removing it, or on undoing that.
+  Time created;              // On the provider's clock. A guess where the provider does not know.
+  Time deadline;             // By which it should be ready.
+  Symbol doubt;              // Why it is not certain which node is its own. Such a machine is never removed.
+  bool removing = false;     // This process is at work on removing it, or on undoing that.
+  bool interrupted = false;  // It only counts as removing, until scale-down has judged the drain that was left.
 };
 
 struct GroupState {

@@ -62,6 +62,7 @@ void correct_impossible_times(Record& record, std::span<const Group> groups, con
                                      node.wasted_drains > 1 ? NodeRecord::kLongestPeace : 1h),
                   now);
   }
+  for (auto& [uid, tally] : record.evictions) not_after(tally.changed, now);
   correct(record.consolidation, now);
 }
 

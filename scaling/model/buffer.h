@@ -2,6 +2,7 @@
 #pragma once
 
 #include "scaling/model/batch.h"
+#include "scaling/model/namespace_quota.h"
 
 namespace plimsoll {
 
@@ -68,14 +69,6 @@ struct TemplateSample {
   std::string owner_uid;
 
   bool operator==(const TemplateSample&) const = default;
-};
-
-// What is left of a ResourceQuota.
-struct NamespaceQuota {
-  Selector scopes;
-  std::map<Symbol, int64_t> requests;
-
-  bool operator==(const NamespaceQuota&) const = default;
 };
 
 struct BufferSources {

@@ -1,6 +1,7 @@
 // A node group as its provider reports it. Nothing here is particular to one provider.
 #pragma once
 
+#include "scaling/model/controls.h"
 #include "scaling/model/devices.h"
 
 namespace plimsoll {
@@ -104,6 +105,7 @@ struct Group {
   std::string set_aside;
   bool rolling_out = false;
   std::optional<double> price;  // Of one node, for an hour.
+  Schedules schedules;
 
   // How far the provider's clock is ahead of the workload cluster's, on which plans are made.
   Duration clock_lead{};

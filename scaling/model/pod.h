@@ -7,6 +7,7 @@
 #include "scaling/model/node.h"
 #include "scaling/model/resource_claims.h"
 #include "scaling/model/storage.h"
+#include "scaling/model/surge.h"
 
 namespace plimsoll {
 
@@ -142,10 +143,18 @@ struct PodShape {
   std::optional<bool> evict_daemon;
   Symbol local_volume;  // One whose data would be lost with the node, and that no annotation exempts.
   Duration grace_period = 30s;
+  Boxed<SurgeAnnotations> surge;
   Symbol unreadable;  // What is wrong with the pod, of which little else is then known.
 
   // It lives and dies with its node, and never needs another.
   bool belongs_to_node() const { return is_daemon || is_mirror; }
+  // Null if it has none.
+  const SurgeMark* surge_mark() const {
+    const SurgeAnnotations* annotations = surge.get();
+    return annotations != nullptr && annotations->mark ? &*annotations->mark : nullptr;
+  }
+  // Its ReplicaSet lets go of it, and makes another. That still counts as its controller.
+  bool is_detached() const { return surge_mark() != nullptr && !labels.has(kTemplateHashLabel); }
   bool operator==(const PodShape&) const = default;
 };
 
@@ -168,6 +177,8 @@ struct Pod {
   PodHealth health = PodHealth::Ready;
 
   bool terminating() const { return deleted != kNever; }
+  // A ReplicaSet no longer counts it.
+  bool is_let_go() const { return terminating() || shape->is_detached(); }
   std::string str() const { return fmt::format("{}/{}", shape->ns, name); }
   bool operator==(const Pod&) const = default;
 };
@@ -201,8 +212,20 @@ struct Workload {
   int replicas = 1;
   Boxed<PodTemplate> pod_template;  // Absent if it makes no more pods, or not all from this template.
 
-  bool operator==(const Workload&) const = default;
+  // Only a surge reads the rest.
+  Symbol deployment;  // That owns it.
+  Duration min_ready{};
+  Symbol cannot_create;  // Why the server refuses its pods.
+  int ready = 0;         // It changes with every pod that starts, so it is left out of the comparison.
+
+  bool operator==(const Workload& other) const {
+    return std::tie(replicas, pod_template, deployment, min_ready, cannot_create) ==
+           std::tie(other.replicas, other.pod_template, other.deployment, other.min_ready, other.cannot_create);
+  }
 };
+
+// Of a Deployment.
+enum class RolloutStrategy { RollingUpdate, Recreate };
 
 struct DaemonSet {
   Symbol ns;

@@ -93,6 +93,7 @@ struct GroupRecord {
   std::string removal_failure;
   bool removal_lacks_permission = false;
   std::optional<ShrinkStop> shrink_stop;
+  Time resumed;  // The last request to clear its back-offs that has been carried out.
   std::optional<OpenOrder> open_order;
   std::map<Symbol, LostMachine> lost;  // By instance.
   std::set<Symbol> unlisted_nodes;     // They are ready, and their instances have dropped out of the provider's list.
@@ -186,6 +187,15 @@ struct ConsolidationRecord {
   bool operator==(const ConsolidationRecord&) const = default;
 };
 
+// What the drains of one node count against --max-evictions-per-hour. It lasts for an hour from its last change.
+struct EvictionTally {
+  Time changed;
+  int made = 0;
+  int reserved = 0;  // For a drain that has begun. After a crash, some of these may have been made.
+
+  bool operator==(const EvictionTally&) const = default;
+};
+
 // The nodes that have been ordered for one ProvisioningRequest.
 struct RequestOrders {
   int orders = 0;
@@ -199,6 +209,7 @@ struct Record {
   PodRecords pods;
   std::map<std::string, NodeRecord> nodes;  // By UID.
   ConsolidationRecord consolidation;
+  std::map<std::string, EvictionTally> evictions;       // By the node's UID.
   std::map<std::string, RequestOrders> request_orders;  // By UID. It is not stored.
 
   bool operator==(const Record&) const = default;

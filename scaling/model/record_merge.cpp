@@ -19,6 +19,7 @@ void merge(GroupRecord& group, GroupRecord earlier) {
     group.withdrawn.taints.merge(earlier.withdrawn.taints);
   }
   if (!group.back_off) group.back_off = std::move(earlier.back_off);
+  group.resumed = earlier.resumed;  // So that a later request clears what is merged here too.
   if (!group.shrink_stop) group.shrink_stop = std::move(earlier.shrink_stop);
   group.blamed_through = std::max(group.blamed_through, earlier.blamed_through);
   group.last_grown = std::max(group.last_grown, earlier.last_grown);
@@ -47,6 +48,11 @@ void merge_earlier_record(Record& record, Record earlier) {
       own.explained_misses = pod.explained_misses;
       own.held_until = std::max(own.held_until, pod.held_until);
     }
+  }
+  for (const auto& [uid, tally] : earlier.evictions) {
+    EvictionTally& own = record.evictions[uid];
+    own.changed = std::max(own.changed, tally.changed);
+    own.made += tally.made + tally.reserved;
   }
   for (auto& [uid, node] : earlier.nodes) {
     NodeRecord& own = record.nodes[uid];

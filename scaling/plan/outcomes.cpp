@@ -85,8 +85,26 @@ void record_refusal(Record& record, const Resize& resize, const Error& error, bo
       .lacks_permission = lacks_permission;
 }
 
-void record_removal_begun(Record& record, const Removal& removal, Time now) {
-  if (removal.consolidates) record.consolidation.evictions[now] += static_cast<int>(removal.pod_uids.size());
+void record_removal_begun(Record& record, const Removal& removal, const ScaleDownSettings& settings, Time now) {
+  const auto pods = static_cast<int>(removal.pod_uids.size());
+  if (removal.consolidates) record.consolidation.evictions[now] += pods;
+  if (settings.max_evictions_per_hour == 0 || pods == 0) return;
+  EvictionTally& tally = record.evictions[removal.node.uid];
+  // What an earlier leader reserved for pods that have gone, it may have spent on them.
+  tally = {now, tally.made + std::max(tally.reserved - pods, 0), pods};
+}
+
+void record_eviction(Record& record, const Removal& removal, Time now) {
+  const auto entry = record.evictions.find(removal.node.uid);
+  if (entry != record.evictions.end())
+    entry->second = {now, entry->second.made + 1, std::max(entry->second.reserved - 1, 0)};
+}
+
+void record_drain_ended(Record& record, const Removal& removal) {
+  const auto entry = record.evictions.find(removal.node.uid);
+  if (entry == record.evictions.end() || removal.pod_uids.empty()) return;
+  entry->second.reserved = 0;
+  if (entry->second.made == 0) record.evictions.erase(entry);
 }
 
 void record_target_lowered(GroupRecord& record, const Group* group, Time asked, Time now) {
@@ -103,6 +121,7 @@ void record_removed(Record& record, const Removal& removal, Time now) {
 void record_failed_removal(Record& record, const Removal& removal, const FailedRemoval& failure, Duration recheck,
                            Time now) {
   const Error& error = failure.error;
+  if (error.kind == ErrorKind::Paused) return;  // Nothing is wrong with the node, or with its group.
   // A refusal for safety's sake concerns this node alone.
   if (!error.is_refusal()) {
     GroupRecord& group = record.groups[removal.group];

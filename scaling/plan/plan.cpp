@@ -8,12 +8,28 @@
 namespace plimsoll {
 
 std::string_view name_of(UnremovableReason reason) {
-  constexpr auto kNames = std::to_array<std::string_view>(
-      {"ScaleDownDisabledAnnotation", "ScaleDownUnreadyDisabled", "NotAutoscaled", "NotUnneededLongEnough",
-       "NotUnreadyLongEnough", "NodeGroupMinSizeReached", "MinimalResourceLimitExceeded", "CurrentlyBeingDeleted",
-       "NotUnderutilized", "NotUnneededOtherReason", "RecentlyUnremovable", "NoPlaceToMovePods", "BlockedByPod",
-       "BlockedByOnCompletionPod", "GroupUnavailable", "ClusterInDoubt", "InCooldown", "AwaitingTurn",
-       "ScaleDownDisabled"});
+  constexpr auto kNames = std::to_array<std::string_view>({"ScaleDownDisabledAnnotation",
+                                                           "ScaleDownUnreadyDisabled",
+                                                           "NotAutoscaled",
+                                                           "NotUnneededLongEnough",
+                                                           "NotUnreadyLongEnough",
+                                                           "NodeGroupMinSizeReached",
+                                                           "MinimalResourceLimitExceeded",
+                                                           "CurrentlyBeingDeleted",
+                                                           "NotUnderutilized",
+                                                           "NotUnneededOtherReason",
+                                                           "RecentlyUnremovable",
+                                                           "NoPlaceToMovePods",
+                                                           "BlockedByPod",
+                                                           "BlockedByOnCompletionPod",
+                                                           "GroupUnavailable",
+                                                           "ClusterInDoubt",
+                                                           "InCooldown",
+                                                           "AwaitingTurn",
+                                                           "ScaleDownDisabled",
+                                                           "ScaleDownPaused",
+                                                           "NoScaleDownWindow",
+                                                           "EvictionLimitReached"});
   return kNames.at(static_cast<size_t>(reason));
 }
 

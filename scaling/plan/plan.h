@@ -51,12 +51,16 @@ struct NodeCounts {
 
 // What a group may do in this pass.
 struct Allowance {
-  int min_size = 0;
+  int min_size = 0;  // With what a schedule adds.
   int max_size = 0;
   std::optional<Reason<Obstacle>> no_growth;
   std::optional<Reason<ShrinkObstacle>> no_shrink;
+  std::optional<Schedule::Open> scheduled;  // A minimum, which the group is grown to. It is within the maximum.
 
+  int scheduled_size() const { return scheduled ? scheduled->size : 0; }
   bool may_shrink() const { return !no_shrink; }
+  // A window keeps the nodes that work, and not the machines that never will.
+  bool may_cancel() const { return !no_shrink || no_shrink->code == ShrinkObstacle::Window; }
 };
 
 // A label or taint that some of a group's nodes have, and that its template does not promise.
@@ -235,12 +239,19 @@ struct Removal {
   Kind kind = Kind::Empty;
   std::set<std::string> pod_uids;  // Those that were shown to fit elsewhere. Any other pod calls the removal off.
   bool consolidates = false;
+  std::vector<PodRef> surging;  // Those of them that get their replacements first.
 };
 
 // A removal that someone began and nobody is working on.
 struct Leftover {
-  Removal removal;      // Without a node name if the machine has no node, and without a group if nothing names one.
-  bool finish = false;  // The provider decides whether a decrement is still due. Otherwise it is undone.
+  enum class Step {
+    Undo,
+    Finish,  // Its machine is marked. The provider decides whether a decrement is still due.
+    Resume,  // Its drain had detached a pod, and is still safe.
+  };
+
+  Removal removal;  // Without a node name if the machine has no node, and without a group if nothing names one.
+  Step step = Step::Undo;
 };
 
 struct UnremovableNode {
@@ -262,6 +273,7 @@ struct ScaleDownPlan {
   std::vector<UnremovableNode> unremovable;
   std::vector<UnneededNode> unneeded;
   std::vector<UnremovableNode> called_off;  // Their removals are under way, and no longer safe.
+  std::vector<Leftover> interrupted;        // Drains that an earlier leader left in the middle of a surge.
   std::set<Symbol> holding_room;  // The nodes on which scale-up has promised room to pods that are not pending.
   bool in_cooldown = false;
 };
@@ -293,8 +305,13 @@ struct Plan {
   NodeCounts nodes;                  // With those that no group manages.
   bool mass_unready = false;
 
+  std::vector<Pause> pauses;     // Those in force.
+  std::string pause_fault;       // Why some cannot be read.
+  std::vector<GroupId> resumed;  // Their back-offs have just been cleared.
+
   std::vector<TemplateMismatch> mismatches;
   std::vector<Leftover> leftovers;
+  std::vector<PodRef> stranded_pods;  // Detached by a drain that has ended. They go back to their ReplicaSets.
   FailurePlan failures;
   ScaleUpPlan scale_up;
   std::optional<ScaleDownPlan> scale_down;  // Absent if the pass was not asked to judge nodes.
@@ -302,6 +319,8 @@ struct Plan {
   std::vector<QuotaUse> quotas;
   std::vector<SoftTaintChange> soft_taints;
   std::vector<Sentence> holding_pods;  // For a question about a node: each of its pods that a drain would stop at.
+
+  std::vector<Sentence> surge_notes;  // And each that has no spare replica: whether its replacement comes first.
 
   // The group must be in the plan.
   const GroupSummary& group(const GroupId& id) const;

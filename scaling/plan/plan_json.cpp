@@ -23,7 +23,10 @@ Json group_json(const Plan& plan, const GroupSummary& group) {
                        {"priceIsEstimate", group.price.is_estimate()},
                        {"pods", list_of(plan.pods_served_by(group.id), &PodRef::str)},
                        {"otherCauses", list_of(plan.other_causes(group.id), std::identity())},
-                       {"setAside", group.set_aside}});
+                       {"setAside", group.set_aside},
+                       {"scheduledMin", group.allowance.scheduled_size()},
+                       {"cannotGrow", group.allowance.no_growth ? group.allowance.no_growth->why.str() : ""},
+                       {"cannotShrink", group.allowance.no_shrink ? group.allowance.no_shrink->why.str() : ""}});
 }
 
 Json refusal_json(const Refusal& refusal) {
@@ -53,11 +56,20 @@ Json unneeded_json(const UnneededNode& unneeded) {
 
 Json money(double amount) { return Json::Number{fmt::format("{}", (std::round(amount * 1e6) / 1e6) + 0.0)}; }
 
+Json to_json(const Pause& pause) {
+  return Json::object({{"scope", name_of(pause.scope)},
+                       {"group", pause.group.view()},
+                       {"until", pause.until != kNever ? Json(format_time(pause.until)) : Json()},
+                       {"reason", pause.reason}});
+}
+
 Json to_json(const Plan& plan) {
   const HourlyCost cost = plan.hourly_cost();
   return Json::object(
       {{"version", kPlanVersion},
        {"groups", list_of(plan.groups, [&](const GroupSummary& group) { return group_json(plan, group); })},
+       {"pauses", list_of(plan.pauses, [](const Pause& pause) { return to_json(pause); })},
+       {"pauseFault", plan.pause_fault},
        {"unserved", list_of(plan.scale_up.unserved, unserved_json)},
        {"notPlanned", list_of(plan.scale_up.skipped, unserved_json)},
        {"fitting", list_of(plan.scale_up.fitting, fitting_json)},

@@ -11,4 +11,6 @@ Json to_json(const Plan& plan);
 // Rounded to six decimals.
 Json money(double amount);
 
+Json to_json(const Pause& pause);
+
 }  // namespace plimsoll

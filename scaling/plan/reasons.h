@@ -17,6 +17,7 @@ struct Reason {
 // Why a group does not grow.
 enum class Obstacle {
   SetAside,
+  Paused,
   NoTemplate,
   Unhealthy,
   BackedOff,
@@ -38,7 +39,7 @@ struct Refusal {
 };
 
 // Why no machine of a group may be removed.
-enum class ShrinkObstacle { SetAside, ByProvider, WrongMachineWent, SizePutBack };
+enum class ShrinkObstacle { SetAside, Paused, BadSchedule, ByProvider, WrongMachineWent, SizePutBack, Window };
 
 // Why no node is bought for a pod.
 enum class NoScaleUpReason {
@@ -82,6 +83,9 @@ enum class UnremovableReason {
   InCooldown,
   AwaitingTurn,
   ScaleDownDisabled,
+  ScaleDownPaused,
+  NoScaleDownWindow,
+  EvictionLimitReached,
 };
 std::string_view name_of(UnremovableReason reason);
 

@@ -80,9 +80,9 @@ bool Cluster::store_pod(Pod pod) {
   const auto found = pods_.find(PodKey::View(pod.shape->ns.view(), pod.name));
   Pod* stored = found != pods_.end() ? found->get() : nullptr;
   if (stored != nullptr) {
-    // No index holds a pod's health, and only a budget makes it matter.
+    // No index holds a pod's health. Only a budget or a surge makes it matter.
     const bool health_changed = std::exchange(stored->health, pod.health) != pod.health;
-    if (*stored == pod) return health_changed && has_budget(pod);
+    if (*stored == pod) return health_changed && (surge.is_watched || has_budget(pod));
   }
 
   const bool was_waiting = stored != nullptr && stored->uid == pod.uid && waiting_.contains(stored);
@@ -183,6 +183,10 @@ std::map<ObjectKey, Cluster::Pods>* Cluster::daemon_index_of(const PodShape& sha
 
 void Cluster::index(const Pod& pod) {
   if (const GangMark* mark = pod.shape->gang.get()) gang_systems_.insert(mark->system);
+  if (const SurgeAnnotations* surge = pod.shape->surge.get()) {
+    has_seen_surge_ = has_seen_surge_ || surge->wanted.value_or(false) || surge->mark;
+    if (surge->mark) surge_marked_.insert(&pod);
+  }
   const bool expendable = is_expendable(*pod.shape);
   if (auto* daemons = daemon_index_of(*pod.shape)) (*daemons)[{pod.shape->ns, pod.shape->controller.name}].insert(&pod);
   if (pod.node.empty()) {
@@ -197,6 +201,7 @@ void Cluster::index(const Pod& pod) {
 }
 
 void Cluster::unindex(const Pod& pod) {
+  if (pod.shape->surge_mark() != nullptr) surge_marked_.erase(&pod);
   if (auto* daemons = daemon_index_of(*pod.shape)) {
     const ObjectKey owner{pod.shape->ns, pod.shape->controller.name};
     Pods& siblings = daemons->at(owner);

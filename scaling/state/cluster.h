@@ -8,6 +8,7 @@
 #include <set>
 
 #include "scaling/model/batch.h"
+#include "scaling/model/namespace_quota.h"
 #include "scaling/state/device_index.h"
 #include "scaling/state/shape_pool.h"
 #include "scaling/state/storage_tables.h"
@@ -25,6 +26,15 @@ struct Workloads {
   const Table<Workload>* table_of(OwnerKind kind) const;
   // Null unless the pod's controller is of one of these kinds, and exists.
   const Workload* controller_of(const PodShape& shape) const;
+};
+
+// What tells whether a pod can have a twin. All are empty until some pod may get one.
+struct SurgeTables {
+  Table<RolloutStrategy> deployments;
+  Table<std::optional<Selector>> services;  // Only a selector that reads the pod template's hash is kept.
+  Table<NamespaceQuota> quotas;
+  bool is_watched = false;
+  Symbol unreadable;  // Deployments or Services, while they cannot be read.
 };
 
 // Which pods matter.
@@ -62,6 +72,7 @@ class Cluster {
   bool knows_budgets = true;  // False while they cannot be read.
   Workloads workloads;
   BatchTables batch;
+  SurgeTables surge;
 
   // Includes nodes that are not present.
   const std::map<Symbol, NodeInfo>& node_infos() const { return node_infos_; }
@@ -92,6 +103,11 @@ class Cluster {
   const Pods& waiting_pods() const { return waiting_; }
   // Goes up whenever a pod joins them.
   uint64_t waiting_arrivals() const { return waiting_arrivals_; }
+
+  // Those that have a surge's mark, whether or not they are still detached.
+  const Pods& surge_marked_pods() const { return surge_marked_; }
+  // Whether any pod has ever opted in, or had such a mark.
+  bool has_seen_surge() const { return has_seen_surge_; }
 
   // Null if the DaemonSet has no pod.
   const Pod* newest_daemon_pod(const ObjectKey& daemon_set) const;
@@ -154,6 +170,8 @@ class Cluster {
   Pods waiting_;
   uint64_t waiting_arrivals_ = 0;
   std::set<GangSystem> gang_systems_;
+  Pods surge_marked_;
+  bool has_seen_surge_ = false;
   std::map<ObjectKey, Pods> daemon_pods_;
   std::map<ObjectKey, Pods> other_daemon_pods_;
   std::map<ObjectKey, int> claim_users_;

@@ -36,8 +36,9 @@ void forget_members(std::span<const DemandItem> gangs, DemandList& demand) {
 DemandList collect_demand(const Pass& pass, Record& record) {
   DemandList demand;
   for (const GroupState& group : pass.states.groups) {
-    if (pass.settings.scale_up.enforce_min_size && group.target < group.allowance.min_size)
-      demand.items.push_back({.origin = Origin::MinimumSize, .group = &group});
+    const Allowance& allowance = group.allowance;
+    const int size = pass.settings.scale_up.enforce_min_size ? allowance.min_size : allowance.scheduled_size();
+    if (group.target < size) demand.items.push_back({.origin = Origin::MinimumSize, .group = &group, .size = size});
   }
 
   DemandItem pending;

@@ -13,6 +13,7 @@ struct DemandItem {
   Origin origin = Origin::PendingPods;
   std::vector<const Pod*> pods;       // Highest priority first.
   const GroupState* group = nullptr;  // In place of pods: one that is to reach its minimum size.
+  int size = 0;                       // That size.
   bool all_or_nothing = false;        // Nothing is bought for it unless every pod gets a node.
 
   Symbol gang;

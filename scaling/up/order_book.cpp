@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "scaling/groups/holds.h"
 #include "scaling/up/refusal.h"
 
 namespace plimsoll {
@@ -146,8 +147,11 @@ NoScaleUp OrderBook::explain(const PodBatch& batch) {
 
 void OrderBook::write_resizes() {
   for (const GroupState& group : pass.states.groups) {
-    if (quota.taken(group) > 0)
-      plan.resizes.push_back(quota.resize_for(group, pass.inputs.now, std::move(orders[&group])));
+    if (quota.taken(group) == 0) continue;
+    Resize& resize = plan.resizes.emplace_back(quota.resize_for(group, pass.inputs.now, std::move(orders[&group])));
+    const std::optional<Schedule::Open>& scheduled = group.allowance.scheduled;
+    if (resize.origin == Origin::MinimumSize && scheduled && scheduled->size >= resize.to)
+      resize.cause = {"its scheduled minimum of {} {}", scheduled->size, describe_window(*scheduled)};
   }
 }
 

@@ -17,9 +17,9 @@ bool has_ready_node(const Cluster& cluster) {
   });
 }
 
-void reach_minimum(const GroupState& group, OrderBook& book) {
+void reach_minimum(const GroupState& group, int size, OrderBook& book) {
   std::vector<const NodeInfo*> added;
-  while (book.quota.size(group) < group.allowance.min_size && book.quota.may_grow(group)) {
+  while (book.quota.size(group) < size && book.quota.may_grow(group)) {
     book.quota.take(group);
     added.push_back(&book.simulation.add_copy(group.node_template->node_info()));
   }
@@ -198,7 +198,7 @@ ScaleUpPlan plan_scale_up(const Pass& pass, DemandList& demand, PodRecords& pods
   bool was_served = true;
   for (const DemandItem& item : demand.items) {
     if (item.group != nullptr) {
-      reach_minimum(*item.group, book);
+      reach_minimum(*item.group, item.size, book);
     } else if (item.holder) {
       serve_holder(item, book, held);
     } else if (!item.gang.empty()) {

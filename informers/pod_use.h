@@ -1,7 +1,7 @@
 // What LimitRanges and ResourceQuotas read of a pod.
 #pragma once
 
-#include "scaling/model/resources.h"
+#include "scaling/model/namespace_quota.h"
 #include "support/json.h"
 
 namespace plimsoll {
@@ -14,7 +14,8 @@ struct PodUse {
   bool has_deadline = false;
   bool crosses_namespaces = false;  // By its affinity.
 
-  bool is_best_effort() const { return requests.cpu() + requests.memory() + limits.cpu() + limits.memory() == 0; }
+  // Those of ResourceQuotas that it is in. Only PriorityClass has a value.
+  Labels scopes() const;
 };
 
 // From the spec of a pod that admission has completed. Throws kube::DecodeError.

@@ -1,4 +1,4 @@
-#include "inspect/what_if/pod_use.h"
+#include "informers/pod_use.h"
 
 #include <algorithm>
 #include <deque>
@@ -39,6 +39,15 @@ bool names_namespaces(const Json& value) {
 }
 
 }  // namespace
+
+Labels PodUse::scopes() const {
+  const bool is_best_effort = requests.cpu() + requests.memory() + limits.cpu() + limits.memory() == 0;
+  Labels scopes{{has_deadline ? "Terminating" : "NotTerminating", ""},
+                {is_best_effort ? "BestEffort" : "NotBestEffort", ""}};
+  if (!priority_class.empty()) scopes.set("PriorityClass", priority_class);
+  if (crosses_namespaces) scopes.set("CrossNamespacePodAffinity", "");
+  return scopes;
+}
 
 PodUse use_of(const Json& spec) {
   PodUse use{.requests = total_of(spec, "requests"),
