@@ -39,6 +39,7 @@ find_package(RapidJSON REQUIRED)
 find_package(Threads REQUIRED)
 find_package(tl-expected REQUIRED)
 find_package(yaml-cpp REQUIRED)
+find_package(ZLIB REQUIRED)
 find_path(PROTOZERO_INCLUDE_DIR protozero/pbf_reader.hpp REQUIRED)
 pkg_check_modules(RE2 REQUIRED IMPORTED_TARGET re2)
 
@@ -81,7 +82,7 @@ endfunction()
 
 plimsoll_folder(support PUBLIC fmt::fmt tl::expected absl::flat_hash_map absl::flat_hash_set absl::node_hash_map
                                absl::inlined_vector
-                        PRIVATE absl::strings absl::time yaml-cpp)
+                        PRIVATE absl::strings absl::time yaml-cpp ZLIB::ZLIB)
 # Nearly every file includes these, and parsing them is a good part of the build.
 set(common_headers <absl/container/flat_hash_map.h> <absl/container/flat_hash_set.h> <algorithm> <chrono> <coroutine>
                    <deque> <fmt/format.h> <functional> <list> <map> <memory> <ranges> <set> <span> <tl/expected.hpp>

@@ -78,6 +78,10 @@ struct ProviderDescriptor {
   Result<std::unique_ptr<OfflineGroups>> (*offline_groups)(const ProviderOptions&, const Environment&);
 };
 
+// The variables that change a provider's groups, and hold no secret. The daemon publishes them with its flags.
+inline constexpr const char* kPublishedVariables[] = {"CAPI_GROUP", "CAPI_VERSION", "CAPI_SCALE_ZERO_DEFAULT_ARCH",
+                                                      "OPENSHIFT_CLUSTERAPI_DISABLE"};
+
 // The first is the default.
 std::span<const ProviderDescriptor* const> all_providers();
 

@@ -52,6 +52,8 @@ class Provider {
   }
   // Why groups() is empty: what was looked for, and what was seen. The outermost provider logs it by itself.
   virtual std::string account_of_search() const = 0;
+  // With its cloud. Its watches tell of their own.
+  virtual std::vector<Problem> problems() const { return {}; }
   // How far the clock that stamps its instances is ahead of this host's.
   virtual Duration clock_lead() const = 0;
   // A copy of groups(), for plans that are made on that cluster's clock.

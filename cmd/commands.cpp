@@ -12,6 +12,11 @@ std::span<const Command> all_commands() {
   static constexpr Command kCommands[] = {
       {"plan", Question, "[flags]", "Print what the daemon would do now"},
       {"explain", Question, "KIND/NAME [flags]", "Print why, for a pod, workload, node or group"},
+      {"status", Question, "[flags]", "Print the daemon, its groups and what is wrong"},
+      {"history", Question, "[flags]", "Print what was decided, why, and what came of it"},
+      {"compare", Question, "--from=URL [flags]", "Print how a dry run compares with the autoscaler in charge"},
+      {"snapshot", Question, "[flags]", "Print all that decisions read, for plan -f or a bug report"},
+      {"ui", Question, "[flags]", "Serve a read-only page"},
       {"pause", Control, "[scale-down|scale-up|all] [flags]", "Stop scaling for a while"},
       {"resume", Control, "[scale-down|scale-up|all] [flags]", "Lift a pause, or clear a group's back-offs"},
       {"proportional", Proportional, "[flags]", "Scale workloads with the cluster"},

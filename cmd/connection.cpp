@@ -50,7 +50,7 @@ Result<kube::Access> load_access(const std::string& kubeconfig, bool is_list, co
 }
 
 Result<std::unique_ptr<Connection>> Connection::open(const DaemonOptions& options, const Contexts& contexts) {
-  const Result<ProviderSetup> setup = options.provider->set_up(options.cloud, process_environment);
+  const Result<ProviderSetup> setup = options.provider->set_up(options.cloud, options.environment);
   if (!setup) return failure_of(setup);
   const Result<kube::Access> workload_access =
       load_access(options.kubeconfig, options.kubeconfig_is_list, contexts.workload);

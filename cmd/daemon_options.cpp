@@ -71,8 +71,10 @@ void add_range(Flags& flags, std::string name, Range& range, std::string help) {
 
 void add_connection_flags(Flags& flags, DaemonOptions& options) {
   flags.section("Clusters and groups");
+  flags.publish(true);
   flags.add_parsed("cloud-provider", options.provider, parse_provider, "NAME", std::string(options.provider->name),
                    "Where machines come from: " + list_providers(&ProviderDescriptor::name));
+  flags.publish(false);
   flags.add("kubeconfig", options.kubeconfig, "Kubeconfig of the workload cluster; in-cluster if unset");
   flags.add("cloud-config", options.cloud.cloud_config,
             list_providers(&ProviderDescriptor::cloud_config_meaning, ", or "));
@@ -80,10 +82,12 @@ void add_connection_flags(Flags& flags, DaemonOptions& options) {
     for (const auto& [name, help] : provider->switches)
       flags.add(std::string(name), options.cloud.switches[name], std::string(help));
   }
+  flags.publish(true);
   flags.add("nodes", options.cloud.nodes,
             "A group and its bounds, as " + list_providers(&ProviderDescriptor::nodes_form));
   flags.add("node-group-auto-discovery", options.cloud.auto_discovery,
             "Which groups to manage, in the provider's own form");
+  flags.publish(false);
   flags.add("namespace", options.autoscaler.ns, "Namespace of the Lease and the ConfigMaps");
   flags.add("kube-client-qps", options.rate_limit.per_second,
             "Requests a second to each API server; below 0.001 means no limit", -1);
@@ -373,6 +377,7 @@ Result<> check_combination(const DaemonOptions& options) {
 
 Flags daemon_flags(DaemonOptions& options, Flags flags) {
   add_connection_flags(flags, options);
+  flags.publish(true);
   add_scale_up_flags(flags, options);
   add_cost_flags(flags, options);
   add_batch_flags(flags, options.autoscaler);
@@ -380,10 +385,24 @@ Flags daemon_flags(DaemonOptions& options, Flags flags) {
   add_scale_down_flags(flags, options);
   add_control_flags(flags, options.autoscaler);
   add_rule_flags(flags, options.autoscaler.rules);
+  flags.publish(false);
   add_process_flags(flags, options);
   add_klog_flags(flags, options);
   add_upstream_flags(flags, options);
   return flags;
+}
+
+PublishedSettings published_part(const Flags& flags, std::span<const std::string> arguments,
+                                 const Environment& environment) {
+  PublishedSettings settings;
+  for (const Flags::Item& item : flags.itemise(arguments)) {
+    if (item.flag != nullptr && item.flag->is_published && item.value)
+      settings.flags.push_back(fmt::format("--{}={}", item.flag->name, *item.value));
+  }
+  for (const char* name : kPublishedVariables) {
+    if (std::string value = environment(name); !value.empty()) settings.variables[name] = std::move(value);
+  }
+  return settings;
 }
 
 Result<> complete(DaemonOptions& options) {
@@ -411,19 +430,20 @@ Result<DaemonOptions> parse_daemon_options(std::span<const std::string> argument
     }
     return {};
   };
-  return daemon_flags(options)
-      .parse(arguments)
-      .and_then(check_words)
-      .and_then([&] { return complete(options); })
-      .map([&] { return options; });
+  const Flags flags = daemon_flags(options);
+  options.autoscaler.about = {.release = PLIMSOLL_VERSION,
+                              .settings = published_part(flags, arguments, options.environment)};
+  return flags.parse(arguments).and_then(check_words).and_then([&] { return complete(options); }).map([&] {
+    return options;
+  });
 }
 
 std::string daemon_help() {
   DaemonOptions defaults;
   std::string text = fmt::format(
-      "Plimsoll keeps a Kubernetes cluster the right size.\n\nUsage: plimsoll {:40}Add and remove nodes\n", "[flags]");
+      "Plimsoll keeps a Kubernetes cluster the right size.\n\nUsage: plimsoll {:43}Add and remove nodes\n", "[flags]");
   for (const Command& command : all_commands())
-    text += fmt::format("       plimsoll {:40}{}\n", fmt::format("{} {}", command.name, command.arguments),
+    text += fmt::format("       plimsoll {:43}{}\n", fmt::format("{} {}", command.name, command.arguments),
                         command.summary);
   return text + daemon_flags(defaults).help();
 }

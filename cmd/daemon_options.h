@@ -15,6 +15,7 @@ struct DaemonOptions : CommonOptions {
   std::string kubeconfig;
   bool kubeconfig_is_list = false;  // It came from KUBECONFIG.
   kube::RateLimit rate_limit;
+  Environment environment = process_environment;  // As the provider sees it.
 
   std::string address = ":8085";
   bool upstream_metrics = true;
@@ -27,6 +28,9 @@ struct DaemonOptions : CommonOptions {
 // The daemon's flags, after those that another command has of its own. Call complete() after parsing.
 Flags daemon_flags(DaemonOptions& options, Flags flags = {});
 Result<> complete(DaemonOptions& options);
+// The part of these arguments, and of the environment, that a daemon publishes.
+PublishedSettings published_part(const Flags& flags, std::span<const std::string> arguments,
+                                 const Environment& environment);
 
 Result<DaemonOptions> parse_daemon_options(std::span<const std::string> arguments);
 std::string daemon_help();

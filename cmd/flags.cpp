@@ -74,8 +74,8 @@ Result<bool> parse_flag_boolean(std::string_view text) {
 }
 
 void Flags::add(std::string name, std::string form, std::string initial, std::string help, Setter set) {
-  flags_.push_back(
-      {section_, listed_, std::move(name), std::move(form), std::move(initial), std::move(help), std::move(set)});
+  flags_.push_back({section_, listed_, std::move(name), std::move(form), std::move(initial), std::move(help),
+                    std::move(set), is_published_});
 }
 
 void Flags::add(std::string name, bool& value, std::string help) {

@@ -29,6 +29,7 @@ class Flags {
     std::string initial;
     std::string help;
     Setter set;
+    bool is_published = false;
     std::vector<std::string> choices;  // For completion.
   };
 
@@ -47,6 +48,9 @@ class Flags {
     section_ = std::move(heading);
     listed_ = listed;
   }
+
+  // Whether later flags are among the settings that a daemon publishes. Those change decisions, and hold no secret.
+  void publish(bool is_published) { is_published_ = is_published; }
 
   // The variable's value at this moment is the default. Numbers and durations must be at least `lowest`.
   void add(std::string name, bool& value, std::string help);
@@ -91,6 +95,7 @@ class Flags {
 
   std::string section_;
   Listed listed_ = Listed::Everywhere;
+  bool is_published_ = false;
   std::vector<Flag> flags_;
   std::map<char, std::string> abbreviations_{{'h', "help"}, {'v', "v"}};
 };

@@ -68,7 +68,8 @@ Result<Invocation> as_daemon(Invocation invocation, const std::string& word, boo
       .and_then([&](Invocation judged) -> Result<Invocation> {
         for (const Flags::Item& item : all.itemise(judged.arguments)) {
           if (item.flag != nullptr && own.find(item.flag->name) != nullptr)
-            return invalid("--{} is a flag of plan and explain; give one of those commands", item.flag->name);
+            return invalid("--{} is a flag of plan and explain, or of another command; give that command",
+                           item.flag->name);
         }
         return judged;
       });

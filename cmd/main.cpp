@@ -2,6 +2,7 @@
 #include <cstdio>
 #include <exception>
 
+#include "cmd/answers.h"
 #include "cmd/completion.h"
 #include "cmd/control.h"
 #include "cmd/daemon.h"

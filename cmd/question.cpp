@@ -1,23 +1,18 @@
 #include "cmd/question.h"
 
+#include <fmt/ranges.h>
 #include <filesystem>
+#include <set>
 
-#include "controller/report/reporter.h"
-#include "inspect/explain.h"
+#include "cmd/answers.h"
+#include "cmd/commands.h"
 #include "inspect/explain_kinds.h"
-#include "inspect/live_objects.h"
-#include "inspect/live_reader.h"
-#include "inspect/plan_output.h"
-#include "inspect/what_if.h"
 #include "support/text.h"
 
 namespace plimsoll {
 namespace {
 
 using Topic = QuestionOptions::Topic;
-
-constexpr int kExitUnserved = 3;
-constexpr int kExitTooDear = 4;
 
 constexpr std::pair<std::string_view, OutputFormat> kOutputFormats[] = {
     {"table", OutputFormat::Table}, {"json", OutputFormat::Json}, {"markdown", OutputFormat::Markdown}};
@@ -57,11 +52,41 @@ void choose_topic(std::string_view kind, QuestionOptions& options) {
   }
 }
 
+// The flags that only some commands have. One that was quietly ignored would mislead.
+Result<> check_own_flags(std::string_view command, const std::vector<Flags::Item>& items) {
+  constexpr std::pair<std::string_view, std::string_view> kOwners[] = {
+      {"fail-on-unserved", "plan"}, {"max-cost-increase", "plan"}, {"since", "history"},
+      {"group", "history"},         {"node", "history"},           {"pod", "history"},
+      {"from", "compare"},          {"at", "plan explain status"}, {"filename", "plan explain status ui"}};
+  for (const Flags::Item& item : items) {
+    for (const auto& [flag, commands] : kOwners) {
+      if (item.flag != nullptr && item.flag->name == flag && std::ranges::count(split(commands, ' '), command) == 0)
+        return invalid("only {} has --{}; leave it out", fmt::join(split(commands, ' '), " or "), flag);
+    }
+  }
+  return {};
+}
+
+Result<> read_since(std::string_view text, HistoryQuery& query) {
+  const std::optional<int> days = text.ends_with('d') ? parse_size(text.substr(0, text.size() - 1)) : std::nullopt;
+  query.since = parse_time(text);
+  query.last = days ? Duration(std::min(*days, 10'000) * 24h) : parse_duration(text).value_or(Duration());
+  if (query.since || query.last > Duration()) return {};
+  return invalid("{} is not a duration such as 90m or 7d, or a time such as 2030-01-31T03:00:00Z", quote(text));
+}
+
 Result<> read_topic(const std::vector<std::string>& words, QuestionOptions& options) {
-  if (words.empty()) return invalid("give a command: plan or explain");
-  if (words.front() == "plan") {
-    return words.size() == 1 ? Result<>()
-                             : invalid("plan takes no argument such as {}; give files with -f", quote(words[1]));
+  if (words.empty()) return invalid("give a command: {}", list_commands(true));
+  if (words.front() != "plan" && options.format == OutputFormat::Markdown)
+    return invalid("only plan has -o markdown; use table or json");
+  for (const auto& [name, topic] :
+       {std::pair("plan", Topic::Plan), std::pair("status", Topic::Status), std::pair("history", Topic::History),
+        std::pair("compare", Topic::Compare), std::pair("snapshot", Topic::Snapshot), std::pair("ui", Topic::Ui)}) {
+    if (words.front() != name) continue;
+    options.topic = topic;
+    if (words.size() == 1) return {};
+    return invalid("{} takes no argument such as {}; {}", name, quote(words[1]),
+                   topic == Topic::Plan ? "give files with -f" : "a flag is written --name=value");
   }
   const Cut first = cut(words.size() > 1 ? std::string_view(words[1]) : "", '/');
   const size_t expected = first.found ? 2 : 3;
@@ -70,137 +95,9 @@ Result<> read_topic(const std::vector<std::string>& words, QuestionOptions& opti
   if (words.size() == expected) options.subject = first.found ? first.after : words[2];
   if (first.before.empty() || options.subject.empty())
     return invalid("explain needs a kind and a name, as in explain pod NAME, deployment/NAME, node NAME or group ID");
-  if (options.format == OutputFormat::Markdown) return invalid("only plan has -o markdown; use table or json");
-  if (options.gates.fails_on_unserved || options.gates.most_cost_increase)
-    return invalid("only plan has --fail-on-unserved and --max-cost-increase; leave them out");
+
   choose_topic(first.before, options);
   return {};
-}
-
-// A cluster that cannot be read at all would otherwise be complained of by each of its watches.
-Task<Result<>> probe_clusters(Connection& connection) {
-  for (const kube::Resource* resource : {&kube::kNodes, &kube::kPods}) {
-    const std::string path = resource->collection() + "?limit=1";
-    const Result<> read = co_await connection.workload.probe(kube::Request::get(path));
-    if (!read) co_return read;
-  }
-  if (connection.management.description() == connection.workload.description()) co_return Result<>();
-  const Result<> read = co_await connection.management.probe(kube::Request::get("/apis"));
-  if (!read) co_return failure_of(read, "management cluster");
-  co_return Result<>();
-}
-
-// Reads the cluster once the probes have passed. One deadline holds for both.
-class ClusterReading {
- public:
-  ClusterReading(Connection& connection, Snapshot& snapshot, Duration timeout)
-      : connection_(connection), snapshot_(snapshot), timeout_(timeout) {}
-
-  Result<> run() {
-    scope_.spawn(start());
-    connection_.loop->run();
-    return outcome_;
-  }
-
- private:
-  Task<> start() {
-    net::EventLoop& loop = *connection_.loop;
-    const Time limit = loop.now() + timeout_;
-    const Executor::TimerId timer = loop.run_at(limit, [this] {
-      end(invalid("no answer within --timeout={} ({}); check the network, or allow longer", format_duration(timeout_),
-                  connection_.servers));
-    });
-    const Result<> probed = co_await probe_clusters(connection_);
-    loop.cancel(timer);
-    if (!probed) {
-      end(probed);
-      co_return;
-    }
-    reader_.emplace(connection_.workload, *connection_.provider, snapshot_, limit - loop.now(),
-                    [this](Result<> outcome) { end(std::move(outcome)); });
-  }
-
-  void end(Result<> outcome) {
-    outcome_ = std::move(outcome);
-    connection_.loop->stop();
-  }
-
-  Connection& connection_;
-  Snapshot& snapshot_;
-  Duration timeout_;
-  Result<> outcome_;
-  std::optional<LiveReader> reader_;
-  Scope scope_;
-};
-
-Result<std::unique_ptr<Connection>> open_for_reading(QuestionOptions options) {
-  use_usual_kubeconfig(options);
-  auto opened = Connection::open(options, options.contexts);
-  if (opened) (*opened)->forbid_writes();
-  return opened;
-}
-
-Result<> read_cluster(const QuestionOptions& options, Snapshot& snapshot) {
-  const auto opened = open_for_reading(options);
-  if (!opened) return failure_of(opened);
-  Connection& connection = **opened;
-  snapshot.source = connection.workload.description();
-  if (options.default_namespace.empty() && !connection.context_namespace.empty())
-    snapshot.default_namespace = connection.context_namespace;
-  return ClusterReading(connection, snapshot, options.timeout).run();
-}
-
-// With a provider whose groups cannot be written in a file, the files may still hold the default provider's.
-const ProviderDescriptor& provider_in_files(const QuestionOptions& options) {
-  return options.provider->offline_groups != nullptr ? *options.provider : *all_providers().front();
-}
-
-Result<> read_files(const QuestionOptions& options, Snapshot& snapshot) {
-  const ProviderDescriptor& provider = provider_in_files(options);
-  const ProviderOptions unnamed{.group_defaults = options.cloud.group_defaults};
-  const auto groups =
-      provider.offline_groups(&provider == options.provider ? options.cloud : unnamed, process_environment);
-  if (!groups) return failure_of(groups);
-  if (options.files.empty() || !options.reads_cluster()) return apply_files(options.files, **groups, snapshot);
-  // A connection of its own, on which no watch would go on changing the snapshot.
-  const auto opened = open_for_reading(options);
-  if (!opened) return failure_of(opened);
-  Connection& connection = **opened;
-  LiveSources live{list_and_wait(connection.workload, *connection.loop, options.timeout)};
-  if (&provider == options.provider)
-    live.management = list_and_wait(connection.management, *connection.loop, options.timeout);
-  return apply_files(options.files, **groups, snapshot, live);
-}
-
-// MachineDeployment/NAMESPACE/NAME for md/NAME.
-std::string group_in_question(const QuestionOptions& options, const Snapshot& snapshot) {
-  if (options.kind.empty()) return options.subject;
-  return cut(options.subject, '/').found
-             ? fmt::format("{}/{}", options.kind, options.subject)
-             : fmt::format("{}/{}/{}", options.kind, snapshot.default_namespace, options.subject);
-}
-
-Result<std::string> explanation(const QuestionOptions& options, Snapshot& snapshot) {
-  for (const std::string& caveat : caveats_of(snapshot)) log::warning("{}", caveat);
-  const ExplainAs form = options.format == OutputFormat::Json ? ExplainAs::Json : ExplainAs::Text;
-  if (options.topic == Topic::Pod) return explain_pod(snapshot, options.subject, form);
-  if (options.topic == Topic::Owner) return explain_owner(snapshot, options.kind, options.subject, form);
-  if (options.topic == Topic::Node) return explain_node(snapshot, options.subject, form);
-  return explain_group(snapshot, group_in_question(options, snapshot), form);
-}
-
-int print_plan(const QuestionOptions& options, Snapshot& snapshot) {
-  const Prediction prediction = predict(snapshot);
-  const std::vector<Gates::Breach> breaches = options.gates.check(prediction);
-  if (options.format == OutputFormat::Markdown) {
-    fmt::print("{}", plan_as_markdown(prediction, breaches));
-  } else {
-    fmt::print("{}", (options.format == OutputFormat::Json ? plan_as_json : plan_as_table)(prediction));
-  }
-  std::fflush(stdout);
-  for (const Gates::Breach& breach : breaches) log::error("{}", breach.message);
-  if (breaches.empty()) return 0;
-  return breaches.front().kind == Gates::Kind::Unserved ? kExitUnserved : kExitTooDear;
 }
 
 }  // namespace
@@ -234,6 +131,14 @@ Flags question_flags(QuestionOptions& options) {
       [&](std::string_view text) {
         return CostLimit::parse(text).map([&](CostLimit limit) { options.gates.most_cost_increase = limit; });
       });
+  flags.add("daemon-settings", options.uses_daemon_settings,
+            "Start from the settings that the daemon has published, or that a snapshot holds");
+  flags.add("since", "WHEN", "", "For history: how far back, as 90m, 7d or a time; a day, or all for one node or pod",
+            [&](std::string_view text) { return read_since(trim(text), options.history); });
+  flags.add("group", options.history.group, "For history: only this group, by its id or the last part of that");
+  flags.add("node", options.history.node, "For history: only this node");
+  flags.add("pod", options.history.pod, "For history: only this pod, as NAMESPACE/NAME");
+  flags.add("from", options.dry_run_url, "For compare: the URL of a dry run's --address");
   flags.abbreviate('f', "filename");
   flags.abbreviate('n', "default-namespace");
   flags.abbreviate('o', "output");
@@ -244,13 +149,67 @@ Result<QuestionOptions> parse_question_options(std::span<const std::string> argu
   QuestionOptions options;
   options.log.threshold = log::Severity::Warning;
   options.log.for_terminal = true;
-  return daemon_flags(options, question_flags(options))
-      .parse(arguments)
+  options.arguments.assign(arguments.begin(), arguments.end());
+  options.address = "127.0.0.1:0";  // For the page.
+  const Flags flags = daemon_flags(options, question_flags(options));
+  options.autoscaler.about = {.release = PLIMSOLL_VERSION,
+                              .settings = published_part(flags, arguments, options.environment)};
+  return flags.parse(arguments)
       .and_then([&](const std::vector<std::string>& words) {
-        return options.show_help || options.show_version ? Result<>() : read_topic(words, options);
+        if (options.show_help || options.show_version) return Result<>();
+        return read_topic(words, options).and_then([&] {
+          return check_own_flags(words.front(), flags.itemise(arguments));
+        });
       })
       .and_then([&] { return complete(options); })
       .map([&] { return options; });
+}
+
+Result<QuestionOptions> with_settings(const QuestionOptions& options, const PublishedSettings& settings) {
+  QuestionOptions scratch;
+  const Flags flags = daemon_flags(scratch, question_flags(scratch));
+  std::set<std::string> replaced;
+  for (const Flags::Item& item : flags.itemise(options.arguments)) {
+    // These two add to a table, one entry at a time.
+    if (item.flag != nullptr && item.flag->name != "price" && item.flag->name != "gpu-total")
+      replaced.insert(item.flag->name);
+  }
+  const bool is_other_provider =
+      replaced.contains("cloud-provider") &&
+      std::ranges::count(settings.flags, fmt::format("--cloud-provider={}", options.provider->name)) == 0 &&
+      (options.provider != scratch.provider || std::ranges::any_of(settings.flags, [](const std::string& flag) {
+         return flag.starts_with("--cloud-provider=");
+       }));
+  for (const auto& [one, other] : {std::pair("nodes", "node-group-auto-discovery"),
+                                   std::pair("drain-priority-config", "max-graceful-termination-sec")}) {
+    if (replaced.contains(one) || replaced.contains(other)) replaced.insert({one, other});
+  }
+  if (is_other_provider) replaced.insert({"nodes", "node-group-auto-discovery"});
+
+  std::vector<std::string> arguments;
+  for (const std::string& argument : settings.flags) {
+    const std::vector<Flags::Item> items = flags.itemise(std::span(&argument, 1));
+    // Whoever can write the settings must not be able to choose this command's files or servers.
+    const Flags::Flag* flag = items.empty() || !items.front().value ? nullptr : items.front().flag;
+    if (flag == nullptr || !flag->is_published) {
+      log::warning("leaving out the daemon's {}, which this release does not take from it",
+                   quote(cut(argument, '=').before));
+    } else if (!replaced.contains(flag->name)) {
+      arguments.push_back(argument);
+    }
+  }
+  arguments.insert(arguments.end(), options.arguments.begin(), options.arguments.end());
+  return parse_question_options(arguments).map([&](QuestionOptions merged) {
+    merged.arguments = options.arguments;
+    merged.environment = [own = options.environment, variables = settings.variables](const char* name) {
+      const auto published = variables.find(name);
+      const bool is_taken =
+          published != variables.end() && std::ranges::count(kPublishedVariables, std::string_view(name)) > 0;
+      return own(name).empty() && is_taken ? published->second : own(name);
+    };
+    merged.autoscaler.about.settings = published_part(flags, arguments, merged.environment);
+    return merged;
+  });
 }
 
 std::string question_help(std::string_view program) {
@@ -262,10 +221,16 @@ std::string question_help(std::string_view program) {
       "       {0} explain deployment/NAME [flags]     or any other owner of pods\n"
       "       {0} explain node NAME [flags]\n"
       "       {0} explain group ID [flags]\n"
-      "       {0} pause, {0} resume     see their --help\n"
+      "       {0} status [flags]\n"
+      "       {0} history [--since=1h] [--group=ID] [--node=NAME] [--pod=NAMESPACE/NAME] [flags]\n"
+      "       {0} compare --from=URL [flags]\n"
+      "       {0} snapshot [flags]\n"
+      "       {0} ui [--address=127.0.0.1:PORT] [flags]\n"
+      "       {0} pause|resume [flags]                see their own --help\n"
       "       {0} completion bash|zsh|fish\n\n"
       "With -f alone no cluster is read. With --kubeconfig or --context too, the files are a what-if on top of it.\n"
-      "All the flags of plimsoll --help apply too. Its --namespace is the daemon's own, and not the same as -n.\n{1}",
+      "A cluster is asked with its daemon's settings, and any flag of plimsoll --help replaces the daemon's.\n"
+      "--namespace is the daemon's own, and not the same as -n.\n{1}",
       program, question_flags(defaults).help());
 }
 
@@ -276,25 +241,6 @@ void use_usual_kubeconfig(DaemonOptions& options) {
   const std::string own = process_environment("HOME") + "/.kube/config";
   if (std::error_code ignored; options.kubeconfig.empty() && std::filesystem::exists(own, ignored))
     options.kubeconfig = own;
-}
-
-Result<int> run_question(const QuestionOptions& options) {
-  Snapshot snapshot(options.autoscaler, std::chrono::time_point_cast<Duration>(std::chrono::system_clock::now()));
-  snapshot.settings.limits.gpu_label = provider_in_files(options).gpu_label;
-  if (!options.default_namespace.empty()) snapshot.default_namespace = options.default_namespace;
-  return (options.reads_cluster() ? read_cluster(options, snapshot) : Result<>())
-      .and_then([&] {
-        if (options.at) snapshot.travel_to(*options.at);
-        return read_files(options, snapshot);
-      })
-      .and_then([&]() -> Result<int> {
-        warn_of_stray_prices(snapshot.settings.groups.prices, snapshot.groups);
-        if (options.topic == Topic::Plan) return print_plan(options, snapshot);
-        return explanation(options, snapshot).map([](const std::string& text) {
-          fmt::print("{}", text);
-          return 0;
-        });
-      });
 }
 
 }  // namespace plimsoll

@@ -1,16 +1,17 @@
-// `plimsoll plan` and `plimsoll explain`: their command line, and their wiring to a cluster and to files.
+// The commands that only read: their command line, and the settings that they take over from a daemon.
 #pragma once
 
 #include "cmd/connection.h"
 #include "cmd/daemon_options.h"
 #include "inspect/gates.h"
+#include "inspect/history_answer.h"
 
 namespace plimsoll {
 
 enum class OutputFormat { Table, Json, Markdown };
 
 struct QuestionOptions : DaemonOptions {
-  enum class Topic { Plan, Pod, Owner, Node, Group };
+  enum class Topic { Plan, Pod, Owner, Node, Group, Status, History, Compare, Snapshot, Ui };
 
   Topic topic = Topic::Plan;
   std::string kind;  // Of an owner, as it was written. For a group, the kind that its id begins with, if one was given.
@@ -22,6 +23,10 @@ struct QuestionOptions : DaemonOptions {
   Gates gates;
   Duration timeout = 2min;
   std::optional<Time> at;
+  bool uses_daemon_settings = true;
+  HistoryQuery history;
+  std::string dry_run_url;
+  std::vector<std::string> arguments;  // As they were typed.
 
   bool reads_cluster() const {
     return files.empty() || !kubeconfig.empty() || !contexts.workload.empty() || !contexts.management.empty();
@@ -30,15 +35,14 @@ struct QuestionOptions : DaemonOptions {
 
 // Those that the daemon does not have.
 Flags question_flags(QuestionOptions& options);
-// The first word among the arguments is the command.
+// The first word among the arguments is the command. `autoscaler.about.settings` then holds the settings in effect.
 Result<QuestionOptions> parse_question_options(std::span<const std::string> arguments);
+// The same command line on top of those settings. A flag that was typed replaces theirs.
+Result<QuestionOptions> with_settings(const QuestionOptions& options, const PublishedSettings& settings);
 // The program is what a user types to start it.
 std::string question_help(std::string_view program);
 
 // Unless one was given, finds the kubeconfig as kubectl does. With none, the pod's account is used.
 void use_usual_kubeconfig(DaemonOptions& options);
-
-// Prints the answer on standard output, and returns the exit code.
-Result<int> run_question(const QuestionOptions& options);
 
 }  // namespace plimsoll

@@ -31,9 +31,13 @@ Autoscaler::Autoscaler(Wiring wiring, AutoscalerSettings settings)
                      wake();
                    }),
       record_reader_(wiring_.workload, settings_.ns, settings_.status_name, settings_.write_status, record_),
+      journal_({wiring_.workload, cluster_, wiring_.provider,
+                [this](const Json& entry) {
+                  if (history_) history_->append(entry);
+                }}),
       events_(wiring_.workload, status_subject(settings_), settings_.record_duplicated_events),
-      reporter_(events_, wiring_.metrics, wiring_.provider.gpu_label()),
-      pause_report_(events_, wiring_.metrics),
+      reporter_(events_, wiring_.metrics, journal_, wiring_.provider.gpu_label()),
+      pause_report_(events_, wiring_.metrics, journal_),
       gauges_(wiring_.metrics, settings_.limits, settings_.groups.taints, settings_.per_group_metrics),
       batch_gauges_(wiring_.metrics, settings_.batch),
       pending_clock_(wiring_.metrics),
@@ -55,7 +59,9 @@ Autoscaler::Autoscaler(Wiring wiring, AutoscalerSettings settings)
     dry_run_.emplace(wiring_.metrics);
     events_.mute();
   } else {
-    status_writer_.emplace(wiring_.workload, record_reader_, record_, status_);
+    status_writer_.emplace(wiring_.workload, record_reader_, record_, status_, settings_.about,
+                           [this] { return problems(); });
+    if (settings_.write_status) history_.emplace(wiring_.workload, record_reader_, *status_writer_);
   }
   if (std::ranges::count(settings_.scale_up.expanders, Expander::Priority) > 0) {
     priority_watch_.emplace(wiring_.workload, settings_.ns, [this] { wake(); });
@@ -91,7 +97,10 @@ Task<> Autoscaler::stop() {
   soft_tainter_.stop();
   batch_.stop();
   rules_.stop();
+  journal_.close();
+  settings_.about.has_stopped = true;
   if (status_writer_) co_await status_writer_->save();
+  if (history_) co_await history_->flush();
 }
 
 void Autoscaler::wake() {
@@ -113,6 +122,15 @@ std::vector<kube::Permission> Autoscaler::own_permissions() const {
   // A real run finds these out as it writes, where either of two verbs will do.
   if (settings_.dry_run) std::ranges::move(batch_.needed_permissions(), std::back_inserter(needed));
   return needed;
+}
+
+std::vector<Problem> Autoscaler::problems() const {
+  std::vector<Problem> all = permissions_.missing();
+  if (const std::string blindness = pause_watch_.blindness(); !blindness.empty()) all.push_back({blindness});
+  if (history_ && history_->problem()) all.push_back(history_->problem().value_or(Problem()));
+  std::ranges::move(wiring_.provider.problems(), std::back_inserter(all));
+  std::ranges::move(wiring_.workload.traffic().problems(), std::back_inserter(all));
+  return all;
 }
 
 bool Autoscaler::caches_settled() const {
@@ -141,6 +159,7 @@ Result<> Autoscaler::check_nothing_is_paused() const {
 
 Task<> Autoscaler::run() {
   wiring_.health.note_turn(executor_.now(), false);
+  settings_.about.leading_since = wiring_.workload.server_time();
   record_reader_.start();
   wiring_.provider.warm_up();
   if (status_writer_ && !caches_settled()) status_writer_->save_soon();
@@ -150,6 +169,8 @@ Task<> Autoscaler::run() {
   permissions_.start(own_permissions(), settings_.scale_down.enabled);
   reporter_.began_leading();
   if (!dry_run_) rules_.lead();
+  if (!dry_run_) journal_.open(settings_.about.identity, settings_.about.release);
+  if (history_) history_->start([this](const History& earlier) { journal_.inherit(earlier); });
   warn_of_stray_prices(settings_.groups.prices, wiring_.provider.groups());
   log::info("caches have synced; managing {} node groups", wiring_.provider.groups().size());
   for (bool first = true;; first = false) {
@@ -193,6 +214,7 @@ void Autoscaler::pass() {
                           .pauses = pause_watch_.pauses(),
                           .caches_live = caches_live() && batch_.knows_buffers(),
                           .judges_nodes = settings_.scale_down.enabled && is_time_to_judge_nodes(began),
+                          .explains_orders = !dry_run_,
                           .seed = static_cast<uint64_t>(executor_.random() * 0x1p53),
                           .on_phase_end = [&](PassPhase phase) { ended[phase] = executor_.now(); }};
   const Plan plan = plan_pass(cluster_, record_, inputs, settings_);
@@ -203,6 +225,7 @@ void Autoscaler::pass() {
   if (settings_.scale_down.enabled && !plan.scale_down) wake = std::min(wake, next_judging_);
   wakeup_.note_pass(began, wake);  // Before any task starts, since one that ends at once wakes the loop again.
 
+  journal_.follow(inputs, plan);
   pause_report_.follow(plan);
   reporter_.report_failures(plan);
   if (!dry_run_) start_scale_up(plan);

@@ -5,6 +5,7 @@
 
 #include "controller/batch/batch_controller.h"
 #include "controller/health.h"
+#include "controller/history/history_store.h"
 #include "controller/pause_watch.h"
 #include "controller/pod_restorer.h"
 #include "controller/priority_watch.h"
@@ -36,7 +37,7 @@ class Autoscaler {
 
   void lead();
   Events& events() { return events_; }
-  // Abandons what is under way, which the next leader finishes or undoes, and saves the record.
+  // Abandons what is under way, which the next leader finishes or undoes, and saves the record and the history.
   Task<> stop();
 
  private:
@@ -44,6 +45,7 @@ class Autoscaler {
   Task<> stand_by();
   Task<> run();
   std::vector<kube::Permission> own_permissions() const;
+  std::vector<Problem> problems() const;
   bool caches_settled() const;
   bool caches_live() const;
   std::optional<Reason<ShrinkObstacle>> hold_on(const Group& group) const;
@@ -70,6 +72,8 @@ class Autoscaler {
   Status status_;
   RecordReader record_reader_;
   std::optional<StatusWriter> status_writer_;  // Not in a dry run.
+  std::optional<HistoryStore> history_;        // Nor with --write-status-configmap=false.
+  Journal journal_;
   Events events_;
   Reporter reporter_;
   PauseReport pause_report_;

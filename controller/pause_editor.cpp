@@ -1,5 +1,6 @@
 #include "controller/pause_editor.h"
 
+#include "controller/daemon_info.h"
 #include "controller/pause_codec.h"
 #include "controller/record_codec.h"
 #include "controller/record_reader.h"
@@ -39,8 +40,8 @@ std::vector<Pause> take_out(std::vector<Pause>& entries, const PauseRequest& req
   return taken;
 }
 
-// A misspelt group would pause nothing. The daemon's record has the ids, unless no daemon has run.
-Result<Symbol> resolve_group(const Symbol& name, const Json& status, const std::vector<Pause>& stored) {
+// A misspelt group would pause nothing. The daemon's record has the ids, and is complete while a daemon is alive.
+Result<Symbol> resolve_group(const Symbol& name, const Json& status, bool is_alive, const std::vector<Pause>& stored) {
   std::vector<std::string> ids;
   std::vector<std::string> named;
   for (const auto& [id, group] : decode_record(status["data"][kRecordKey].text()).value_or(Record()).groups) {
@@ -49,6 +50,11 @@ Result<Symbol> resolve_group(const Symbol& name, const Json& status, const std::
   }
   if (named.size() == 1) return named.front();
   if (ids.empty() || std::ranges::count(stored, name, &Pause::group) > 0) return name;
+  if (named.empty() && !is_alive) {
+    log::warning("the last daemon had no group {}; its groups were: {}", quote(name.view()),
+                 shorten(join(ids, ", "), 2000));
+    return name;
+  }
   return invalid("--group: {} names {} groups; the ids are: {}", quote(name.view()), named.size(),
                  shorten(join(named.empty() ? ids : named, ", "), 2000));
 }
@@ -98,10 +104,15 @@ Task<Result<std::vector<std::string>>> edit_pauses(kube::Client& client, std::st
   constexpr int kAttempts = 10;
   const Result<> reachable = co_await client.probe(kube::Request::get("/version"));
   if (!reachable) co_return failure_of(reachable);
-  const Result<Json> status = co_await read_or_null(client, kube::kConfigMaps.object(ns, status_name));
-  if (status && status->is_null()) {
-    log::warning("no daemon has written ConfigMap {}/{}; if yours runs in another namespace, give --namespace", ns,
-                 status_name);
+  const Result<Json> status = co_await client.send(kube::Request::get(kube::kConfigMaps.object(ns, status_name)));
+  const Presence daemon = Presence::judge(status, fmt::format("{}/{}", ns, status_name), client.server_time());
+  const bool is_alive = daemon.state == Presence::State::Alive;
+  if (!is_alive) log::warning("{}", daemon.warning);
+  if (is_alive && daemon.info.release.empty())
+    log::warning("the running daemon is of a release that knows no pauses; upgrade it");
+  for (const Problem& problem : daemon.info.problems) {
+    if (is_alive && problem.what.find(kPauseConfigMap) != std::string::npos)
+      log::warning("the daemon says: {}", problem.what);
   }
   const std::string name = fmt::format("ConfigMap {}/{}", ns, kPauseConfigMap);
   std::optional<std::vector<std::string>>
@@ -116,7 +127,7 @@ Task<Result<std::vector<std::string>>> edit_pauses(kube::Client& client, std::st
     }
     const Result<Symbol> group = request.group.empty()
                                      ? Result<Symbol>()
-                                     : resolve_group(request.group, status.value_or(Json()), before.entries);
+                                     : resolve_group(request.group, status.value_or(Json()), is_alive, before.entries);
     if (!group) co_return failure_of(group);
     request.group = *group;
     Pauses pauses = before;

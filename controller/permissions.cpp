@@ -26,9 +26,19 @@ Task<> Permissions::warn_of_missing(std::vector<kube::Permission> own, bool shri
     own.push_back(to_update_nodes());
     own.push_back(to_evict({}));
   }
+  missing_ = co_await find_missing(own, shrinks);
+  for (const Problem& problem : missing_) log::warning("{}", problem.what);
+  for (int looks = 1; !missing_.empty(); ++looks) {
+    co_await sleep_for(wiring_.workload.executor(), growing_pause(looks, 1, 5s, 5min));
+    missing_ = co_await find_missing(own, shrinks);
+  }
+}
+
+Task<std::vector<Problem>> Permissions::find_missing(const std::vector<kube::Permission>& own, bool shrinks) {
+  std::vector<Problem> missing;
   for (const kube::Permission& permission : own) {
     const Result<> allowed = co_await kube::check_permission(wiring_.workload, permission);
-    if (!allowed) log::warning("{}", allowed.error().message);
+    if (!allowed) missing.push_back({allowed.error().message});
   }
   wiring_.provider.refresh();
   // One group stands for all of its kind in its namespace.
@@ -38,8 +48,9 @@ Task<> Permissions::warn_of_missing(std::vector<kube::Permission> own, bool shri
   const Provider::Change change = shrinks ? Provider::Change::Shrink : Provider::Change::Grow;
   for (const auto& example : examples) {
     const Result<> allowed = co_await wiring_.provider.check_permissions(example.second, change);
-    if (!allowed) log::warning("node group {}: {}", example.second, allowed.error().message);
+    if (!allowed) missing.push_back({fmt::format("node group {}: {}", example.second, allowed.error().message)});
   }
+  co_return missing;
 }
 
 Task<Result<>> Permissions::check_growth(GroupId group) {

@@ -26,6 +26,8 @@ class Permissions {
   // Warns of each that is missing, among `own` and those for the groups. Call it once the groups are known.
   void start(std::vector<kube::Permission> own, bool shrinks);
   void stop() { scope_.stop(); }
+  // Those of them that were missing at the last look, which is repeated every few minutes while any is.
+  const std::vector<Problem>& missing() const { return missing_; }
 
   // Each fails only with Forbidden. The back-off that the caller then records is ended here, on the grant.
   Task<Result<>> check_growth(GroupId group);
@@ -33,11 +35,13 @@ class Permissions {
 
  private:
   Task<> warn_of_missing(std::vector<kube::Permission> own, bool shrinks);
+  Task<std::vector<Problem>> find_missing(const std::vector<kube::Permission>& own, bool shrinks);
   Task<> await_grants();
   Task<> look_again(GroupId group);
 
   Wiring wiring_;
   std::map<GroupId, std::set<Symbol>> namespaces_;  // Of the removal that was last refused.
+  std::vector<Problem> missing_;
   Signal refused_;
   Scope scope_;
 };

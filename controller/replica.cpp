@@ -12,6 +12,7 @@ Task<> resign(Election& election, std::function<void(bool)> report) {
 
 AutoscalerSettings with_owner(AutoscalerSettings settings, const ElectionSettings& election) {
   settings.scale_down.owner = fmt::format("{}/{}/{}", settings.ns, election.name, settings.status_name);
+  settings.about.identity = election.identity;
   return settings;
 }
 

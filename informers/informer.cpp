@@ -249,7 +249,28 @@ void Informer::set_aside(const std::string& what) {
   if (set_aside_.insert(what).second) log::warning("setting aside {} {}", collection_.resource.str(), what);
 }
 
+// Trouble with the server is told in the same words by every watch, so that it is told once.
+std::optional<Problem> Informer::problem_for(const Error& error) const {
+  const std::string what =
+      fmt::format("{}{}{}", collection_.resource.str(), collection_.ns.empty() ? "" : " in ", collection_.ns);
+  switch (error.kind) {
+    case ErrorKind::Unauthorized:
+      return Problem{client_.description() + " refuses the daemon's credentials", "renew them"};
+    case ErrorKind::Unreachable:
+      return Problem{"the daemon cannot reach " + client_.description(), "check the network, and that server"};
+    case ErrorKind::Forbidden:
+      return Problem{"the daemon may not list and watch " + what, "add that to its role"};
+    case ErrorKind::NotFound:
+      if (need_ == Need::Optional) return std::nullopt;
+      return Problem{"the server does not have " + what, "install that kind, or check --cloud-provider"};
+    default:
+      return Problem{fmt::format("the watch of {} is down: {}", what, shorten(error.message, 300)),
+                     "check the API server; no node is removed meanwhile"};
+  }
+}
+
 void Informer::report(const Error& error) {
+  if (error.kind != ErrorKind::Expired) client_.traffic().note_problem(this, problem_for(error));
   // A lasting refusal is logged once. An expired version is routine.
   const bool is_news = error.kind != ErrorKind::Expired && std::exchange(problem_, error.message) != error.message;
   if (is_news && error.kind == ErrorKind::Unauthorized) {
@@ -267,6 +288,7 @@ void Informer::report(const Error& error) {
 
 void Informer::set_live() {
   client_.note_accepted();
+  if (!problem_.empty()) client_.traffic().note_problem(this, std::nullopt);
   if (!std::exchange(problem_, {}).empty()) log::info("watching {} again", collection_.resource.str());
   if (!std::exchange(live_, true)) on_change_();
 }

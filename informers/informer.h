@@ -72,6 +72,7 @@ class Informer {
   Task<Result<>> watch();
   void judge_failed_list(ErrorKind kind);
   void report(const Error& error);
+  std::optional<Problem> problem_for(const Error& error) const;
   void set_aside(const std::string& what);
   void set_live();
 

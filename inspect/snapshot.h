@@ -41,6 +41,7 @@ struct Snapshot {
   Record record;
 
   std::string source;  // "the cluster at ...". Empty if none was read.
+  Presence daemon;
   bool has_travelled = false;
   std::optional<Plan> without_files;
   Findings findings;

@@ -1,6 +1,7 @@
 #include "kube/traffic.h"
 
 #include <algorithm>
+#include <set>
 
 namespace plimsoll::kube {
 
@@ -17,6 +18,20 @@ void Traffic::heard(const void* watch, const std::string& resource, Time now) {
 void Traffic::forget(const void* watch) {
   const std::scoped_lock lock(mutex_);
   watches_.erase(watch);
+  problems_.erase(watch);
+}
+
+void Traffic::note_problem(const void* watch, std::optional<Problem> problem) {
+  const std::scoped_lock lock(mutex_);
+  problems_.erase(watch);
+  if (problem) problems_.emplace(watch, std::move(*problem));
+}
+
+std::vector<Problem> Traffic::problems() const {
+  const std::scoped_lock lock(mutex_);
+  std::set<Problem> distinct;
+  for (const auto& [watch, problem] : problems_) distinct.insert(problem);
+  return {distinct.begin(), distinct.end()};
 }
 
 Traffic::Requests Traffic::requests() const {

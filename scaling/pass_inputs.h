@@ -27,7 +27,8 @@ struct PassInputs {
   Pauses pauses;
   bool caches_live = true;  // Nothing is removed on the word of a cache that may be stale.
   bool judges_nodes = true;
-  uint64_t seed = 0;  // For the random expander.
+  bool explains_orders = false;  // By the groups that they pass over.
+  uint64_t seed = 0;             // For the random expander.
   std::optional<Question> question;
   std::function<void(PassPhase)> on_phase_end = [](PassPhase /*phase*/) {};
 };

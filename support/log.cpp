@@ -20,11 +20,10 @@ std::optional<BackgroundWriter> background;
 
 size_t rank_of(Severity severity) { return std::string_view("IWE").find(static_cast<char>(severity)); }
 
-std::string json_line(Severity severity, const std::string& caller, std::string_view message) {
+Json json_fields(Severity severity, const std::string& caller, std::string_view message) {
   const Json::Number milliseconds{fmt::format("{:.3f}", absl::ToDoubleMilliseconds(absl::Now() - absl::UnixEpoch()))};
   return Json::object(
-             {{"ts", milliseconds}, {"caller", caller}, {"level", kLevels.at(rank_of(severity))}, {"msg", message}})
-      .dump();
+      {{"ts", milliseconds}, {"caller", caller}, {"level", kLevels.at(rank_of(severity))}, {"msg", message}});
 }
 
 std::string text_line(Severity severity, const std::string& caller, std::string_view message) {
@@ -36,10 +35,25 @@ std::string text_line(Severity severity, const std::string& caller, std::string_
                      escape_controls(message));
 }
 
-std::string line_for(Severity severity, std::source_location where, std::string_view message) {
+std::string caller_of(std::source_location where) {
   const std::string_view path = where.file_name();
-  const std::string caller = fmt::format("{}:{}", path.substr(path.rfind('/') + 1), where.line());
-  return (current_settings.as_json ? json_line : text_line)(severity, caller, message) + "\n";
+  return fmt::format("{}:{}", path.substr(path.rfind('/') + 1), where.line());
+}
+
+std::string line_for(Severity severity, std::source_location where, std::string_view message) {
+  const std::string caller = caller_of(where);
+  return (current_settings.as_json ? json_fields(severity, caller, message).dump()
+                                   : text_line(severity, caller, message)) +
+         "\n";
+}
+
+void emit(Severity severity, const std::string& line) {
+  if (rank_of(severity) < rank_of(current_settings.threshold)) return;
+  if (background) {
+    background->write(line);
+  } else {
+    std::fwrite(line.data(), 1, line.size(), stderr);
+  }
 }
 
 }  // namespace
@@ -58,15 +72,19 @@ void set_sink(Sink sink) { current_sink = std::move(sink); }
 void write(Severity severity, std::source_location where, std::string_view message) {
   if (current_sink) {
     current_sink(severity, message);
+  } else {
+    emit(severity, line_for(severity, where, message));
+  }
+}
+
+void structured(std::string_view name, const Json& object, std::source_location where) {
+  if (current_sink || !current_settings.as_json) {
+    write(Severity::Info, where, fmt::format("{}: {}", name, object.dump()));
     return;
   }
-  if (rank_of(severity) < rank_of(current_settings.threshold)) return;
-  const std::string line = line_for(severity, where, message);
-  if (background) {
-    background->write(line);
-  } else {
-    std::fwrite(line.data(), 1, line.size(), stderr);
-  }
+  Json line = json_fields(Severity::Info, caller_of(where), name);
+  line.edit(name) = object;
+  emit(Severity::Info, line.dump() + "\n");
 }
 
 }  // namespace plimsoll::log

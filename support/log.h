@@ -8,6 +8,10 @@
 #include <string_view>
 #include <type_traits>
 
+namespace plimsoll {
+class Json;
+}  // namespace plimsoll
+
 namespace plimsoll::log {
 
 enum class Severity : char { Info = 'I', Warning = 'W', Error = 'E' };
@@ -29,6 +33,10 @@ using Sink = std::function<void(Severity, std::string_view message)>;
 void set_sink(Sink sink);
 
 void write(Severity severity, std::source_location where, std::string_view message);
+
+// One line with a JSON object in it: after the name in the text format, and as a member of that name in JSON.
+void structured(std::string_view name, const Json& object,
+                std::source_location where = std::source_location::current());
 
 // A format string that remembers where it was written.
 template <typename... Args>

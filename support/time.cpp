@@ -58,6 +58,19 @@ Result<Duration> parse_duration(std::string_view text) {
 
 std::string format_duration(Duration duration) { return absl::FormatDuration(absl::Microseconds(duration.count())); }
 
+std::string format_age(Duration duration) {
+  const int64_t seconds = std::max<int64_t>(std::chrono::round<std::chrono::seconds>(duration).count(), 0);
+  constexpr std::array<std::pair<char, int64_t>, 4> kUnits{{{'d', 86400}, {'h', 3600}, {'m', 60}, {'s', 1}}};
+  for (size_t i = 0; i + 1 < kUnits.size(); ++i) {
+    const auto [unit, size] = kUnits.at(i);
+    const auto [lesser, lesser_size] = kUnits.at(i + 1);
+    const int64_t rest = seconds % size / lesser_size;
+    if (seconds >= size)
+      return fmt::format("{}{}{}", seconds / size, unit, rest > 0 ? fmt::format("{}{}", rest, lesser) : "");
+  }
+  return fmt::format("{}s", seconds);
+}
+
 std::optional<Time> parse_time(std::string_view rfc3339) { return parse_as(absl::RFC3339_full, rfc3339); }
 
 std::optional<Time> parse_http_date(std::string_view text) { return parse_as("%a, %d %b %Y %H:%M:%S GMT", text); }

@@ -23,6 +23,9 @@ constexpr Time kNever = Time::max();
 Result<Duration> parse_duration(std::string_view text);
 std::string format_duration(Duration duration);
 
+// For people, in whole units: "45s", "3m20s", "2h5m", "3d4h".
+std::string format_age(Duration duration);
+
 std::optional<Time> parse_time(std::string_view rfc3339);
 // "Sun, 06 Nov 1994 08:49:37 GMT".
 std::optional<Time> parse_http_date(std::string_view text);

@@ -199,7 +199,7 @@ Group Pool::group() const {
        {"STOPPING", "STOPPED", "TERMINATING", "TERMINATED", "INACTIVE", "DELETING", "DELETED"}) {
     if (state_.lifecycle == lifecycle) group.set_aside = fmt::format("the pool is {}", lifecycle);
   }
-  if (!has_state_) group.set_aside = "it cannot be read: " + problem_.substr(0, problem_.find(", opc-request-id"));
+  if (!has_state_) group.set_aside = "it cannot be read: " + problem();
   return group;
 }
 

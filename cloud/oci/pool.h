@@ -18,6 +18,8 @@ class Pool {
   PoolRef ref;
   bool is_managed = true;  // False once discovery no longer finds it.
 
+  // Why it cannot be read, without the request's id. Empty if it can.
+  std::string problem() const { return problem_.substr(0, problem_.find(", opc-request-id")); }
   bool has_been_tried() const { return tried_; }
   const PoolState& state() const { return state_; }
   // Its instances have no node names yet.

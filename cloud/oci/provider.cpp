@@ -65,6 +65,15 @@ class Oci final : public Provider {
   CacheHealth health() const override { return {settled_, settled_ && links_->informer().live()}; }
   const std::vector<Group>& groups() const override { return groups_; }
   std::string account_of_search() const override { return search_; }
+  std::vector<Problem> problems() const override {
+    std::vector<Problem> found;
+    for (const auto& [id, pool] : pools_) {
+      if (!pool.is_managed || pool.problem().empty()) continue;
+      found.push_back({fmt::format("pool {} cannot be read: {}", id, pool.problem()),
+                       "check the daemon's OCI credentials and policy, and the pool's OCID"});
+    }
+    return found;
+  }
   Duration clock_lead() const override { return endpoints_.clock_lead(); }
 
   // Pools are never forgotten, since a task may still be at work on one.

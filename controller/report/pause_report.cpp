@@ -7,37 +7,41 @@
 
 namespace plimsoll {
 
-void PauseReport::tell(Events::Type type, const char* reason, const std::string& message) {
-  if (type == Events::Type::Warning) {
-    log::warning("{}", message);
-  } else {
-    log::info("{}", message);
-  }
-  events_.record_overall(type, reason, message);
+void PauseReport::tell(HistoryKind kind, const char* reason, const GroupId& group, const std::string& message) {
+  const bool is_warning = kind == HistoryKind::Failure;
+  log::write(is_warning ? log::Severity::Warning : log::Severity::Info, std::source_location::current(), message);
+  events_.record_overall(is_warning ? Events::Type::Warning : Events::Type::Normal, reason, message);
+  journal_.note(kind, group, message);
 }
 
 void PauseReport::follow(const Plan& plan) {
-  using enum Events::Type;
+  // The history has only full ids.
+  const auto id_of = [&](const Pause& pause) {
+    const auto is_covered = [&](const GroupSummary& group) { return pause.covers(group.id); };
+    const bool names_one = !pause.group.empty() && std::ranges::count_if(plan.groups, is_covered) == 1;
+    return names_one ? std::ranges::find_if(plan.groups, is_covered)->id : GroupId();
+  };
   for (const Pause& old : in_force_) {
     const auto is_renewed = [&](const Pause& pause) { return pause.scope == old.scope && pause.group == old.group; };
     if (std::ranges::any_of(plan.pauses, is_renewed)) continue;
-    tell(Normal, "ScalingResumed",
+    tell(HistoryKind::Resume, "ScalingResumed", id_of(old),
          fmt::format("the pause of {} has {}", old.subject(), old.until <= plan.made ? "run out" : "been lifted"));
   }
   std::set<std::string> warnings;
   if (!plan.pause_fault.empty()) warnings.insert("scale-down is stopped, because " + plan.pause_fault);
   for (const Pause& pause : plan.pauses) {
-    if (std::ranges::count(in_force_, pause) == 0) tell(Normal, "ScalingPaused", pause.str());
+    if (std::ranges::count(in_force_, pause) == 0) tell(HistoryKind::Pause, "ScalingPaused", id_of(pause), pause.str());
     const auto is_covered = [&](const GroupSummary& group) { return pause.covers(group.id); };
     if (!pause.group.empty() && std::ranges::none_of(plan.groups, is_covered))
       warnings.insert(fmt::format("a pause names {}, which is not a node group; give a group's id or name",
                                   quote(pause.group.view())));
   }
   for (const std::string& warning : warnings) {
-    if (!warnings_.contains(warning)) tell(Warning, "PauseInvalid", warning);
+    if (!warnings_.contains(warning)) tell(HistoryKind::Failure, "PauseInvalid", {}, warning);
   }
   for (const GroupId& group : plan.resumed)
-    tell(Normal, "BackOffsCleared", fmt::format("the back-offs of {} are cleared, as was asked", group));
+    tell(HistoryKind::BackOffsCleared, "BackOffsCleared", group,
+         fmt::format("the back-offs of {} are cleared, as was asked", group));
   in_force_ = plan.pauses;
   warnings_ = std::move(warnings);
   publish(plan);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "controller/history/journal.h"
 #include "scaling/groups/node_template.h"
 #include "support/log.h"
 #include "support/text.h"
@@ -212,6 +213,7 @@ void Reporter::grew(const Resize& resize) {
   const std::string message = resize.str();
   log::info("{}", message);
   events_.record_overall(Normal, "ScaledUpGroup", message);
+  journal_.ordered(resize, true);
   const std::string triggered = fmt::format(" triggered scale-up: [{{{} {}->{} (max: {})}}]", resize.group, resize.from,
                                             resize.to, resize.max_size);
   for (const HeldShare& share : resize.holders)
@@ -227,10 +229,12 @@ void Reporter::failed_to_grow(const Resize& resize, const Error& error, bool bac
       fmt::format("cannot grow {} from {} to {}: {}", resize.group, resize.from, resize.to, error.message);
   count_error(error, "cloudProviderError");
   if (!backing_off) {
+    if (error.kind == ErrorKind::Unknown) journal_.ordered(resize, false);
     log::info("{}; planning again", message);
     return;
   }
   log::warning("{}; backing off", message);
+  journal_.note(HistoryKind::Failure, resize.group, message);
   events_.record_overall(Warning, "FailedToScaleUpGroup", message);
   count_failure(resize.node_template->node(), resize.group, "cloudProviderError", resize.nodes);
 }
@@ -238,9 +242,12 @@ void Reporter::failed_to_grow(const Resize& resize, const Error& error, bool bac
 void Reporter::lowered(const TargetDecrease& decrease, const Result<>& outcome) {
   if (outcome) {
     log::info("lowered {}", decrease.str());
+    journal_.note(HistoryKind::Decrease, decrease.group, "lowered " + decrease.str());
     return;
   }
-  warn("FailedToRevertScaleUp", fmt::format("cannot lower {}: {}", decrease.str(), outcome.error().message));
+  const std::string message = fmt::format("cannot lower {}: {}", decrease.str(), outcome.error().message);
+  warn("FailedToRevertScaleUp", message);
+  if (!outcome.error().is_refusal()) journal_.note(HistoryKind::Failure, decrease.group, message);
   count_error(outcome.error(), "cloudProviderError");
 }
 
@@ -249,13 +256,17 @@ void Reporter::cancelled(const Cancellation& cancellation, const Result<>& outco
     log::info("cancelled {}", cancellation.str());
     events_.record_overall(Normal, "DeleteUnregistered", "cancelled " + cancellation.str());
     metrics_.add(series::kCancelled);
+    journal_.cancelled(cancellation);
     return;
   }
-  warn("DeleteUnregisteredFailed", fmt::format("cannot cancel {}: {}", cancellation.str(), outcome.error().message));
+  const std::string message = fmt::format("cannot cancel {}: {}", cancellation.str(), outcome.error().message);
+  warn("DeleteUnregisteredFailed", message);
+  if (!outcome.error().is_refusal()) journal_.note(HistoryKind::Failure, cancellation.group, message);
   count_error(outcome.error(), "cloudProviderError");
 }
 
 void Reporter::began_removal(const Removal& removal) {
+  journal_.began_removal(removal);
   const std::string message = fmt::format("scale-down: removing {} node {} of {}, with {} pods to move",
                                           kRemovalKinds.at(static_cast<size_t>(removal.kind)), removal.node.name,
                                           removal.group, removal.pod_uids.size());
@@ -303,6 +314,7 @@ void Reporter::reattached(const PodRef& pod, const Result<>& outcome) {
 }
 
 void Reporter::removed(const Removal& removal) {
+  journal_.ended_removal(removal, {});
   const Node& node = removal.node;
   const std::string message =
       fmt::format("scale-down: removed node {} (machine {}) from {}", node.name, removal.instance, removal.group);
@@ -314,6 +326,7 @@ void Reporter::removed(const Removal& removal) {
 }
 
 void Reporter::gave_back(const Removal& removal, const Error& cause) {
+  journal_.ended_removal(removal, Failure(cause));
   const std::string message = fmt::format("scale-down of node {} is called off: {}", removal.node.name, cause.message);
   log::warning("{}", message);
   events_.record(Subject::of_node(removal.node), Warning, "ScaleDownFailed", message);
@@ -323,8 +336,9 @@ void Reporter::gave_back(const Removal& removal, const Error& cause) {
 void Reporter::cleaned_up(const Removal& removal) {
   const std::string message = fmt::format("undid an unfinished removal of machine {}", removal.instance);
   log::info("{}", message);
-  if (!removal.node.name.empty())
-    events_.record(Subject::of_node(removal.node), Normal, "ClusterAutoscalerCleanup", message);
+  if (removal.node.name.empty()) return;
+  events_.record(Subject::of_node(removal.node), Normal, "ClusterAutoscalerCleanup", message);
+  journal_.ended_removal(removal, invalid("its removal was found unfinished, and undone"));
 }
 
 }  // namespace plimsoll

@@ -1,4 +1,4 @@
-// Tells what was decided and done, and why. Logs, events and metrics all print the plan's own reasons.
+// Tells what was decided and done, and why. Logs, events, metrics and the history all print the plan's own reasons.
 #pragma once
 
 #include <set>
@@ -14,10 +14,12 @@ void warn_of_stray_prices(const PriceSettings& prices, std::span<const Group> gr
 // Whether it has a NotTriggerScaleUp event to tell, which must be repeated before it lapses.
 bool leaves_any_unserved(const ScaleUpPlan& plan);
 
+class Journal;
+
 class Reporter {
  public:
-  Reporter(Events& events, Metrics& metrics, Symbol gpu_label)
-      : events_(events), metrics_(metrics), gpu_label_(std::move(gpu_label)) {}
+  Reporter(Events& events, Metrics& metrics, Journal& journal, Symbol gpu_label)
+      : events_(events), metrics_(metrics), journal_(journal), gpu_label_(std::move(gpu_label)) {}
 
   void began_leading();
   void report_failures(const Plan& plan);
@@ -52,6 +54,7 @@ class Reporter {
 
   Events& events_;
   Metrics& metrics_;
+  Journal& journal_;
   Symbol gpu_label_;
   // Of the groups' templates, since a node's slices have gone by the time that its removal is counted.
   std::map<GroupId, std::string> drivers_;

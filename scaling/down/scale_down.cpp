@@ -145,7 +145,9 @@ class ScaleDownPlanner {
   static Removal removal_of(const Candidate& candidate) {
     Removal removal{candidate.group->id(), candidate.machine->instance->id, candidate.node()};
     for (const Pod* pod : candidate.movers) removal.pod_uids.insert(pod->uid);
+    removal.pods = refs_of(candidate.movers);
     removal.surging = refs_of(candidate.surging);
+    removal.utilization = candidate.utilization;
     if (!candidate.movers.empty()) removal.kind = Removal::Kind::Underutilized;
     if (candidate.machine->phase != InstancePhase::Ready) removal.kind = Removal::Kind::Unready;
     return removal;
@@ -312,7 +314,9 @@ class ScaleDownPlanner {
     if (replaced) evictions_left_ -= std::ssize(candidate.movers);
     pacing_.count_removal(candidate);
     eviction_limit_.count(candidate);
-    plan_.removals.emplace_back(removal_of(candidate)).consolidates = replaced;
+    Removal& removal = plan_.removals.emplace_back(removal_of(candidate));
+    removal.consolidates = replaced;
+    removal.unneeded_since = since;
     return {};
   }
 

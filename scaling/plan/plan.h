@@ -191,6 +191,8 @@ struct Resize {
   Sentence cause = "its minimum size";  // Unless it is for pods.
   std::vector<PodRef> pods;             // Only pods that exist.
   std::vector<HeldShare> holders;
+  std::vector<Refusal> passed_over;  // The groups that did not grow, with their answers to the first of the pods.
+  int unexamined = 0;                // Further such groups, which the pass had no time for.
 
   // What the record is told once the provider has taken it.
   Time planned;
@@ -239,7 +241,10 @@ struct Removal {
   Kind kind = Kind::Empty;
   std::set<std::string> pod_uids;  // Those that were shown to fit elsewhere. Any other pod calls the removal off.
   bool consolidates = false;
+  std::vector<PodRef> pods;     // The same pods.
   std::vector<PodRef> surging;  // Those of them that get their replacements first.
+  double utilization = 0;
+  std::optional<Time> unneeded_since;  // Absent for one that an earlier leader began.
 };
 
 // A removal that someone began and nobody is working on.

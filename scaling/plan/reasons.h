@@ -26,6 +26,7 @@ enum class Obstacle {
   CapacityQuota,
   PassLimit,  // The next pass goes on.
   DoesNotFit,
+  NotChosen,  // Nothing stood in its way, and the expanders preferred another.
 };
 
 struct Refusal {

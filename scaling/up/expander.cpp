@@ -38,6 +38,13 @@ float dearness_of(const Option& option) {
 
 }  // namespace
 
+std::string ExpanderChain::str() const {
+  std::vector<std::string> names;
+  names.reserve(chain_.size());
+  for (const Expander expander : chain_) names.emplace_back(kNames.at(static_cast<size_t>(expander)));
+  return join(names, ",");
+}
+
 Result<std::vector<Expander>> parse_expanders(std::string_view names) {
   std::vector<Expander> chain;
   for (const std::string_view name : split(names, ',')) {

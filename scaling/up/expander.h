@@ -41,6 +41,8 @@ class ExpanderChain {
 
   // Whether price decides before any expander but priority, so that groups may be mixed freely.
   bool wants_cheapest_mix() const;
+  // As --expander takes it.
+  std::string str() const;
   bool is_random() const { return chain_.back() == Expander::Random; }
   // Groups of a lower rank are used first. All rank alike unless the chain begins with priority.
   std::pair<bool, double> leading_rank(const GroupState& group) const;

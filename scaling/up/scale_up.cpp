@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "scaling/up/open_bets.h"
+#include "scaling/up/passed_over.h"
 #include "scaling/up/whole_items.h"
 
 namespace plimsoll {
@@ -208,6 +209,7 @@ ScaleUpPlan plan_scale_up(const Pass& pass, DemandList& demand, PodRecords& pods
     }
   }
   book.write_resizes();
+  if (pass.inputs.explains_orders) explain_passed_over(book);
   plan.is_cut_short = plan.is_cut_short || std::ranges::any_of(plan.skipped, [](const NoScaleUp& each) {
                         return each.reason.code == NoScaleUpReason::PassLimit;
                       });

@@ -1,0 +1,26 @@
+// Fills a snapshot from where a question's flags point: a cluster, files, or both. Nothing here can write.
+#pragma once
+
+#include "cmd/question.h"
+#include "controller/history/history.h"
+
+namespace plimsoll {
+
+// A cluster that answers, and what its daemon says of itself.
+struct Visit {
+  QuestionOptions options;  // With the daemon's settings.
+  Presence daemon;
+  std::unique_ptr<Connection> connection;  // To the workload cluster alone. Its loop is not running.
+};
+
+// Says on standard error if no daemon is alive.
+Result<Visit> visit_cluster(const QuestionOptions& options);
+// With a provider, which has not been started.
+Result<std::unique_ptr<Connection>> open_for_reading(QuestionOptions options);
+// Says on standard error which parts cannot be read.
+Result<History> load_history(const Visit& visit, Time since);
+
+// The visit is null if no cluster is to be read.
+Result<std::unique_ptr<Snapshot>> load_snapshot(const QuestionOptions& options, const Visit* visit);
+
+}  // namespace plimsoll
