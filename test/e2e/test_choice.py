@@ -2,6 +2,8 @@
 
 import collections
 
+import pytest
+
 from harness import objects
 from harness.api import name_of
 from harness.objects import HOSTNAME, ZONE
@@ -52,6 +54,7 @@ def test_one_decision_grows_every_zone_by_the_full_amount(world):
     assert daemon.log().count("scale-up: ") == daemon.log().count(" 0->3 ") == 3
 
 
+@pytest.mark.slow
 def test_pods_that_need_a_host_each_get_them_in_one_step(world):
     group = world.group("workers", Hardware(seconds_per_stage=0.7), bounds=(0, 20))
     world.deploy("app", 10, cpu="100m", affinity=objects.one_per(HOSTNAME, "app"))
@@ -62,6 +65,7 @@ def test_pods_that_need_a_host_each_get_them_in_one_step(world):
     assert daemon.log().count("scale-up: ") == 1
 
 
+@pytest.mark.slow
 def test_similar_groups_grow_and_shrink_evenly(world):
     def zonal(zone, memory):
         hardware = Hardware(memory_mib=memory, has_disk_driver=True)

@@ -28,8 +28,8 @@ def grows(world, group):
     ("separate", "runs_in", "flags"),
     [
         (False, "workload", []),
-        (True, "workload", ["--cloud-config={management}"]),
-        (False, None, ["--kubeconfig={workload}"]),
+        pytest.param(True, "workload", ["--cloud-config={management}"], marks=pytest.mark.slow),
+        pytest.param(False, None, ["--kubeconfig={workload}"], marks=pytest.mark.slow),
         (True, "management", ["--kubeconfig={workload}", "--clusterapi-cloud-config-authoritative"]),
         (True, None, ["--kubeconfig={workload}", "--cloud-config={management}"]),
     ],
@@ -68,7 +68,9 @@ def exec_plugin(plane):
     return {"exec": plugin | {"env": environment}}
 
 
-@pytest.mark.parametrize("make_user", [client_certificate, token_file, exec_plugin])
+@pytest.mark.parametrize(
+    "make_user", [client_certificate, pytest.param(token_file, marks=pytest.mark.slow), exec_plugin]
+)
 def test_each_kind_of_credential(world, plane, make_user):
     group = world.group("workers")
     daemon = world.start(f"--kubeconfig={plane.kubeconfig('user', make_user(plane))}", "--v=10")
@@ -134,6 +136,7 @@ def test_v1beta1_under_another_api_group_with_a_role_for_one_namespace(make_worl
     assert [removed.marked for removed in world.standin.removed] == [True]
 
 
+@pytest.mark.slow
 def test_it_carries_on_after_the_api_server_restarts(make_world, second_plane):
     world = make_world(second_plane)
     group = world.group("workers")

@@ -80,6 +80,7 @@ def test_upstreams_role_is_enough_to_grow_drain_and_shrink(world):
     assert [gone for gone in world.standin.removed if gone.pods or not gone.marked] == []
 
 
+@pytest.mark.slow
 def test_update_on_scale_is_enough_without_patch(world):
     sign_in_with(world, upstream_rules_without("machinedeployments/scale", "patch"))
     group = world.group("workers", annotations=SIZE)
@@ -216,7 +217,7 @@ def test_a_refused_eviction_is_given_up_and_tried_again_on_time(world):
     [
         (False, "--daemonset-eviction-for-empty-nodes=true", 1),
         (True, "--daemonset-eviction-for-occupied-nodes=false", 1),
-        (True, "--daemonset-eviction-for-occupied-nodes=true", 2),
+        pytest.param(True, "--daemonset-eviction-for-occupied-nodes=true", 2, marks=pytest.mark.slow),
     ],
 )
 def test_daemon_set_pods_are_evicted_as_the_flags_say(world, occupied, flag, evictions):

@@ -50,6 +50,7 @@ def test_a_machine_that_fails_for_good_is_cancelled_and_the_next_group_grows(wor
     assert sum(name.startswith("failing") for name in world.standin.created) == 1
 
 
+@pytest.mark.slow
 def test_a_failed_group_is_not_retried_while_an_untried_one_fits(world):
     stuck = [
         world.group(name, Hardware(fate=Fate.NO_INSTANCE), annotations={PROVISION_TIME: "3s"})
@@ -65,6 +66,7 @@ def test_a_failed_group_is_not_retried_while_an_untried_one_fits(world):
     assert [world.replicas(group) for group in stuck] == [0, 0]
 
 
+@pytest.mark.slow
 def test_a_machine_that_only_complains_is_kept(world):
     hardware = Hardware(fate=Fate.COMPLAINS)
     world.group("slow", hardware)
@@ -84,6 +86,7 @@ def refuse_resizes(world, group):
     world.deny(rule, f"request.name != '{name_of(group)}'", "PATCH", path, {"spec": {"replicas": 5}})
 
 
+@pytest.mark.slow
 def test_a_group_whose_machine_never_joins_and_whose_resizes_fail_stops_no_other(world):
     broken = world.group("broken", Hardware(fate=Fate.NEVER_JOINS), annotations={PROVISION_TIME: "1s"})
     world.management.patch(broken, {"spec": {"replicas": 1}})
@@ -106,6 +109,7 @@ def test_a_refused_resize_moves_the_pods_to_the_next_group(world):
     assert daemon.metric("cluster_autoscaler_failed_scale_ups_total") == 1
 
 
+@pytest.mark.slow
 def test_a_refused_resize_starts_no_cool_down(world):
     refuse_resizes(world, world.group("refusing", Hardware(cpus=8)))
     idle = world.group("idle", Hardware(cpus=4), replicas=1)
@@ -127,7 +131,7 @@ def test_a_target_that_is_never_filled_is_withdrawn(world):
     world.wait_for_replicas(idle, 0)
 
 
-@pytest.mark.parametrize("fate", [Fate.NEVER_READY, Fate.NO_GPUS])
+@pytest.mark.parametrize("fate", [pytest.param(Fate.NEVER_READY, marks=pytest.mark.slow), Fate.NO_GPUS])
 def test_a_node_that_never_becomes_usable_runs_to_its_deadline(world, fate):
     world.group("broken", Hardware(gpus=1, fate=fate), annotations={PROVISION_TIME: "3s"})
     world.group("spare", Hardware(gpus=4))
@@ -138,6 +142,7 @@ def test_a_node_that_never_becomes_usable_runs_to_its_deadline(world, fate):
     assert "broken backs off" in daemon.log()
 
 
+@pytest.mark.slow
 def test_buying_stops_for_a_pod_that_never_lands(world):
     group = world.group("workers")
     world.start()

@@ -110,7 +110,14 @@ def test_the_openshift_base(bare, tmp_path):
 
 
 @pytest.mark.skipif(Path("~/.oci/config").expanduser().exists(), reason="it would win over the test's config")
-@pytest.mark.parametrize("base", ["oci-principals", "oci-config-file", "oci-node-pools"])
+@pytest.mark.parametrize(
+    "base",
+    [
+        "oci-principals",
+        pytest.param("oci-config-file", marks=pytest.mark.slow),
+        pytest.param("oci-node-pools", marks=pytest.mark.slow),
+    ],
+)
 def test_the_oci_bases(bare, tmp_path, base):
     with applied(bare, base) as world, contextlib.closing(Cloud(bare, tmp_path)) as cloud:
         kind = "nodepool" if base == "oci-node-pools" else "instancepool"

@@ -116,6 +116,7 @@ def test_promtool_accepts_the_alerts_and_they_fire(tmp_path):
     subprocess.run(["promtool", "test", "rules", tmp_path / "test.yaml"], check=True)
 
 
+@pytest.mark.slow
 def test_a_pending_daemon_set_pod_does_not_raise_the_alert_for_pending_pods(world):
     world.group("workers", replicas=1)
     spec = objects.pod_spec(cpu="64", nodeSelector={objects.OS: "linux"})
@@ -158,6 +159,7 @@ def test_a_wrong_cluster_name_is_an_alert_and_a_warning_that_is_repeated_only_on
     assert len(no_group_warnings(daemon.log())) == 2
 
 
+@pytest.mark.slow
 def test_the_alert_for_no_groups_ends_with_the_first_group_in_service(world):
     workers = world.group("workers", bounds=None)
     daemon = world.start()

@@ -40,6 +40,7 @@ def test_what_kubectl_did_to_every_node_is_not_the_groups(world):
     world.wait_for_event(seeker, "NotTriggerScaleUp", "debug")
 
 
+@pytest.mark.slow
 def test_a_handlers_taint_on_the_last_node_is_forgotten_with_it(world):
     group = world.group("spot", replicas=1)
     daemon = world.start("--leader-elect=false")
@@ -85,6 +86,7 @@ def test_a_group_grows_for_slices_of_its_gpu_and_tells_of_the_difference(world):
     assert world.replicas(group) == 2
 
 
+@pytest.mark.slow
 @pytest.mark.played
 def test_a_pool_is_grown_for_a_zone_until_two_machines_have_landed_elsewhere(world):
     hardware = Hardware(labels={objects.ZONE: "a"})

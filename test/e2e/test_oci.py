@@ -78,7 +78,7 @@ def test_up_from_zero_on_arm64_and_down_again_with_the_right_instance_going(worl
     assert not any(instance.drain_first for instance in arm.terminated)  # They have been drained already.
 
 
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("kind", ["instancepool", pytest.param("nodepool", marks=pytest.mark.slow)])
 def test_a_pool_out_of_capacity_falls_once_and_the_next_one_grows(world, cloud, kind):
     full, roomy = cloud.add(arm_pool("full", kind, size=1)), cloud.add(x86_pool("roomy", kind))
     world.wait_for_nodes("full", 1)
@@ -100,7 +100,7 @@ def test_a_shape_on_the_second_page_grows_for_a_pod_that_needs_storage(world, cl
     assert wait_for("the pool to grow", lambda: pool.sizes) == [1]
 
 
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("kind", [pytest.param("instancepool", marks=pytest.mark.slow), "nodepool"])
 def test_refusals_and_lost_replies_change_the_size_once(world, cloud, kind):
     pool = cloud.add(arm_pool("pool", kind))
     cloud.write_faults = [401, 412, 409, LOSE_REPLY]
@@ -132,6 +132,7 @@ def test_each_way_to_sign_in_outlasts_its_token(world, cloud, sign_in):
     assert not re.search(f"cannot read pool|secret|{ACCOUNT_TOKEN}|{auth.PASSPHRASE}", daemon.log())
 
 
+@pytest.mark.slow
 def test_a_key_that_the_service_does_not_know_sets_the_pool_aside(world, cloud):
     cloud.add(arm_pool("pool", "nodepool"))
     start(world, cloud, sign_in=lambda each: config_file(each, "key_file={}/key.pem"))
@@ -158,6 +159,7 @@ def test_discovery_by_tags_finds_both_kinds_and_pools_made_later(world, cloud):
     assert [pool.size for pool in (oke, later, *untagged)] == [1, 2, 0, 0]
 
 
+@pytest.mark.slow
 def test_discovery_that_finds_nothing_says_once_what_it_saw(world, cloud, monkeypatch):
     def filter_by_cluster(pools, path, query):
         wrong = path[-1] == "nodePools" and query.get("clusterId", CLUSTER) != CLUSTER
@@ -178,6 +180,7 @@ def test_discovery_that_finds_nothing_says_once_what_it_saw(world, cloud, monkey
     assert 'Passed over: "plain" has "2" for the tag "a" and lacks the tag "b".' in warning
 
 
+@pytest.mark.slow
 def test_naming_no_pool_is_warned_of(world, cloud):
     assert "no node group was found. No flag names a pool" in start(world, cloud).log()
 
@@ -212,6 +215,7 @@ def first_to_go(pool):
     return wait_for("an instance to go", lambda: pool.removed)[0]
 
 
+@pytest.mark.slow
 def test_a_busy_node_with_an_instance_type_label_is_not_taken_for_an_idle_gpu_node(world, cloud):
     pool = cloud.add(arm_pool("pool", "nodepool", size=1))
     world.deploy("app", cpu="3432m")  # 88%
@@ -399,6 +403,7 @@ def test_oracles_sdk_signs_our_requests_as_we_do(world, cloud):
     ]
 
 
+@pytest.mark.slow
 def test_oracles_sdk_can_drive_the_stand_in(cloud):
     pools = [cloud.add(arm_pool(kind, kind)) for kind in KINDS]
     result = ask_sdk(

@@ -74,7 +74,9 @@ def start(world, directory, provider="openshift", **environment):
     ("provider", "environment"),
     [
         ("openshift", {"OPENSHIFT_CLUSTERAPI_DISABLE": "true"}),
-        ("clusterapi", {"CAPI_GROUP": "machine.openshift.io", "CAPI_VERSION": "v1beta1"}),
+        pytest.param(
+            "clusterapi", {"CAPI_GROUP": "machine.openshift.io", "CAPI_VERSION": "v1beta1"}, marks=pytest.mark.slow
+        ),
     ],
 )
 def test_up_from_zero_on_arm64_and_down_again_with_the_right_machine_going(world, tmp_path, provider, environment):

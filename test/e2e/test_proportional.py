@@ -200,6 +200,7 @@ def test_a_rule_of_the_daemon_fails_while_anything_is_forbidden(world):
     assert world.replicas(dns) == 3
 
 
+@pytest.mark.slow
 def test_a_selector_that_matches_no_node_is_warned_of_once_in_each_spell(world):
     world.grant("plimsoll", [may("deployments/scale", "get update"), may("configmaps", "list watch")])
     add_nodes(world, 1, pool="a")
@@ -314,6 +315,7 @@ def test_rules_are_off_by_default_and_a_faulty_one_stops_no_other(world):
     assert world.replicas(cache) == 5
 
 
+@pytest.mark.slow
 def test_the_warm_spares_example(world):
     example = ROOT / "examples/warm-spares"
     subprocess.run(["kubectl", f"--kubeconfig={world.plane.admin_kubeconfig}", "apply", "-f", example], check=True)

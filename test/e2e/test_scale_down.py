@@ -44,7 +44,9 @@ def one_light_pod_on_each(world, count, name="app", **spec):
     return app
 
 
-@pytest.mark.parametrize("kind", ["MachineDeployment", "MachineSet", "MachinePool"])
+@pytest.mark.parametrize(
+    "kind", ["MachineDeployment", pytest.param("MachineSet", marks=pytest.mark.slow), "MachinePool"]
+)
 def test_light_nodes_are_drained_and_empty_ones_go_down_to_zero(world, kind):
     group = world.group("workers", kind=kind, replicas=3)
     world.api.create(objects.workload("DaemonSet", "agent", world.namespace, objects.pod_spec(cpu="100m")))
@@ -59,7 +61,14 @@ def test_light_nodes_are_drained_and_empty_ones_go_down_to_zero(world, kind):
     assert "forbidden" not in daemon.log()
 
 
-@pytest.mark.parametrize("then", ["it settles", "a pod lands", pytest.param("nothing", marks=pytest.mark.slow)])
+@pytest.mark.parametrize(
+    "then",
+    [
+        pytest.param("it settles", marks=pytest.mark.slow),
+        "a pod lands",
+        pytest.param("nothing", marks=pytest.mark.slow),
+    ],
+)
 def test_a_removal_waits_for_its_group_to_settle_and_then_looks_at_the_node_again(world, then):
     pool = world.group("workers", kind="MachinePool", replicas=2)
     wait_for("the pool's instances", lambda: len(world.api.refresh(pool)["spec"].get("providerIDList", [])) == 2)
@@ -98,6 +107,7 @@ def test_unneeded_nodes_are_soft_tainted_and_keep_their_timers_across_a_restart(
     wait_for("the soft taint to go", lambda: unneeded not in tainted(world, SOFT_TAINT))
 
 
+@pytest.mark.slow
 def test_a_hostname_spread_that_honours_taints_shrinks(world):
     world.group("workers", replicas=3)
     world.deploy(
@@ -164,6 +174,7 @@ def test_nothing_goes_during_a_rollout(world):
     world.wait_for_nodes("workers", 0)
 
 
+@pytest.mark.slow
 def test_each_machine_lowers_the_target_once_while_finalizers_hold_them(world):
     group = world.group("workers", replicas=4)
     world.pod("anchor", cpu="3")
@@ -179,6 +190,7 @@ def test_each_machine_lowers_the_target_once_while_finalizers_hold_them(world):
     assert world.wait_for_nodes("workers", 1) == world.wait_until_running("anchor")
 
 
+@pytest.mark.slow
 def test_a_machine_that_someone_else_has_marked_goes_first_or_nothing_does(world):
     group = world.group("workers", replicas=2)
     busy = world.pod("busy", cpu="3")
@@ -205,6 +217,7 @@ def test_a_paused_group_is_left_alone(world, how):
     assert (world.replicas(group), world.nodes()[0]["spec"].get("taints")) == (1, None)
 
 
+@pytest.mark.slow
 def test_a_deployment_whose_rollouts_are_paused_grows_and_does_not_shrink(world):
     group = world.group("workers", replicas=1)
     world.management.patch(group, {"spec": {"paused": True}})
@@ -259,7 +272,7 @@ def test_upstreams_leftover_taints_are_cleared_and_an_administrators_cordon_stay
     assert cordoned(world) == [name_of(by_hand)]
 
 
-@pytest.mark.parametrize("enabled", [True, False])
+@pytest.mark.parametrize("enabled", [pytest.param(True, marks=pytest.mark.slow), False])
 def test_a_marked_leftover_is_finished_only_while_scale_down_is_enabled(world, enabled):
     group = world.group("workers", kind="MachineSet", replicas=2, bounds=(1, 2))
     machine = world.api.list(world.dialect.api_version, "Machine")[0]
@@ -294,6 +307,7 @@ def test_with_local_delays_one_groups_growth_does_not_hold_anothers_idle_nodes(w
     world.wait_for_replicas(idle, 0)
 
 
+@pytest.mark.slow
 def test_a_pod_under_two_budgets_keeps_its_node_untainted(world):
     world.group("workers", replicas=2)
     one_light_pod_on_each(world, 2)
@@ -305,6 +319,7 @@ def test_a_pod_under_two_budgets_keeps_its_node_untainted(world):
     assert tainted(world, HARD_TAINT) == tainted(world, SOFT_TAINT) == []
 
 
+@pytest.mark.slow
 def test_a_drain_that_does_not_end_holds_up_no_scale_up_and_deletion_waits_for_its_annotation(world):
     world.group("workers", replicas=2)
     world.group("arm", Hardware(arch="arm64"))

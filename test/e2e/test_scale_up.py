@@ -28,7 +28,7 @@ def daemon_set(world, name, spec):
     return world.api.create(objects.workload("DaemonSet", name, world.namespace, spec))
 
 
-@pytest.mark.parametrize("choose", [by_selector, by_affinity])
+@pytest.mark.parametrize("choose", [by_selector, pytest.param(by_affinity, marks=pytest.mark.slow)])
 def test_each_platform_grows_from_zero(world, choose):
     groups = {name: world.group(name, Hardware(arch=arch, os=os)) for name, (arch, os) in PLATFORMS.items()}
     daemon = world.start()
@@ -115,7 +115,7 @@ def test_a_bad_annotation_or_a_missing_template_sets_aside_that_group_only(world
 
 
 @pytest.mark.played("the real webhook fills the replicas in")
-@pytest.mark.parametrize("kind", ["MachineSet", "MachineDeployment"])
+@pytest.mark.parametrize("kind", [pytest.param("MachineSet", marks=pytest.mark.slow), "MachineDeployment"])
 def test_it_keeps_scaling_while_another_tool_strips_the_replicas(world, kind):
     world.standin.strip_replicas = True
     group = world.group("gitops", kind=kind, replicas=None)
@@ -156,6 +156,7 @@ def test_auto_discovery_selects_by_namespace_cluster_and_label(world):
     assert [world.replicas(chosen), world.replicas(other)] == [1, 0]
 
 
+@pytest.mark.slow
 def test_a_restart_at_any_stage_of_the_boot_buys_nothing_more(world):
     hardware = Hardware(gpus=2, fate=Fate.NO_INSTANCE)
     group = world.group("gpu", hardware)
@@ -192,6 +193,7 @@ def test_only_the_daemon_sets_that_would_run_there_count(world):
     assert "node has 500m free" in world.wait_for_event(world.pods("amd64")[0], "NotTriggerScaleUp")
 
 
+@pytest.mark.slow
 def test_the_current_spec_wins_over_a_remembered_taint(world):
     taint = {"key": "dedicated", "value": "db", "effect": "NoSchedule", "propagation": "Always"}
     group = world.group("workers", replicas=1, taints=[taint])
@@ -212,6 +214,7 @@ def test_a_daemon_set_with_only_limits_counts_them(world):
     assert world.replicas(group) == 0
 
 
+@pytest.mark.slow
 def test_a_daemon_sets_requests_from_a_limit_range_count(world):
     defaults = {"limits": [{"type": "Container", "defaultRequest": {"cpu": "2"}}]}
     world.create(objects.make("v1", "LimitRange", "defaults", world.namespace, spec=defaults))

@@ -35,6 +35,7 @@ def busy_and_idle(world, **options):
     return group, busy, idle
 
 
+@pytest.mark.slow
 def test_the_mark_stays_while_the_machine_set_holds_a_number_that_was_put_back(world):
     group, busy, idle = busy_and_idle(world)
     (machine_set,) = world.api.list(group["apiVersion"], "MachineSet")

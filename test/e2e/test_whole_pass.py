@@ -9,15 +9,13 @@ from harness.objects import REQUIRED
 from harness.world import PRICE
 from standin.hardware import Fate, Hardware
 
-EXPANDERS = ["least-waste", "price"]
-
 
 def beside(app):
     term = {"labelSelector": objects.app(app), "topologyKey": "kubernetes.io/hostname"}
     return {"podAffinity": {REQUIRED: [term]}}
 
 
-@pytest.mark.parametrize("expander", EXPANDERS)
+@pytest.mark.parametrize("expander", ["least-waste", pytest.param("price", marks=pytest.mark.slow)])
 def test_a_chain_of_pods_that_need_each_other_gets_one_node_that_holds_them(world, expander):
     groups = [world.group("small", Hardware(cpus=4)), world.group("large", Hardware(cpus=16))]
     world.deploy("tail", 2, cpu="1500m", affinity=beside("guest"))
@@ -30,7 +28,7 @@ def test_a_chain_of_pods_that_need_each_other_gets_one_node_that_holds_them(worl
     assert [world.replicas(group) for group in groups] == [0, 1]
 
 
-@pytest.mark.parametrize("expander", EXPANDERS)
+@pytest.mark.parametrize("expander", [pytest.param("least-waste", marks=pytest.mark.slow), "price"])
 def test_the_last_nodes_under_a_limit_go_to_the_higher_priority(world, expander):
     world.create(objects.make("scheduling.k8s.io/v1", "PriorityClass", "urgent", value=1000))
     pool = "node-role.kubernetes.io/pool"
@@ -45,6 +43,7 @@ def test_the_last_nodes_under_a_limit_go_to_the_higher_priority(world, expander)
     assert [world.replicas(group) for group in (small, large)] == [2, 1]
 
 
+@pytest.mark.slow
 def test_a_tight_priced_order_is_not_added_to_after_a_restart(world):
     offers = {"wide": (16, 128, "0.692"), "narrow": (4, 32, "0.228"), "dense": (32, 64, "1.129")}
     groups = [
