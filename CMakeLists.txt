@@ -87,10 +87,14 @@ set(common_headers <absl/container/flat_hash_map.h> <absl/container/flat_hash_se
                    <deque> <fmt/format.h> <functional> <list> <map> <memory> <ranges> <set> <span> <tl/expected.hpp>
                    <variant>)
 target_precompile_headers(plimsoll_support PRIVATE ${common_headers})
-# g++ 12 takes the inactive alternatives of a moved std::variant for uninitialised values.
-# RapidJSON 1.1 finds its empty stack full by adding to a null pointer, which clang's UBSan reports.
-set_source_files_properties(support/json.cpp PROPERTIES COMPILE_OPTIONS
-                            $<IF:$<CXX_COMPILER_ID:GNU>,-Wno-maybe-uninitialized,-fno-sanitize=pointer-overflow>)
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+  # g++ 12 takes the inactive alternatives of a moved std::variant for uninitialised values.
+  set_source_files_properties(support/json.cpp PROPERTIES COMPILE_OPTIONS -Wno-maybe-uninitialized)
+else()
+  # RapidJSON 1.1 finds its empty stack full by adding to a null pointer, which clang's UBSan reports.
+  set_source_files_properties(support/json.cpp support/text.cpp PROPERTIES COMPILE_OPTIONS
+                              -fno-sanitize=pointer-overflow)
+endif()
 plimsoll_folder(net PUBLIC plimsoll_support Threads::Threads PRIVATE Boost::headers CURL::libcurl)
 plimsoll_folder(kube PUBLIC plimsoll_net)
 target_include_directories(plimsoll_kube SYSTEM PRIVATE ${PROTOZERO_INCLUDE_DIR})

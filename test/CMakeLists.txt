@@ -5,6 +5,8 @@ target_precompile_headers(feasible_nodes REUSE_FROM plimsoll_support)
 file(GLOB_RECURSE simulation_sources CONFIGURE_DEPENDS sim/*.cpp)
 add_executable(simulate ${simulation_sources})
 target_link_libraries(simulate PRIVATE plimsoll_controller OpenSSL::Crypto)
+# For a few hundred seeds, optimising the played world any further would cost more time than it saves.
+target_compile_options(simulate PRIVATE $<$<CONFIG:Release>:-Og>)
 plimsoll_unity(simulate)
 target_precompile_headers(simulate REUSE_FROM plimsoll_support)
 

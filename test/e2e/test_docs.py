@@ -27,13 +27,14 @@ from standin import crds
 # A script's arguments may differ where the pattern allows it.
 RUN_ELSEWHERE = {
     r"\.ci/run": (".ci/run", "hack/test"),  # It is what CI runs.
-    r"hack/(test|lint|lint --quick)": (".ci/run", None),
+    r"hack/(test|lint --quick|lint --tidy)": (".ci/run", None),
+    r"hack/lint": (".ci/run", "hack/lint --tidy"),  # In two halves.
     r"hack/(demo|fuzz|lint --full)": ("hack/test", None),
     r"\$PYTHON -m mutation --check": ("hack/lint", '"$PYTHON" -m mutation --check'),
     r"\$PYTHON -m mutation build/.*": ("hack/test", '"$PYTHON" -m mutation build/recordings'),
     r"\$PYTHON -m differential .*": ("hack/test", '"$PYTHON" -m differential build/test/feasible_nodes'),
     r"\$PYTHON -m pytest .*": ("hack/test", '"$PYTHON" -m pytest'),
-    r"build/test/simulate \d+ \d+": ("hack/test", "simulate build/test/simulate 600"),
+    r"build/test/simulate \d+ \d+": ("hack/test", "build/test/simulate 1 200"),
     r"hack/build": ("test/e2e/test_packaging.py", '"clone/hack/build"'),
     r"cmake --install build": ("test/e2e/test_packaging.py", '"cmake", "--install"'),
     r"cpack": ("test/e2e/test_packaging.py", 'output("cpack"'),
