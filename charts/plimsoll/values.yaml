@@ -46,6 +46,7 @@ rbac:
   create: true
   clusterScoped: true  # If false, there is no ClusterRole, and its rules hold only in the release's namespace.
   podGroups: false  # Read the PodGroups of Volcano and coscheduling, which give a gang's least size.
+  patchPods: false  # For pods that are annotated to get their replacement first. --surge-before-evict implies it.
   additionalRules: []
   annotations: {}
   serviceAccount:

@@ -37,6 +37,13 @@ rules:
   - apiGroups: [resource.k8s.io]
     resources: [resourceslices, resourceclaims, resourceclaimtemplates, deviceclasses, devicetaintrules]
     verbs: [list, watch]
+  # These three are watched only once surges are in use.
+  - apiGroups: [""]
+    resources: [services, resourcequotas]
+    verbs: [list, watch]
+  - apiGroups: [apps]
+    resources: [deployments]
+    verbs: [list, watch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
@@ -61,7 +68,7 @@ rules:
     verbs: [get, update]
   - apiGroups: [""]
     resources: [configmaps]
-    resourceNames: [cluster-autoscaler-priority-expander]
+    resourceNames: [cluster-autoscaler-priority-expander, plimsoll-pause]
     verbs: [list, watch]
   - apiGroups: [coordination.k8s.io]
     resources: [leases]

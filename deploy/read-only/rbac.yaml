@@ -13,10 +13,14 @@ rules:
     resources: [nodes, pods, namespaces, persistentvolumeclaims, persistentvolumes, replicationcontrollers,
                 daemonsets, replicasets, statefulsets, jobs, poddisruptionbudgets]
     verbs: [list, watch]
+  # For surges, and the last two also for what-ifs and buffers.
+  - apiGroups: ["", apps]
+    resources: [services, deployments, resourcequotas]
+    verbs: [list, watch]
   # Only a what-if reads these.
-  - apiGroups: ["", apps, batch, autoscaling, argoproj.io, node.k8s.io, scheduling.k8s.io, admissionregistration.k8s.io]
-    resources: [limitranges, resourcequotas, serviceaccounts, deployments, cronjobs, horizontalpodautoscalers, rollouts,
-                runtimeclasses, priorityclasses, mutatingwebhookconfigurations]
+  - apiGroups: ["", batch, autoscaling, argoproj.io, node.k8s.io, scheduling.k8s.io, admissionregistration.k8s.io]
+    resources: [limitranges, serviceaccounts, cronjobs, horizontalpodautoscalers, rollouts, runtimeclasses,
+                priorityclasses, mutatingwebhookconfigurations]
     verbs: [list]
   - apiGroups: [storage.k8s.io, infrastructure.cluster.x-k8s.io]
     resources: ["*"]
@@ -28,8 +32,8 @@ rules:
   - apiGroups: ["", autoscaling.x-k8s.io]
     resources: [provisioningrequests, capacitybuffers, capacityquotas, podtemplates]
     verbs: [get, list, watch]
-  - apiGroups: ["", scheduling.volcano.sh, scheduling.x-k8s.io]
-    resources: [resourcequotas, podgroups]
+  - apiGroups: [scheduling.volcano.sh, scheduling.x-k8s.io]
+    resources: [podgroups]
     verbs: [list, watch]
   - apiGroups: ["*"]
     resources: ["*/scale"]
@@ -39,7 +43,7 @@ rules:
     verbs: [list, watch]
   - apiGroups: [""]
     resources: [configmaps]
-    resourceNames: [cluster-autoscaler-status, cluster-autoscaler-priority-expander]
+    resourceNames: [cluster-autoscaler-status, cluster-autoscaler-priority-expander, plimsoll-pause]
     verbs: [get, list, watch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1

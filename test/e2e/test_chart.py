@@ -322,7 +322,21 @@ def shipped_rights(folder, *features):
     ],
 )
 def test_a_batch_feature_has_its_permissions_only_when_it_is_on(values, features):
-    assert rights_added_by(values) == shipped_rights("batch", *features.split())
+    assert rights_added_by(values) == shipped_rights("batch", *features.split()) - shipped_rights("base", "workload")
+
+
+@pytest.mark.parametrize(
+    ("values", "granted"),
+    [
+        ({"rbac": {"patchPods": True}}, True),
+        ({"extraArgs": {"surge-before-evict": None}}, True),
+        ({"extraArgs": {"surge-before-evict": False, "surge-timeout": "1m"}}, False),
+        ({"extraArgs": {"surge-before-evict": True}, "rbac": {"patchPods": True}, "dryRun": True}, False),
+    ],
+)
+def test_pods_may_be_patched_only_on_request_and_never_in_a_dry_run(values, granted):
+    assert shipped_rights("surge", "surge") == {("", "pods", "patch")}
+    assert rights_added_by(values) == (shipped_rights("surge", "surge") if granted else set())
 
 
 def test_no_batch_feature_creates_pods_and_a_dry_run_of_them_only_reads():

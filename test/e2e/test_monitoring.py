@@ -116,6 +116,23 @@ def test_promtool_accepts_the_alerts_and_they_fire(tmp_path):
     subprocess.run(["promtool", "test", "rules", tmp_path / "test.yaml"], check=True)
 
 
+def test_the_alert_for_a_long_pause_counts_through_a_change_of_leader(tmp_path):
+    series = [
+        {"series": 'plimsoll_paused{direction="scale-down", instance="a"}', "values": "1x600 stale"},
+        {"series": 'plimsoll_paused{direction="scale-down", instance="b"}', "values": "_x605 1x900"},
+        {"series": 'plimsoll_paused{direction="scale-up", instance="b"}', "values": "_x605 0x900"},
+    ]
+    summary = "There has been a pause of scale-down for over a day. Run plimsoll plan for its reason."
+    fired = [{"exp_labels": {"severity": "warning", "direction": "scale-down"}, "exp_annotations": {"summary": summary}}]
+    checks = [
+        {"eval_time": time, "alertname": "PlimsollStaysPaused", "exp_alerts": alerts}
+        for time, alerts in (("23h", []), ("24h10m", fired))
+    ]
+    tests = [{"interval": "1m", "input_series": series, "alert_rule_test": checks}]
+    (tmp_path / "test.yaml").write_text(json.dumps({"rule_files": [str(ALERTS)], "tests": tests}))
+    subprocess.run(["promtool", "test", "rules", tmp_path / "test.yaml"], check=True)
+
+
 def test_a_pending_daemon_set_pod_does_not_raise_the_alert_for_pending_pods(world):
     world.group("workers", replicas=1)
     spec = objects.pod_spec(cpu="64", nodeSelector={objects.OS: "linux"})

@@ -45,6 +45,12 @@ def test_the_images_root_serves_a_user_who_is_not_root_and_cannot_write(world, p
     assert "--poll-period-seconds" in output(*enter, "/cluster-proportional-autoscaler", "--help", env=environment)
     assert "BEGIN CERTIFICATE" in (root / "etc/ssl/certs/ca-certificates.crt").read_text()
     assert not output("find", root, "-not", "-type", "l", "-perm", "/022")
+    # Nine in the morning in Berlin is inside the window, and seven in UTC would not be.
+    window = ["--no-scale-down=08:00-18:00 Europe/Berlin", "--at=2030-07-01T07:00:00Z"]
+    groups = "\n---\n".join(path.read_text() for path in sorted((ROOT / "examples/shop").glob("*.yaml")))
+    answer = output(*enter, "plimsoll", "plan", "-f", "-", *window, input=groups, env=environment)
+    assert "does not shrink until 2030-07-01T16:00:00Z" in answer
+    assert not output("find", root / "usr/share/zoneinfo", "-xtype", "l")
 
     with contextlib.closing(Cloud(plane, tmp_path)) as cloud:
         pool = cloud.add(Pool("pool", "instancepool", "VM.Standard2.2", None, Hardware()))
@@ -66,7 +72,7 @@ def test_the_images_root_serves_a_user_who_is_not_root_and_cannot_write(world, p
 def test_the_debian_package(world, tmp_path):
     output("cpack", "--config", Path(BINARY).parent / "CPackConfig.cmake", "-B", tmp_path)
     (package,) = tmp_path.glob("*.deb")
-    assert "libcurl4" in output("dpkg-deb", "--field", package, "Depends")
+    assert {"libcurl4", "tzdata"} <= set(re.split(r"[\s,]+", output("dpkg-deb", "--field", package, "Depends")))
     output("dpkg-deb", "-x", package, tmp_path / "unpacked")
     assert "kubectl plimsoll plan" in output(tmp_path / "unpacked/usr/bin/kubectl-plimsoll")
     assert output(tmp_path / "unpacked/usr/bin/kubectl_complete-plimsoll", "pl").startswith("plan\t")

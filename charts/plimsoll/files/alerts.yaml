@@ -49,3 +49,22 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: A proportional rule is invalid, or cannot read or write what it needs. The log names it.
+      - alert: PlimsollPauseIsInvalid
+        expr: plimsoll_pause_invalid == 1
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: The ConfigMap plimsoll-pause cannot be parsed, so no node is removed. The log says what is wrong.
+      - alert: PlimsollScheduleIsInvalid
+        expr: plimsoll_node_groups_held_by_schedule{cause="invalid"} > 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: A group's schedule cannot be parsed, so it does not shrink and may miss its minimum. The log names it.
+      - alert: PlimsollStaysPaused
+        # The range and the grouping keep a restart or a change of leader from beginning the day again.
+        expr: max by (job, direction) (max_over_time(plimsoll_paused[15m])) == 1
+        for: 24h
+        labels: {severity: warning}
+        annotations:
+          summary: There has been a pause of {{ $labels.direction }} for over a day. Run plimsoll plan for its reason.

@@ -9,10 +9,12 @@ workload:
   - {apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [list, watch]}
   - {apiGroups: [storage.k8s.io], resources: [storageclasses, csidrivers, csinodes, csistoragecapacities, volumeattachments], verbs: [list, watch]}
   - {apiGroups: [resource.k8s.io], resources: [resourceslices, resourceclaims, resourceclaimtemplates, deviceclasses, devicetaintrules], verbs: [list, watch]}
+  - {apiGroups: [''], resources: [services, resourcequotas], verbs: [list, watch]}
+  - {apiGroups: [apps], resources: [deployments], verbs: [list, watch]}
 namespace:
   - {apiGroups: [''], resources: [configmaps], verbs: [create]}
   - {apiGroups: [''], resources: [configmaps], resourceNames: [{{ quote .status }}], verbs: [get, update]}
-  - {apiGroups: [''], resources: [configmaps], resourceNames: [cluster-autoscaler-priority-expander], verbs: [list, watch]}
+  - {apiGroups: [''], resources: [configmaps], resourceNames: [cluster-autoscaler-priority-expander, plimsoll-pause], verbs: [list, watch]}
   - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [create]}
   - {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [{{ quote .lease }}], verbs: [get, update]}
 clusterapi:
@@ -46,3 +48,5 @@ quotas:
   - {apiGroups: [autoscaling.x-k8s.io], resources: [capacityquotas/status], verbs: [update, patch]}
 pod-groups:
   - {apiGroups: [scheduling.volcano.sh, scheduling.x-k8s.io], resources: [podgroups], verbs: [list, watch]}
+surge:
+  - {apiGroups: [''], resources: [pods], verbs: [patch]}

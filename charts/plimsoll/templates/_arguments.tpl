@@ -89,7 +89,7 @@ a value may be the next argument, and "--" ends the flags. A flag with no value 
 {{- if not (has (include "plimsoll.flag" (append . "false") | lower) (list "0" "f" "false")) }}true{{ end -}}
 {{- end }}
 
-{{/* The batch features that are on, by their names in files/rules.yaml. */}}
+{{/* The optional features that are on, by their names in files/rules.yaml. */}}
 {{- define "plimsoll.features" -}}
 {{- $features := list -}}
 {{- $resolvesBuffers := include "plimsoll.isOn" (list . "capacity-buffer-controller-enabled") -}}
@@ -99,6 +99,7 @@ a value may be the next argument, and "--" ends the flags. A flag with no value 
 {{- if $resolvesBuffers }}{{ $features = append $features "buffer-controller" }}{{ end -}}
 {{- if include "plimsoll.isOn" (list . "capacity-quotas-enabled") }}{{ $features = append $features "quotas" }}{{ end -}}
 {{- if .Values.rbac.podGroups }}{{ $features = append $features "pod-groups" }}{{ end -}}
+{{- if or .Values.rbac.patchPods (include "plimsoll.isOn" (list . "surge-before-evict")) }}{{ $features = append $features "surge" }}{{ end -}}
 {{ toJson $features }}
 {{- end }}
 
