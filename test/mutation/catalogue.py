@@ -75,7 +75,7 @@ SAFEGUARDS = [
         "co_return co_await management_.write_size(*fresh.roster.scalable, fresh.roster.size() - 1);",
     ),
     Mutation("a second decrement", _WRITER, "if (machine->mark && fresh.roster.is_past(*machine->mark))", "if (false)"),
-    Mutation("no UID precondition", "controller/drain.cpp", '{{"uid", pod.uid}}', "{}"),
+    Mutation("no UID precondition", "controller/pod_marks.cpp", '{{"uid", pod.uid}}', "{}"),
     Mutation("a mark is not checked", _MANAGEMENT, "if (stored->goes_first && stored->mark == mark)", "if (true)"),
     Mutation(
         "a landed removal is undone",
@@ -102,5 +102,9 @@ SAFEGUARDS = [
     Mutation("leftovers stay", "controller/autoscaler.cpp", "remover_.settle(leftover);", ";"),
     Mutation("a third machine for a pod that never lands", "scaling/up/landing.cpp", "kTries = 2", "kTries = 3"),
     Mutation("no partition gate", "scaling/groups/group_states.cpp", "= !overall.is_good(settings)", "= false"),
+    Mutation("only a pass sees a pause", "controller/remover.cpp", "if (hold && (", "if (false && ("),
+    Mutation("no wait for a replacement", "controller/drain.cpp", "if (!*replaced) {", "if (false) {"),
+    Mutation("detached pods stay", "controller/autoscaler.cpp", "pod_restorer_.start(plan.stranded_pods);", ""),
+    Mutation("no limit on evictions", "scaling/down/eviction_limit.cpp", "cost == 0 || cost <= left_", "true"),
     Mutation("a standby does not wait", "controller/election.cpp", "now() < changed_ + duration", "now() < changed_"),
 ]

@@ -1,6 +1,7 @@
 #include "test/sim/api_server.h"
 
 #include "support/text.h"
+#include "test/sim/objects.h"
 
 namespace plimsoll::sim {
 namespace {
@@ -16,6 +17,19 @@ Reply scale_of(const Json& object) {
   return {200, scale.dump()};
 }
 
+// RFC 7386.
+Json merged(Json object, const Json& patch) {  // NOLINT(misc-no-recursion)
+  if (!patch.is_object()) return patch;
+  for (const auto& [key, value] : patch.members()) {
+    if (value.is_null()) {
+      object.erase(key);
+    } else {
+      object.edit(key) = merged(object[key], value);
+    }
+  }
+  return object;
+}
+
 }  // namespace
 
 Reply ApiServer::handle(const Call& call) {
@@ -27,7 +41,7 @@ Reply ApiServer::handle(const Call& call) {
     if (!get(call.resource, name_of(call.body)).is_null()) return refusal(409);
     return {201, write(call, {}, call.body).dump()};
   }
-  if (call.method == "PATCH" && !may_patch(call.subresource)) return refusal(403);
+  if (call.method == "PATCH" && !may_patch(call.resource, call.subresource)) return refusal(403);
 
   const Json& current = get(call.resource, call.name);
   if (current.is_null()) return refusal(404);
@@ -37,6 +51,7 @@ Reply ApiServer::handle(const Call& call) {
   if (!expected.is_null() && expected.text() != current["metadata"]["resourceVersion"].text()) return refusal(409);
   if (call.subresource == "scale") return scale(call, current);
   if (call.subresource == "status") return set_status(call, current);
+  if (call.method == "PATCH") return {200, write(call, current, merged(current, call.body)).dump()};
   return call.method == "PUT" ? Reply{200, write(call, current, call.body).dump()} : refusal(403);
 }
 
@@ -58,7 +73,8 @@ Reply ApiServer::discover(const Call& call) const {
 
 Reply ApiServer::review(const Call& call) const {
   const Json& wanted = call.body["spec"]["resourceAttributes"];
-  const bool allowed = wanted["verb"].text() != "patch" || may_patch(wanted["subresource"].text());
+  const bool allowed =
+      wanted["verb"].text() != "patch" || may_patch(wanted["resource"].text(), wanted["subresource"].text());
   Json reply = call.body;
   reply.edit("status").edit("allowed") = allowed;
   return {201, reply.dump()};
@@ -177,7 +193,9 @@ void ApiServer::erase(const std::string& resource, const std::string& name) {
 }
 
 void ApiServer::announce(Resource& resource, const char* type, const Json& object) {
-  if (&resource == &resources_["leases"] || &resource == &resources_["configmaps"]) return;  // Nobody watches these.
+  // Nobody watches these.
+  if (&resource == &resources_["leases"] || (&resource == &resources_["configmaps"] && name_of(object) != kPauses))
+    return;
   const std::string& frame =
       resource.history.emplace_back(version_, fmt::format("{{\"type\":\"{}\",\"object\":{}}}\n", type, object.dump()))
           .second;

@@ -33,6 +33,7 @@ class ApiServer {
   std::vector<std::string> machine_kinds;  // In that group.
   std::map<std::string, Group> other_groups;
   bool may_patch_scale = true;  // Older roles have only `update`.
+  bool may_patch_pods = false;
 
   // Sees each client's write first, dry runs too, and may alter it as a mutating webhook does. Says whether it did.
   std::function<bool(const Call&, const Json& before, Json& after)> admit;
@@ -61,7 +62,8 @@ class ApiServer {
     std::list<Watcher> watchers;
   };
 
-  bool may_patch(std::string_view subresource) const {
+  bool may_patch(std::string_view resource, std::string_view subresource) const {
+    if (resource == "pods") return may_patch_pods && subresource.empty();
     return subresource == "status" || (subresource == "scale" && may_patch_scale);
   }
   void announce(Resource& resource, const char* type, const Json& object);

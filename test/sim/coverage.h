@@ -39,6 +39,15 @@ enum class Seen {
   BoughtBooking,
   ConsumedBooking,
   RemovalBesideBooking,
+  Pause,
+  PauseInDrain,
+  BrokenPause,
+  ScheduledGrowth,
+  LimitReached,
+  Detachment,
+  SurgeCompleted,
+  SurgeInherited,
+  SurgeUndone,
   Siege,
 };
 
@@ -75,6 +84,15 @@ inline constexpr std::array kSeenNames{"rollouts",
                                        "requests that bought room",
                                        "bookings consumed",
                                        "removals beside a booking",
+                                       "pauses",
+                                       "pauses during a drain",
+                                       "pauses that cannot be read",
+                                       "increases for a schedule",
+                                       "limits on evictions reached",
+                                       "pods detached",
+                                       "surges completed",
+                                       "surges completed by a successor",
+                                       "surges undone",
                                        "lasting obstacles"};
 static_assert(kSeenNames.size() == static_cast<size_t>(Seen::Siege) + 1);
 

@@ -86,16 +86,18 @@ void Network::start_watch(const Shared& exchange) {
     return;
   }
   exchange->begin(200, {}, timeline_.now());
-  stage_.server.watch(exchange->call, [exchange, &timeline = timeline_, &weather = weather_](const std::string& frame) {
+  stage_.server.watch(exchange->call, [exchange, observer = observer_, &timeline = timeline_,
+                                       &weather = weather_](const std::string& frame) {
     if (!exchange->receiver) return false;
     if (timeline.now() > exchange->stalled_until && timeline.chance(weather.fault_rate)) {
       exchange->stalled_until = timeline.now() + timeline.up_to(Weather::kLongestLag);
     }
     const bool breaks = timeline.chance(weather.fault_rate / 8);
     timeline.at(std::max(timeline.now() + 2ms, exchange->stalled_until),
-                [exchange, frame, breaks, split_at = timeline.fraction()] {
+                [exchange, observer, frame, breaks, split_at = timeline.fraction()] {
                   if (breaks) exchange->end(fail(ErrorKind::Unknown, "connection reset"));
                   exchange->deliver(frame, split_at);
+                  if (exchange->receiver) observer->on_frame(exchange->call, frame);
                 });
     return true;
   });

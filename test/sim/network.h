@@ -10,6 +10,7 @@ class Network final : public net::Transport {
   struct Observer {
     std::function<void(const Call&)> on_send;
     std::function<void(const Call&)> on_applied;
+    std::function<void(const Call&, const std::string& frame)> on_frame;  // Of a watch, once it is delivered.
   };
 
   Network(Stage& stage, Observer observer)

@@ -17,7 +17,11 @@ constexpr std::string_view kSafeToEvict = "cluster-autoscaler.kubernetes.io/safe
 constexpr std::string_view kDeviceDriver = "gpu.sim";
 constexpr std::string_view kAtomicClass = "best-effort-atomic-scale-up.autoscaling.x-k8s.io";
 constexpr std::string_view kCheckClass = "check-capacity.autoscaling.x-k8s.io";
+constexpr std::string_view kHashLabel = "pod-template-hash";
+constexpr std::string_view kSurgeMark = "plimsoll.io/surge";
+constexpr std::string_view kPauses = "plimsoll-pause";
 constexpr Duration kProvisionTime = 60s;
+constexpr Duration kSurgeTimeout = 60s;
 
 inline const Json& annotation(const Json& object, std::string_view key) {
   return object["metadata"]["annotations"][key];
@@ -37,8 +41,8 @@ inline Time time_of(const Json& object, std::string_view field) {
   return parse_time(object["metadata"][field].text()).value_or(kNever);
 }
 
-inline bool is_ready(const Json& node) {
-  const Json::Array& conditions = node["status"]["conditions"].items();
+inline bool is_ready(const Json& node_or_pod) {
+  const Json::Array& conditions = node_or_pod["status"]["conditions"].items();
   return !conditions.empty() && conditions.front()["status"].text() == "True";
 }
 
@@ -81,6 +85,11 @@ inline int placed_pods_of(ApiServer& server, std::string_view app) {
   return static_cast<int>(std::ranges::count_if(server.all("pods"), [&](const auto& entry) {
     return label(entry.second, "app") == app && !node_of(entry.second).empty() && !is_deleting(entry.second);
   }));
+}
+
+inline std::vector<std::string> ready_pods_of(ApiServer& server, std::string_view app) {
+  return names_where(server.all("pods"),
+                     [&](const Json& pod) { return label(pod, "app") == app && is_ready(pod) && !is_deleting(pod); });
 }
 
 inline Json json_of(std::string_view text) { return Json::parse(text).value(); }

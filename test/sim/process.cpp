@@ -10,7 +10,8 @@ namespace plimsoll::sim {
 namespace {
 
 // The defaults, with the long waits shortened so that a few virtual minutes hold many removals.
-AutoscalerSettings settings_for(Stage& stage, Spending spending) {
+AutoscalerSettings settings_for(Stage& stage, const Process::Options& options) {
+  const Spending spending = options.spending;
   Timeline& timeline = stage.timeline;
   AutoscalerSettings settings;
   if (spending != Spending::Unpriced) {
@@ -29,6 +30,9 @@ AutoscalerSettings settings_for(Stage& stage, Spending spending) {
   settings.scale_down.recheck_after_failure = 20s;
   settings.drain.cordon = timeline.chance(0.8);
   settings.soft_taints.batch_size = timeline.chance(0.5) ? 10 : 1;
+  settings.scale_down.eviction.surges = stage.loads.surges;
+  settings.drain.surge_timeout = kSurgeTimeout;
+  options.controls->apply(settings);
   return settings;
 }
 
@@ -56,7 +60,7 @@ class RealProcess final : public Process {
       : executor_(stage.timeline, options.skew),
         network_(stage, std::move(observer)),
         provider_(provider_for(stage.world, options, workload_, management_, network_)),
-        replica_({workload_, management_, lease_, *provider_, metrics_, health_}, settings_for(stage, options.spending),
+        replica_({workload_, management_, lease_, *provider_, metrics_, health_}, settings_for(stage, options),
                  {.ns = "sim", .identity = options.identity, .retry_period = 3s},
                  [on_end = std::move(on_end)](const Result<>& /*outcome*/) { on_end(); }) {}
 

@@ -1,6 +1,7 @@
 // One autoscaler process in the simulation: the real informers, provider and controller, on virtual time.
 #pragma once
 
+#include "test/sim/controls.h"
 #include "test/sim/network.h"
 #include "test/sim/spending.h"
 
@@ -13,6 +14,7 @@ class Process {
     Spending spending = Spending::Unpriced;
     std::map<std::string, GroupSpec> groups;  // OCI's are named by flags.
     Duration skew{};                          // How far its host's clock is ahead of the servers'.
+    const Controls* controls = nullptr;
   };
 
   // `on_end` hears that it has exited by itself.

@@ -33,8 +33,6 @@ void Referee::on_send(const Call& call, const std::string& sender) {
   const std::string holder = server_.get("leases", "cluster-autoscaler")["spec"]["holderIdentity"].str();
   if (holder != sender)
     stage_.violation("{} wrote to {} while the Lease was held by \"{}\"", sender, call.path, holder);
-  if (call.resource == "pods" && call.subresource != "eviction")
-    stage_.violation("{} wrote to pod {}", sender, call.name);
   if (call.subresource == "eviction") {
     const Json& node = server_.get("nodes", node_of(server_.get("pods", call.name)));
     if (!node.is_null() && !has_taint(node, kHardTaint))

@@ -5,6 +5,7 @@
 #include "test/sim/process.h"
 #include "test/sim/progress.h"
 #include "test/sim/storm.h"
+#include "test/sim/surge_referee.h"
 
 namespace plimsoll::sim {
 namespace {
@@ -38,6 +39,7 @@ class Scenario {
     log::set_sink([this](log::Severity /*severity*/, std::string_view message) {
       stage_.say("  {}", message);
       if (message.ends_with("the replacement is complete")) ++referee_.tally.replacements;
+      if (message.find("scheduled minimum") != std::string_view::npos) stage_.count(Seen::ScheduledGrowth);
       if (message.find("another cluster") != std::string_view::npos) warned_of_lost_machines_ = true;
     });
     listen_to_server();
@@ -77,7 +79,11 @@ class Scenario {
         stage_.say("write {} {}", call.path, after.dump());
       referee_.on_write(call, before, after);
       batch_referee_.on_write(call, before, after);
-      if (call.subresource == "eviction") progress_.on_eviction(node_of(before));
+      surge_referee_.on_write(call, before, after);
+      if (call.subresource == "eviction") {
+        progress_.on_eviction(node_of(before));
+        controls_.on_eviction();
+      }
       if (call.subresource == "scale") obstacles_.on_resize(call.name, replicas_of(before), replicas_of(after));
     };
   }
@@ -124,6 +130,8 @@ class Scenario {
     fleet_->add_group({"narrow", 4, timeline_.between(0, 1), 3, timeline_.between(1, 3)});
     fleet_->add_group({"wide", 6, 0, 24, timeline_.between(0, 3), stage_.loads.claims ? kDevicesPerNode : 0});
     if (spending_ != Spending::Unpriced) fleet_->add_group({"tiny", 2, 0, 6, 0});
+    stage_.server.may_patch_pods = stage_.loads.surges;
+    controls_.start();
     for (size_t slot = 0, count = timeline_.chance(0.3) ? 2 : 1; slot < count; ++slot) start_process(slot);
     besieged_ = timeline_.chance(0.25);
     if (besieged_) timeline_.after(kStorm / 2 + timeline_.up_to(kStorm / 3), [this] { lay_siege(); });
@@ -158,6 +166,7 @@ class Scenario {
     workloads_.reconcile();
     referee_.on_tick();
     batch_referee_.on_tick();
+    surge_referee_.on_tick();
     const std::chrono::seconds pause = stage_.weather.stormy ? 1s : 2s;
     referee_.tally.pending_seconds += workloads_.pending() * static_cast<int>(pause.count());
     timeline_.after(pause, [this] { tick(); });
@@ -185,10 +194,17 @@ class Scenario {
     const Duration skew = skews_clocks_ ? timeline_.up_to(1h) - 30min : Duration();
     if (skews_clocks_) stage_.count(Seen::SkewedClock);
     stage_.say("{} starts, with its clock {:.0f} s ahead", identity, to_seconds(skew));
+    const auto on_send = [this, identity](const Call& call) {
+      referee_.on_send(call, identity);
+      surge_referee_.on_send(call, identity);
+      controls_.on_send(call, identity);
+    };
+    const auto on_frame = [this, identity](const Call& call, const std::string& frame) {
+      controls_.on_frame(call, frame, identity);
+    };
     processes_.at(slot) =
-        Process::start(stage_, {identity, spending_, fleet_->groups(), skew},
-                       {[this, identity](const Call& call) { referee_.on_send(call, identity); }, maybe_kill},
-                       [this, slot, identity] { restart(slot, identity); });
+        Process::start(stage_, {identity, spending_, fleet_->groups(), skew, &controls_},
+                       {on_send, maybe_kill, on_frame}, [this, slot, identity] { restart(slot, identity); });
   }
 
   void restart(size_t slot, const std::string& identity) {
@@ -238,6 +254,7 @@ class Scenario {
       }
       run_for(20s);
       problem = jobs_.open() > 0 ? jobs_.unsettled() : referee_.unsettled();
+      if (problem.empty()) problem = surge_referee_.unsettled();
       if (!problem.empty()) continue;
       const int before = activity();
       run_for(spending_ == Spending::Consolidating ? kSteadyDespiteSearches : kSteady);
@@ -313,6 +330,8 @@ class Scenario {
   NodeChanges node_changes_{stage_, *fleet_};
   Referee referee_{stage_, *fleet_};
   BatchReferee batch_referee_{stage_};
+  SurgeReferee surge_referee_{stage_};
+  Controls controls_{stage_};
   Progress progress_{stage_};
   Storm storm_;
   double kill_rate_ = 0;

@@ -16,6 +16,21 @@ void Storm::start() {
   disturb();
   if (stage_.loads.claims) wiring_.workloads.add("claiming", 1, Claiming);
   if (stage_.loads.claims || stage_.loads.requests) change_batch_load();
+  if (!stage_.loads.surges) return;
+  wiring_.workloads.add("lone", 1, Lone);
+  wiring_.workloads.add("pinned", 1, Pinned);
+  change_lone_load();
+}
+
+// Mostly there is one pod of each.
+void Storm::change_lone_load() {
+  if (!stage_.weather.stormy) return;
+  timeline_.after(20s + batch_dice_.up_to(120s), [this] { change_lone_load(); });
+  for (const char* app : {"lone", "pinned"}) {
+    const int replicas = batch_dice_.chance(0.7) ? 1 : batch_dice_.between(0, 3);
+    stage_.say("{} scales to {}", app, replicas);
+    wiring_.workloads.scale(app, replicas);
+  }
 }
 
 std::string Storm::any(const std::string& resource) {

@@ -30,6 +30,7 @@ class Storm {
   void disturb();
   void change_load();
   void change_batch_load();
+  void change_lone_load();
   void trouble_the_cluster(int roll);
   void trouble_a_group(int roll, const std::string& group);
   void cordon_as_administrator(const std::string& node);

@@ -14,12 +14,19 @@ bool admits(const Json& node, const Json& pod, Workloads::Kind kind) {
   return !keeps_pods_off(node);
 }
 
+Json owned_by(std::string_view kind, std::string_view name, const Json& uid) {
+  return Json::Array(
+      1, Json::object({{"apiVersion", "apps/v1"}, {"kind", kind}, {"name", name}, {"uid", uid}, {"controller", true}}));
+}
+
 }  // namespace
 
 Workloads::Workloads(Timeline& timeline, ApiServer& server, Devices& devices)
     : timeline_(timeline), server_(server), devices_(devices) {
   server.budget_allows = [this](const Json& pod) {
-    return apps_.at(label(pod, "app")).kind != Kind::Budgeted || disruptions_allowed(label(pod, "app")) > 0;
+    const std::string app = label(pod, "app");
+    if (apps_.at(app).kind == Kind::Pinned) return std::ssize(ready_pods_of(server_, app)) > (is_ready(pod) ? 1 : 0);
+    return apps_.at(app).kind != Kind::Budgeted || disruptions_allowed(app) > 0;
   };
 }
 
@@ -27,7 +34,14 @@ void Workloads::add(const std::string& name, int cpus, Kind kind) {
   apps_[name] = {cpus, kind};
   const std::string metadata = fmt::format(R"("metadata":{{"name":"{}","namespace":"sim"}})", name);
   server_.store("replicasets", json_of(fmt::format(R"({{{},"spec":{{"replicas":0}}}})", metadata)));
-  if (kind != Kind::Budgeted) return;
+  if (apps_[name].is_deployed()) {
+    const Json uid =
+        server_.store("deployments", json_of(fmt::format(R"({{{},"spec":{{}}}})", metadata)))["metadata"]["uid"];
+    server_.change("replicasets", name, [&](Json& set) {
+      set.edit("metadata").edit("ownerReferences") = owned_by("Deployment", name, uid);
+    });
+  }
+  if (kind != Kind::Budgeted && kind != Kind::Pinned) return;
   server_.store(
       "poddisruptionbudgets",
       json_of(fmt::format(R"({{{},"spec":{{"selector":{{"matchLabels":{{"app":"{}"}}}}}}}})", metadata, name)));
@@ -74,16 +88,61 @@ void Workloads::reconcile() {
 }
 
 void Workloads::reconcile(const std::string& name, const App& app) {
-  const auto pods =
-      names_where(server_.all("pods"), [&](const Json& pod) { return label(pod, "app") == name && !is_deleting(pod); });
+  const auto pods = app.is_deployed() ? claim_pods(name) : names_where(server_.all("pods"), [&](const Json& pod) {
+    return label(pod, "app") == name && !is_deleting(pod);
+  });
   const auto wanted = static_cast<size_t>(replicas_of(server_.get("replicasets", name)));
   for (size_t i = wanted; i < pods.size(); ++i) server_.begin_deleting("pods", pods[i], 30s);
   for (size_t i = pods.size(); i < wanted; ++i) create_pod(name, app);
+  if (app.is_deployed()) report_health(name, app);
   if (app.kind != Kind::Budgeted) return;
   const int allowed = disruptions_allowed(name);
   if (server_.get("poddisruptionbudgets", name)["status"]["disruptionsAllowed"].integer() == allowed) return;
   server_.change("poddisruptionbudgets", name,
                  [&](Json& budget) { budget.edit("status").edit("disruptionsAllowed") = allowed; });
+}
+
+// It lets go of the pods that have lost the hash, and adopts those that have it. Those that it keeps longest come
+// first.
+std::vector<std::string> Workloads::claim_pods(const std::string& name) {
+  const Json owners = owned_by("ReplicaSet", name, server_.get("replicasets", name)["metadata"]["uid"]);
+  std::vector<std::string> own;
+  const auto is_alive = [&](const Json& pod) { return label(pod, "app") == name && !is_deleting(pod); };
+  for (const std::string& pod : names_where(server_.all("pods"), is_alive)) {
+    const bool is_selected = !label(server_.get("pods", pod), kHashLabel).empty();
+    if (is_selected) own.push_back(pod);
+    if (is_selected != server_.get("pods", pod)["metadata"]["ownerReferences"].items().empty()) continue;
+    server_.change("pods", pod, [&](Json& object) {
+      object.edit("metadata").edit("ownerReferences") = is_selected ? owners : Json();
+    });
+  }
+  std::ranges::stable_sort(own, {}, [&](const std::string& each) {
+    const Json& pod = server_.get("pods", each);
+    return std::tuple(node_of(pod).empty(), !is_ready(pod), time_of(pod, "creationTimestamp"));
+  });
+  return own;
+}
+
+void Workloads::report_health(const std::string& name, const App& app) {
+  const std::vector<std::string> ready = ready_pods_of(server_, name);
+  const auto report = [&](const char* resource, const Json& status) {
+    if (server_.get(resource, name)["status"].dump() != status.dump())
+      server_.change(resource, name, [&](Json& object) { object.edit("status") = status; });
+  };
+  const auto has_hash = [&](const std::string& pod) { return !label(server_.get("pods", pod), kHashLabel).empty(); };
+  report("replicasets", Json::object({{"readyReplicas", std::ranges::count_if(ready, has_hash)}}));
+  if (app.kind != Kind::Pinned) return;
+  report("poddisruptionbudgets", Json::object({{"currentHealthy", std::ssize(ready)},
+                                               {"desiredHealthy", 1},
+                                               {"disruptionsAllowed", std::max<int64_t>(std::ssize(ready) - 1, 0)}}));
+}
+
+void Workloads::set_ready(const std::string& pod_name, bool ready) {
+  server_.change("pods", pod_name, [&](Json& pod) {
+    pod.edit("status").edit("phase") = "Running";
+    pod.edit("status").edit("conditions") =
+        Json::Array(1, Json::object({{"type", "Ready"}, {"status", ready ? "True" : "False"}}));
+  });
 }
 
 void Workloads::create_pod(const std::string& name, const App& app) {
@@ -92,6 +151,12 @@ void Workloads::create_pod(const std::string& name, const App& app) {
             "ownerReferences":[{{"apiVersion":"apps/v1","kind":"ReplicaSet","name":"{0}","controller":true}}]}},
             "spec":{{"containers":[{{"resources":{{"requests":{{"cpu":"{4}"}}}}}}]}}}})",
       name, ++serial_, kSafeToEvict, app.kind == Kind::Unevictable ? "false" : "", app.cpus));
+  if (app.is_deployed()) {
+    pod.edit("metadata").edit("labels").edit(kHashLabel) = name;
+    pod.edit("metadata").edit("ownerReferences") =
+        owned_by("ReplicaSet", name, server_.get("replicasets", name)["metadata"]["uid"]);
+    pod.edit("status").edit("phase") = "Pending";
+  }
   if (app.kind == Kind::Selective) pod.edit("spec").edit("nodeSelector").edit(kWorkerLabel) = "true";
   if (app.kind == Kind::Debugging) pod.edit("spec").edit("nodeSelector").edit(kHandLabel) = "yes";
   if (app.kind == Kind::Averse) {
@@ -151,6 +216,11 @@ void Workloads::bind(const std::string& pod_name) {
     object.edit("status").edit("startTime") = format_time(timeline_.now());
     object.edit("status").erase("conditions");
   });
+  const Json& pod = server_.get("pods", pod_name);
+  if (pod.is_null() || !apps_.at(label(pod, "app")).is_deployed()) return;
+  set_ready(pod_name, false);
+  const Duration start_up = timeline_.chance(0.15) ? 2 * kSurgeTimeout : timeline_.up_to(20s);
+  timeline_.after(start_up, [this, pod_name] { set_ready(pod_name, true); });
 }
 
 }  // namespace plimsoll::sim

@@ -19,6 +19,8 @@ class Workloads {
     Claiming,     // Needs a device.
     Provisioned,  // Consumes the atomic request of its name.
     Checked,      // Consumes the check of its name.
+    Lone,         // A Deployment's, which takes time to be ready.
+    Pinned,       // The same, under `minAvailable: 1`.
   };
 
   Workloads(Timeline& timeline, ApiServer& server, Devices& devices);
@@ -34,9 +36,14 @@ class Workloads {
   struct App {
     int cpus = 0;
     Kind kind = Kind::Plain;
+
+    bool is_deployed() const { return kind == Kind::Lone || kind == Kind::Pinned; }
   };
 
   void reconcile(const std::string& name, const App& app);
+  std::vector<std::string> claim_pods(const std::string& name);
+  void report_health(const std::string& name, const App& app);
+  void set_ready(const std::string& pod_name, bool ready);
   void create_pod(const std::string& name, const App& app);
   void schedule(const std::string& pod_name);
   void bind(const std::string& pod_name);

@@ -26,6 +26,8 @@ struct GroupSpec {
 struct Loads {
   bool claims = false;
   bool requests = false;
+  bool controls = false;  // Pauses, windows and a limit on evictions.
+  bool surges = false;
 };
 
 inline std::string ocid(const std::string& type, const std::string& name) {
