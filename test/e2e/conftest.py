@@ -65,3 +65,13 @@ def make_world(plane):
 @pytest.fixture
 def world(make_world):
     return make_world()
+
+
+@pytest.fixture
+def read_only(plane):
+    return f"--kubeconfig={plane.kubeconfig('read-only', {'token': plane.token_for('plimsoll-read-only')})}"
+
+
+@pytest.fixture
+def admin(plane):
+    return f"--kubeconfig={plane.admin_kubeconfig}"

@@ -58,6 +58,7 @@ PLACEHOLDERS = {
     r"\bpod([ /])NAME\b": r"pod\1train-0",
     r"\bnode([ /])NAME\b": r"node\1a",
     r"\bgroup ID\b": "group MachineDeployment/default/workers",
+    r"--group=ID\b": "--group=workers",
     r"\b(deployment|KIND)/NAME\b": "deployment/web",
     r"\bNAMESPACE\b": "default",
     r"\bREGISTRY\b": "registry.example.com",

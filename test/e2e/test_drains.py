@@ -7,7 +7,7 @@ import pytest
 from harness import objects
 from harness.api import name_of, wait_for
 from harness.objects import HOSTNAME
-from harness.shrinking import cordoned, says_and_removes_nothing, tainted, wrongly_removed
+from harness.shrinking import add_room, cordoned, says_and_removes_nothing, tainted, wrongly_removed
 from harness.world import SHRINK_QUICKLY
 from standin.kubelet import SLOW_TO_STOP
 from standin.machines import is_deleting
@@ -18,10 +18,6 @@ RETRY_AT_ONCE = ("--unremovable-node-recheck-timeout=1s", "--scale-down-delay-af
 
 def evicted_later(world):
     return name_of(world.create(objects.make("scheduling.k8s.io/v1", "PriorityClass", "later", value=1000)))
-
-
-def add_room(world):
-    world.api.create(objects.node("spare", {"cpu": "4", "memory": "8Gi", "pods": "110"}))
 
 
 def untouched(world, pod):

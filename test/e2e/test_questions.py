@@ -4,27 +4,16 @@ import json
 import re
 import subprocess
 
-import pytest
 import yaml
 
 from harness import objects
 from harness.api import wait_for
+from harness.asking import ask
 from harness.control_plane import ROOT
 from harness.daemon import BINARY
 from harness.objects import ARCH
 from harness.world import PRICE, SHRINK_QUICKLY
 from standin.hardware import Hardware
-
-
-@pytest.fixture
-def read_only(plane):
-    return f"--kubeconfig={plane.kubeconfig('read-only', {'token': plane.token_for('plimsoll-read-only')})}"
-
-
-def ask(*arguments, text=None):
-    done = subprocess.run([BINARY, *arguments], input=text, capture_output=True, text=True, cwd=ROOT, timeout=60)
-    assert done.returncode == 0, done.stderr
-    return done.stdout
 
 
 def changes(*arguments, text=None):

@@ -7,6 +7,7 @@
 #include "scaling/model/selector_text.h"
 #include "support/file.h"
 #include "support/ini.h"
+#include "support/schedule.h"
 
 namespace plimsoll {
 
@@ -51,6 +52,17 @@ void expression(std::string_view text) {
     const cel::Mismatch mismatch = parsed->explain(device);
     require(mismatch.needed.empty() == parsed->matches(device).value_or(false));
     require((mismatch.needed + mismatch.found).find('\n') == std::string::npos);
+  }
+}
+
+// Nothing opens or closes before the next edge.
+void schedule(std::string_view text) {
+  const Time now = Time() + 500'000h;
+  for (const Schedule::Form form : {Schedule::Form::Plain, Schedule::Form::WithSizes}) {
+    const Result<Schedule> parsed = Schedule::parse(text, form);
+    const Time edge = parsed ? parsed->next_edge(now) : kNever;
+    if (edge != kNever)
+      require(edge > now && parsed->open_at(now).has_value() == parsed->open_at(edge - 1s).has_value());
   }
 }
 
@@ -101,8 +113,9 @@ void frames(std::string_view bytes) {
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   using namespace plimsoll;
   static const std::map<std::string, void (*)(std::string_view)> kParsers{
-      {"quantity", quantity}, {"duration", duration}, {"selector", selector}, {"ini", ini},
-      {"protobuf", protobuf}, {"json", json},         {"frames", frames},     {"cel", expression}};
+      {"quantity", quantity}, {"duration", duration}, {"selector", selector},
+      {"ini", ini},           {"protobuf", protobuf}, {"json", json},
+      {"frames", frames},     {"cel", expression},    {"schedule", schedule}};
   static const auto kChosen = kParsers.at(process_environment("PLIMSOLL_FUZZ"));
   kChosen({reinterpret_cast<const char*>(data), size});
   return 0;

@@ -1,5 +1,6 @@
 """What the tests of scale-down look at on Nodes and pods."""
 
+from harness import objects
 from harness.api import Object, name_of, wait_for
 from harness.daemon import Daemon
 from harness.world import World
@@ -26,6 +27,11 @@ def marked(world: World) -> list[str]:
 
 def wrongly_removed(world: World) -> list[Removed]:
     return [gone for gone in world.standin.removed if gone.pods or not gone.marked]
+
+
+def add_room(world: World) -> None:
+    """A node of no group."""
+    world.api.create(objects.node("spare", {"cpu": "4", "memory": "8Gi", "pods": "110"}))
 
 
 def occupy(world: World, nodes: list[str]) -> None:

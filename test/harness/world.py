@@ -106,8 +106,9 @@ class World:
         wait_for("the cluster to be empty", nothing_left)
 
     def forget_autoscaler(self) -> None:
-        """Deletes its record and its Lease."""
+        """Deletes its record, its pauses and its Lease."""
         records = self.api.list("v1", "ConfigMap", fieldSelector="metadata.name=cluster-autoscaler-status")
+        records += self.api.list("v1", "ConfigMap", fieldSelector="metadata.name=plimsoll-pause")
         leases = self.api.list("coordination.k8s.io/v1", "Lease", fieldSelector="metadata.name=cluster-autoscaler")
         for item in (*records, *leases):
             self.api.delete(item)

@@ -234,6 +234,11 @@ class Scenario {
 
   void mend() {
     fleet_->mend();
+    // Under its budget, such a pod would hold up someone else's deletion of its machine for ever.
+    for (const std::string& pod : ready_pods_of(stage_.server, "pinned")) {
+      const auto vm = fleet_->vms().find(node_of(stage_.server.get("pods", pod)));
+      if (vm != fleet_->vms().end() && vm->second.deleting) stage_.server.begin_deleting("pods", pod, 30s);
+    }
     // Nothing on OpenShift's Machine tells a successor that its Node was in this cluster, so it can only warn.
     if (stage_.world != World::OpenShift || !warned_of_lost_machines_) return;
     for (const auto& [name, vm] : fleet_->vms()) {

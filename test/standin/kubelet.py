@@ -7,6 +7,9 @@ from standin.hardware import DISK_DRIVER, DRIVER_ZONE
 # A pod with this annotation does not stop until the annotation is removed.
 SLOW_TO_STOP = "standin.example.com/slow-to-stop"
 
+# No pod starts on a node that has this one.
+SLOW_TO_START = "standin.example.com/slow-to-start"
+
 
 def is_ready(node: Object) -> bool:
     return any(c["type"] == "Ready" and c["status"] == "True" for c in node["status"].get("conditions", []))
@@ -25,7 +28,7 @@ def run_pods(api: Api, pods: list[Object], nodes: dict[str, Object], *, may_star
         if "deletionTimestamp" in pod["metadata"]:
             if SLOW_TO_STOP not in annotations:
                 api.delete(pod)
-        elif pod["status"]["phase"] == "Pending" and may_start:
+        elif pod["status"]["phase"] == "Pending" and may_start and SLOW_TO_START not in nodes[name]["metadata"].get("annotations", {}):
             now = timestamp()
             conditions = [
                 {"type": kind, "status": "True", "lastTransitionTime": now} for kind in ("PodScheduled", "Ready")

@@ -129,7 +129,6 @@ SOURCES = [
         pending=2,
         groups=[Group(replicas=3)],
         live=[deployment("web", 2, spec(WHOLE))],
-        quick=True,
     ),
     WhatIf(
         "critical-daemon-set-pushes-pods-off-full-nodes",
@@ -287,7 +286,6 @@ ADMISSION = [
         refused=3,
         groups=[Group(replicas=1)],
         live=[quota({"requests.cpu": "10"}), deployment("web", 1, spec(WHOLE))],
-        quick=True,
     ),
     WhatIf(
         "quota-in-the-files-counts-pods-that-run",
@@ -394,7 +392,6 @@ ROLLOUTS = [
         {"workers": 4},
         groups=[Group(replicas=1)],
         live=[deployment("web", 3, spec("500m"))],
-        quick=True,
     ),
     WhatIf(
         "bigger-requests",

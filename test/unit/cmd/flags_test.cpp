@@ -1,6 +1,7 @@
 // What the daemon's flags do to a plan, and the page that lists them.
 #include <cstdlib>
 #include <fstream>
+#include "cmd/control.h"
 #include "cmd/proportional.h"
 #include "cmd/question.h"
 #include "support/file.h"
@@ -170,6 +171,8 @@ TEST_CASE("each flag of scale-down changes the plan") {
       {three_empty_nodes, "--max-scale-down-parallelism=2", kAll, "a-1 a-2"},
       {three_empty_nodes, "--max-empty-bulk-delete=1", kAll, "a-1"},
       {three_empty_nodes, "--cores-total=8:100", kAll, "a-1"},
+      {three_empty_nodes, "--no-scale-down=00:00-24:00\tUTC", kAll, ""},
+      {three_empty_nodes, "--min-size-schedule=Mon-Sun\tUTC=2", kAll, "a-1"},
   };
   check_all(effects);
 }
@@ -220,13 +223,16 @@ std::string reference_for(const Flags& table) {
 
 TEST_CASE("the reference page is made from the flag tables") {
   QuestionOptions defaults;
+  ControlOptions control;
   ProportionalOptions proportional;
   const std::string path = PLIMSOLL_SOURCE "/docs/flags.md";
   const std::string page = read_file(path, 1U << 20U).value();
-  const std::string wanted =
-      fmt::format("{}\n## plimsoll\n{}\n## plimsoll plan, plimsoll explain\n{}\n## plimsoll proportional\n{}",
-                  page.substr(0, page.find("\n## ")), reference_for(daemon_flags(defaults)),
-                  reference_for(question_flags(defaults)), reference_for(proportional_flags(proportional)));
+  const std::string wanted = fmt::format(
+      "{}\n## plimsoll\n{}\n## plimsoll plan, plimsoll explain\n{}\n## plimsoll pause, plimsoll resume\n{}\n## "
+      "plimsoll proportional\n{}",
+      page.substr(0, page.find("\n## ")), reference_for(daemon_flags(defaults)),
+      reference_for(question_flags(defaults)), reference_for(control_flags(control)),
+      reference_for(proportional_flags(proportional)));
   if (std::getenv("PLIMSOLL_WRITE_REFERENCE") != nullptr) std::ofstream(path) << wanted;
   INFO("run the unit tests once with PLIMSOLL_WRITE_REFERENCE=1");
   CHECK((page == wanted));

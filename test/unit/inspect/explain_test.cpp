@@ -133,7 +133,7 @@ TEST_CASE("version 1 of explain's JSON") {
   CHECK_MENTIONS(
       explain_group(snapshot, "g", ExplainAs::Json).value(),
       R"({"version":1,"kind":"Group","name":"MachineSet/default/g","from":0,"to":1,"min":0,"max":2,)"
-      R"("ready":0,"cannotGrow":"","hourlyPrice":0.5,"priceIsEstimate":false,"priceSource":)"
+      R"("ready":0,"cannotGrow":"","cannotShrink":"","hourlyPrice":0.5,"priceIsEstimate":false,"priceSource":)"
       R"("the price that the group states","template":[{"type":"resource","key":"cpu","value":"4","source":)");
 }
 

@@ -98,7 +98,8 @@ TEST_CASE("version 1 of the plan's JSON") {
   CHECK(
       files.plan().dump() ==
       R"({"version":1,"groups":[{"id":"MachineSet/default/workers","from":0,"to":1,"min":0,"max":9,"hourlyPrice":0.5,)"
-      R"("priceIsEstimate":false,"pods":["default/web-0"],"otherCauses":[],"setAside":"","toWithoutFiles":0}],)"
+      R"("priceIsEstimate":false,"pods":["default/web-0"],"otherCauses":[],"setAside":"","scheduledMin":0,)"
+      R"("cannotGrow":"","cannotShrink":"","toWithoutFiles":0}],"pauses":[],"pauseFault":"",)"
       R"("unserved":[{"pods":)"
       R"(["default/web-1"],"reason":"MachineSet/default/workers: needs 5 cpu, node has 4 free","groups":[{"id":)"
       R"("MachineSet/default/workers","rule":"NodeResourcesFit","reason":"needs 5 cpu, node has 4 free"}]}],)"

@@ -42,7 +42,7 @@ TEST_CASE("an old node is drained only once its replacement is ready") {
   scene.edit_node(bought, [](Node& node) { node.ready = true; });
   CHECK(scene.shrink_now() == "dear-1");
   CHECK(scene.record.consolidation.evictions.empty());
-  record_removal_begun(scene.record, scene.shrunk.removals.at(0), scene.now);
+  record_removal_begun(scene.record, scene.shrunk.removals.at(0), scene.scale_down, scene.now);
   CHECK(scene.record.consolidation.evictions[scene.now] == 3);
   CHECK_MENTIONS(scene.why_stays(bought), "it was bought to replace dearer nodes");
 }
