@@ -139,6 +139,20 @@ struct Health {
     nodes += broken + group.count(InstancePhase::Ready) + group.count(InstancePhase::Starting) +
              group.count(InstancePhase::Suspended);
   }
+  // A listing that falls short leaves a group's nodes among the unmanaged, where a partition would not show.
+  void add_unlisted(const GroupStates& states) {
+    int64_t places = 0;
+    for (const GroupState& group : states.groups) {
+      if (group.reported->listing_may_lag)
+        places += std::max<int64_t>(group.reported->target - std::ssize(group.machines), 0);
+    }
+    if (places == 0) return;
+    const auto is_cut_off = [](const NodeInfo* info) { return !info->node.kubelet_ready; };
+    const auto broken =
+        static_cast<int>(std::min<int64_t>(places, std::ranges::count_if(states.unmanaged, is_cut_off)));
+    unready += broken;
+    nodes += broken;
+  }
   bool is_good(const GroupStateSettings& settings) const {
     return unready <= settings.ok_unready_count || unready <= settings.max_unready_percent * nodes / 100;
   }
@@ -190,6 +204,7 @@ GroupStates observe_groups(const Cluster& cluster, Record& record, const PassInp
     group.healthy = health.is_good(settings);
     overall.add(group);
   }
+  overall.add_unlisted(states);
   states.mass_unready = !overall.is_good(settings);
   return states;
 }

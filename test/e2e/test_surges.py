@@ -107,6 +107,7 @@ def test_the_documented_clean_up_gives_the_pod_back(world):
     lone = LonePod(world)
     daemon = world.start(*SURGING)
     lone.wait_until_detached()
+    world.daemons.remove(daemon)
     daemon.stop(signal.SIGKILL)
     script = (ROOT / "docs/control.md").read_text().split("### Cleaning up by hand")[1].split("\n\n")[2]
     kubeconfig = f"export KUBECONFIG={world.plane.admin_kubeconfig}\n"

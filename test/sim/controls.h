@@ -15,6 +15,7 @@ class Controls {
   void start();
   // What the flags would say.
   void apply(ScalingSettings& settings) const;
+  bool limits_evictions() const { return most_evictions_ > 0; }
 
   void on_frame(const Call& call, const std::string& frame, const std::string& receiver);
   void on_send(const Call& call, const std::string& sender);

@@ -251,7 +251,9 @@ class Scenario {
     const auto activity = [&tally = referee_.tally] { return tally.evictions + tally.growths + tally.removals; };
     std::string problem;
     Time next_mending;
-    for (const Time limit = stage_.now() + kLongestSettling; stage_.now() < limit;) {
+    // Under a limit, each drain may have to wait an hour for its turn.
+    const Duration longest = kLongestSettling * (controls_.limits_evictions() ? 5 : 1);
+    for (const Time limit = stage_.now() + longest; stage_.now() < limit;) {
       if (!stage_.violations.empty()) return;
       if (stage_.now() >= next_mending) {
         mend();

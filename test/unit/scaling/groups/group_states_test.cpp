@@ -250,5 +250,18 @@ TEST_CASE("after a restart, the wait for an unfilled target counts from the newe
   CHECK(scene.plan.failures.decreases.empty() == progressed);
 }
 
+TEST_CASE("unready nodes that a short listing leaves out still count towards a partition") {
+  for (const bool may_lag : {false, true}) {
+    Scene scene;
+    for (const char* id : {"listed", "short"}) {
+      scene.add_group(id, 4);
+      for (int i = 0; i < 3; ++i) scene.add_node(id, [](Node& node) { node.ready = false; });
+    }
+    scene.group("short").instances.clear();
+    scene.group("short").listing_may_lag = may_lag;
+    CHECK(scene.shrink_now().empty() == may_lag);
+  }
+}
+
 }  // namespace
 }  // namespace plimsoll
