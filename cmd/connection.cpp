@@ -93,7 +93,7 @@ Result<> Connection::run_to_end(Task<Result<>> task, Duration timeout) const {
   if (!outcome) loop->run();
   return outcome.value_or(fail(ErrorKind::Unknown,
                                "no answer from {} within --timeout={}; check the network, or allow longer",
-                               workload.description(), format_duration(timeout)));
+                               provider ? servers : workload.description(), format_duration(timeout)));
 }
 
 void Connection::forbid_writes() {

@@ -10,6 +10,7 @@
 #include "controller/replica.h"
 #include "net/listener.h"
 #include "support/log.h"
+#include "support/shared_text.h"
 
 namespace plimsoll {
 namespace {
@@ -26,6 +27,12 @@ net::Page health_page(const Health& health, Time now) {
   return problem == nullptr ? net::Page{.body = "OK"} : net::Page{500, fmt::format("Error: {}", problem)};
 }
 
+net::Page comparison_page(std::string findings, bool is_dry_run) {
+  if (!is_dry_run) return {404, "this daemon is not a dry run; only one with --dry-run compares\n"};
+  if (findings.empty()) return {503, "the dry run has not read the cluster yet; try again, and see its log\n"};
+  return {.body = std::move(findings), .content_type = "application/json"};
+}
+
 }  // namespace
 
 Result<> run_daemon(const DaemonOptions& options) {
@@ -38,19 +45,24 @@ Result<> run_daemon(const DaemonOptions& options) {
   Metrics metrics;
   Health health(options.health);
   const auto served = options.upstream_metrics ? Metrics::Served::All : Metrics::Served::WithoutUpstreams;
-  const auto listener =
-      net::Listener::open(options.address, {{"/metrics", metrics_page(metrics, connection.traffic, loop, served)},
-                                            {"/health-check", [&] { return health_page(health, loop.now()); }}});
+  SharedText findings;
+  const auto listener = net::Listener::open(
+      options.address, {{"/metrics", metrics_page(metrics, connection.traffic, loop, served)},
+                        {"/health-check", [&](const net::Query& /*query*/) { return health_page(health, loop.now()); }},
+                        {std::string(kComparisonPath), [&](const net::Query& /*query*/) {
+                           return comparison_page(findings.get(), options.autoscaler.dry_run);
+                         }}});
   if (!listener) return failure_of(listener, "--address");
 
   Result<> outcome;
   ElectionSettings election = options.election;
   election.identity = unique_identity();
-  Replica replica({connection.workload, connection.management, connection.lease, *connection.provider, metrics, health},
-                  options.autoscaler, election, [&](Result<> end) {
-                    outcome = std::move(end);
-                    loop.stop();
-                  });
+  Replica replica(
+      {connection.workload, connection.management, connection.lease, *connection.provider, metrics, health, &findings},
+      options.autoscaler, election, [&](Result<> end) {
+        outcome = std::move(end);
+        loop.stop();
+      });
   loop.on_termination([&] { replica.shut_down(); });
   log::info("plimsoll {} is serving on port {}{}; {}", PLIMSOLL_VERSION, (*listener)->port(),
             options.autoscaler.dry_run ? ", as a dry run" : "", connection.servers);

@@ -9,9 +9,9 @@
 
 namespace plimsoll {
 
-inline std::function<net::Page()> metrics_page(const Metrics& metrics, std::shared_ptr<const kube::Traffic> traffic,
-                                               const Executor& clock, Metrics::Served served = Metrics::Served::All) {
-  return [&, served, traffic = std::move(traffic), started = clock.now()] {
+inline net::Handler metrics_page(const Metrics& metrics, std::shared_ptr<const kube::Traffic> traffic,
+                                 const Executor& clock, Metrics::Served served = Metrics::Served::All) {
+  return [&, served, traffic = std::move(traffic), started = clock.now()](const net::Query& /*query*/) {
     return net::Page{.body = metrics.render(served) + render_live_series(*traffic, started, clock.now()),
                      .content_type = Metrics::kContentType};
   };

@@ -20,7 +20,7 @@ Result<Json> parse_default_params(std::string_view text) {
   return Formula::parse(data).map([&](const Formula& /*valid*/) { return data; });
 }
 
-net::Routes routes_for(std::function<net::Page()> metrics, const LastPoll& last_poll) {
+net::Routes routes_for(net::Handler metrics, const LastPoll& last_poll) {
   return {{"/healthz", [] { return net::Page(); }},
           {"/metrics", std::move(metrics)},
           {"/last-poll", [&] {

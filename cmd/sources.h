@@ -3,6 +3,7 @@
 
 #include "cmd/question.h"
 #include "controller/history/history.h"
+#include "inspect/live_reader.h"
 
 namespace plimsoll {
 
@@ -20,7 +21,17 @@ Result<std::unique_ptr<Connection>> open_for_reading(QuestionOptions options);
 // Says on standard error which parts cannot be read.
 Result<History> load_history(const Visit& visit, Time since);
 
-// The visit is null if no cluster is to be read.
+// A cluster that has been read once. Its snapshot follows it whenever the connection's loop runs again.
+struct LiveCluster {
+  std::unique_ptr<Connection> connection;
+  std::unique_ptr<Snapshot> snapshot;
+  std::unique_ptr<LiveReader> reader;
+  Result<> outcome;
+
+  static Result<std::unique_ptr<LiveCluster>> read(const Visit& visit);
+};
+
+// The visit is null if no cluster is to be read. One of the files may then be a snapshot.
 Result<std::unique_ptr<Snapshot>> load_snapshot(const QuestionOptions& options, const Visit* visit);
 
 }  // namespace plimsoll

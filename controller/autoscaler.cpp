@@ -57,6 +57,7 @@ Autoscaler::Autoscaler(Wiring wiring, AutoscalerSettings settings)
     cluster_watch_.start(ClusterKind::Use::ForSurges);
   if (settings_.dry_run) {
     dry_run_.emplace(wiring_.metrics);
+    if (wiring_.findings != nullptr) comparison_.emplace(wiring_.metrics, *wiring_.findings);
     events_.mute();
   } else {
     status_writer_.emplace(wiring_.workload, record_reader_, record_, status_, settings_.about,
@@ -220,7 +221,8 @@ void Autoscaler::pass() {
   const Plan plan = plan_pass(cluster_, record_, inputs, settings_);
 
   pending_clock_.follow(cluster_, plan.scale_up, std::min(wakeup_.first_pending_pod(), began), executor_.now());
-  Time wake = plan.wake == kNever ? kNever : plan.wake - lead;
+  const Time wanted = std::min(plan.wake, comparison_ ? comparison_->follow(cluster_, groups, plan) : kNever);
+  Time wake = wanted == kNever ? kNever : wanted - lead;
   if (leaves_any_unserved(plan.scale_up)) wake = std::min(wake, began + Events::kRepeatAfter);
   if (settings_.scale_down.enabled && !plan.scale_down) wake = std::min(wake, next_judging_);
   wakeup_.note_pass(began, wake);  // Before any task starts, since one that ends at once wakes the loop again.

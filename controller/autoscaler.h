@@ -4,6 +4,7 @@
 #pragma once
 
 #include "controller/batch/batch_controller.h"
+#include "controller/compare/comparison.h"
 #include "controller/health.h"
 #include "controller/history/history_store.h"
 #include "controller/pause_watch.h"
@@ -31,6 +32,7 @@ class Autoscaler {
     Metrics& metrics;
     Health& health;
     std::function<void(const Error&)> on_fatal;
+    SharedText* findings = nullptr;
   };
 
   Autoscaler(Wiring wiring, AutoscalerSettings settings);
@@ -81,6 +83,7 @@ class Autoscaler {
   BatchGauges batch_gauges_;
   PendingClock pending_clock_;
   std::optional<DryRun> dry_run_;
+  std::optional<Comparison> comparison_;
   Permissions permissions_;
   Resizer resizer_;
   Remover remover_;

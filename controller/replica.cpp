@@ -24,7 +24,7 @@ Replica::Replica(Wiring wiring, const AutoscalerSettings& settings, const Electi
       lease_executor_(wiring.lease.executor()),
       on_end_(std::move(on_end)),
       autoscaler_({wiring.workload, wiring.provider, wiring.metrics, wiring.health,
-                   [this](const Error& error) { end(Failure(error)); }},
+                   [this](const Error& error) { end(Failure(error)); }, wiring.findings},
                   with_owner(settings, election)) {
   if (!election.enabled) {
     autoscaler_.lead();

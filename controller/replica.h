@@ -15,6 +15,7 @@ class Replica {
     Provider& provider;
     Metrics& metrics;
     Health& health;
+    SharedText* findings = nullptr;  // Of a dry run.
   };
 
   // on_end is called once, on the workload client's executor. Losing the Lease is an error.

@@ -62,6 +62,8 @@ bool is_list(const Json& object) {
   return object["kind"].text().ends_with("List") && object["metadata"]["name"].is_null();
 }
 
+bool is_snapshot(const Json& object) { return object["kind"].text() == kSnapshotKind; }
+
 // As one word of a command that may be pasted.
 std::string folder_for_shell(const fs::path& file) {
   std::string folder = file.has_parent_path() ? file.parent_path().string() : ".";
@@ -80,14 +82,11 @@ Failure ask_for_kustomize(const fs::path& file) {
 
 class FileReader {
  public:
-  FileReader(std::string file, std::string content, const VisitDocument& visit, Findings& findings)
-      : visit_(visit), findings_(findings) {
-    if (content.find('\n') == std::string::npos) std::ranges::replace(content, '\r', '\n');
-    text_ = {std::move(file), std::make_shared<std::string>(std::move(content))};
+  FileReader(const InputFile& file, const VisitDocument& visit, Findings& findings)
+      : visit_(visit), findings_(findings), text_{file.name, file.content} {
     text_.own = *text_.content;
   }
 
-  // Returns whether there was anything, if only an empty list.
   Result<bool> read() {
     return (looks_like_json(text_.own) ? read_json(text_.own) : read_yaml(text_.own)).map([&] { return has_value_; });
   }
@@ -143,6 +142,9 @@ class FileReader {
       return invalid("{}: the list that begins on line {} is {}", text_.file, text_.first_line,
                      value.ends_with('}') || value.ends_with(']') ? "malformed" : "cut short");
     }
+    if (is_snapshot(*list)) {
+      if (const Result<> visited = offer(*list, {}, {}); !visited) return visited;
+    }
     items = items.substr(1, items.size() - 2);
     for (skip(items, kBlank); !items.empty(); skip(items, ", \t\r\n")) {
       move_to(take_value(items));
@@ -167,9 +169,13 @@ class FileReader {
       object.edit("kind") = kind.substr(0, kind.size() - 4);
       object.edit("apiVersion") = list["apiVersion"];
     }
-    if (!object.is_array() && !is_list(object)) return visit_({std::move(object), text_, std::move(path)});
+    if (!object.is_array() && !is_list(object) && !(is_snapshot(object) && object["items"].is_array()))
+      return visit_({std::move(object), text_, std::move(path)});
     if (!object.is_array()) path.emplace_back("items");
     Json::Array items = std::move((object.is_array() ? object : object.edit("items")).edit_items());
+    if (is_snapshot(object)) {
+      if (const Result<> visited = visit_({object, text_}); !visited) return visited;
+    }
     path.emplace_back();
     for (size_t i = 0; i < items.size(); ++i) {
       path.back() = std::to_string(i);
@@ -185,12 +191,6 @@ class FileReader {
 };
 
 std::string file_name(const std::string& path) { return path == "-" ? "standard input" : path; }
-
-Result<bool> read_one(const std::string& path, const VisitDocument& visit, Findings& findings) {
-  Result<std::string> content = read_file(path == "-" ? "/dev/stdin" : path, kMaxFileBytes);
-  if (!content) return failure_of(content);
-  return FileReader(file_name(path), as_utf8(std::move(*content)), visit, findings).read();
-}
 
 // Their files are not what would be applied.
 Result<> check_needs_no_rendering(const fs::path& file) {
@@ -251,18 +251,43 @@ Result<> Document::decode(const std::function<void(const kube::Value&)>& decoder
   }
 }
 
-Result<> read_documents(const std::string& path, const VisitDocument& visit, Findings& findings) {
+// By its text, since its settings are needed before any object is read.
+bool InputFile::is_snapshot() const {
+  for (size_t at = content->find(kSnapshotKind); at != std::string::npos; at = content->find(kSnapshotKind, at + 1)) {
+    std::string_view before = std::string_view(*content).substr(0, at);
+    before = before.substr(0, before.find_last_not_of(" \t\"':") + 1);
+    if (before.ends_with("\"kind") || before.ends_with("\nkind") || before == "kind") return true;
+  }
+  return false;
+}
+
+Result<bool> InputFile::read(const VisitDocument& visit, Findings& findings) const {
+  return FileReader(*this, visit, findings).read();
+}
+
+Result<Input> Input::load(const std::string& path) {
   const Result<std::vector<std::string>> files = find_files(path);
   if (!files) return failure_of(files);
-  bool has_value = false;
+  Input input{file_name(path)};
   for (const std::string& file : *files) {
-    const Result<bool> read = read_one(file, visit, findings);
+    Result<std::string> bytes = read_file(file == "-" ? "/dev/stdin" : file, kMaxFileBytes);
+    if (!bytes) return failure_of(bytes);
+    std::string content = as_utf8(std::move(*bytes));
+    if (content.find('\n') == std::string::npos) std::ranges::replace(content, '\r', '\n');
+    input.files.push_back({file_name(file), std::make_shared<std::string>(std::move(content))});
+  }
+  return input;
+}
+
+Result<> Input::read(const VisitDocument& visit, Findings& findings) const {
+  bool has_value = false;
+  for (const InputFile& file : files) {
+    const Result<bool> read = file.read(visit, findings);
     if (!read) return failure_of(read);
     has_value = has_value || *read;
   }
   if (has_value) return {};
-  return invalid("{} is empty: it holds no object; check that the program which writes it has not failed",
-                 file_name(path));
+  return invalid("{} is empty: it holds no object; check that the program which writes it has not failed", name);
 }
 
 }  // namespace plimsoll

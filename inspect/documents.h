@@ -31,8 +31,27 @@ struct Document {
 
 using VisitDocument = std::function<Result<>(Document)>;
 
-// The path is a file, a folder, which is searched for .yaml, .yml and .json files, or "-" for standard input.
-// It must hold something, since an empty pipe usually means that the program before it has failed.
-Result<> read_documents(const std::string& path, const VisitDocument& visit, Findings& findings);
+// A snapshot is read as two things: itself with no items, and then each of those.
+constexpr std::string_view kSnapshotKind = "PlimsollSnapshot";
+constexpr int kSnapshotVersion = 1;
+
+struct InputFile {
+  std::string name;
+  std::shared_ptr<const std::string> content;
+
+  bool is_snapshot() const;
+  // Returns whether there was anything, if only an empty list.
+  Result<bool> read(const VisitDocument& visit, Findings& findings) const;
+};
+
+// One -f: a file, a folder, which is searched for .yaml, .yml and .json files, or "-" for standard input.
+struct Input {
+  std::string name;
+  std::vector<InputFile> files;
+
+  static Result<Input> load(const std::string& path);
+  // It must hold something, since an empty pipe usually means that the program before it has failed.
+  Result<> read(const VisitDocument& visit, Findings& findings) const;
+};
 
 }  // namespace plimsoll

@@ -52,18 +52,24 @@ Task<> LiveReader::run(Time limit) {
     provider_.warm_up();
   }
   co_await record_reader_.wait_briefly();
+  refresh();
+  end({});
+}
+
+void LiveReader::refresh() {
+  std::ignore = has_read_all();
   if (priorities_) snapshot_.priorities = priorities_->read(events_);
   snapshot_.pauses = pauses_.pauses();
   snapshot_.settings.limits.gpu_label = provider_.gpu_label();
   snapshot_.cluster.knows_budgets = watch_.knows_budgets();
   for (const auto& [key, size] :
        size_buffers(batch_sources_.buffers, snapshot_.settings.batch, snapshot_.cluster.batch)) {
-    if (!size.why.empty()) log::warning("CapacityBuffer {}/{} in the cluster: {}", key.ns, key.name, size.why);
+    if (!size.why.empty() && warnings_.insert(fmt::format("{}/{} {}", key.ns, key.name, size.why)).second)
+      log::warning("CapacityBuffer {}/{} in the cluster: {}", key.ns, key.name, size.why);
   }
   provider_.refresh();
   snapshot_.groups = provider_.groups_for(workload_);
   snapshot_.now = workload_.server_time();
-  end({});
 }
 
 void LiveReader::end(Result<> outcome) {

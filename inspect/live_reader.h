@@ -14,9 +14,14 @@ namespace plimsoll {
 
 class LiveReader {
  public:
-  // on_end is called once. Stop the executor then, so that the snapshot changes no more.
+  // on_end is called once. To keep the snapshot as it is, stop the executor then.
   LiveReader(kube::Client& workload, Provider& provider, Snapshot& snapshot, Duration timeout,
              std::function<void(Result<>)> on_end);
+
+  // While the executor runs, the cluster follows its watches. This brings the rest up to date, all but the record.
+  void refresh();
+  bool is_live() const { return watch_.health().live && provider_.health().live; }
+  const BufferSources& buffers() const { return batch_sources_.buffers; }
 
  private:
   Task<> run(Time limit);
@@ -36,6 +41,7 @@ class LiveReader {
   std::optional<PriorityWatch> priorities_;
   RecordReader record_reader_;
   Events events_;
+  std::set<std::string> warnings_;
   Scope scope_;
 };
 

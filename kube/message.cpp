@@ -10,7 +10,26 @@ namespace {
 
 [[noreturn]] void expected(std::string_view what) { throw DecodeError(fmt::format("expected {}", what)); }
 
+thread_local ReadTrace* current_trace = nullptr;
+
 }  // namespace
+
+ReadTrace::ReadTrace() { current_trace = this; }
+ReadTrace::~ReadTrace() { current_trace = nullptr; }
+
+void ReadTrace::note(const Json& value) {
+  if (current_trace != nullptr) current_trace->read_.insert(&value);
+}
+
+Json ReadTrace::pruned(const Json& value) const {
+  if (!value.is_array() && !value.is_object()) return value;
+  Json copy = value.is_array() ? Json(Json::Array()) : Json::object();
+  for (const Json& item : value.items()) copy.edit_items().push_back(pruned(item));
+  for (const auto& [key, member] : value.members()) {
+    if (read_.contains(&member)) copy.edit(key) = pruned(member);
+  }
+  return copy;
+}
 
 const Json& Value::json() const {
   if (json_ == nullptr) expected("JSON");

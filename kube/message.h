@@ -8,6 +8,7 @@
 // A value of the wrong type throws DecodeError, which decode_safely() turns into a Result.
 #pragma once
 
+#include <absl/container/flat_hash_set.h>
 #include <memory>
 #include <span>
 #include <stdexcept>
@@ -38,6 +39,22 @@ class DecodeError : public std::runtime_error {
     std::string cause;
   };
   std::shared_ptr<Place> place = std::make_shared<Place>(Place{{}, what()});
+};
+
+// Notes each JSON value that a decoder is given on this thread, for as long as it exists.
+class ReadTrace {
+ public:
+  ReadTrace();
+  ReadTrace(const ReadTrace&) = delete;
+  ReadTrace& operator=(const ReadTrace&) = delete;
+  ~ReadTrace();
+
+  static void note(const Json& value);
+  // A copy without the members that were not read.
+  Json pruned(const Json& value) const;
+
+ private:
+  absl::flat_hash_set<const Json*> read_;
 };
 
 // A view: the bytes or the Json must outlive it.
@@ -102,6 +119,7 @@ class Value {
   void for_entries(const Visit& visit) const {
     if (json_ != nullptr) {
       for (const auto& [key, value] : json_object()) {
+        ReadTrace::note(value);
         within(key, [&, &key = key, &value = value] { visit(key, Value(value)); });
       }
       return;
@@ -163,6 +181,7 @@ class Value {
     json_object();
     const Json& found = name.empty() ? *json_ : (*json_)[name];
     if (found.is_null()) return;
+    ReadTrace::note(found);
     within(name, [&] {
       if (!found.is_array()) visit(Value(found));
       for (size_t i = 0; i < found.items().size(); ++i) {

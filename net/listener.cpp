@@ -22,10 +22,57 @@ namespace http = boost::beast::http;
 using asio::ip::tcp;
 using boost::system::error_code;
 
+constexpr std::pair<const char*, const char*> kHeadersForBrowsers[] = {
+    {"Content-Security-Policy",
+     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; base-uri 'none'; "
+     "form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'"},
+    {"Cross-Origin-Resource-Policy", "same-origin"},
+    {"Referrer-Policy", "no-referrer"},
+    {"X-Content-Type-Options", "nosniff"},
+    {"Cache-Control", "no-store"}};
+
+std::string_view without_brackets(std::string_view host) {
+  if (host.ends_with(']') && remove_prefix(host, "[")) host.remove_suffix(1);
+  return host;
+}
+
+struct Site {
+  Routes routes;
+  Audience audience;
+  std::string host;
+
+  // A stranger's name can be made to resolve to this machine, and an address cannot. The port may be a tunnel's.
+  bool is_own_host(std::string_view header, const asio::ip::address& reached) const {
+    const size_t colon = header.rfind(':');
+    const bool has_port = colon != std::string_view::npos && parse_size(header.substr(colon + 1));
+    const std::string name = to_lower(without_brackets(has_port ? header.substr(0, colon) : header));
+    const std::string address = reached.to_string();
+    return !name.empty() && (name == to_lower(host) || name == "localhost" || name == "127.0.0.1" || name == address ||
+                             "::ffff:" + name == address);
+  }
+
+  Page answer(const http::request<http::empty_body>& request, const asio::ip::address& reached) const {
+    const auto view = [](const auto& text) { return std::string_view(text.data(), text.size()); };
+    if (audience == Audience::Browsers) {
+      if (request.count(http::field::host) != 1 || !is_own_host(view(request[http::field::host]), reached))
+        return {403, "this page is served only under the address that plimsoll ui printed\n"};
+      if (request.method() != http::verb::get && request.method() != http::verb::head)
+        return {405, "this page is read-only\n"};
+    }
+    const Cut target = cut(view(request.target()), '?');
+    const auto route = routes.find(target.before);
+    if (route == routes.end()) return {404, "404 page not found\n"};
+    Query query;
+    for (const std::string_view pair : split(target.after, '&'))
+      query.emplace(cut(pair, '=').before, url_unescape(cut(pair, '=').after));
+    return route->second(query);
+  }
+};
+
 // Answers one request and closes.
 class Connection : public std::enable_shared_from_this<Connection> {
  public:
-  Connection(tcp::socket socket, const Routes& routes) : socket_(std::move(socket)), routes_(routes) {}
+  Connection(tcp::socket socket, const Site& site) : socket_(std::move(socket)), site_(site) {}
 
   void start() {
     deadline_.expires_after(10s);
@@ -47,8 +94,11 @@ class Connection : public std::enable_shared_from_this<Connection> {
   static constexpr size_t kMaxBuffered = 16384;
 
   void answer(const http::request<http::empty_body>& request) {
-    const auto route = routes_.find(cut({request.target().data(), request.target().size()}, '?').before);
-    Page page = route != routes_.end() ? route->second() : Page{.status = 404, .body = "404 page not found\n"};
+    error_code ignored;
+    Page page = site_.answer(request, socket_.local_endpoint(ignored).address());
+    if (site_.audience == Audience::Browsers) {
+      for (const auto& [name, value] : kHeadersForBrowsers) response_.set(name, value);
+    }
     response_.result(page.status);
     response_.keep_alive(false);
     response_.set(http::field::content_type, page.content_type);
@@ -58,7 +108,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
   }
 
   tcp::socket socket_;
-  const Routes& routes_;
+  const Site& site_;
   asio::steady_timer deadline_{socket_.get_executor()};
   boost::beast::flat_buffer buffer_{kMaxBuffered};
   http::request_parser<http::empty_body> parser_;
@@ -68,8 +118,9 @@ class Connection : public std::enable_shared_from_this<Connection> {
 class BeastListener final : public Listener {
  public:
   // Throws if it cannot listen.
-  BeastListener(const std::string& host, uint16_t port, Routes routes) : routes_(std::move(routes)) {
-    const tcp::endpoint endpoint = open_socket(host, port);
+  BeastListener(Site site, uint16_t port) : site_(std::move(site)) {
+    const tcp::endpoint endpoint = open_socket(site_.host, port);
+    is_on_loopback_ = endpoint.address().is_loopback();
     acceptor_.set_option(tcp::acceptor::reuse_address(true));
     acceptor_.bind(endpoint);
     acceptor_.listen();
@@ -82,6 +133,7 @@ class BeastListener final : public Listener {
   }
 
   uint16_t port() const override { return port_; }
+  bool is_on_loopback() const override { return is_on_loopback_; }
 
  private:
   static constexpr size_t kMaxConnections = 64;
@@ -117,12 +169,13 @@ class BeastListener final : public Listener {
       connections_.front().lock()->close();
       connections_.pop_front();
     }
-    const auto connection = std::make_shared<Connection>(std::move(socket), routes_);
+    const auto connection = std::make_shared<Connection>(std::move(socket), site_);
     connections_.push_back(connection);
     connection->start();
   }
 
-  Routes routes_;
+  Site site_;
+  bool is_on_loopback_ = false;
   asio::io_context context_;
   tcp::acceptor acceptor_{context_};
   asio::steady_timer pause_{context_};
@@ -133,16 +186,15 @@ class BeastListener final : public Listener {
 
 }  // namespace
 
-Result<std::unique_ptr<Listener>> Listener::open(std::string_view address, Routes routes) {
+Result<std::unique_ptr<Listener>> Listener::open(std::string_view address, Routes routes, Audience audience) {
   const size_t colon = address.rfind(':');
   const auto port = colon == std::string_view::npos ? std::nullopt : parse_integer(address.substr(colon + 1));
   if (!port || *port < 0 || *port > 65535) {
     return invalid("{} is not an address; write HOST:PORT or :PORT, such as :8085", quote(address));
   }
-  std::string_view host = address.substr(0, colon);
-  if (host.ends_with(']') && remove_prefix(host, "[")) host.remove_suffix(1);
+  Site site{std::move(routes), audience, std::string(without_brackets(address.substr(0, colon)))};
   try {
-    return std::make_unique<BeastListener>(std::string(host), static_cast<uint16_t>(*port), std::move(routes));
+    return std::make_unique<BeastListener>(std::move(site), static_cast<uint16_t>(*port));
   } catch (const boost::system::system_error& error) {
     return invalid("cannot listen on {}: {}; choose another address", quote(address), error.code().message());
   }

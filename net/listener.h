@@ -5,6 +5,7 @@
 #include <map>
 #include <memory>
 #include <string>
+#include <vector>
 
 #include "support/result.h"
 
@@ -16,16 +17,27 @@ struct Page {
   std::string content_type = "text/plain; charset=utf-8";
 };
 
+using Query = std::map<std::string, std::string, std::less<>>;
+using Handler = std::function<Page(const Query&)>;
 // By path. Handlers run on the listener's thread.
-using Routes = std::map<std::string, std::function<Page()>, std::less<>>;
+using Routes = std::map<std::string, Handler, std::less<>>;
+
+enum class Audience {
+  Programs,
+  // Any web page can make its visitor's browser ask. So only GET and HEAD are answered, only under the listener's own
+  // host, and a reply may load nothing from elsewhere.
+  Browsers,
+};
 
 class Listener {
  public:
   // The address is "host:port", "[host]:port" or ":port". Serves until destroyed.
-  static Result<std::unique_ptr<Listener>> open(std::string_view address, Routes routes);
+  static Result<std::unique_ptr<Listener>> open(std::string_view address, Routes routes,
+                                                Audience audience = Audience::Programs);
 
   virtual ~Listener() = default;
   virtual uint16_t port() const = 0;
+  virtual bool is_on_loopback() const = 0;
 };
 
 }  // namespace plimsoll::net

@@ -198,6 +198,12 @@ void Schedule::append(const Schedule& other) {
   windows_.insert(windows_.end(), other.windows_.begin(), other.windows_.end());
 }
 
+std::string Schedule::str() const {
+  std::string text;
+  for (const auto& window : windows_) text += (text.empty() ? "" : "; ") + window->text;
+  return text;
+}
+
 std::optional<Schedule::Open> Schedule::open_at(Time time) const {
   std::optional<Open> open;
   for (const auto& window : windows_) {

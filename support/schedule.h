@@ -27,6 +27,8 @@ class Schedule {
   static Result<Schedule> parse(std::string_view text, Form form);
   void append(const Schedule& other);
 
+  // It parses back to the same.
+  std::string str() const;
   bool empty() const { return windows_.empty(); }
   std::optional<Open> open_at(Time time) const;
   // When a window next opens or closes.

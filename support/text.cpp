@@ -127,6 +127,19 @@ std::string url_escape(std::string_view text) {
   return escaped;
 }
 
+std::string url_unescape(std::string_view text) {
+  std::string plain;
+  while (!text.empty()) {
+    const std::string_view digits = text.substr(1, 2);
+    unsigned char byte = 0;
+    const bool is_escape = text.front() == '%' && digits.size() == 2 &&
+                           std::from_chars(digits.begin(), digits.end(), byte, 16).ptr == digits.end();
+    plain += is_escape ? static_cast<char>(byte) : text.front();
+    text.remove_prefix(is_escape ? 3 : 1);
+  }
+  return plain;
+}
+
 std::string base64_encode(std::string_view bytes) { return absl::Base64Escape({bytes.data(), bytes.size()}); }
 
 std::optional<std::string> base64_decode(std::string_view text) {

@@ -46,6 +46,8 @@ std::string as_utf8(std::string text);
 
 // Safe as one path segment or one query value.
 std::string url_escape(std::string_view text);
+// What is not a whole escape stays as it is.
+std::string url_unescape(std::string_view text);
 std::string base64_encode(std::string_view bytes);
 std::optional<std::string> base64_decode(std::string_view text);
 

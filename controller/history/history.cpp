@@ -128,25 +128,42 @@ History decode_history(std::span<const Json> config_maps, Time since) {
   return history;
 }
 
-Task<Result<History>> read_history(kube::Client& client, std::string ns, std::string status_name, Time since) {
-  std::vector<Json> config_maps;
-  std::string refused;
-  for (int slot = -1; slot < kHistorySlots; ++slot) {
-    const std::string name = slot < 0 ? status_name : history_slot_name(status_name, slot);
-    Result<Json> found = co_await client.send(kube::Request::get(kube::kConfigMaps.object(ns, name)));
-    if (found) {
-      config_maps.push_back(std::move(*found));
-    } else if (found.error().kind == ErrorKind::Forbidden) {
-      if (refused.empty()) refused = fmt::format("{}/{}", ns, name);
-    } else if (found.error().kind != ErrorKind::NotFound) {
-      co_return failure_of(found, fmt::format("cannot read ConfigMap {}/{}", ns, name));
-    }
+Task<Result<bool>> HistoryReader::read(kube::Client& client, int place) {
+  const std::string name = place == kHistorySlots ? status_name_ : history_slot_name(status_name_, place);
+  Result<Json> found = co_await client.send(kube::Request::get(kube::kConfigMaps.object(ns_, name)));
+  const bool is_refused = failed_with(found, ErrorKind::Forbidden);
+  if (is_refused && refused_.empty()) refused_ = fmt::format("{}/{}", ns_, name);
+  if (!found && !is_refused && found.error().kind != ErrorKind::NotFound)
+    co_return failure_of(found, fmt::format("cannot read ConfigMap {}/{}", ns_, name));
+  Json& held = config_maps_.at(static_cast<size_t>(place));
+  const Json before = std::exchange(held, std::move(found).value_or(Json()));
+  const bool has_changed = before["binaryData"].dump() != held["binaryData"].dump();
+  if (has_changed) ++revision_;
+  co_return has_changed;
+}
+
+Task<Result<>> HistoryReader::update(kube::Client& client) {
+  const bool is_first = config_maps_.empty();
+  config_maps_.resize(kHistorySlots + 1);
+  int64_t newest = 0;
+  for (const Json& config_map : config_maps_) newest = std::max(newest, read_history_turn(config_map).value_or(0));
+  Result<bool> changed = co_await read(client, kHistorySlots);
+  for (int step = 0; changed && step < kHistorySlots; ++step) {
+    const auto slot = static_cast<int>((newest + step) % kHistorySlots);
+    changed = co_await read(client, slot);
+    // The writer steps over a slot that it cannot read.
+    if (!is_first && step > 0 && changed == false && check_history(config_maps_.at(static_cast<size_t>(slot)))) break;
   }
-  History history = decode_history(config_maps, since);
-  if (!refused.empty())
+  if (!changed && is_first) config_maps_.clear();
+  co_return changed ? Result<>() : failure_of(changed);
+}
+
+History HistoryReader::decode(Time since) const {
+  History history = decode_history(config_maps_, since);
+  if (!refused_.empty())
     history.warnings.push_back(
-        history_warning(refused, "this account may not get it; deploy/read-only has a role that may"));
-  co_return history;
+        history_warning(refused_, "this account may not get it; deploy/read-only has a role that may"));
+  return history;
 }
 
 }  // namespace plimsoll

@@ -41,7 +41,26 @@ struct History {
 
 // From the ConfigMaps that hold it, in any order.
 History decode_history(std::span<const Json> config_maps, Time since);
-// It fails only if the server does not answer.
-Task<Result<History>> read_history(kube::Client& client, std::string ns, std::string status_name, Time since);
+// Keeps a copy of the ConfigMaps that hold the history.
+class HistoryReader {
+ public:
+  HistoryReader(std::string ns, std::string status_name) : ns_(std::move(ns)), status_name_(std::move(status_name)) {}
+
+  // After the first time, it reads only those that may have changed. It fails only if the server does not answer.
+  Task<Result<>> update(kube::Client& client);
+  History decode(Time since) const;
+  // It changes whenever the history does.
+  uint64_t revision() const { return revision_; }
+
+ private:
+  // Returns whether it has changed. The status ConfigMap comes after the slots.
+  Task<Result<bool>> read(kube::Client& client, int place);
+
+  std::string ns_;
+  std::string status_name_;
+  std::vector<Json> config_maps_;
+  std::string refused_;
+  uint64_t revision_ = 0;
+};
 
 }  // namespace plimsoll

@@ -117,6 +117,12 @@ inline constexpr Counter kSurges{
 inline constexpr Gauge kWouldAdd{{"plimsoll_dry_run_nodes_to_add", "Nodes that a dry run would order now."}};
 inline constexpr Gauge kWouldRemove{
     {"plimsoll_dry_run_nodes_to_remove", "Machines that a dry run would remove or cancel now."}};
+inline constexpr Counter kCompared{{"plimsoll_dry_run_decisions_total",
+                                    "Decisions of a dry run and of the autoscaler in charge, by how they compare."}};
+inline constexpr Counter kSooner{{"plimsoll_dry_run_sooner_total", "Decisions that both made, by who was sooner."}};
+inline constexpr Gauge kCostDifference{
+    {"plimsoll_dry_run_hourly_cost_difference",
+     "What a dry run's decisions cost an hour, less those of the autoscaler in charge."}};
 inline constexpr Gauge kRuleNodes{{"plimsoll_proportional_nodes", "Nodes that a proportional rule counts."}};
 inline constexpr Gauge kRuleCores{{"plimsoll_proportional_cores", "Cores that a proportional rule counts."}};
 inline constexpr Gauge kRuleReplicas{

@@ -136,20 +136,20 @@ need_test_tools() {
   need_packages python3-pytest python3-pytest-xdist datefudge
   need_server prometheus prometheus
   need_helm
-  need_oracle_sdk
+  need_packages chromium chromium-driver python3-selenium fonts-dejavu-core
+  from_npm "$TOOLS/oci-sdk" test/sdk/package.json
 }
 
-# Oracle's SDK, for the tests. It is installed outside the checkout, and again when its versions change.
-need_oracle_sdk() {
-  local home=$TOOLS/oci-sdk
-  export NODE_PATH=$home/node_modules
-  if cmp -s "$ROOT/test/sdk/package.json" "$home/installed.json"; then return; fi
+# from_npm DIRECTORY MANIFEST: installs outside the checkout, and again when the versions change.
+from_npm() {
+  export NODE_PATH=$1/node_modules${NODE_PATH:+:$NODE_PATH}
+  if cmp -s "$ROOT/$2" "$1/installed.json"; then return; fi
   have npm || need_packages nodejs npm
-  say "installing Oracle's SDK from npm"
-  mkdir -p "$home"
-  cp "$ROOT/test/sdk/package.json" "$home"
-  (cd "$home" && npm install --include=dev --ignore-scripts --no-package-lock --no-audit --no-fund --silent)
-  cp "$home/package.json" "$home/installed.json"
+  say "installing the packages of $2 from npm"
+  mkdir -p "$1"
+  cp "$ROOT/$2" "$1"
+  (cd "$1" && npm install --include=dev --ignore-scripts --no-package-lock --no-audit --no-fund --silent)
+  cp "$1/package.json" "$1/installed.json"
 }
 
 # on_huge_pages COMMAND...: compilers fill a lot of memory, and this spares them page faults.

@@ -300,15 +300,15 @@ class WhatIf {
 
 }  // namespace
 
-Result<> apply_files(std::span<const std::string> paths, OfflineGroups& groups, Snapshot& snapshot,
+Result<> apply_files(std::span<const Input> inputs, OfflineGroups& groups, Snapshot& snapshot,
                      const LiveSources& live) {
-  if (paths.empty()) return {};
-  if (live.workload) snapshot.without_files = snapshot.plan();
+  if (inputs.empty()) return {};
+  if (!snapshot.source.empty()) snapshot.without_files = snapshot.plan();
   groups.read_from(live.management);
   WhatIf what_if(groups, snapshot, live.workload);
   const VisitDocument add = [&](Document document) { return what_if.add(std::move(document)); };
-  for (const std::string& path : paths) {
-    if (const Result<> read = read_documents(path, add, snapshot.findings); !read) return read;
+  for (const Input& input : inputs) {
+    if (const Result<> read = input.read(add, snapshot.findings); !read) return read;
   }
   return what_if.finish();
 }

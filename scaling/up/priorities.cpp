@@ -17,6 +17,7 @@ Result<Priorities> Priorities::parse(std::string_view text) {
   options.set_log_errors(false);
   options.set_max_mem(256 << 10);
   Priorities priorities;
+  priorities.text_ = text;
   for (const auto& [key, patterns] : table->members()) {
     const auto priority = parse_integer(key);
     if (!priority) return invalid("priority {} is not an integer", quote(key));

@@ -23,7 +23,11 @@ class Priorities {
   // The highest priority with a pattern that is found anywhere in the id.
   std::optional<int64_t> of(std::string_view group_id) const;
 
+  // As it was parsed.
+  const std::string& text() const { return text_; }
+
  private:
+  std::string text_;
   std::vector<std::pair<int64_t, std::shared_ptr<const re2::RE2>>> patterns_;
 };
 

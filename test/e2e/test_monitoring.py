@@ -123,7 +123,9 @@ def test_the_alert_for_a_long_pause_counts_through_a_change_of_leader(tmp_path):
         {"series": 'plimsoll_paused{direction="scale-up", instance="b"}', "values": "_x605 0x900"},
     ]
     summary = "There has been a pause of scale-down for over a day. Run plimsoll plan for its reason."
-    fired = [{"exp_labels": {"severity": "warning", "direction": "scale-down"}, "exp_annotations": {"summary": summary}}]
+    fired = [
+        {"exp_labels": {"severity": "warning", "direction": "scale-down"}, "exp_annotations": {"summary": summary}}
+    ]
     checks = [
         {"eval_time": time, "alertname": "PlimsollStaysPaused", "exp_alerts": alerts}
         for time, alerts in (("23h", []), ("24h10m", fired))

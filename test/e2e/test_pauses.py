@@ -119,7 +119,9 @@ def test_a_scheduled_minimum_grows_a_group_and_a_bad_schedule_only_holds_it(worl
 def test_a_window_opens_with_no_change_in_the_cluster(world):
     group = world.group("workers")
     opens = datetime.now(UTC) + timedelta(seconds=70)
-    daemon = world.start("--scan-interval=1h", f"--min-size-schedule={opens:%H:%M}-{opens + timedelta(hours=1):%H:%M} UTC=1")
+    daemon = world.start(
+        "--scan-interval=1h", f"--min-size-schedule={opens:%H:%M}-{opens + timedelta(hours=1):%H:%M} UTC=1"
+    )
     wait_for("the window", lambda: world.replicas(group) == 1, timeout=120)
     assert datetime.now(UTC) >= opens.replace(second=0, microsecond=0) - timedelta(seconds=1)
     daemon.wait_for_log("its scheduled minimum of 1")

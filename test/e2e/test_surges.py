@@ -64,7 +64,10 @@ class LonePod:
             serves = pod["metadata"]["labels"]["app"] == "web" and is_ready(pod) and not is_deleting(pod)
             (ready.add if serves else ready.discard)(name_of(pod))
             assert ready
-        assert self.world.api.refresh(self.deployment)["metadata"]["generation"] == self.deployment["metadata"]["generation"]
+        assert (
+            self.world.api.refresh(self.deployment)["metadata"]["generation"]
+            == self.deployment["metadata"]["generation"]
+        )
 
 
 def test_a_pinned_pod_moves_without_an_outage_though_the_daemon_is_killed(world):
@@ -84,7 +87,9 @@ def test_a_pinned_pod_moves_without_an_outage_though_the_daemon_is_killed(world)
     lone.assert_no_outage()
 
 
-@pytest.mark.parametrize("cause", ["timeout", *(pytest.param(c, marks=pytest.mark.slow) for c in ("kill", "pause", "flag"))])
+@pytest.mark.parametrize(
+    "cause", ["timeout", *(pytest.param(c, marks=pytest.mark.slow) for c in ("kill", "pause", "flag"))]
+)
 def test_a_surge_that_cannot_end_is_undone(world, admin, cause):
     lone = LonePod(world)
     flags = (*SURGING, "--surge-timeout=3s") if cause in ("timeout", "kill") else SURGING
@@ -111,7 +116,9 @@ def test_the_documented_clean_up_gives_the_pod_back(world):
     daemon.stop(signal.SIGKILL)
     script = (ROOT / "docs/control.md").read_text().split("### Cleaning up by hand")[1].split("\n\n")[2]
     kubeconfig = f"export KUBECONFIG={world.plane.admin_kubeconfig}\n"
-    listed = subprocess.check_output(["bash", "-ec", kubeconfig + script.splitlines()[0]], text=True).splitlines()[1].split()
+    listed = (
+        subprocess.check_output(["bash", "-ec", kubeconfig + script.splitlines()[0]], text=True).splitlines()[1].split()
+    )
     for placeholder, value in {"NAMESPACE": listed[0], "NAME": listed[1], "HASH": listed[-1]}.items():
         script = script.replace(placeholder, value)
     subprocess.run(["bash", "-ec", kubeconfig + script], check=True)
@@ -122,7 +129,12 @@ def test_the_documented_clean_up_gives_the_pod_back(world):
 @pytest.mark.slow
 @pytest.mark.parametrize(
     ("obstacle", "words"),
-    [("recreate", "the strategy Recreate"), ("service", "selects it by pod-template-hash"), ("quota", "ResourceQuota"), ("role", "patch")],
+    [
+        ("recreate", "the strategy Recreate"),
+        ("service", "selects it by pod-template-hash"),
+        ("quota", "ResourceQuota"),
+        ("role", "patch"),
+    ],
 )
 def test_a_pod_that_cannot_have_a_twin_is_left_alone(world, obstacle, words):
     spec = {"strategy": {"type": "Recreate", "rollingUpdate": None}} if obstacle == "recreate" else {}
@@ -131,7 +143,9 @@ def test_a_pod_that_cannot_have_a_twin_is_left_alone(world, obstacle, words):
         terms = {"selector": lone.pod["metadata"]["labels"], "clusterIP": "None"}
         world.create(objects.make("v1", "Service", "canary", world.namespace, spec=terms))
     if obstacle == "quota":
-        quota = world.create(objects.make("v1", "ResourceQuota", "few", world.namespace, spec={"hard": {"requests.cpu": "150m"}}))
+        quota = world.create(
+            objects.make("v1", "ResourceQuota", "few", world.namespace, spec={"hard": {"requests.cpu": "150m"}})
+        )
         wait_for("its status", lambda: world.api.refresh(quota)["status"].get("used"))
     daemon = world.start(*SURGING)
     daemon.wait_for_log(f"{lone.node}.*{words}")

@@ -3,27 +3,13 @@
 #include "support/text.h"
 
 namespace plimsoll::sim {
-namespace {
-
-std::string unescape(std::string_view text) {
-  std::string plain;
-  for (size_t i = 0; i < text.size(); ++i) {
-    const bool escaped = text[i] == '%';
-    plain += escaped ? static_cast<char>(std::stoi(std::string(text.substr(i + 1, 2)), nullptr, 16)) : text[i];
-    if (escaped) i += 2;
-  }
-  return plain;
-}
-
-}  // namespace
-
 Call::Call(const net::Request& request, Time now) : sent(now), method(request.method) {
   if (!request.body.empty()) body = Json::parse(request.body).value_or(Json());
   const Cut url = cut(std::string_view(request.url).substr(request.url.find("://") + 3), '?');
   host = cut(url.before, '/').before;
   path = url.before.substr(host.size());
   for (const std::string_view pair : split(url.after, '&'))
-    query.emplace(cut(pair, '=').before, unescape(cut(pair, '=').after));
+    query.emplace(cut(pair, '=').before, url_unescape(cut(pair, '=').after));
   dry_run = parameter("dryRun") == "All" || !body["deleteOptions"]["dryRun"].items().empty();
 
   const std::vector<std::string_view> parts = split(path, '/');

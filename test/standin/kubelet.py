@@ -28,7 +28,11 @@ def run_pods(api: Api, pods: list[Object], nodes: dict[str, Object], *, may_star
         if "deletionTimestamp" in pod["metadata"]:
             if SLOW_TO_STOP not in annotations:
                 api.delete(pod)
-        elif pod["status"]["phase"] == "Pending" and may_start and SLOW_TO_START not in nodes[name]["metadata"].get("annotations", {}):
+        elif (
+            pod["status"]["phase"] == "Pending"
+            and may_start
+            and SLOW_TO_START not in nodes[name]["metadata"].get("annotations", {})
+        ):
             now = timestamp()
             conditions = [
                 {"type": kind, "status": "True", "lastTransitionTime": now} for kind in ("PodScheduled", "Ready")

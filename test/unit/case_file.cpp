@@ -13,7 +13,8 @@ namespace plimsoll {
 Result<> read_into(Snapshot& snapshot, const std::string& path, const GroupOptions& defaults) {
   const auto groups =
       clusterapi::make_offline_groups({.group_defaults = defaults}, [](const char* /*name*/) { return ""; });
-  return apply_files(std::vector{path}, *groups.value(), snapshot);
+  return Input::load(path).and_then(
+      [&](const Input& input) { return apply_files({&input, 1}, *groups.value(), snapshot); });
 }
 
 CaseFile::CaseFile(std::string_view name, const std::vector<Edit>& edits, const GroupOptions& defaults) {

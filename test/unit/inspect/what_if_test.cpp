@@ -100,8 +100,8 @@ struct Applied {
       };
     }
     const auto groups = clusterapi::make_offline_groups({}, variables());
-    const std::vector paths{folder.write("files.yaml", join(files, "\n---\n"))};
-    REQUIRE(error_of(apply_files(paths, *groups.value(), snapshot, live)) == "no error");
+    const std::vector inputs{Input::load(folder.write("files.yaml", join(files, "\n---\n"))).value()};
+    REQUIRE(error_of(apply_files(inputs, *groups.value(), snapshot, live)) == "no error");
   }
 
   // "2->3, 1 pending, 4 refused", for the first group.
