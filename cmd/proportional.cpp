@@ -21,9 +21,9 @@ Result<Json> parse_default_params(std::string_view text) {
 }
 
 net::Routes routes_for(net::Handler metrics, const LastPoll& last_poll) {
-  return {{"/healthz", [] { return net::Page(); }},
+  return {{"/healthz", [](const net::Query& /*query*/) { return net::Page(); }},
           {"/metrics", std::move(metrics)},
-          {"/last-poll", [&] {
+          {"/last-poll", [&](const net::Query& /*query*/) {
              const Result<> outcome = last_poll.get();
              return outcome ? net::Page() : net::Page{500, outcome.error().message};
            }}};

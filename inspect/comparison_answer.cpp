@@ -11,8 +11,8 @@ namespace {
 
 constexpr const char* kLimitsOfADryRun[] = {
     "Plimsoll decided on the cluster that the incumbent had made. Its own choices would have led to other ones later.",
-    "Nothing was ordered or evicted, so it cannot know whether the cloud had the machines, where the scheduler would "
-    "have put the pods, or whether a drain would have ended.",
+    "It ordered and evicted nothing, so it cannot know whether the machines would have come or the drains ended.",
+    "It cannot know where the scheduler would have put the pods, which decides what can be removed later.",
     "Every change of a group's size is taken for the incumbent's, a person's too.",
     "Its waits began when it started, and no order of its own began a cool-down. Consolidation is not compared."};
 

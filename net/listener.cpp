@@ -11,6 +11,7 @@
 #include <list>
 #include <thread>
 
+#include "net/url.h"
 #include "support/text.h"
 #include "support/time.h"
 
@@ -30,11 +31,6 @@ constexpr std::pair<const char*, const char*> kHeadersForBrowsers[] = {
     {"Referrer-Policy", "no-referrer"},
     {"X-Content-Type-Options", "nosniff"},
     {"Cache-Control", "no-store"}};
-
-std::string_view without_brackets(std::string_view host) {
-  if (host.ends_with(']') && remove_prefix(host, "[")) host.remove_suffix(1);
-  return host;
-}
 
 struct Site {
   Routes routes;
@@ -192,7 +188,7 @@ Result<std::unique_ptr<Listener>> Listener::open(std::string_view address, Route
   if (!port || *port < 0 || *port > 65535) {
     return invalid("{} is not an address; write HOST:PORT or :PORT, such as :8085", quote(address));
   }
-  Site site{std::move(routes), audience, std::string(without_brackets(address.substr(0, colon)))};
+  Site site{std::move(routes), audience, without_brackets(address.substr(0, colon))};
   try {
     return std::make_unique<BeastListener>(std::move(site), static_cast<uint16_t>(*port));
   } catch (const boost::system::system_error& error) {

@@ -19,10 +19,6 @@ std::string part_of(CURLU* url, CURLUPart part) {
   return text;
 }
 
-std::string without_brackets(std::string_view host) {
-  return std::string(host.starts_with('[') && host.ends_with(']') ? host.substr(1, host.size() - 2) : host);
-}
-
 // Four bytes, sixteen, or none if the text is not an address.
 std::string address_bytes(const std::string& text) {
   std::array<char, 16> bytes{};
@@ -68,6 +64,10 @@ std::string either_case(const Environment& environment, const char* name) {
 }
 
 }  // namespace
+
+std::string without_brackets(std::string_view host) {
+  return std::string(host.starts_with('[') && host.ends_with(']') ? host.substr(1, host.size() - 2) : host);
+}
 
 Result<Url> Url::parse(std::string_view text) {
   const std::unique_ptr<CURLU, void (*)(CURLU*)> parsed(curl_url(), curl_url_cleanup);

@@ -22,6 +22,9 @@ struct Url {
   std::string str() const;
 };
 
+// "::1" for "[::1]".
+std::string without_brackets(std::string_view host);
+
 // Applies HTTPS_PROXY, HTTP_PROXY and NO_PROXY as Go programs do. Empty means a direct connection.
 std::string proxy_for(const Url& url, const Environment& environment);
 

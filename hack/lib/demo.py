@@ -80,7 +80,8 @@ def run(*, keep: bool, report_ready: int | None) -> None:
         with contextlib.closing(World(plane)) as world:
             play(world, shrink=not keep)
             if report_ready is not None:
-                say("It is all still running.")
+                page = world.serve_page(f"--kubeconfig={plane.admin_kubeconfig}")
+                say(f"It is all still running. The page is at {page}")
                 print(f"    export KUBECONFIG={plane.admin_kubeconfig}")
                 print(f"    kubectl -n {world.namespace} get machinedeployments,nodes,pods")
                 print(f"    tail -f {world.daemons[0].log_file}")

@@ -22,10 +22,9 @@ void explain_passed_over(OrderBook& book) {
   std::vector<Resize>& resizes = book.plan.resizes;
   if (resizes.empty()) return;
   std::vector<const GroupState*> others;
-  for (const GroupState& group : pass.states.groups) {
-    if (book.quota.taken(group) == 0) others.push_back(&group);
-  }
-  if (others.empty()) return;
+  others.reserve(pass.states.groups.size());
+  for (const GroupState& group : pass.states.groups) others.push_back(&group);
+  if (others.size() == 1) return;
   // A group that could not grow is the likelier subject of a question than one that never suited the pod.
   std::ranges::stable_partition(others, [](const GroupState* group) {
     return group->allowance.no_growth || group->target >= group->allowance.max_size;
@@ -38,11 +37,14 @@ void explain_passed_over(OrderBook& book) {
     const Pod* pod =
         resize.pods.empty() ? nullptr : pass.cluster.pod({resize.pods.front().ns, resize.pods.front().name});
     if (pod == nullptr) continue;
-    resize.unexamined = static_cast<int>(others.size() - each);
+    resize.unexamined = static_cast<int>(std::ranges::count_if(
+        std::span(others).subspan(each), [&](const GroupState* group) { return book.quota.taken(*group) == 0; }));
     if (each == 0) continue;
     const Fitter fitter(*pod->shape, book.simulation);
     for (const GroupState* group : std::span(others).first(each)) {
+      if (group->id() == resize.group) continue;
       std::optional<Refusal> refusal = refusal_of(*group, pod->shape, fitter, book.simulation, quota);
+      if (!refusal && book.quota.taken(*group) > 0) continue;  // It was chosen too.
       resize.passed_over.push_back(refusal ? std::move(*refusal)
                                            : not_chosen(*group, *pass.states.find(resize.group), expanders));
     }

@@ -52,7 +52,7 @@ RUN_BY_HAND = {
 # Output that starts like a command.
 NOT_COMMANDS = ("node gpu-x7k2p differs",)
 # Inline code that names a command, and leaves its arguments out. It is run with --help.
-NAMES = r"(kubectl plimsoll|plimsoll|kubectl|helm) \w+|(kubectl )?plimsoll explain \w+|kubectl taint nodes --all"
+NAMES = r"(kubectl plimsoll|plimsoll|kubectl|helm) [\w-]+|(kubectl )?plimsoll explain \w+|kubectl taint nodes --all"
 PLACEHOLDERS = {
     r"\bpod NAMESPACE/NAME\b": "pod default/train-0",
     r"\bpod([ /])NAME\b": r"pod\1train-0",
@@ -67,7 +67,7 @@ PLACEHOLDERS = {
 PROGRAMS = {"plimsoll", "build/plimsoll", "kubectl", "kubectl-plimsoll", "helm", "source", "cat", "echo", "grep"}
 REACHES_OUT = r"://|--server\b|--kube-apiserver\b|\bhelm (repo|pull|dependency|plugin)\b|[ =>]/(?!dev/null)\w"
 INCUMBENT = "cluster-autoscaler"
-DAEMON = r"(build/)?plimsoll( proportional)?( --(?!help|version)|$)"
+DAEMON = r"(build/)?plimsoll( proportional| ui)?( --(?!help|version)|$)"
 
 
 def entry(table, command):
@@ -195,9 +195,13 @@ def test_a_command_does_what_its_page_says(reader, command):
     assert programs_of(text) <= PROGRAMS, f"no test runs this, and no table names it: {text}"
     assert not re.search(REACHES_OUT, text), f"this reaches beyond the test's cluster and folder: {text}"
 
+    if "--from=URL" in text:
+        dry_run = reader.start("plimsoll --dry-run --kubeconfig=$KUBECONFIG")
+        dry_run.wait_until_leading()
+        text = text.replace("URL", dry_run.address())
     if re.match(DAEMON, text):
         daemon = reader.start(text)
-        daemon.wait_for_log(r"Replicas: \d+" if " proportional" in text else "caches have synced")
+        daemon.wait_for_log(r"Replicas: \d+" if " proportional" in text else "caches have synced|The page is at")
         status, output = daemon.terminate(), daemon.log()
         assert not re.search(r"^E\d{4} ", output, re.M), output
     else:

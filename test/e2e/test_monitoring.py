@@ -89,8 +89,13 @@ def test_prometheus_scrapes_it_and_the_dashboard_and_alerts_use_only_series_that
 
     panels = json.loads((FILES / "dashboard.json").read_text())["panels"]
     expressions = [target["expr"].replace("$job", "plimsoll") for panel in panels for target in panel["targets"]]
+    dry_run = world.start("--dry-run")
+    wait_for("the dry run's first pass", lambda: "plimsoll_dry_run_decisions_total" in dry_run.fetch("/metrics"))
     for expression in expressions:
-        expect(expression)
+        if name := re.search(r"plimsoll_dry_run_\w+", expression):
+            assert f"\n{name[0]}{{" in dry_run.fetch("/metrics")
+        else:
+            expect(expression)
     alerts = ALERTS.read_text()
     for name in re.findall(r"(?:cluster_autoscaler|plimsoll)_\w+", alerts):
         expect(name)

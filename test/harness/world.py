@@ -106,9 +106,9 @@ class World:
         wait_for("the cluster to be empty", nothing_left)
 
     def forget_autoscaler(self) -> None:
-        """Deletes its record, its pauses and its Lease."""
-        records = self.api.list("v1", "ConfigMap", fieldSelector="metadata.name=cluster-autoscaler-status")
-        records += self.api.list("v1", "ConfigMap", fieldSelector="metadata.name=plimsoll-pause")
+        """Deletes its record, its history, its pauses and its Lease."""
+        own = ("cluster-autoscaler-status", "plimsoll-pause")
+        records = [item for item in self.api.list("v1", "ConfigMap") if name_of(item).startswith(own)]
         leases = self.api.list("coordination.k8s.io/v1", "Lease", fieldSelector="metadata.name=cluster-autoscaler")
         for item in (*records, *leases):
             self.api.delete(item)
@@ -180,6 +180,10 @@ class World:
         )
         daemon.wait_until_leading()
         return daemon
+
+    def serve_page(self, *flags: str) -> str:
+        """Starts `plimsoll ui`, and returns its address."""
+        return self.launch("ui", *flags).wait_for_log(r"The page is at (\S+)")[1]
 
     def template(self, name: str, hardware: Hardware, status: Object | None = None, kind: str = TEMPLATE_KIND) -> None:
         self.standin.hardware[name] = hardware

@@ -14,6 +14,7 @@ workload:
 namespace:
   - {apiGroups: [''], resources: [configmaps], verbs: [create]}
   - {apiGroups: [''], resources: [configmaps], resourceNames: [{{ quote .status }}], verbs: [get, update]}
+  - {apiGroups: [''], resources: [configmaps], resourceNames: [{{ range until 32 }}{{ printf "%s-history-%d" $.status . | quote }}, {{ end }}], verbs: [get, update]}
   - {apiGroups: [''], resources: [configmaps], resourceNames: [cluster-autoscaler-priority-expander, plimsoll-pause], verbs: [list, watch]}
   - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [create]}
   - {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [{{ quote .lease }}], verbs: [get, update]}

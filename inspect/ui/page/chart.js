@@ -17,7 +17,7 @@ export function chart({ title, tone, points, from, format }) {
   const head = [el("h2", {}, title), el("p.value", {}, format(current))];
   if (points.length < 2) return el(`section.card.chart.${tone}`, {}, head);
 
-  const start = Math.min(Math.max(from, points[0][0]), to - 60_000);
+  const start = Math.min(Math.max(from, points[0][0]), to - 1000);
   const peak = Math.max(...points.map(([, value]) => value));
   const top = roundUp(peak || 1);
   const x = (/** @type {number} */ time) => Math.max(0, (1000 * (time - start)) / (to - start)).toFixed(1);

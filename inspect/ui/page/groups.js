@@ -71,10 +71,10 @@ const groupBoxes = (group, nodes) =>
 /** @param {Group} group @param {Box[]} nodes */
 function groupCard(group, nodes) {
   const cost = group.hourlyCost ? `, ${money(group.hourlyCost, group.priceIsEstimate)} an hour` : "";
-  const plan = group.planned !== group.target && tag("calm", `to grow to ${group.planned}`);
+  const plan = group.planned > group.target && tag("calm", `to grow to ${group.planned}`);
   const line = el("p.quiet", {}, `${counted(group.target, "node")}, within ${group.min} to ${group.max}${cost}`);
   return card(
-    [groupLink(group.id), " ", group.planned > group.target && plan],
+    [groupLink(group.id), " ", plan],
     line,
     group.notes.map((note) => tag("warn", note)),
     groupBoxes(group, nodes),
@@ -94,12 +94,10 @@ export function groups({ cluster }) {
         boxes("no group", others, 0),
       ),
     );
-  const isLarge = [...byGroup.values()].some((nodes) => nodes.length > 300);
+
   const content = [
     heading("Groups", "Each box is a node, filled by the requests for its fullest resource.", legend()),
-    cards.length > 0
-      ? el(isLarge ? "div" : "div.columns.wrap", {}, cards)
-      : card("", empty("There are no groups and no nodes.")),
+    cards.length > 0 ? el("div.columns.wrap", {}, cards) : card("", empty("There are no groups and no nodes.")),
   ];
   return { title: "Groups", content };
 }

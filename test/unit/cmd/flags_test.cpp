@@ -228,7 +228,7 @@ TEST_CASE("the reference page is made from the flag tables") {
   const std::string path = PLIMSOLL_SOURCE "/docs/flags.md";
   const std::string page = read_file(path, 1U << 20U).value();
   const std::string wanted = fmt::format(
-      "{}\n## plimsoll\n{}\n## plimsoll plan, plimsoll explain\n{}\n## plimsoll pause, plimsoll resume\n{}\n## "
+      "{}\n## plimsoll\n{}\n## plimsoll plan, and the other questions\n{}\n## plimsoll pause, plimsoll resume\n{}\n## "
       "plimsoll proportional\n{}",
       page.substr(0, page.find("\n## ")), reference_for(daemon_flags(defaults)),
       reference_for(question_flags(defaults)), reference_for(control_flags(control)),
@@ -236,6 +236,21 @@ TEST_CASE("the reference page is made from the flag tables") {
   if (std::getenv("PLIMSOLL_WRITE_REFERENCE") != nullptr) std::ofstream(path) << wanted;
   INFO("run the unit tests once with PLIMSOLL_WRITE_REFERENCE=1");
   CHECK((page == wanted));
+}
+
+TEST_CASE("no path, address or credential is published, or taken from what was") {
+  const DaemonOptions daemon = options_from({"--kubeconfig=/secret", "--cloud-config", "/secret", "--address=secret:1",
+                                             "--max-nodes-total", "7"})
+                                   .value();
+  CHECK(daemon.autoscaler.about.settings.value_or(PublishedSettings()).flags ==
+        std::vector<std::string>{"--max-nodes-total=7"});
+  const QuestionOptions typed = parse_question_options(std::vector<std::string>{"plan", "--max-nodes-total=9"}).value();
+  const QuestionOptions merged =
+      with_settings(
+          typed, {{"--kubeconfig=/theirs", "--filename=/theirs", "--max-nodes-total=7", "--max-nodes-per-scaleup=3"}})
+          .value();
+  CHECK((merged.kubeconfig.empty() && merged.files.empty()));
+  CHECK((merged.autoscaler.limits.max_nodes == 9 && merged.autoscaler.scale_up.max_nodes_per_pass == 3));
 }
 
 TEST_CASE("a command after a flag does not start the daemon") {
