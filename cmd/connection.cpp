@@ -92,8 +92,8 @@ Result<> Connection::run_to_end(Task<Result<>> task, Duration timeout) const {
   scope.spawn(end_after(timeout, *loop));
   if (!outcome) loop->run();
   return outcome.value_or(fail(ErrorKind::Unknown,
-                               "no answer from {} within --timeout={}; check the network, or allow longer",
-                               provider ? servers : workload.description(), format_duration(timeout)));
+                               "no answer within --timeout={} ({}); check the network, or allow longer",
+                               format_duration(timeout), provider ? servers : workload.description()));
 }
 
 void Connection::forbid_writes() {

@@ -124,6 +124,11 @@ Task<Result<>> ask_after_daemon(kube::Client& client, const AutoscalerSettings& 
   if (!reachable && reachable.error().kind != ErrorKind::Forbidden) co_return reachable;
   const Result<Json> status =
       co_await client.send(kube::Request::get(kube::kConfigMaps.object(settings.ns, settings.status_name)));
+  // An account that may read nothing is told so once.
+  if (failed_with(status, ErrorKind::Forbidden)) {
+    const Result<> read = co_await client.probe(kube::Request::get(kube::kNodes.collection() + "?limit=1"));
+    if (!read) co_return read;
+  }
   daemon = Presence::judge(status, fmt::format("{}/{}", settings.ns, settings.status_name), client.server_time());
   co_return Result<>();
 }

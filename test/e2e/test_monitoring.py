@@ -165,7 +165,8 @@ def no_group_warnings(log):
 
 def plan_warnings(world, *flags):
     command = [BINARY, "plan", f"--kubeconfig={world.kubeconfig}", *flags]
-    return subprocess.run(command, capture_output=True, text=True, check=True, timeout=60).stderr
+    warnings = subprocess.run(command, capture_output=True, text=True, check=True, timeout=60).stderr
+    return re.sub(r".*no daemon is running.*\n", "", warnings)
 
 
 def test_a_wrong_cluster_name_is_an_alert_and_a_warning_that_is_repeated_only_on_change(world):

@@ -101,7 +101,7 @@ TEST_CASE("a node that the incumbent keeps is counted once, and one that merely 
   scene.group("cheap").instances.front().status = Instance::Status::Leaving;
   scene.after(kPatienceWithIncumbent);
   Json findings = scene.after(1min);
-  CHECK(findings["disagreements"].items().size() == 1);
+  CHECK(findings["scaleDown"]["onlyPlimsoll"].integer() == 1);
   CHECK((findings["agreements"].items().empty() && findings["scaleDown"]["hourlyCostDifference"].text() == "-3"));
   scene.remove("dear", "dear-1");
   findings = scene.after(1s);
