@@ -6,13 +6,14 @@ import sys
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from bench import chart, cost, figure, planner, proportional, reaction, scale, soak
+from bench import bill, chart, cost, figure, planner, proportional, reaction, scale, soak
 
 WORKLOADS: dict[str, Callable[[argparse.Namespace], Iterator[figure.Figure]]] = {
     "reaction": lambda options: reaction.measure(options.peer),
     "scale": lambda options: scale.measure(options.peer),
     "planner": lambda _: planner.measure(),
     "cost": lambda options: cost.measure(options.peer, options.traces),
+    "bill": lambda options: bill.measure(options.peer, options.traces, options.jobs),
     "proportional": lambda _: proportional.measure(),
     "soak": lambda options: soak.measure(options.soak_pods),
 }
@@ -25,6 +26,7 @@ def main() -> int:
     )
     parser.add_argument("--peer", metavar="PATH", help="a Cluster Autoscaler binary to measure in the same run")
     parser.add_argument("--traces", metavar="FOLDER", type=Path, help="more cost samples; see test/bench/samples.py")
+    parser.add_argument("--jobs", metavar="N", type=int, default=3, help="runs of bill at a time; 3 by default")
     parser.add_argument("--soak-pods", metavar="N", type=int, default=1_000_000, help="a million by default")
     parser.add_argument("--chart", metavar="FILE", type=Path, help="draw the comparison with the peer, as SVG")
     options = parser.parse_args()

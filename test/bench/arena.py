@@ -3,14 +3,17 @@
 import contextlib
 import json
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from bench.samples import Size
+from harness.api import Object, name_of
 from harness.control_plane import ControlPlane
 from harness.daemon import BINARY, Daemon
-from harness.world import World
+from harness.world import CAPACITY, PRICE, World
 from standin import crds
+from standin.hardware import GPU, Hardware
 
 ETCD_FLAGS = ("--quota-backend-bytes=8000000000",)  # The largest clusters outgrow the default.
 PEER_ALWAYS = ("--kube-client-qps=1000", "--kube-client-burst=1000", "--max-nodes-per-scaleup=10000")
@@ -66,6 +69,27 @@ def fresh_world(*, scheduling: bool = False) -> Iterator[World]:
                 for daemon in world.daemons:
                     daemon.stop()
                 world.standin.close()
+
+
+def priced_groups(world: World, prices: dict[Size, float], boot_seconds: float = 0.4) -> Callable[[], float]:
+    """Makes an empty group for each size. Returns what reads the hourly bill."""
+    by_name = {}
+    for index, (size, price) in enumerate(prices.items()):
+        hardware = Hardware(size.millicores // 1000, size.mib, gpus=size.gpus, reserved_millicores=0, reserved_mib=0)
+        hardware.seconds_per_stage = boot_seconds / (4 if size.gpus else 3)
+        hints = {PRICE: str(price), CAPACITY + "maxPods": "110"}
+        world.group(f"g{index}", hardware, kind="MachineSet", bounds=(0, 600), annotations=hints)
+        by_name[f"g{index}"] = price
+
+    def bill() -> float:
+        groups = world.management.list(world.dialect.api_version, "MachineSet")
+        return float(sum(group["spec"]["replicas"] * by_name[name_of(group)] for group in groups))
+
+    return bill
+
+
+def requests_of(size: Size) -> Object:
+    return {"cpu": f"{size.millicores}m", "memory": f"{size.mib}Mi", "extra": {GPU: str(size.gpus)} if size.gpus else None}
 
 
 def reads(world: World) -> list[str]:

@@ -22,12 +22,45 @@ class Sample(NamedTuple):
     pods: Counter[Size]
 
 
+class Load(NamedTuple):
+    """Pods as Deployments."""
+
+    prices: dict[Size, float]
+    services: list[tuple[Size, int]]
+
+    def sample(self, replicas: list[int]) -> Sample:
+        sizes = (size for (size, _), count in zip(self.services, replicas, strict=True) for _ in range(count))
+        return Sample("", self.prices, Counter(sizes))
+
+
+def list_price(size: Size) -> float:
+    return round(0.032 * size.millicores / 1000 + 0.0043 * size.mib / 1024 + 0.7 * size.gpus, 4)
+
+
+def web_load(seed: int, pods: int) -> Load:
+    """Services of 2 to 16 replicas, on three families of machines in three sizes."""
+    dice = random.Random(seed)
+    services = []
+    while pods > 0:
+        millicores = dice.choice([250, 500, 500, 1000, 1000, 1500, 2000, 3000])
+        replicas = min(dice.randint(2, 16), pods)
+        services.append((Size(millicores, millicores * 1024 * dice.choice([1, 2, 2, 4, 4, 6, 8]) // 1000), replicas))
+        pods -= replicas
+    machines = [Size(1000 * cpus, 1024 * cpus * ratio) for cpus in (4, 8, 16) for ratio in (2, 4, 8)]
+    return Load({size: list_price(size) for size in machines}, services)
+
+
+def load_from(sample: Sample, seed: int, pods: int) -> Load:
+    drawn = Counter(random.Random(seed).sample(list(sample.pods.elements()), pods))
+    return Load(sample.prices, list(drawn.items()))
+
+
 def generated(seed: int, *, with_gpus: bool) -> Sample:
     """Three families of machines in four sizes, each up to 15% off the list price, and 40 workloads."""
     dice = random.Random(seed)
     machines = [Size(1000 * cpus, 1024 * cpus * ratio) for cpus in (4, 8, 16, 48) for ratio in (2, 4, 8)]
     machines += [Size(12_000 * gpus, 65_536 * gpus, gpus) for gpus in (1, 4, 8) if with_gpus]
-    listed = {size: 0.032 * size.millicores / 1000 + 0.0043 * size.mib / 1024 + 0.7 * size.gpus for size in machines}
+    listed = {size: list_price(size) for size in machines}
     kinds = []
     for _ in range(40):
         millicores = dice.choice([500, 750, 1000, 1500, 2000, 3000, 3500, 6000, 10_000])
