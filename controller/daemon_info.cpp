@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "controller/record_codec.h"
 #include "controller/record_reader.h"
 #include "support/text.h"
 
@@ -75,6 +76,9 @@ Presence Presence::judge(const Result<Json>& status, std::string_view name, Time
                                    "another, give its --namespace or --status-config-map-name",
                                    name)};
   }
+  // After a rollback the daemon leaves the whole ConfigMap alone.
+  if (failed_with(decode_record((*status)["data"][kRecordKey].text()), ErrorKind::Conflict))
+    return unknown(fmt::format("key {} is of a later release; use that", kRecordKey));
   Presence presence{.heartbeat = last_update_of(*status).value_or(now)};
   Duration period = kHeartbeatOfFirstRelease;
   if (const Json& text = (*status)["data"][kDaemonKey]; !text.is_null()) {

@@ -48,6 +48,14 @@ Result<Symbol> resolve_group(const Symbol& name, const Json& status, bool is_ali
     ids.push_back(id.str());
     if (PriceSettings::names(name, id)) named.push_back(id.str());
   }
+  // Changing such an entry would change the pause of its other groups too.
+  for (const Pause& pause : stored) {
+    const auto is_covered = [&](const std::string& id) { return pause.covers(id); };
+    if (named.size() == 1 && !pause.group.empty() && is_covered(named.front()) &&
+        std::ranges::count_if(ids, is_covered) > 1)
+      return invalid("the pause of {0} covers several groups; resume it with --group={0} first",
+                     escape_controls(pause.group.view()));
+  }
   if (named.size() == 1) return named.front();
   if (ids.empty() || std::ranges::count(stored, name, &Pause::group) > 0) return name;
   if (named.empty() && !is_alive) {

@@ -115,6 +115,8 @@ struct Fields<GroupRecord> {
     field("failedRemovals", group.failed_removals);
     field("removalFailure", group.removal_failure);
     field("removalLacksPermission", group.removal_lacks_permission);
+    field("undoneShrinks", group.undone_shrinks);
+    field("lastUndoneShrink", group.last_undone_shrink);
     field("shrinkStop", group.shrink_stop);
     field("resumed", group.resumed);
     field("openOrder", group.open_order);

@@ -16,10 +16,6 @@ struct Receiver {
   std::function<void(const Json&)> visit;
 };
 
-kube::Resource resource_by_name(const kube::Kind& kind) {
-  return {kind.group, kind.version, to_lower(kind.name) + (kind.name.ends_with('s') ? "es" : "s")};
-}
-
 Task<> list_kind(kube::Client& client, net::EventLoop& loop, kube::Kind kind, std::string ns,
                  kube::ListFrames::OnItem on_item, Result<>& outcome) {
   Result<kube::Resource> resource = resource_by_name(kind);
@@ -41,6 +37,12 @@ Task<> run_out(net::EventLoop& loop, Duration& timeout) {
 }
 
 }  // namespace
+
+kube::Resource resource_by_name(const kube::Kind& kind) {
+  std::string plural = to_lower(kind.name);
+  if (plural.ends_with('y')) plural.back() = 'i';
+  return {kind.group, kind.version, plural + (plural.ends_with('s') || plural.ends_with('i') ? "es" : "s")};
+}
 
 kube::ListObjects list_and_wait(kube::Client& client, net::EventLoop& loop, Duration timeout) {
   return [&client, &loop, timeout](const kube::Kind& kind, const std::string& ns, const auto& visit) mutable {

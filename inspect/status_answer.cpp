@@ -110,6 +110,7 @@ std::vector<Problem> problems_in(const Snapshot& snapshot, const Plan& plan) {
         {"there are no node groups", "check --nodes and --node-group-auto-discovery, and the groups' annotations"});
   if (!plan.pause_fault.empty())
     problems.push_back({"scale-down is stopped, because " + plan.pause_fault, "mend or delete that ConfigMap"});
+  for (std::string& stray : plan.stray_pauses()) problems.push_back({std::move(stray)});
   if (plan.mass_unready)
     problems.push_back(
         {"so many nodes are unready that none is removed", "check the network between the nodes and the API server"});

@@ -28,7 +28,7 @@ Plan plan_pass(Cluster& cluster, Record& record, const PassInputs& inputs, const
   inputs.on_phase_end(PassPhase::Observe);
 
   if (inputs.caches_live) {
-    adopt_interrupted_surges(states, cluster, settings.scale_down);
+    adopt_interrupted_surges(states, cluster, settings.scale_down, record, inputs.now);
     plan.leftovers = find_leftovers(states, settings.scale_down);
     plan.stranded_pods = find_stranded_pods(pass);
   }

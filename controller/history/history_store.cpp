@@ -72,10 +72,13 @@ Task<Result<>> HistoryStore::choose_place() {
   const kube::Permission to_update{"update", kube::kConfigMaps, "", ns_, history_slot_name(status_name_, 0)};
   Result<> allowed = co_await kube::check_permission(client_, to_update);
   int64_t newest = 0;
-  for (int slot = 0; allowed && slot < kHistorySlots; ++slot) {
+  // The ring is filled from its start, but someone may have deleted a few slots.
+  constexpr int kLongestGap = 4;
+  for (int slot = 0, missing = 0; allowed && slot < kHistorySlots && missing < kLongestGap; ++slot) {
     const Result<Json> found = co_await read(history_slot_name(status_name_, slot));
     if (!found) allowed = failure_of(found);
-    if (!found || (*found)["metadata"]["resourceVersion"].is_null()) break;
+    if (!found) break;
+    missing = (*found)["metadata"]["resourceVersion"].is_null() ? missing + 1 : 0;
     const int64_t turn = read_history_turn(*found).value_or(0);
     if (slot_of_turn(turn) == slot) newest = std::max(newest, turn);
   }

@@ -31,11 +31,8 @@ void PauseReport::follow(const Plan& plan) {
   if (!plan.pause_fault.empty()) warnings.insert("scale-down is stopped, because " + plan.pause_fault);
   for (const Pause& pause : plan.pauses) {
     if (std::ranges::count(in_force_, pause) == 0) tell(HistoryKind::Pause, "ScalingPaused", id_of(pause), pause.str());
-    const auto is_covered = [&](const GroupSummary& group) { return pause.covers(group.id); };
-    if (!pause.group.empty() && std::ranges::none_of(plan.groups, is_covered))
-      warnings.insert(fmt::format("a pause names {}, which is not a node group; give a group's id or name",
-                                  quote(pause.group.view())));
   }
+  for (std::string& stray : plan.stray_pauses()) warnings.insert(std::move(stray));
   for (const std::string& warning : warnings) {
     if (!warnings_.contains(warning)) tell(HistoryKind::Failure, "PauseInvalid", {}, warning);
   }

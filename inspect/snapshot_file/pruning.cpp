@@ -23,7 +23,12 @@ bool is_read_annotation(std::string_view key) {
   return std::ranges::any_of(kPrefixes, [&](std::string_view prefix) { return key.starts_with(prefix); });
 }
 
+// At any depth, since templates have metadata too.
 void drop_other_annotations(Json& holder) {
+  if (holder.is_array()) std::ranges::for_each(holder.edit_items(), drop_other_annotations);
+  for (const auto& [key, member] : holder.members()) {
+    if (member.is_array() || member.is_object()) drop_other_annotations(holder.edit(key));
+  }
   if (holder["metadata"]["annotations"].is_null()) return;
   Json::Object kept = holder["metadata"]["annotations"].members();
   std::erase_if(kept, [](const Json::Member& entry) { return !is_read_annotation(entry.first); });
@@ -76,13 +81,18 @@ Json prune_object(const Json& object, const kube::Kind& kind, const Store& store
   if (!kube::decode_safely([&] { store.decode(value); }) && store.decode_unreadable)
     std::ignore = kube::decode_safely([&] { store.decode_unreadable(value, ""); });
   note_untraced(object, kind);
-  Json kept = Json::object(
-      {{"apiVersion", kind.group.empty() ? kind.version : kind.group + "/" + kind.version}, {"kind", kind.name}});
+  // The decoders read all versions of a kind alike.
+  const std::string version = kind.version.empty() ? "v1" : kind.version;
+  Json kept =
+      Json::object({{"apiVersion", kind.group.empty() ? version : kind.group + "/" + version}, {"kind", kind.name}});
   const Json pruned = trace.pruned(object);
   for (const auto& [key, member] : pruned.members()) kept.edit(key) = member;
   drop_other_annotations(kept);
-  if (kept["template"].is_object()) drop_other_annotations(kept.edit("template"));
-  if (kept["spec"]["template"].is_object()) drop_other_annotations(kept.edit("spec").edit("template"));
+  if (kept["status"]["conditions"].items().empty() || !kind.name.starts_with("Replica")) return kept;
+  // Admission may quote any part of a pod in it.
+  for (Json& condition : kept.edit("status").edit("conditions").edit_items()) {
+    if (!condition["message"].is_null()) condition.edit("message") = "the server's message is not in the snapshot";
+  }
   return kept;
 }
 

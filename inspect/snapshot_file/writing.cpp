@@ -90,7 +90,7 @@ Result<> write_snapshot(const Snapshot& snapshot, const BufferSources& buffers, 
       const std::string_view phase = object["status"]["phase"].text();
       if (each.kind.name == "Pod" && (phase == "Succeeded" || phase == "Failed")) return;
       write(std::exchange(separator, ",\n"));
-      write(prune_object(object, each.kind.version.empty() ? kube::Kind::of(object) : each.kind, each.store).dump());
+      write(prune_object(object, each.kind, each.store).dump());
     });
     if (failed_with(listed, ErrorKind::Forbidden)) {
       log::warning("the snapshot has no {}, which this account may not list", each.kind.name);

@@ -131,6 +131,9 @@ ConsolidationProgress follow_consolidation(const Pass& pass, Record& record) {
       if (info == nullptr || machine.phase == InstancePhase::Leaving || !state.old_nodes.contains(info->node.uid))
         continue;
       progress.old_machines.push_back(&machine);
+      const auto& hold = group.allowance.no_shrink;
+      progress.is_held =
+          progress.is_held || (hold && (hold->code == ShrinkObstacle::Paused || hold->code == ShrinkObstacle::Window));
       if (progress.arrival != Arrival::Complete || machine.phase != InstancePhase::Ready) continue;
       progress.retiring.replaced.insert(info);
       record.nodes[info->node.uid].unneeded_since = state.proposed;
@@ -154,7 +157,10 @@ ConsolidationPlan plan_consolidation(const Pass& pass, const ConsolidationProgre
   if (!progress.old_machines.empty()) {
     const Sentence why = why_give_up(pass, progress, *own.current->ordered, record);
     if (why.empty()) return {};
-    for (const std::string& key : own.current->moves) own.moves[key] = {Time(), pass.inputs.now + kMemoryOfFailures};
+    for (const std::string& key : own.current->moves) {
+      own.moves.erase(key);
+      if (!progress.is_held) own.moves[key] = {Time(), pass.inputs.now + kMemoryOfFailures};
+    }
     news = {Step::GivenUp, {"the replacement is given up, because {}", why}};
   }
   own.current.reset();

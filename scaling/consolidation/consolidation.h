@@ -15,6 +15,7 @@ struct ConsolidationProgress {
   NodesToRetire retiring;
   Arrival arrival = Arrival::Complete;
   std::vector<const InstanceState*> old_machines;
+  bool is_held = false;  // By a pause or a window, which is no fault of the move.
 };
 
 ConsolidationProgress follow_consolidation(const Pass& pass, Record& record);

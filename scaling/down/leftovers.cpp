@@ -36,7 +36,8 @@ std::vector<Leftover> find_leftovers(const GroupStates& states, const ScaleDownS
   return leftovers;
 }
 
-void adopt_interrupted_surges(GroupStates& states, const Cluster& cluster, const ScaleDownSettings& settings) {
+void adopt_interrupted_surges(GroupStates& states, const Cluster& cluster, const ScaleDownSettings& settings,
+                              const Record& record, Time now) {
   std::set<Symbol> nodes;
   for (const Pod* pod : cluster.surge_marked_pods()) {
     if (pod->shape->is_detached() && !pod->terminating()) nodes.insert(pod->node);
@@ -46,6 +47,10 @@ void adopt_interrupted_surges(GroupStates& states, const Cluster& cluster, const
     for (InstanceState& machine : group.machines) {
       if (machine.phase != InstancePhase::Ready || machine.removing || machine.instance->marked) continue;
       const Node& node = machine.node_info->node;
+      // It has been given up, and is not yet seen to be untainted.
+      if (const auto entry = record.nodes.find(node.uid);
+          entry != record.nodes.end() && entry->second.retry_after > now)
+        continue;
       if (nodes.contains(node.name) && node.has_removal_taint() && node.removal)
         machine.removing = machine.interrupted = true;
     }

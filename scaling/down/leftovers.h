@@ -9,7 +9,8 @@ namespace plimsoll {
 std::vector<Leftover> find_leftovers(const GroupStates& states, const ScaleDownSettings& settings);
 
 // Counts as under way each drain that an earlier leader left with a pod detached, so that scale-down judges it as one.
-void adopt_interrupted_surges(GroupStates& states, const Cluster& cluster, const ScaleDownSettings& settings);
+void adopt_interrupted_surges(GroupStates& states, const Cluster& cluster, const ScaleDownSettings& settings,
+                              const Record& record, Time now);
 
 // The pods with a surge's mark whose node nobody is draining.
 std::vector<PodRef> find_stranded_pods(const Pass& pass);

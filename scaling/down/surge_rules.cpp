@@ -26,13 +26,17 @@ bool has_spare_replica(const Pod& pod, const Workload& workload, const Cluster& 
 }
 
 Sentence why_storage_is_its_alone(const PodShape& shape, const Cluster& cluster) {
-  const auto spans_nodes = [](const Symbol& mode) { return mode.view().ends_with("Many"); };
+  // One that may also be written by a single node is, as a rule, mounted in that way.
+  const auto spans_nodes = [](const auto& modes) {
+    return std::ranges::count(modes, Symbol("ReadWriteMany")) > 0 ||
+           (modes.size() == 1 && *modes.begin() == Symbol("ReadOnlyMany"));
+  };
   for (const ClaimUse& use : shape.claims) {
     if (use.claim_template.get() != nullptr) continue;  // The twin gets its own.
     const VolumeClaim* claim = cluster.storage.claims.find({shape.ns, use.name});
     if (claim == nullptr) return {"its volume claim {} cannot be found", use.name};
-    if (std::ranges::none_of(claim->terms.access_modes, spans_nodes))
-      return {"its volume claim {} is neither ReadWriteMany nor ReadOnlyMany", use.name};
+    if (!spans_nodes(claim->terms.access_modes))
+      return {"its volume claim {} is neither ReadWriteMany nor only ReadOnlyMany", use.name};
   }
   if (!shape.disks.empty()) return "it names a disk that attaches to one node";
   if (const PodClaims* claims = shape.resource_claims.get()) {
@@ -88,8 +92,7 @@ PodRuling rule_on_surge(const Pod& pod, PodRuling plain, const DisruptionBudget*
   const bool is_pinned = plain.fate == OverBudget;
   const bool budget_keeps_some = budget != nullptr && budget->has_enough_healthy;
   if (!is_detached) {
-    // One more healthy pod would not satisfy its budget; or there is no outage to avoid.
-    if (is_pinned ? !budget_keeps_some : budget_keeps_some) return plain;
+    if (is_pinned && !budget_keeps_some) return plain;  // One more healthy pod would not satisfy its budget.
     if (pod.health != PodHealth::Ready) return plain;
     const bool is_replicated = workload != nullptr && shape.controller.known_kind() != OwnerKind::Job;
     if (!is_pinned && (is_replicated ? has_spare_replica(pod, *workload, cluster, also_leaving) : !choice))

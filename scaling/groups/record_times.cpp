@@ -25,7 +25,8 @@ void correct(GroupRecord& group, Duration longest_back_off, Time now) {
   if (group.back_off) group.back_off->length = std::min(group.back_off->length, longest_back_off);
   // That failure is not worth a pause of hours that starts now.
   if (group.last_failed_removal > now + kSlack) group.failed_removals = 0;
-  for (Time* time : {&group.last_grown, &group.last_shrunk, &group.last_failed_removal, &group.spec_since})
+  for (Time* time : {&group.last_grown, &group.last_shrunk, &group.last_undone_shrink, &group.last_failed_removal,
+                     &group.spec_since})
     not_after(*time, now);
   if (group.history.birth) not_after(group.history.birth->born, now);
   not_after(group.unfilled_since, now);

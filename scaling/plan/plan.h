@@ -333,6 +333,8 @@ struct Plan {
   std::span<const PodRef> pods_served_by(const GroupId& id) const;
   std::vector<std::string> other_causes(const GroupId& id) const;
   HourlyCost hourly_cost() const;
+  // For each pause that names no group.
+  std::vector<std::string> stray_pauses() const;
 };
 
 }  // namespace plimsoll

@@ -89,7 +89,11 @@ def priced_groups(world: World, prices: dict[Size, float], boot_seconds: float =
 
 
 def requests_of(size: Size) -> Object:
-    return {"cpu": f"{size.millicores}m", "memory": f"{size.mib}Mi", "extra": {GPU: str(size.gpus)} if size.gpus else None}
+    return {
+        "cpu": f"{size.millicores}m",
+        "memory": f"{size.mib}Mi",
+        "extra": {GPU: str(size.gpus)} if size.gpus else None,
+    }
 
 
 def reads(world: World) -> list[str]:

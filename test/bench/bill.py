@@ -24,7 +24,8 @@ SEEDS = (1, 2, 3)
 QUIET_SECONDS = 45
 LONGEST_SETTLING = 420
 TIMERS = tuple(
-    f"--{flag}=10s" for flag in ("scale-down-unneeded-time", "scale-down-delay-after-add", "unremovable-node-recheck-timeout")
+    f"--{flag}=10s"
+    for flag in ("scale-down-unneeded-time", "scale-down-delay-after-add", "unremovable-node-recheck-timeout")
 )
 
 
@@ -83,7 +84,11 @@ def run(load: samples.Load, contender: Contender, seed: int) -> Run:
         bill = priced_groups(world, load.prices, BOOT_SECONDS)
         watch = PodWatch(world)
         deployments = [
-            world.api.create(objects.workload("Deployment", f"s{i:03}", world.namespace, objects.pod_spec(**requests_of(size)), replicas=count))
+            world.api.create(
+                objects.workload(
+                    "Deployment", f"s{i:03}", world.namespace, objects.pod_spec(**requests_of(size)), replicas=count
+                )
+            )
             for i, (size, count) in enumerate(load.services)
         ]
         world.wait_until_unschedulable(sum(replicas))
@@ -118,7 +123,13 @@ def figures(name: str, setting: str, runs: list[Run], plain: list[Run], peers: l
     ]
     for field, title, unit, target in rows:
         ours, theirs = ([getattr(each, field) for each in side] for side in (runs, peers))
-        yield Figure(f"{title}, {name}, {setting}", unit, statistics.median(ours), statistics.median(theirs) if theirs else None, target)
+        yield Figure(
+            f"{title}, {name}, {setting}",
+            unit,
+            statistics.median(ours),
+            statistics.median(theirs) if theirs else None,
+            target,
+        )
     rivals, whose = (plain, "that without it") if consolidates else (peers, "the peer's")
     if rivals and not steers:
         worst = max(ours.settled / theirs.settled for ours, theirs in zip(runs, rivals, strict=True))
@@ -126,7 +137,9 @@ def figures(name: str, setting: str, runs: list[Run], plain: list[Run], peers: l
 
 
 def measure(peer_program: str | None, traces: Path | None, jobs: int) -> Iterator[Figure]:
-    contenders = {"with prices": Contender()} | {flag: Contender(flags=(flag,)) for flag in ("--steer-pods", "--consolidate")}
+    contenders = {"with prices": Contender()} | {
+        flag: Contender(flags=(flag,)) for flag in ("--steer-pods", "--consolidate")
+    }
     peer = peer_with(peer_program, ())
     with ProcessPoolExecutor(jobs) as pool:
         started = {
@@ -135,6 +148,8 @@ def measure(peer_program: str | None, traces: Path | None, jobs: int) -> Iterato
             for setting, contender in (contenders | ({"peer": peer} if peer else {})).items()
         }
         for name, setting in started:
-            runs = ([each.result() for each in started.get((name, side), [])] for side in (setting, "with prices", "peer"))
+            runs = (
+                [each.result() for each in started.get((name, side), [])] for side in (setting, "with prices", "peer")
+            )
             if setting != "peer":
                 yield from figures(name, setting, *runs)

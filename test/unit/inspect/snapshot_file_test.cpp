@@ -2,6 +2,7 @@
 
 #include "cmd/sources.h"
 #include "informers/cluster_kinds.h"
+#include "inspect/live_objects.h"
 #include "inspect/snapshot_file/group_codec.h"
 #include "inspect/snapshot_file/pruning.h"
 #include "test/unit/case_file.h"
@@ -39,7 +40,8 @@ TEST_CASE("a pruned object decodes as the whole one does") {
 TEST_CASE("a snapshot has no variables, arguments, images or unrelated annotations") {
   const std::string pod =
       R"(metadata: {name: p, namespace: n, annotations: {note: hunter2, plimsoll.io/surge-before-evict: "true"}},
-    spec: {imagePullSecrets: [{name: hunter2}], volumes: [{name: v, secret: {secretName: hunter2}}, {name: w, csi: {driver: d, volumeAttributes: {key: hunter2}}}],
+    spec: {imagePullSecrets: [{name: hunter2}], volumes: [{name: v, secret: {secretName: hunter2}}, {name: e, ephemeral: {volumeClaimTemplate: {metadata: {annotations: {note: hunter2}}, spec: {}}}},
+           {name: w, csi: {driver: d, volumeAttributes: {key: hunter2}}}],
            initContainers: [{name: i, command: [hunter2]}],
            containers: [{name: c, image: hunter2, args: [hunter2], env: [{name: K, value: hunter2}], resources: {requests: {cpu: 1}}}]})";
   Cluster cluster;
@@ -58,6 +60,13 @@ TEST_CASE("a snapshot has no variables, arguments, images or unrelated annotatio
     CHECK(pruned.dump().find("hunter2") == std::string::npos);
   }
   CHECK(prune_pod_template(yaml("{" + pod + "}")).dump().find("hunter2") == std::string::npos);
+}
+
+TEST_CASE("each kind is listed for a snapshot where it is watched") {
+  Cluster cluster;
+  for (const ClusterKind& kind : cluster_kinds(cluster))
+    CHECK(resource_by_name({kind.resource.group, kind.resource.version, std::string(kind.kind)}).plural ==
+          kind.resource.plural);
 }
 
 TEST_CASE("a group comes back from a snapshot as it was, with the defaults of the day") {

@@ -39,6 +39,11 @@ TEST_CASE("a pod with no spare replica gets its replacement first") {
       {[](LonePod& s) { s.pin(); }, "surges"},
       {[](LonePod& s) { s.set.replicas = s.set.ready = 2; }, "evicted"},
       {[](LonePod& s) { s.set.replicas = 2; }, "surges"},
+      // The budget's other healthy pods are another workload's.
+      {[](LonePod& s) {
+         s.cluster.budgets.put({"test", "all"}, {.selector = Selector(), .allowed = 1, .has_enough_healthy = true});
+       },
+       "surges"},
       {[](LonePod& s) { s.choose(false); }, "evicted"},
       {[](LonePod& s) { s.choose(false), s.pin(); }, "allows no disruption"},
       {[](LonePod& s) { s.scale_down.eviction.surges = false; }, "evicted"},
@@ -75,9 +80,9 @@ TEST_CASE("a pod that asks for a twin and cannot have one keeps its node, and sa
        "surges"},
       {[](LonePod& s) {
          s.shape.claims = {{"data"}};
-         s.cluster.storage.claims.put({"test", "data"}, {.terms = {.access_modes = {"ReadWriteOnce"}}});
+         s.cluster.storage.claims.put({"test", "data"}, {.terms = {.access_modes = {"ReadWriteOnce", "ReadOnlyMany"}}});
        },
-       "data is neither ReadWriteMany nor ReadOnlyMany"},
+       "data is neither ReadWriteMany nor only ReadOnlyMany"},
   };
   for (const auto& [arrange, fate] : cases) {
     LonePod scene;
@@ -109,6 +114,7 @@ TEST_CASE("a new leader goes on with a surge that is still valid, and undoes any
       {[](LonePod& s) { s.group("g").min_size = 2; }, "undoes"},
       {[](LonePod& s) { s.edit_node("g-1", [](Node& node) { node.taints.clear(); }); }, "reattaches"},
       {[](LonePod& s) { s.scale_down.enabled = false; }, "reattaches"},
+      {[](LonePod& s) { s.record.nodes["g-1"].retry_after = s.now + 1min; }, "reattaches"},
   };
   const std::optional<SurgeMark> mark = SurgeMark::parse(kSurgeMarkVersion1);
   REQUIRE(mark.value_or(SurgeMark()).str() == kSurgeMarkVersion1);
