@@ -168,13 +168,16 @@ void add_cost_flags(Flags& flags, DaemonOptions& options) {
   }
   flags.add("max-wave-wait", options.autoscaler.scale_up.max_wave_wait,
             "How long pods wait for one wave of a large order to fill; 0s orders all at once");
-  flags.add("consolidate", consolidation.enabled, "Replace nodes by cheaper ones from other groups");
+  flags.add("steer-pods", options.autoscaler.scale_up.steers_pods,
+            "Nominate pending pods to the new nodes they were packed on; needs to patch pods/status");
+  flags.add("consolidate", consolidation.enabled,
+            "Also remove busy nodes whose pods fit elsewhere, and replace nodes by cheaper ones");
   flags.add("consolidate-min-saving", consolidation.least_saving,
-            "The share of the old nodes' price that a replacement must save");
+            "The share of the old nodes' price that a move must save");
   flags.add("consolidate-saving-per-pod", consolidation.saving_per_pod,
             "What it must also save an hour for each pod that it moves");
   flags.add("consolidate-max-evictions-per-hour", consolidation.max_evictions_per_hour,
-            "Most pods that replacements move in any hour");
+            "Most pods that consolidation moves in any hour");
 }
 
 void add_batch_flags(Flags& flags, AutoscalerSettings& settings) {

@@ -50,6 +50,7 @@ Autoscaler::Autoscaler(Wiring wiring, AutoscalerSettings settings)
           settings_.drain, settings_.scale_down),
       pod_restorer_({wiring_.workload, reporter_, [this] { return check_nothing_is_paused(); }, [this] { wake(); }}),
       soft_tainter_(wiring_.workload, settings_.soft_taints, [this] { wake(); }),
+      steerer_(wiring_.workload, cluster_, [this] { wake(); }),
       rules_(wiring_.workload, cluster_, wiring_.metrics, events_, settings_.rules) {
   settings_.limits.gpu_label = wiring_.provider.gpu_label();
   if (settings_.scale_down.enabled) cluster_watch_.start(ClusterKind::Use::ForDraining);
@@ -100,6 +101,12 @@ Task<> Autoscaler::stop() {
   rules_.stop();
   journal_.close();
   settings_.about.has_stopped = true;
+  // Side by side, since there are only a few seconds for both.
+  const std::function<Task<>(size_t)> part = [this](size_t i) { return i == 0 ? save() : steerer_.stop(); };
+  co_await run_each(executor_, 2, 2, part);
+}
+
+Task<> Autoscaler::save() {
   if (status_writer_) co_await status_writer_->save();
   if (history_) co_await history_->flush();
 }
@@ -120,6 +127,7 @@ std::vector<kube::Permission> Autoscaler::own_permissions() const {
   if (!settings_.untaken_lease.empty())
     needed.push_back({"update", kube::kLeases, "", settings_.ns, settings_.untaken_lease});
   if (settings_.scale_down.eviction.surges) needed.push_back({"patch", kube::kPods});
+  if (settings_.scale_up.steers_pods) needed.push_back({"patch", kube::kPods, "status"});
   // A real run finds these out as it writes, where either of two verbs will do.
   if (settings_.dry_run) std::ranges::move(batch_.needed_permissions(), std::back_inserter(needed));
   return needed;
@@ -166,6 +174,7 @@ Task<> Autoscaler::run() {
   if (status_writer_ && !caches_settled()) status_writer_->save_soon();
   for (; !caches_settled(); wiring_.provider.warm_up()) co_await woken_.wait();
   co_await record_reader_.wait_briefly();
+  if (settings_.scale_up.steers_pods && !dry_run_) co_await steerer_.check_permission();
   wiring_.provider.refresh();
   permissions_.start(own_permissions(), settings_.scale_down.enabled);
   reporter_.began_leading();
@@ -215,6 +224,7 @@ void Autoscaler::pass() {
                           .pauses = pause_watch_.pauses(),
                           .caches_live = caches_live() && batch_.knows_buffers(),
                           .judges_nodes = settings_.scale_down.enabled && is_time_to_judge_nodes(began),
+                          .steers = settings_.scale_up.steers_pods && steerer_.is_allowed(),
                           .explains_orders = !dry_run_,
                           .seed = static_cast<uint64_t>(executor_.random() * 0x1p53),
                           .on_phase_end = [&](PassPhase phase) { ended[phase] = executor_.now(); }};
@@ -265,6 +275,7 @@ void Autoscaler::start_scale_up(const Plan& plan) {
   for (const TargetDecrease& decrease : plan.failures.decreases) resizer_.lower(decrease);
   for (const Resize& resize : plan.scale_up.resizes) resizer_.grow(resize);
   for (const Leftover& leftover : plan.leftovers) remover_.settle(leftover);
+  steerer_.start(plan.steering);
 }
 
 void Autoscaler::start_scale_down(const Plan& plan) {

@@ -20,6 +20,7 @@
 #include "controller/settings.h"
 #include "controller/soft_tainter.h"
 #include "controller/status_writer.h"
+#include "controller/steerer.h"
 #include "informers/cluster_watch.h"
 
 namespace plimsoll {
@@ -46,6 +47,7 @@ class Autoscaler {
   void wake();
   Task<> stand_by();
   Task<> run();
+  Task<> save();
   std::vector<kube::Permission> own_permissions() const;
   std::vector<Problem> problems() const;
   bool caches_settled() const;
@@ -89,6 +91,7 @@ class Autoscaler {
   Remover remover_;
   PodRestorer pod_restorer_;
   SoftTainter soft_tainter_;
+  Steerer steerer_;
   RuleSet rules_;
   Scope scope_;
 };

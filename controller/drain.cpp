@@ -173,6 +173,10 @@ Task<Result<>> Drain::press_movers(int band, Time& stop_retrying, bool& none_lef
   }
   std::vector<Pod>& movers = residents->movers;
   std::erase_if(movers, [&](const Pod& pod) { return band_of(pod) > band; });
+  // Their replacements need their room in one piece, and the small ones would break it up.
+  std::ranges::stable_sort(movers, std::greater(), [](const Pod& pod) {
+    return std::pair(pod.shape->requests.cpu(), pod.shape->requests.memory());
+  });
   none_left = movers.empty();
   if (none_left) co_return wiring_.may_go_on();
   // Such a webhook may agree once it has been asked in earnest, or never. The other pods wait for its answer.

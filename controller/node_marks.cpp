@@ -53,6 +53,23 @@ bool try_give_back(Json& node) {
   return was_tainted || annotated || noted;
 }
 
+bool try_hold(Json& node) {
+  if (node["spec"]["unschedulable"].is_true()) return false;
+  node.edit("spec").edit("unschedulable") = true;
+  node.edit("metadata").edit("annotations").edit(kHeldAnnotation) = "1";
+  return true;
+}
+
+bool try_release(Json& node) {
+  if (node["metadata"]["annotations"][kHeldAnnotation].is_null()) return false;
+  node.edit("metadata").edit("annotations").erase(kHeldAnnotation);
+  if (const std::string_view author = cordoned_by(node); !author.empty() && author != "plimsoll") return true;
+  node.edit("spec").erase("unschedulable");
+  // Its controller would take it off a moment later, and the scheduler would have tried the pods in vain by then.
+  try_remove_taint(node, kCordonTaint);
+  return true;
+}
+
 }  // namespace
 
 bool try_mark(Json& node, NodeMark mark, Time now) {
@@ -66,6 +83,10 @@ bool try_mark(Json& node, NodeMark mark, Time now) {
       const bool cordoned = mark == NodeMark::LeavingAndCordoned && try_cordon(node);
       return try_add_taint(node, kToBeDeletedTaint, Effect::NoSchedule, now) || cordoned;
     }
+    case NodeMark::Held:
+      return try_hold(node);
+    case NodeMark::Released:
+      return try_release(node);
     case NodeMark::Staying:
       break;
   }

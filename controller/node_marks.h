@@ -14,6 +14,8 @@ enum class NodeMark {
   Leaving,  // The hard taint.
   LeavingAndCordoned,
   Staying,
+  Held,  // By a cordon, which DaemonSets tolerate.
+  Released,
 };
 
 // NotFound if that very node is gone. `removal` is noted on the node beside the hard taint.

@@ -179,11 +179,25 @@ struct Fields<PastMove> {
 };
 
 template <>
+struct Fields<MoveAudit> {
+  static void each(MoveAudit& audit, auto&& field) {
+    field("what", audit.what);
+    field("expected", audit.expected);
+    field("oldNodes", audit.old_nodes);
+    field("spent", audit.spent);
+    field("workloads", audit.workloads);
+    field("moves", audit.moves);
+    field("ended", audit.ended);
+  }
+};
+
+template <>
 struct Fields<ConsolidationRecord> {
   static void each(ConsolidationRecord& consolidation, auto&& field) {
     field("current", consolidation.current);
     field("evictions", consolidation.evictions);
     field("moves", consolidation.moves);
+    field("audits", consolidation.audits);
   }
 };
 

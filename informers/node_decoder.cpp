@@ -59,6 +59,11 @@ Node decode_node(const Value& object) {
   }
   if (const auto removal = metadata.annotation(kNodeRemovalAnnotation)) node.removal = NodeRemoval::parse(*removal);
   if (!node.removal && metadata.annotation(kCordonAnnotation)) node.removal.emplace();
+  node.held = metadata.annotation(kHeldAnnotation).has_value();
+  if (node.held) {
+    node.cordoned = false;
+    std::erase_if(node.taints, [](const Taint& taint) { return taint.key == kCordonTaint; });
+  }
   node.labels = std::move(metadata.labels);
   node.edits = read_later_edits(object, node.created);
   node.ready = node.kubelet_ready && !draft.impaired;

@@ -351,6 +351,10 @@ Pod read_pod(const Value& object, Draft& draft, PodSource source) {
     if (!pod.node.empty() && draft.shape.unreadable.empty())
       draft.requests.apply_status(value, status.resize_is_infeasible);
   });
+  if (const auto hint = pod.node.empty() ? draft.metadata.annotation(kHintAnnotation) : std::nullopt) {
+    pod.is_hinted = true;
+    if (pod.nominated_node.view() == *hint) pod.nominated_node = {};
+  }
   // It only names the pod's own node, and would give every pod of a DaemonSet a shape of its own.
   if (draft.shape.is_daemon && !pod.node.empty()) draft.shape.nodes.affinity.reset();
   pod.shape = std::make_shared<PodShape>(draft.shape.unreadable.empty() ? finish(draft, source) : draft.shape);

@@ -24,6 +24,7 @@ int Prediction::target_without_files(const GroupSummary& group) const {
 
 Prediction predict(Snapshot& snapshot) {
   Prediction prediction{snapshot, snapshot.plan(), snapshot.count_passing_nodes()};
+  if (!prediction.plan.scale_up.resizes.empty()) prediction.saving_by_price = snapshot.saving_by_price();
   for (const GroupSummary& group : prediction.plan.groups) {
     const GroupSummary* anyway = without_files(snapshot, group.id);
     const double cost = prediction.target_without_files(group) * (anyway != nullptr ? *anyway : group).price.hourly;

@@ -9,6 +9,7 @@ struct Prediction {
   const Snapshot& snapshot;
   Plan plan;
   int passing_nodes = 0;  // Of those that it adds, the ones that are needed only until the rollouts are over.
+  double saving_by_price = 0;
 
   // With files on top of a cluster, these leave out what would happen anyway. Otherwise they are the whole plan's.
   double cost_without_files = 0;  // An hour, in the end.

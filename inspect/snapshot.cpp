@@ -74,15 +74,38 @@ ScaleUpPlan Snapshot::advance() {
 
 int Snapshot::count_passing_nodes() {
   if (ordered_.empty()) return 0;
-  const int with_steps = count_nodes(plan().scale_up);
+  return std::max(count_nodes(plan().scale_up) - count_nodes(plan_at_once()), 0);
+}
+
+double Snapshot::saving_by_price() {
+  std::vector<Expander>& expanders = settings.scale_up.expanders;
+  const auto has_price = [&](const Group& group) {
+    return !settings.groups.prices.of(group.id, group.price, {}).is_estimate();
+  };
+  if (groups.size() < 2 || std::ranges::count(expanders, Expander::Price) > 0 || std::ranges::any_of(groups, has_price))
+    return 0;
+  const ScaleUpPlan usual = plan_at_once();
+  std::vector by_price{Expander::Price};
+  if (!expanders.empty() && expanders.front() == Expander::Priority)
+    by_price.insert(by_price.begin(), Expander::Priority);
+  expanders.swap(by_price);
+  const ScaleUpPlan cheapest = plan_at_once();
+  expanders.swap(by_price);
+  double saving = 0;
+  for (const Resize& resize : usual.resizes) saving += resize.nodes * resize.price;
+  for (const Resize& resize : cheapest.resizes) saving -= resize.nodes * resize.price;
+  return std::max(saving, 0.0);
+}
+
+ScaleUpPlan Snapshot::plan_at_once() {
   Checkpoint before{groups, record, ordered_};
   for (const auto& [id, order] : std::exchange(ordered_, {}))
     std::ranges::find(groups, id, &Group::id)->target = order.resize.from;
   record.pods.clear();
   for (auto& [id, group] : record.groups) group.recent_growth.reset();
-  const int at_once = count_nodes(plan().scale_up);
+  ScaleUpPlan at_once = plan().scale_up;
   go_back(std::move(before));
-  return std::max(with_steps - at_once, 0);
+  return at_once;
 }
 
 void Snapshot::go_back(Checkpoint checkpoint) {

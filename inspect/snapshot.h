@@ -30,6 +30,8 @@ struct Snapshot {
   ScaleUpPlan advance();
   // How many of the nodes that the plan adds are needed only on the way, as by the surge of a rollout.
   int count_passing_nodes();
+  // What the price expander would take off the hourly cost of the nodes that the plan adds, if it is not in use.
+  double saving_by_price();
 
   AutoscalerSettings settings;
   Symbol default_namespace = "default";  // Of named objects, and of manifests that state none.
@@ -62,6 +64,8 @@ struct Snapshot {
     std::map<GroupId, Order> ordered;
   };
 
+  // As if the pods had all come together.
+  ScaleUpPlan plan_at_once();
   void go_back(Checkpoint checkpoint);
   Plan go_on(Plan plan, const PassInputs& inputs);
   void take_orders(const Plan& plan);

@@ -1,6 +1,7 @@
 #include "scaling/pass.h"
 
 #include "scaling/batch/quota_room.h"
+#include "scaling/consolidation/audit.h"
 #include "scaling/consolidation/consolidation.h"
 #include "scaling/down/leftovers.h"
 #include "scaling/down/scale_down.h"
@@ -9,6 +10,7 @@
 #include "scaling/groups/record_times.h"
 #include "scaling/plan/summary.h"
 #include "scaling/up/scale_up.h"
+#include "scaling/up/steering.h"
 
 namespace plimsoll {
 
@@ -39,12 +41,14 @@ Plan plan_pass(Cluster& cluster, Record& record, const PassInputs& inputs, const
   HeldRoom held;
   plan.scale_up = plan_scale_up(pass, demand, record.pods, held);
   for (const Resize& resize : plan.scale_up.resizes) states.find(resize.group)->resize = &resize;
+  plan.steering = plan_steering(pass, plan.scale_up);
   inputs.on_phase_end(PassPhase::ScaleUp);
 
   if (inputs.judges_nodes) {
     const ConsolidationProgress progress = follow_consolidation(pass, record);
     plan.scale_down = plan_scale_down(pass, progress.retiring, held, record);
     plan.consolidation = plan_consolidation(pass, progress, *plan.scale_down, record);
+    plan.consolidation.results = close_audits(pass, record.consolidation);
     inputs.on_phase_end(PassPhase::ScaleDown);
   }
   plan.soft_taints = plan_soft_taints(pass, plan.scale_down);

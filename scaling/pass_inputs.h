@@ -27,6 +27,7 @@ struct PassInputs {
   Pauses pauses;
   bool caches_live = true;  // Nothing is removed on the word of a cache that may be stale.
   bool judges_nodes = true;
+  bool steers = false;           // --steer-pods is set, and the account is not known to lack the permission.
   bool explains_orders = false;  // By the groups that they pass over.
   uint64_t seed = 0;             // For the random expander.
   std::optional<Question> question;

@@ -36,6 +36,7 @@ struct ScaleUpSettings {
   int max_nodes_per_pass = 1000;
   Duration new_pod_delay{};
   Duration max_wave_wait = 5min;  // Zero orders every mix at once.
+  bool steers_pods = false;
   bool enforce_min_size = false;
   bool needs_ready_node = false;
 };

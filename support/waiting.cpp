@@ -45,6 +45,33 @@ Task<Turns::Turn> Turns::take() {
   co_return Turn(this);
 }
 
+namespace {
+
+struct SharedWork {
+  std::function<Task<>(size_t)> task;
+  size_t count;
+  Signal ended;
+  size_t begun = 0;
+  size_t done = 0;
+};
+
+Task<> work_through(SharedWork& work) {
+  while (work.begun < work.count) {
+    co_await work.task(work.begun++);
+    ++work.done;
+  }
+  work.ended.notify();
+}
+
+}  // namespace
+
+Task<> run_each(Executor& executor, size_t count, size_t at_a_time, std::function<Task<>(size_t)> task) {
+  SharedWork work{std::move(task), count, Signal(executor)};
+  Scope scope;
+  for (size_t i = 0; i < std::min(count, at_a_time); ++i) scope.spawn(work_through(work));
+  while (work.done < count) co_await work.ended.wait();
+}
+
 Signal::Wait RetryPause::wait() {
   const Time now = executor_.now();
   if (now - last_used_ > 2min) next_ = kFirst;

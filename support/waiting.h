@@ -111,6 +111,9 @@ class Delivery {
   std::shared_ptr<Slot> slot_ = std::make_shared<Slot>();
 };
 
+// Runs task(0) to task(count - 1), so many at a time, and ends when they all have.
+Task<> run_each(Executor& executor, size_t count, size_t at_a_time, std::function<Task<>(size_t)> task);
+
 // Pauses between attempts: from 0.8 s, doubling to `longest`, plus up to as much again at random.
 class RetryPause {
  public:

@@ -23,11 +23,11 @@ void put_hourly(Json& entry, std::string_view key, const Price& price, int nodes
 std::string cause_of_removal(const Removal& removal, Time now) {
   if (!removal.unneeded_since) return "an earlier leader had begun it";
   const std::string how_long = format_age(now - *removal.unneeded_since);
-  if (removal.consolidates) return "cheaper nodes had been bought for its pods";
+  if (removal.consolidates && !removal.audit) return "cheaper nodes had been bought for its pods";
   if (removal.kind == Removal::Kind::Unready)
     return fmt::format("it was unready, and had been unneeded for {}", how_long);
-  return fmt::format("{} at {:.0f}% utilization, and had been unneeded for {}",
-                     removal.pods.empty() ? "it had no pod to move" : "its pods fitted elsewhere; it was",
+  return fmt::format("{} {:.0f}% utilization, and had been unneeded for {}",
+                     removal.pods.empty() ? "it had no pod to move, was at" : "its pods fitted elsewhere; it was at",
                      100 * removal.utilization, how_long);
 }
 

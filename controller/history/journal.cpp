@@ -61,6 +61,12 @@ void Journal::follow(const PassInputs& inputs, const Plan& plan) {
     note(HistoryKind::Failure, failure.group, fmt::format("{} failed to grow: {}", failure.group, failure.message));
   note_back_offs(plan);
   if (plan.consolidation.news) note(HistoryKind::Consolidation, {}, plan.consolidation.news->why.str());
+  for (const MoveResult& result : plan.consolidation.results) {
+    Json entry = new_history_entry(HistoryKind::Consolidation, plan.made, result.str());
+    entry.edit("expectedHourlySaving") = money(result.expected);
+    entry.edit("realHourlySaving") = money(result.real);
+    write(entry);
+  }
   for (const GroupSummary& group : plan.groups) prices_[group.id] = group.price;
   if (prices_.size() > 2 * plan.groups.size())
     std::erase_if(prices_, [&](const auto& entry) {

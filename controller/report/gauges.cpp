@@ -74,6 +74,15 @@ void Gauges::publish(const Cluster& cluster, std::span<const Group> groups, cons
     (group.price.is_estimate() ? estimated : stated) += group.target * group.price.hourly;
   metrics_.set(series::kHourlyCost, stated, {{"source", "stated"}});
   metrics_.set(series::kHourlyCost, estimated, {{"source", "estimated"}});
+  std::map<Metrics::Tags, double> costs;
+  std::map<Metrics::Tags, double> unused;
+  for (const GroupSummary& group : plan.groups) {
+    const Metrics::Tags tags{{"node_group", group.id.str()}};
+    costs[tags] = group.target * group.price.hourly;
+    unused[tags] = group.unused_cost;
+  }
+  metrics_.replace(series::kGroupCost, costs);
+  metrics_.replace(series::kUnusedCost, unused);
   if (per_group_) set_groups(plan);
 
   std::set<std::optional<Limit>> limits;

@@ -137,6 +137,11 @@ void Reporter::report_verdicts(const Plan& plan) {
   }
   report_groups(plan);
   if (plan.scale_down) report_nodes(*plan.scale_down);
+  for (const MoveResult& result : plan.consolidation.results) {
+    log::info("consolidation: {}", result.str());
+    metrics_.observe(series::kMoveSaving, result.expected, {{"kind", "expected"}});
+    metrics_.observe(series::kMoveSaving, result.real, {{"kind", "real"}});
+  }
   if (!plan.consolidation.news) return;
   const std::string news = plan.consolidation.news->why.str();
   log::info("consolidation: {}", news);

@@ -94,6 +94,14 @@ inline constexpr Gauge kUnschedulable{
     {"plimsoll_unschedulable_pods", "Pods that the scheduler cannot place, by kind. No new node helps a daemon."}};
 inline constexpr Gauge kHourlyCost{
     {"plimsoll_hourly_cost", "The price of all groups at their targets, by whether it is stated or estimated."}};
+inline constexpr Gauge kGroupCost{{"plimsoll_node_group_hourly_cost", "The price of each group at its target."}};
+inline constexpr Gauge kUnusedCost{
+    {"plimsoll_node_group_unused_hourly_cost", "The share of the price of its nodes that no pod requests."}};
+inline constexpr Histogram kMoveSaving{
+    {"plimsoll_move_hourly_saving", "What each move of consolidation saves, as expected and as it turned out."},
+    0.01,
+    100,
+    9};
 inline constexpr Gauge kProvisioningRequests{
     {"plimsoll_provisioning_requests", "Open ProvisioningRequests, by state."}};
 inline constexpr Gauge kBufferPods{

@@ -55,7 +55,7 @@ class PendingWorkloads {
            std::span<const Refusal> refusals = {}) {
     for (const PodRef& pod : pods) {
       if (!told_.insert(pod.str()).second) continue;
-      const std::string name = fmt::format("{}/{}", pod.ns, pod.owner.empty() ? pod.name : pod.owner.str());
+      const std::string name = pod.workload();
       const auto [place, is_new] = places_.try_emplace(std::pair(name, reason), entries_.size());
       if (is_new && entries_.size() < kMostListedWorkloads) begin(name, state, reason, refusals);
       if (place->second >= entries_.size()) continue;

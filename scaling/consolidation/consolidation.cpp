@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "scaling/consolidation/search.h"
+#include "scaling/down/dear_nodes.h"
 #include "scaling/down/eviction_limit.h"
 #include "support/text.h"
 
@@ -12,12 +13,12 @@ namespace {
 using Arrival = ConsolidationProgress::Arrival;
 using Step = ConsolidationPlan::Step;
 
-constexpr Duration kSearchInterval = 1min;
+constexpr Duration kShortestSearchInterval = 10s;
+constexpr Duration kLongestSearchInterval = 1min;
 constexpr Duration kOrderGrace = 1min;  // For a resize to show in the cache.
 constexpr Duration kLongestReplacement = 1h;
-constexpr Duration kMemoryOfFailures = 24h;
 
-Sentence describe(const ConsolidationCandidate& candidate) {
+std::string name_move(const ConsolidationCandidate& candidate) {
   std::vector<std::string> old_nodes;
   std::vector<std::string> new_nodes;
   old_nodes.reserve(candidate.old_nodes.size());
@@ -25,8 +26,18 @@ Sentence describe(const ConsolidationCandidate& candidate) {
   for (const Candidate& old_node : candidate.old_nodes) old_nodes.push_back(old_node.node().name.str());
   for (const Resize& resize : candidate.resizes)
     new_nodes.push_back(fmt::format("{} of {}", resize.nodes, resize.group));
-  return {"replacing {} by {}, which saves {} an hour", join(old_nodes, ", "), join(new_nodes, " and "),
-          format_price(candidate.saving)};
+  return fmt::format("replacing {} by {}", join(old_nodes, ", "), join(new_nodes, " and "));
+}
+
+Sentence describe(const ConsolidationCandidate& candidate) {
+  return {"{}, which saves {} an hour", name_move(candidate), format_price(candidate.saving)};
+}
+
+// What is found must last for the unneeded time, so there is no use in looking more often.
+Duration search_interval(const GroupStates& states) {
+  Duration interval = kLongestSearchInterval;
+  for (const GroupState& group : states.groups) interval = std::min(interval, group.reported->options.unneeded_time);
+  return std::max(interval, kShortestSearchInterval);
 }
 
 // Also protects the new nodes.
@@ -73,8 +84,11 @@ bool is_calm(const Pass& pass, const ScaleDownPlan& scale_down) {
 }
 
 std::vector<Resize> resizes_of(const ConsolidationCandidate& candidate, Time now) {
-  ConsolidationOrder order;
-  for (const Resize& resize : candidate.resizes) order.orders[resize.group] = {resize.nodes, resize.newest_instance};
+  ConsolidationOrder order{.audit = begin_audit(name_move(candidate), candidate.saving, candidate.old_nodes)};
+  for (const Resize& resize : candidate.resizes) {
+    order.orders[resize.group] = {resize.nodes, resize.newest_instance};
+    order.audit.spent += resize.nodes * resize.price;
+  }
   for (const Candidate& old_node : candidate.old_nodes) {
     const PastMove move{old_node.group->newest_instance(), now + PastMove::kMemory};
     for (const Pod* pod : old_node.movers) order.moves.emplace(move_key(old_node.group->id(), *pod), move);
@@ -90,7 +104,7 @@ std::vector<Resize> resizes_of(const ConsolidationCandidate& candidate, Time now
 ConsolidationPlan look_for_savings(const Pass& pass, ConsolidationSearch search, ConsolidationRecord& own) {
   const Time now = pass.inputs.now;
   ConsolidationPlan plan;
-  own.next_search = now + kSearchInterval;
+  own.next_search = now + search_interval(pass.states);
   std::optional<ConsolidationCandidate> candidate = own.current ? search.check(own.current->old_nodes) : std::nullopt;
   if (!candidate || !own.current) {
     own.current.reset();
@@ -121,6 +135,8 @@ ConsolidationProgress follow_consolidation(const Pass& pass, Record& record) {
   std::erase_if(own.evictions, [&](const auto& entry) { return pass.deadline.passed(entry.first + 1h); });
   ConsolidationProgress progress{{.evictions_left = pass.settings.consolidation.max_evictions_per_hour}};
   for (const auto& [time, count] : own.evictions) progress.retiring.evictions_left -= count;
+  // They would take the room that a replacement counts on.
+  progress.retiring.removes_busy_nodes = !own.current || !own.current->ordered;
   if (!own.current || !own.current->ordered) return progress;
 
   const ConsolidationState& state = *own.current;
@@ -159,7 +175,7 @@ ConsolidationPlan plan_consolidation(const Pass& pass, const ConsolidationProgre
     if (why.empty()) return {};
     for (const std::string& key : own.current->moves) {
       own.moves.erase(key);
-      if (!progress.is_held) own.moves[key] = {Time(), pass.inputs.now + kMemoryOfFailures};
+      if (!progress.is_held) own.moves[key] = PastMove::failed(pass.inputs.now);
     }
     news = {Step::GivenUp, {"the replacement is given up, because {}", why}};
   }

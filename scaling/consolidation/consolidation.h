@@ -1,4 +1,4 @@
-// Replaces dear nodes by cheaper ones, one set at a time.
+// Replaces dear nodes by cheaper ones, one set at a time. Between two sets, it lets scale-down remove busy nodes.
 //
 // A set is proposed, must still pay after the unneeded time, and then has its new nodes ordered. Once all of those are
 // ready, the old nodes are handed to scale-down, which waives their utilization and nothing else. So one half runs

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <map>
 
+#include "scaling/down/dear_nodes.h"
 #include "scaling/down/moves.h"
 #include "scaling/up/scale_up.h"
-#include "support/text.h"
 
 namespace plimsoll {
 namespace {
@@ -13,6 +13,8 @@ namespace {
 constexpr size_t kMaxSingles = 16;
 constexpr size_t kMaxTogether = 8;
 constexpr size_t kMaxGroups = 4;
+constexpr size_t kMaxCombinations = 8;
+constexpr size_t kMaxWithRoom = 200;
 
 // What the node costs beyond the worth of its pods, at the lowest price that any group asks for a unit of work.
 double waste_of(const Candidate& old_node, const GroupStates& states, double lowest_rate) {
@@ -32,13 +34,6 @@ double lowest_rate_in(const GroupStates& states) {
 
 }  // namespace
 
-std::string move_key(const GroupId& group, const Pod& pod) {
-  const Owner& owner = pod.shape->controller;
-  std::string key = fmt::format("{} {}/{}", group, pod.shape->ns, owner.name.empty() ? pod.name : owner.name.view());
-  if (owner.known_kind() != OwnerKind::Other) return key;
-  return fmt::format("{} {}.{}", key, owner.kind, cut(owner.api_version.view(), '/').before);
-}
-
 ConsolidationSearch::ConsolidationSearch(const Pass& pass, const Record& record, const ScaleDownPlan& scale_down,
                                          int evictions_left)
     : pass_(pass), evictions_left_(evictions_left) {
@@ -54,27 +49,19 @@ ConsolidationSearch::ConsolidationSearch(const Pass& pass, const Record& record,
   for (const GroupState& group : pass.states.groups) {
     if (group.reported->rolling_out || shrinking.contains(group.id())) not_for_sale_.push_back(&group);
     for (const InstanceState& machine : group.machines) {
-      if (machine.phase == InstancePhase::Ready && !machine.node_info->node.cordoned &&
-          !going.contains(machine.node_info->node.name) &&
-          !scale_down.holding_room.contains(machine.node_info->node.name))
-        consider_node({&group, &machine}, record);
+      if (machine.phase != InstancePhase::Ready || going.contains(machine.node_info->node.name) ||
+          scale_down.holding_room.contains(machine.node_info->node.name))
+        continue;
+      if (going.empty() && pass.cluster.waiting_pods().empty() && !machine.node_info->node.cordoned)
+        with_room_.push_back(machine.node_info);
+      if (Candidate old_node{&group, &machine}; may_consolidate(old_node, pass, record, evictions_left))
+        candidates_.push_back(std::move(old_node));
     }
   }
-}
-
-void ConsolidationSearch::consider_node(Candidate old_node, const Record& record) {
-  const GroupState& group = *old_node.group;
-  const NodesToRetire however_full{.replaced = {&old_node.node_info()}};
-  if (group.target <= group.allowance.min_size || why_unremovable(old_node, pass_, however_full, record)) return;
-  const auto& moves = record.consolidation.moves;
-  const auto would_repeat = [&](const Pod* pod) {
-    const auto past = moves.empty() ? moves.end() : moves.find(move_key(group.id(), *pod));
-    return past != moves.end() && old_node.machine->created > past->second.newest_instance;
-  };
-  if (old_node.movers.empty() || std::ssize(old_node.movers) > evictions_left_ || !old_node.completing.empty() ||
-      std::ranges::any_of(old_node.movers, would_repeat))
-    return;
-  candidates_.push_back(std::move(old_node));
+  std::ranges::stable_sort(with_room_, {}, [&](const NodeInfo* info) {
+    return pass.states.rates.share(info->used, info->node.allocatable);
+  });
+  with_room_.resize(std::min(with_room_.size(), kMaxWithRoom));
 }
 
 std::optional<ConsolidationCandidate> ConsolidationSearch::find_best() {
@@ -83,10 +70,9 @@ std::optional<ConsolidationCandidate> ConsolidationSearch::find_best() {
   std::multimap<double, const Candidate*, std::greater<>> by_waste;
   for (const Candidate& old_node : candidates_) by_waste.emplace(waste_of(old_node, states, lowest_rate), &old_node);
 
-  std::optional<ConsolidationCandidate> best;
-  const auto consider = [&](std::vector<Candidate> old_nodes) {
-    std::optional<ConsolidationCandidate> candidate = evaluate(std::move(old_nodes));
-    if (candidate && (!best || candidate->margin > best->margin)) best = std::move(candidate);
+  std::vector<ConsolidationCandidate> found;
+  const auto consider = [&](const std::vector<Candidate>& old_nodes) {
+    if (std::optional<ConsolidationCandidate> candidate = evaluate(old_nodes)) found.push_back(std::move(*candidate));
   };
   // Alone, with the most wasteful of all groups, and with those of its own.
   size_t singles = 0;
@@ -105,6 +91,26 @@ std::optional<ConsolidationCandidate> ConsolidationSearch::find_best() {
       if (own.size() > 1) consider(own);
     }
   }
+  return combine(std::move(found));
+}
+
+// The best, with each of the next few that adds to its margin when both are planned together.
+std::optional<ConsolidationCandidate> ConsolidationSearch::combine(std::vector<ConsolidationCandidate> candidates) {
+  if (candidates.empty()) return std::nullopt;
+  std::ranges::stable_sort(candidates, std::greater(), &ConsolidationCandidate::margin);
+  ConsolidationCandidate best = std::move(candidates.front());
+  size_t tries = 0;
+  for (const ConsolidationCandidate& next : std::span(candidates).subspan(1)) {
+    const auto is_taken = [&](const Candidate& each) {
+      return std::ranges::count(best.old_nodes, each.machine, &Candidate::machine) > 0;
+    };
+    if (std::ranges::any_of(next.old_nodes, is_taken)) continue;
+    if (++tries > kMaxCombinations) break;
+    std::vector<Candidate> both = best.old_nodes;
+    both.insert(both.end(), next.old_nodes.begin(), next.old_nodes.end());
+    if (std::optional<ConsolidationCandidate> joint = evaluate(both); joint && joint->margin > best.margin)
+      best = std::move(*joint);
+  }
   return best;
 }
 
@@ -112,10 +118,20 @@ std::optional<ConsolidationCandidate> ConsolidationSearch::check(const std::set<
   std::vector<Candidate> old_nodes;
   std::ranges::copy_if(candidates_, std::back_inserter(old_nodes),
                        [&](const Candidate& old_node) { return nodes.contains(old_node.node().uid); });
-  return old_nodes.size() == nodes.size() ? evaluate(std::move(old_nodes)) : std::nullopt;
+  return old_nodes.size() == nodes.size() ? evaluate(old_nodes) : std::nullopt;
 }
 
-std::optional<ConsolidationCandidate> ConsolidationSearch::evaluate(std::vector<Candidate> old_nodes) {
+std::optional<ConsolidationCandidate> ConsolidationSearch::evaluate(const std::vector<Candidate>& old_nodes) {
+  std::vector<const NodeInfo*> others = with_room_;
+  for (const Candidate& old_node : old_nodes) std::erase(others, &old_node.node_info());
+  std::optional<ConsolidationCandidate> candidate =
+      others.empty() ? std::nullopt : evaluate(old_nodes, std::move(others));
+  if (candidate) return candidate;
+  return evaluate(old_nodes, {});
+}
+
+std::optional<ConsolidationCandidate> ConsolidationSearch::evaluate(std::vector<Candidate> old_nodes,
+                                                                    std::vector<const NodeInfo*> others) {
   double old_price = 0;
   int pods = 0;
   for (const Candidate& old_node : old_nodes) {
@@ -125,24 +141,23 @@ std::optional<ConsolidationCandidate> ConsolidationSearch::evaluate(std::vector<
   if (pods > evictions_left_ || !may_all_go(old_nodes)) return std::nullopt;
   ConsolidationCandidate candidate{std::move(old_nodes)};
   Simulation simulation(pass_.cluster);
-  const std::optional<double> new_price = buy_for(candidate, simulation);
+  const std::optional<double> new_price = buy_for(candidate, others, simulation);
   if (!new_price) return std::nullopt;
   candidate.saving = old_price - *new_price;
-  const ConsolidationSettings& settings = pass_.settings.consolidation;
-  candidate.margin = candidate.saving - (settings.least_saving * old_price) - (settings.saving_per_pod * pods);
+  candidate.margin = margin_of(candidate.saving, candidate.old_nodes, pass_.settings.consolidation);
   if (candidate.margin <= 1e-9) return std::nullopt;
 
-  // The drains will be judged by first fit, which is not as tight as the mix.
-  std::vector<const NodeInfo*> bought;
+  // The scheduler will not pack as tightly as the mix.
   ClusterTotals totals = totals_;
   for (const Resize& resize : candidate.resizes) {
     const NodeInfo& prototype = resize.node_template->node_info();
-    for (int node = 0; node < resize.nodes; ++node) bought.push_back(&simulation.add_copy(prototype));
+    for (int node = 0; node < resize.nodes; ++node) others.push_back(&simulation.add_copy(prototype));
     totals.add(prototype.node, resize.nodes);
   }
-  Moves moves(simulation, replacements_, std::move(bought));
+  Moves moves(simulation, replacements_, std::move(others));
   for (const Candidate& old_node : candidate.old_nodes) {
-    if (totals.undercut_without(old_node.node()) || moves.drain(old_node) != nullptr) return std::nullopt;
+    if (totals.undercut_without(old_node.node()) || moves.drain(old_node, Moves::Choice::AsScheduler) != nullptr)
+      return std::nullopt;
     totals.add(old_node.node(), -1);
   }
   return candidate;
@@ -155,8 +170,9 @@ bool ConsolidationSearch::may_all_go(std::span<const Candidate> old_nodes) const
   });
 }
 
-// Fills in the resizes and returns their price, if every pod finds a new node. Leaves the simulation as it was.
-std::optional<double> ConsolidationSearch::buy_for(ConsolidationCandidate& candidate, Simulation& simulation) {
+// Fills in the resizes and returns their price, if every pod finds a node. Leaves the simulation as it was.
+std::optional<double> ConsolidationSearch::buy_for(ConsolidationCandidate& candidate,
+                                                   std::span<const NodeInfo* const> others, Simulation& simulation) {
   DemandItem item{.origin = Origin::Consolidation, .all_or_nothing = true};
   ScaleUpTrial::Groups excluded = not_for_sale_;
   for (const Candidate& old_node : candidate.old_nodes) {
@@ -168,6 +184,11 @@ std::optional<double> ConsolidationSearch::buy_for(ConsolidationCandidate& candi
     }
   }
   Placer placer(simulation, item.pods);
+  // The scheduler gives the large pods, which go first, to the empty nodes. The small ones get the gaps.
+  PodBatches smallest_first = placer.open_batches();
+  std::ranges::stable_sort(smallest_first, {},
+                           [&](const PodBatch* batch) { return pass_.states.rates.estimate(batch->shape().requests); });
+  placer.fill(smallest_first, others);
   RemainingQuota quota = quota_;
   ScaleUpTrial trial(placer, pass_.states, quota, excluded);
   const std::vector<Expander>& chosen = pass_.settings.scale_up.expanders;

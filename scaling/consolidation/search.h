@@ -1,6 +1,7 @@
 // Finds nodes whose pods would cost less on new nodes of other groups.
 //
-// Free room on other nodes is not counted: that is scale-down's business, and it may be gone by the time of the drain.
+// Free room on other nodes is counted only while scale-down has no use for it. Each set is checked by where the
+// scheduler is expected to put its pods, and sets that do not get in each other's way are replaced together.
 #pragma once
 
 #include "scaling/down/candidates.h"
@@ -27,10 +28,12 @@ class ConsolidationSearch {
   std::optional<ConsolidationCandidate> check(const std::set<std::string>& nodes);
 
  private:
-  void consider_node(Candidate old_node, const Record& record);
-  std::optional<ConsolidationCandidate> evaluate(std::vector<Candidate> old_nodes);
+  std::optional<ConsolidationCandidate> evaluate(const std::vector<Candidate>& old_nodes);
+  std::optional<ConsolidationCandidate> evaluate(std::vector<Candidate> old_nodes, std::vector<const NodeInfo*> others);
+  std::optional<ConsolidationCandidate> combine(std::vector<ConsolidationCandidate> candidates);
   bool may_all_go(std::span<const Candidate> old_nodes) const;
-  std::optional<double> buy_for(ConsolidationCandidate& candidate, Simulation& simulation);
+  std::optional<double> buy_for(ConsolidationCandidate& candidate, std::span<const NodeInfo* const> others,
+                                Simulation& simulation);
 
   const Pass& pass_;
   int evictions_left_;
@@ -39,9 +42,7 @@ class ConsolidationSearch {
   Replacements replacements_{pass_.cluster};
   std::vector<const GroupState*> not_for_sale_;
   std::vector<Candidate> candidates_;
+  std::vector<const NodeInfo*> with_room_;
 };
-
-// The key under which it is remembered that this pod's workload was to leave the group.
-std::string move_key(const GroupId& group, const Pod& pod);
 
 }  // namespace plimsoll

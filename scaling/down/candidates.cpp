@@ -53,6 +53,16 @@ std::optional<UnremovableNode> examine_drain(const Candidate& candidate, const P
            {"it has {} pods to move, and --max-evictions-per-hour is {}", candidate.movers.size(), limit}}};
 }
 
+// Its price, less the share that its pods take with them, and a little for each eviction.
+double gain_of(const Candidate& candidate, const Rates& rates) {
+  constexpr double kShareForAnEviction = 0.005;
+  Resources moved;
+  for (const Pod* pod : candidate.movers) moved += pod->shape->requests;
+  const double kept = rates.share(moved, candidate.node().allocatable) +
+                      (kShareForAnEviction * static_cast<double>(candidate.movers.size()));
+  return candidate.group->price.hourly * (1 - kept);
+}
+
 int largest_similar_size(const GroupState& group, const Pass& pass) {
   int largest = -1;
   for (const GroupState& other : pass.states.groups) {
@@ -136,7 +146,9 @@ void put_in_order(std::vector<Candidate>& candidates, const Pass& pass, const Re
   struct Ranked {
     int behind = 0;  // How far below the largest similar group its own would already be.
     bool has_movers;
+    bool is_busy;
     Time unneeded_since;  // An older timer keeps its place, so that timers do not restart each other.
+    double loss;
     double utilization;
     size_t index;
     auto operator<=>(const Ranked&) const = default;
@@ -144,9 +156,9 @@ void put_in_order(std::vector<Candidate>& candidates, const Pass& pass, const Re
   std::vector<Ranked> ranks;
   for (const Candidate& candidate : candidates) {
     const auto entry = record.nodes.find(candidate.node().uid);
-    ranks.push_back({0, !candidate.movers.empty(),
+    ranks.push_back({0, !candidate.movers.empty(), candidate.is_busy,
                      entry != record.nodes.end() ? entry->second.unneeded_since.value_or(kNever) : kNever,
-                     candidate.utilization, ranks.size()});
+                     -gain_of(candidate, pass.states.rates), candidate.utilization, ranks.size()});
   }
   std::ranges::sort(ranks, std::less());
   if (pass.settings.balance.enabled) {

@@ -13,6 +13,7 @@ struct Candidate {
   std::vector<const Pod*> movers;
   std::vector<const Pod*> surging;               // Those of them that run until their replacements do.
   std::vector<const DisruptionBudget*> budgets;  // Once for each disruption that the drain uses up.
+  bool is_busy = false;                          // Only consolidation would remove it.
   Sentence completing;                           // Names a pod that the node must wait for.
 
   const NodeInfo& node_info() const { return *machine->node_info; }
@@ -24,7 +25,8 @@ struct Candidate {
 struct NodesToRetire {
   absl::flat_hash_set<const NodeInfo*> bought;    // They stay, however empty.
   absl::flat_hash_set<const NodeInfo*> replaced;  // They may go, however full.
-  int evictions_left = 0;                         // For the pods of those.
+  int evictions_left = 0;                         // For the pods of those, and of busy nodes.
+  bool removes_busy_nodes = false;
 };
 
 // How a node that stays tells of its group's obstacle.
@@ -37,7 +39,8 @@ std::optional<UnremovableNode> examine_pods(Candidate& candidate, const Pass& pa
 std::optional<UnremovableNode> why_unremovable(Candidate& candidate, const Pass& pass, const NodesToRetire& retiring,
                                                const Record& record);
 
-// Earlier candidates get the room that is left on later ones.
+// Earlier candidates get the room that is left on later ones. They are those that save most beyond the room that their
+// pods will take elsewhere.
 void put_in_order(std::vector<Candidate>& candidates, const Pass& pass, const Record& record);
 
 // The group's target, less the removals that have begun and not yet lowered it.

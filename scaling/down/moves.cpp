@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "scaling/fit/scoring.h"
 #include "scaling/state/device_ledger.h"
 
 namespace plimsoll {
@@ -18,10 +19,12 @@ bool may_gain_places(const PodShape& shape, Simulation& simulation) {
 
 }  // namespace
 
-Moves::Moves(Simulation& simulation, Replacements& replacements, std::vector<const NodeInfo*> destinations)
+Moves::Moves(Simulation& simulation, Replacements& replacements, std::vector<const NodeInfo*> destinations,
+             size_t shunned)
     : simulation_(simulation),
       replacements_(replacements),
       destinations_(std::move(destinations)),
+      first_shunned_(destinations_.size() - shunned),
       room_(destinations_) {
   for (size_t i = 0; i < destinations_.size(); ++i) positions_[destinations_[i]] = i;
 }
@@ -31,7 +34,8 @@ bool Moves::has_newcomers(const NodeInfo& info) {
       info.pods, [&](const Pod* pod) { return pod->node != info.node.name && !pod->shape->belongs_to_node(); });
 }
 
-const Pod* Moves::drain(const Candidate& candidate) {
+const Pod* Moves::drain(const Candidate& candidate, Choice choice) {
+  choice_ = choice;
   const NodeInfo& info = candidate.node_info();
   const Simulation::Mark before = simulation_.mark();
   advanced_.clear();
@@ -55,6 +59,7 @@ const Pod* Moves::drain(const Candidate& candidate) {
     }
     homeless = place_replacements(std::move(others));
   }
+  choice_ = Choice::FirstFit;
   if (homeless == nullptr) return nullptr;
   simulation_.rewind(before);
   for (const size_t i : narrowed_) room_.set(i, Room::free_on(*destinations_[i]));
@@ -103,11 +108,29 @@ bool Moves::try_place(const Pod& pod, Search& search) {
     }
     if (std::exchange(none_suited, false)) search.first_suitable = i;
     if (!search.fitter.fits_with_neighbours(info)) continue;
-    search.fitter.place(pod, info);
-    room_.set(narrowed_.emplace_back(i), Room::free_on(info));
+    const size_t chosen = choice_ == Choice::AsScheduler ? preferred_to(i, search.fitter) : i;
+    search.fitter.place(pod, *destinations_[chosen]);
+    room_.set(narrowed_.emplace_back(chosen), Room::free_on(*destinations_[chosen]));
     return true;
   }
   return false;
+}
+
+// The best of the first destination that fits and those after it. Like the scheduler, it looks at only so many.
+size_t Moves::preferred_to(size_t first, const Fitter& fitter) const {
+  constexpr int kMostLooks = 100;
+  size_t best = first;
+  double best_score = scheduler_score(fitter.shape(), *destinations_[first]);
+  size_t i = first;
+  for (int looks = 0; looks < kMostLooks && (i = room_.find(fitter.need(), i + 1)) != RoomIndex::kNotFound; ++looks) {
+    const NodeInfo& info = *destinations_[i];
+    if (i >= first_shunned_ && !has_newcomers(info)) continue;
+    const double score = scheduler_score(fitter.shape(), info);
+    if (score <= best_score || fitter.check_quickly(info)) continue;
+    best_score = score;
+    best = i;
+  }
+  return best;
 }
 
 }  // namespace plimsoll

@@ -16,11 +16,18 @@ namespace plimsoll {
 
 class Moves {
  public:
-  // Pods go to the first destination that takes them.
-  Moves(Simulation& simulation, Replacements& replacements, std::vector<const NodeInfo*> destinations);
+  enum class Choice {
+    FirstFit,
+    // The scheduler spreads pods, which wastes room. For a move that is only worth making if it goes as planned.
+    AsScheduler,
+  };
+
+  // The last `shunned` destinations are expected to get the soft taint, so the scheduler turns to them last.
+  Moves(Simulation& simulation, Replacements& replacements, std::vector<const NodeInfo*> destinations,
+        size_t shunned = 0);
 
   // Returns a pod that has nowhere to go, having changed nothing; or null, and the moves stand.
-  const Pod* drain(const Candidate& candidate);
+  const Pod* drain(const Candidate& candidate, Choice choice = Choice::FirstFit);
   // Finds room for a pod that is on no node.
   bool try_place(const Pod& pod);
 
@@ -38,10 +45,13 @@ class Moves {
 
   const Pod* place_replacements(std::vector<const Pod*> pods);
   bool try_place(const Pod& pod, Search& search);
+  size_t preferred_to(size_t first, const Fitter& fitter) const;
 
   Simulation& simulation_;
   Replacements& replacements_;
   std::vector<const NodeInfo*> destinations_;
+  size_t first_shunned_;
+  Choice choice_ = Choice::FirstFit;
   absl::flat_hash_map<const NodeInfo*, size_t> positions_;
   RoomIndex room_;  // A drained node has none.
   absl::node_hash_map<const PodShape*, Search> searches_;

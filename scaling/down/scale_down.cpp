@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "scaling/down/dear_nodes.h"
 #include "scaling/down/departures.h"
 #include "scaling/down/eviction_limit.h"
 #include "scaling/down/moves.h"
@@ -24,6 +25,7 @@ class ScaleDownPlanner {
     for (const Candidate& candidate : under_way_) {
       if (candidate.machine->interrupted) settle_interrupted(candidate);
     }
+    std::ranges::stable_sort(unneeded_, std::greater(), [&](const auto& each) { return urgency_of(*each.first); });
     for (auto& [candidate, waits_for] : unneeded_) waits_for = remove_unless_waiting(*candidate);
     std::ranges::sort(unneeded_, {},
                       [](const auto& each) { return std::pair(each.first->group, each.first->machine); });
@@ -55,6 +57,15 @@ class ScaleDownPlanner {
     std::map<const GroupState*, int> sizes;
     ClusterTotals totals;
   };
+
+  // The scheduler breaks up the free room as it fills it, so the largest pods must move while there is some in one
+  // piece.
+  std::tuple<bool, bool, double> urgency_of(const Candidate& candidate) const {
+    double largest = 0;
+    for (const Pod* pod : candidate.movers)
+      largest = std::max(largest, pass_.states.rates.estimate(pod->shape->requests));
+    return {candidate.movers.empty(), !candidate.is_busy, largest};
+  }
 
   void keep(NodeRef node, UnremovableNode stays) {
     if (stays.keeps_timer) timed_.insert(node.uid);
@@ -89,6 +100,7 @@ class ScaleDownPlanner {
       if (info->node.has_removal_taint()) emptying_.push_back(info);
       keep({info->node.name, info->node.uid}, unmanaged);
     }
+    add_busy_candidates();
     put_in_order(candidates_, pass_, record_);
     // The last are offered as destinations first, and get only the room that the others leave.
     std::ranges::stable_partition(candidates_, [&](const Candidate& candidate) {
@@ -104,10 +116,25 @@ class ScaleDownPlanner {
     if (is_going || candidate.node().has_removal_taint()) emptying_.push_back(&candidate.node_info());
     if (is_going && !has_left) review(candidate);
     if (auto stays = all_stay ? all_stay : why_unremovable(candidate, pass_, retiring_, record_)) {
+      if (stays->reason == NotUnderutilized && retiring_.removes_busy_nodes) busy_.push_back(candidate);
       keep(candidate.ref(), std::move(*stays));
     } else {
       candidates_.push_back(std::move(candidate));
     }
+  }
+
+  void add_busy_candidates() {
+    for (Candidate& candidate : choose_busy_nodes(std::move(busy_), pass_, record_, retiring_.evictions_left)) {
+      const auto verdict = std::ranges::find(plan_.unremovable, candidate.node().name,
+                                             [](const UnremovableNode& each) { return each.node.name; });
+      busy_verdicts_.emplace(candidate.machine, std::move(*verdict));
+      plan_.unremovable.erase(verdict);
+      candidates_.push_back(std::move(candidate));
+    }
+  }
+
+  bool is_consolidated(const Candidate& candidate) const {
+    return candidate.is_busy || retiring_.replaced.contains(&candidate.node_info());
   }
 
   // A removal under way. Of several reasons to call it off, the widest is told.
@@ -171,10 +198,11 @@ class ScaleDownPlanner {
     for (const Candidate& candidate : candidates_) order.push_back(&candidate);
     Trial trial = drain_in(order, departing);
     if (!trial.receiving.empty()) try_filling_those_that_stay(order, departing, trial);
+    if (!trial.staying.empty()) try_dearest_first(order, departing, trial);
     for (auto& [candidate, stays] : trial.called_off) call_off(*candidate, std::move(stays));
     for (const Candidate* candidate : order) {
       if (const auto stays = trial.staying.find(candidate); stays != trial.staying.end()) {
-        keep(candidate->ref(), std::move(stays->second));
+        keep(candidate->ref(), std::move(candidate->is_busy ? busy_verdicts_.at(candidate->machine) : stays->second));
       } else {
         unneeded_.emplace_back(candidate, std::nullopt);
       }
@@ -205,11 +233,34 @@ class ScaleDownPlanner {
     first = std::move(second);
   }
 
+  // A few dear nodes may save more than many that are better value, if they shut each other out.
+  void try_dearest_first(const Order& order, const std::vector<const Pod*>& departing, Trial& first) {
+    const auto is_free = [&](const Candidate* each) { return !pacing_.is_held_back(*each, pass_.inputs.now); };
+    const auto saving = [&](const Trial& trial) {
+      double total = 0;
+      for (const Candidate* each : order)
+        total += is_free(each) && !trial.staying.contains(each) ? each->group->price.hourly : 0;
+      return total;
+    };
+    // Balancing has chosen among groups of one price, and a running timer is given up only for a clear gain.
+    constexpr double kLeastGain = 1.05;
+    Order dearest = order;
+    std::ranges::stable_sort(dearest, std::greater(), [&](const Candidate* each) {
+      return std::tuple(is_free(each), !each->is_busy, each->group->price.hourly);
+    });
+    if (dearest == order || saving(first) == 0) return;
+    Trial second = drain_in(dearest, departing);
+    if (saving(second) > kLeastGain * saving(first) && second.called_off.size() <= first.called_off.size())
+      first = std::move(second);
+  }
+
   Trial drain_in(const Order& order, const std::vector<const Pod*>& departing) {
     Trial trial;
     Simulation simulation(pass_.cluster);
-    Moves moves(simulation, replacements_,
-                destinations(simulate_upcoming_nodes(simulation, pass_.states, pass_.deadline), order));
+    std::vector<const NodeInfo*> infos =
+        destinations(simulate_upcoming_nodes(simulation, pass_.states, pass_.deadline), order);
+    const size_t shunned = std::min(order.size(), infos.size());
+    Moves moves(simulation, replacements_, std::move(infos), shunned);
     // Pending pods have the first call on free room, unless the scheduler has long declined to put them there.
     for (const Pod* pod : pending_pods(pass_.cluster)) {
       const auto entry = record_.pods.find(pod->uid);
@@ -270,7 +321,7 @@ class ScaleDownPlanner {
   }
 
   // If it is not, the simulation goes on without it.
-  static std::optional<UnremovableNode> why_needed(const Candidate& candidate, Moves& moves, Remaining& remaining) {
+  std::optional<UnremovableNode> why_needed(const Candidate& candidate, Moves& moves, Remaining& remaining) const {
     const GroupState& group = *candidate.group;
     int& size = remaining.sizes.at(&group);
     if (const int least = group.allowance.min_size; size <= least)
@@ -285,7 +336,8 @@ class ScaleDownPlanner {
       if (!candidate.completing.empty()) return {{BlockedByOnCompletionPod, candidate.completing}};
       return {{NotUnneededOtherReason, why_room_is_needed(candidate.node_info())}};
     }
-    if (const Pod* homeless = moves.drain(candidate)) {
+    if (const Pod* homeless =
+            moves.drain(candidate, is_consolidated(candidate) ? Moves::Choice::AsScheduler : Moves::Choice::FirstFit)) {
       const bool surges = std::ranges::count(candidate.surging, homeless->uid, &Pod::uid) > 0;
       return {{NoPlaceToMovePods,
                {"pod {} fits on no other node{}", PodRef::of(*homeless),
@@ -302,20 +354,23 @@ class ScaleDownPlanner {
     std::optional<Time>& since = record_.nodes[node.uid].unneeded_since;
     if (!since) since = pass_.inputs.now;
     timed_.insert(node.uid);
-    const bool replaced = retiring_.replaced.contains(&candidate.node_info());
+    const bool consolidates = is_consolidated(candidate);
     std::optional<UnremovableNode> stays = pacing_.why_not_yet(candidate, *since);
-    if (!stays && replaced && std::ssize(candidate.movers) > evictions_left_)
+    if (!stays && consolidates && std::ssize(candidate.movers) > evictions_left_)
       stays = {AwaitingTurn, "draining it now would exceed --consolidate-max-evictions-per-hour"};
     if (!stays) stays = eviction_limit_.why_not_yet(candidate);
     if (stays) {
       keep(candidate.ref(), *stays);
       return {{stays->reason, std::move(stays->why)}};
     }
-    if (replaced) evictions_left_ -= std::ssize(candidate.movers);
+    if (consolidates) evictions_left_ -= std::ssize(candidate.movers);
     pacing_.count_removal(candidate);
     eviction_limit_.count(candidate);
     Removal& removal = plan_.removals.emplace_back(removal_of(candidate));
-    removal.consolidates = replaced;
+    removal.consolidates = consolidates;
+    if (candidate.is_busy)
+      removal.audit =
+          begin_audit(fmt::format("removing node {}", node.name), candidate.group->price.hourly, {&candidate, 1});
     removal.unneeded_since = since;
     return {};
   }
@@ -332,6 +387,8 @@ class ScaleDownPlanner {
   std::map<const InstanceState*, Removal> interrupted_;
   std::map<const GroupState*, int> sizes_;
   std::vector<Candidate> candidates_;
+  std::vector<Candidate> busy_;
+  std::map<const InstanceState*, UnremovableNode> busy_verdicts_;  // For those that turn out to stay.
   std::vector<Candidate> under_way_;
   std::vector<const NodeInfo*> emptying_;  // By us or by anyone else.
   std::vector<std::pair<const Candidate*, Wait>> unneeded_;

@@ -38,6 +38,7 @@ void correct(GroupRecord& group, Duration longest_back_off, Time now) {
 void correct(ConsolidationRecord& consolidation, Time now) {
   std::erase_if(consolidation.evictions, [&](const auto& entry) { return entry.first > now + kSlack; });
   for (auto& [key, move] : consolidation.moves) end_if_beyond(move.forget, PastMove::kMemory, now);
+  for (auto& [node, audit] : consolidation.audits) not_after(audit.ended, now);
   end_if_beyond(consolidation.next_search, 1h, now);
   if (!consolidation.current) return;
   not_after(consolidation.current->proposed, now);

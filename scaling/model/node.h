@@ -12,6 +12,8 @@ namespace plimsoll {
 
 // Present while the cordon is ours. Its value is the version of this format.
 constexpr std::string_view kCordonAnnotation = "plimsoll.io/cordoned";
+constexpr std::string_view kHeldAnnotation = "plimsoll.io/held";
+inline const Symbol kCordonTaint = "node.kubernetes.io/unschedulable";
 constexpr std::string_view kNodeRemovalAnnotation = "plimsoll.io/removal";
 
 // Whose removal has tainted a node, which tells us apart from another autoscaler once the node is in no group of ours.
@@ -55,6 +57,7 @@ struct Node {
   std::optional<NodeRemoval> removal;
   Symbol unreadable;  // What is wrong with it. Such a node has no room.
   bool cordoned = false;
+  bool held = false;  // Until its pods are nominated to it. That cordon is about to go, so it does not count as one.
   bool deleted = false;
   bool suspended = false;
   bool scale_down_disabled = false;

@@ -163,6 +163,9 @@ using SharedShape = std::shared_ptr<const PodShape>;
 // As the Eviction API tells pods apart.
 enum class PodHealth : uint8_t { Ready, Unready, Pending };
 
+// It names the node, and so tells our nomination from one that preemption has made since.
+constexpr std::string_view kHintAnnotation = "plimsoll.io/steered-to";
+
 struct Pod {
   std::string name;
   std::string uid;
@@ -174,6 +177,7 @@ struct Pod {
   bool unschedulable = false;  // The scheduler has tried and found no node.
   bool unprocessed = false;    // No scheduler has given a verdict on it.
   bool finished = false;
+  bool is_hinted = false;  // It has no node, and our annotation. A nomination of ours is not in `nominated_node`.
   PodHealth health = PodHealth::Ready;
 
   bool terminating() const { return deleted != kNever; }

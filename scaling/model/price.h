@@ -16,6 +16,11 @@ struct Rates {
   double gpu = 0.7;
 
   double estimate(const Resources& resources) const;
+  // How much of the whole's price the part accounts for, from 0 to 1.
+  double share(const Resources& part, const Resources& whole) const {
+    const double all = estimate(whole);
+    return all > 0 ? std::min(estimate(part) / all, 1.0) : 1;
+  }
 };
 
 struct Price {

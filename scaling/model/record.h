@@ -175,13 +175,29 @@ struct PastMove {
   Time newest_instance;
   Time forget;
 
+  // For a day, from whichever machine.
+  static PastMove failed(Time now) { return {Time(), now + 24h}; }
   bool operator==(const PastMove&) const = default;
+};
+
+// Follows a move until its real saving is known: the old nodes that went, less all that was bought because of it.
+struct MoveAudit {
+  std::string what;
+  double expected = 0;                 // An hour, like the other amounts.
+  std::map<Symbol, double> old_nodes;  // Their prices, by name.
+  double spent = 0;
+  std::set<std::string> workloads;  // As NAMESPACE/OWNER.
+  std::set<std::string> moves;      // Keys of ConsolidationRecord::moves.
+  std::optional<Time> ended;
+
+  bool operator==(const MoveAudit&) const = default;
 };
 
 struct ConsolidationRecord {
   std::optional<ConsolidationState> current;
-  std::map<Time, int> evictions;          // Those of the last hour, by when their drain began.
-  std::map<std::string, PastMove> moves;  // By group and workload.
+  std::map<Time, int> evictions;            // Those of the last hour, by when their drain began.
+  std::map<std::string, PastMove> moves;    // By group and workload.
+  std::map<std::string, MoveAudit> audits;  // By the UID of an old node.
   Time next_search;
 
   bool operator==(const ConsolidationRecord&) const = default;

@@ -40,6 +40,7 @@ void merge_earlier_record(Record& record, Record earlier) {
   record.groups.merge(earlier.groups);
   record.pods.merge(earlier.pods);
   record.consolidation.evictions.merge(earlier.consolidation.evictions);
+  record.consolidation.audits.merge(earlier.consolidation.audits);
   record.consolidation.moves.merge(earlier.consolidation.moves);
   for (auto& [id, group] : earlier.groups) merge(record.groups[id], std::move(group));
   for (auto& [uid, pod] : earlier.pods) {

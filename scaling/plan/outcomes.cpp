@@ -41,6 +41,7 @@ void record_order(ConsolidationRecord& record, const ConsolidationOrder& order, 
   if (!record.current || record.current->ordered) return;
   record.current->ordered = planned;
   record.current->orders = order.orders;
+  if (!record.current->old_nodes.empty()) record.audits[*record.current->old_nodes.begin()] = order.audit;
   for (const auto& move : order.moves) {
     record.current->moves.insert(move.first);
     record.moves.insert(move);
@@ -48,6 +49,16 @@ void record_order(ConsolidationRecord& record, const ConsolidationOrder& order, 
   while (record.moves.size() > kMaxRememberedMoves) {
     record.moves.erase(
         std::ranges::min_element(record.moves, {}, [](const auto& entry) { return entry.second.forget; }));
+  }
+}
+
+// Whatever is bought for the pods that a move has displaced is put down to it.
+void charge_audits(ConsolidationRecord& record, const Resize& resize) {
+  for (const PodRef& pod : record.audits.empty() ? std::span<const PodRef>() : resize.pods) {
+    const auto audit = std::ranges::find_if(
+        record.audits, [&](const auto& entry) { return entry.second.workloads.contains(pod.workload()); });
+    if (audit != record.audits.end())
+      audit->second.spent += resize.price * resize.nodes / static_cast<double>(resize.pods.size());
   }
 }
 
@@ -70,6 +81,7 @@ void record_answer(Record& record, const Resize& resize, const Result<>& answer,
   group.last_grown = std::max(group.last_grown, resize.planned);
   if (resize.rank > 0) group.purchase_rank = resize.rank;
   record_purchases(record.pods, resize);
+  charge_audits(record.consolidation, resize);
   for (const HeldShare& share : resize.holders) record_share(record, share, resize);
   if (resize.consolidation) record_order(record.consolidation, *resize.consolidation, resize.planned);
 }
@@ -88,6 +100,7 @@ void record_refusal(Record& record, const Resize& resize, const Error& error, bo
 void record_removal_begun(Record& record, const Removal& removal, const ScaleDownSettings& settings, Time now) {
   const auto pods = static_cast<int>(removal.pod_uids.size());
   if (removal.consolidates) record.consolidation.evictions[now] += pods;
+  if (removal.audit) record.consolidation.audits[removal.node.uid] = *removal.audit;
   if (settings.max_evictions_per_hour == 0 || pods == 0) return;
   EvictionTally& tally = record.evictions[removal.node.uid];
   // What an earlier leader reserved for pods that have gone, it may have spent on them.

@@ -1,6 +1,7 @@
 #include "scaling/plan/plan.h"
 
 #include <array>
+#include <cmath>
 
 #include "scaling/groups/node_template.h"
 #include "support/text.h"
@@ -128,6 +129,11 @@ std::vector<std::string> Plan::other_causes(const GroupId& id) const {
   if (scale_down)
     add(scale_down->removals, [](const Removal& removal) { return "removing " + removal.node.name.str(); });
   return causes;
+}
+
+std::string MoveResult::str() const {
+  return fmt::format("{} was to save {} an hour, and {} {}", what, format_price(expected),
+                     real < 0 ? "has cost" : "has saved", format_price(std::abs(real)));
 }
 
 std::vector<std::string> Plan::stray_pauses() const {

@@ -22,6 +22,7 @@ struct PodRef {
 
   static PodRef of(const Pod& pod) { return {pod.shape->ns, pod.name, pod.uid, pod.shape->controller.name}; }
   std::string str() const { return fmt::format("{}/{}", ns, name); }
+  std::string workload() const { return fmt::format("{}/{}", ns, owner.empty() ? name : owner.view()); }
 };
 std::vector<PodRef> refs_of(std::span<const Pod* const> pods);
 // "pod default/web-0 and 2 more".
@@ -119,6 +120,7 @@ struct GroupSummary {
   BackOff last_failure;
   bool backing_off = false;
   Price price;
+  double unused_cost = 0;                             // An hour: the share of its nodes' price that no pod requests.
   std::shared_ptr<const NodeTemplate> node_template;  // Null when nothing tells the size of a node.
   TemplateBasis basis;
 
@@ -171,6 +173,7 @@ enum class Origin { MinimumSize, PendingPods, Consolidation, Request, Buffer };
 struct ConsolidationOrder {
   std::map<GroupId, ConsolidationState::Order> orders;
   std::map<std::string, PastMove> moves;
+  MoveAudit audit;
 };
 
 // Nothing more is bought for the pods of a wave before its time, nor for those that it may leave over.
@@ -186,6 +189,7 @@ struct Resize {
   int to = 0;
   int nodes = 0;  // Fewer than the difference, where some of that only goes past machines that are being deleted.
   int max_size = 0;
+  double price = 0;  // Of one node.
   std::shared_ptr<const NodeTemplate> node_template;
   Origin origin = Origin::MinimumSize;
   Sentence cause = "its minimum size";  // Unless it is for pods.
@@ -241,8 +245,9 @@ struct Removal {
   Kind kind = Kind::Empty;
   std::set<std::string> pod_uids;  // Those that were shown to fit elsewhere. Any other pod calls the removal off.
   bool consolidates = false;
-  std::vector<PodRef> pods;     // The same pods.
-  std::vector<PodRef> surging;  // Those of them that get their replacements first.
+  std::optional<MoveAudit> audit;  // For a busy node that consolidation removes without buying another.
+  std::vector<PodRef> pods;        // The same pods.
+  std::vector<PodRef> surging;     // Those of them that get their replacements first.
   double utilization = 0;
   std::optional<Time> unneeded_since;  // Absent for one that an earlier leader began.
 };
@@ -289,11 +294,32 @@ struct SoftTaintChange {
   bool unneeded = false;
 };
 
+// New nodes are kept from the scheduler until the pods that were packed on them have been nominated to them.
+struct SteeringPlan {
+  struct Release {
+    NodeRef node;
+    std::vector<PodRef> pods;
+  };
+
+  std::vector<NodeRef> holds;
+  std::vector<Release> releases;
+  std::vector<PodRef> hinted;  // Unless a release is under way, these hints are stale.
+};
+
+struct MoveResult {
+  std::string what;
+  double expected = 0;
+  double real = 0;
+
+  std::string str() const;
+};
+
 struct ConsolidationPlan {
   enum class Step { Proposed, Completed, GivenUp };
 
   std::vector<Resize> resizes;
   std::optional<Reason<Step>> news;
+  std::vector<MoveResult> results;
 };
 
 struct HourlyCost {
@@ -320,6 +346,7 @@ struct Plan {
   FailurePlan failures;
   ScaleUpPlan scale_up;
   std::optional<ScaleDownPlan> scale_down;  // Absent if the pass was not asked to judge nodes.
+  SteeringPlan steering;
   ConsolidationPlan consolidation;
   std::vector<QuotaUse> quotas;
   std::vector<SoftTaintChange> soft_taints;

@@ -77,6 +77,8 @@ void summarise_groups(const Pass& pass, Plan& plan) {
     for (const InstanceState& machine : group.machines) {
       count_machine(summary.nodes, machine);
       count_machine(plan.nodes, machine);
+      if (const NodeInfo* info = machine.node_info; info != nullptr && machine.phase != InstancePhase::Leaving)
+        summary.unused_cost += group.price.hourly * (1 - pass.states.rates.share(info->used, info->node.allocatable));
     }
   }
   for (const NodeInfo* info : pass.states.unmanaged) ++(info->node.ready ? plan.nodes.ready : plan.nodes.unready);

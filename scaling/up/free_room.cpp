@@ -92,6 +92,8 @@ class FreeRoomSearch {
       packing->fill_as_bought();
     };
     const auto as_packed = [this, packing] { packing->fill_as_packed(nodes_.others); };
+    // Steered pods go where this puts them, so it must be the same from one pass to the next.
+    if (terms_.pass.inputs.steers) return try_method(as_packed, best) || try_method(as_bought, best);
     return try_method(as_bought, best) || try_method(as_packed, best);
   }
 

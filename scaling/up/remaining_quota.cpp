@@ -72,6 +72,7 @@ Resize RemainingQuota::resize_for(const GroupState& group, Time now, Resize resi
   resize.from = group.target;
   resize.to = std::max(size(group), group.live());  // A lower number would tell the provider to remove machines.
   resize.nodes = taken(group);
+  resize.price = group.price.hourly;
   resize.max_size = group.allowance.max_size;
   resize.node_template = group.node_template;
   resize.planned = now;

@@ -1,6 +1,7 @@
 #include "scaling/up/scale_up.h"
 
 #include <algorithm>
+#include <array>
 
 #include "scaling/up/open_bets.h"
 #include "scaling/up/passed_over.h"
@@ -48,8 +49,10 @@ class ScaleUpPlanner {
     const Ordering ordering = ordering_for(placer.open_batches());
     const bool will_be_recognised =
         nodes.fresh.empty() && ordering == usual_ordering() && !book_.expanders().is_random();
+    const bool follows_wave =
+        nodes.fresh.empty() && (ordering == Ordering::SecondWave || ordering == Ordering::LastWave);
     // While pods are held, no pass could do without the record.
-    const bool confirms = !will_be_recognised && held == 0;
+    const bool confirms = !will_be_recognised && !follows_wave && held == 0;
     const OrderKind order = buy(item, trial, confirms ? std::min(ordering, Ordering::InOneWave) : ordering);
     std::vector<const Pod*> bystanders = report(item, trial, trial.purchases(), start, order);
     const bool is_in_doubt = confirms && !trial.purchases().empty();
@@ -138,14 +141,17 @@ class ScaleUpPlanner {
   }
 
   Ordering usual_ordering() const {
-    return pass_.settings.scale_up.max_wave_wait > Duration() ? Ordering::InWaves : Ordering::AtOnce;
+    if (pass_.settings.scale_up.max_wave_wait <= Duration()) return Ordering::AtOnce;
+    return pass_.inputs.steers ? Ordering::Steered : Ordering::FirstWave;
   }
 
   Ordering ordering_for(const PodBatches& batches) const {
-    const auto may_wait = [&](const PodBatch* batch) {
-      return std::ranges::all_of(batch->unplaced(), [&](const Pod* pod) { return waves_.may_join_wave(*pod); });
-    };
-    return std::ranges::all_of(batches, may_wait) ? usual_ordering() : Ordering::AtOnce;
+    constexpr std::array kAfterWaves{Ordering::FirstWave, Ordering::SecondWave, Ordering::LastWave, Ordering::AtOnce};
+    int waves = 0;
+    for (const PodBatch* batch : batches) {
+      for (const Pod* pod : batch->unplaced()) waves = std::max(waves, waves_.waves_of(*pod));
+    }
+    return std::min(usual_ordering(), kAfterWaves.at(static_cast<size_t>(std::min(waves, 3))));
   }
 
   OrderKind buy(const DemandItem& item, ScaleUpTrial& trial, Ordering ordering) const {

@@ -22,10 +22,9 @@ bool WaveWait::must_wait(const Pod& pod) {
   return false;
 }
 
-bool WaveWait::may_join_wave(const Pod& pod) const {
-  constexpr int kMaxWaves = 3;
+int WaveWait::waves_of(const Pod& pod) const {
   const auto found = pods_.find(pod.uid);
-  return found == pods_.end() || found->second.waves < kMaxWaves;
+  return found != pods_.end() ? found->second.waves : 0;
 }
 
 bool WaveWait::is_in_wave(const Pod& pod) const {

@@ -16,7 +16,8 @@ class WaveWait {
   void note_fitting(const PodRecord& entry) { is_filling_ = is_filling_ || entry.waves > 0; }
   // The pod needs a new node. If it need not wait, its wave is over.
   bool must_wait(const Pod& pod);
-  bool may_join_wave(const Pod& pod) const;
+  // How many it has been in.
+  int waves_of(const Pod& pod) const;
   bool is_in_wave(const Pod& pod) const;
   // The nodes on their way are a wave for the pod. If the record does not know that, its wait begins now.
   void resume(const Pod& pod);

@@ -97,6 +97,7 @@ def run(load: samples.Load, contender: Contender, seed: int) -> Run:
             wait_for("every pod to run", lambda: len(watch.started) >= sum(replicas), timeout=900)
             waits = [started - began for started in list(watch.started.values())]
             burst = bill()
+            world.standin.period = 0.4  # So that several runs can share the machine.
             left = remove_half(world, deployments, seed)
             wait_until_settled(lambda: (bill(), len(watch.seen), len(watch.started)))
             settled = bill()

@@ -77,6 +77,7 @@ class StandIn(abc.ABC):
         self.pools_unready = False  # Their infrastructure is not ready, which freezes their lists.
         self.pools_ignore_marks = False
         self.pace = 0.25  # The least time between a played controller's turns at one group. The real ones' is 1.
+        self.period = 0.08  # Between two looks at the cluster.
         self.failure: BaseException | None = None
         self._management = management
         self._workload = workload
@@ -107,7 +108,7 @@ class StandIn(abc.ABC):
     def _reconcile(self, groups: list[Object], machines: list[Object]) -> None: ...
 
     def _run(self) -> None:
-        while not self._stopping.wait(0.08):
+        while not self._stopping.wait(self.period):
             try:
                 with retried():
                     self._round()

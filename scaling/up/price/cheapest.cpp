@@ -46,10 +46,13 @@ class CheapestPlanner {
       }
     }
     if (best != Share::All) attempt(best);
-    if (ordering == Ordering::AtOnce || trial_.purchases().size() < kFewestInAWave) return OrderKind::Plain;
+    const bool may_be_small = ordering != Ordering::FirstWave && ordering != Ordering::InOneWave;
+    if (ordering == Ordering::AtOnce || trial_.purchases().size() < (may_be_small ? 2 : kFewestInAWave))
+      return OrderKind::Plain;
     // The rehearsal knows one market, and no rule that ties pods to each other.
     const bool can_rehearse = best == Share::All && !has_dependents && models_.size() == 1 && !needed_rounds_;
-    if (ordering != Ordering::InWaves || !can_rehearse || trial_.limit_holds_back_priority() || !try_first_wave())
+    const int later_waves = static_cast<int>(ordering) - static_cast<int>(Ordering::LastWave);
+    if (later_waves < 0 || !can_rehearse || trial_.limit_holds_back_priority() || !try_wave(later_waves))
       return OrderKind::Wave;
     if (!trial_.limit_holds_back_priority()) return OrderKind::RehearsedWave;
     attempt(best);  // The first wave would use up a limit, and leave no later one for pods that come first.
@@ -97,14 +100,14 @@ class CheapestPlanner {
     models_.emplace_back(std::move(model), std::move(mix));
   }
 
-  // Returns whether the trial now holds a first wave, in place of the mix.
-  bool try_first_wave() {
+  // Returns whether the trial now holds a rehearsed wave, in place of the mix.
+  bool try_wave(int later_waves) {
     auto& [model, mix] = models_.front();
     if (std::ranges::any_of(model.market().kinds, [](const Market::Kind& kind) { return kind.most_per_node == 1; }))
       return false;
 
     trial_.restore(start_);
-    model.buy(mix, first_wave(model.market(), mix, model.queue()));
+    model.buy(next_wave(model.market(), mix, model.queue(), later_waves).value_or(mix));
     if (trial_.purchases().size() == start_.purchases) model.buy(mix);
     trial_.top_up();
     return true;

@@ -10,8 +10,12 @@ namespace plimsoll {
 
 enum class Ordering {
   AtOnce,
-  InOneWave,  // A large order is a wave, but leaves no pod for a later one.
-  InWaves,
+  Steered,    // Any order of several nodes is a wave, and leaves no pod for a later one.
+  InOneWave,  // So is a large order.
+  // These are rehearsed.
+  LastWave,
+  SecondWave,
+  FirstWave,
 };
 
 enum class OrderKind {

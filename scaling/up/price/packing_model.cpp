@@ -5,6 +5,7 @@
 #include <map>
 #include <ranges>
 
+#include "scaling/fit/scoring.h"
 #include "scaling/model/device_load.h"
 
 namespace plimsoll {
@@ -146,38 +147,28 @@ void PackingModel::add_kinds(const PodBatches& batches, double coarseness) {
   }
 }
 
-std::vector<size_t> PackingModel::queue() const {
-  std::vector<std::pair<const Pod*, size_t>> pods;
+std::vector<QueuedPod> PackingModel::queue() const {
+  std::vector<std::pair<const Pod*, QueuedPod>> pods;
+  size_t workloads = 0;
   for (size_t kind = 0; kind < members_.size(); ++kind) {
     for (const PodBatch* batch : members_[kind]) {
-      for (const Pod* pod : batch->unplaced()) pods.emplace_back(pod, kind);
+      const PodShape& shape = batch->shape();
+      const bool needs_devices = shape.resource_claims.get() != nullptr ||
+                                 std::ranges::any_of(shape.requests.others(), is_extended, &Resources::Amount::first);
+      const size_t own = workloads++;
+      for (const Pod* pod : batch->unplaced())
+        pods.emplace_back(pod, QueuedPod{kind, is_spread_by_default(shape) ? own : workloads++, needs_devices});
     }
   }
-  std::ranges::sort(pods, Cluster::OldestFirst(), &std::pair<const Pod*, size_t>::first);
+  std::ranges::sort(pods, Cluster::OldestFirst(), &std::pair<const Pod*, QueuedPod>::first);
   std::ranges::stable_sort(pods, std::greater(),
                            [](const auto& entry) { return entry.first->shape->priority.value_or(0); });
-  // A node is ready before it offers its devices, so pods that need none get there first.
-  std::ranges::stable_partition(pods, [](const auto& entry) {
-    const PodShape& shape = *entry.first->shape;
-    return shape.resource_claims.get() == nullptr &&
-           std::ranges::none_of(shape.requests.others(), is_extended, &Resources::Amount::first);
-  });
-  const auto kinds = std::views::values(pods);
-  return {kinds.begin(), kinds.end()};
+  const auto queued = std::views::values(pods);
+  return {queued.begin(), queued.end()};
 }
 
-void PackingModel::buy(const Mix& mix, std::optional<std::vector<int>> counts) {
-  for (const Mix::Pattern& pattern : mix.patterns) {
-    const int nodes = counts ? std::min(pattern.nodes, (*counts)[pattern.offer]) : pattern.nodes;
-    if (counts) (*counts)[pattern.offer] -= nodes;
-    buy(pattern, nodes);
-  }
-  // Nodes beyond the mix take whatever fits.
-  for (size_t offer = 0; counts && offer < counts->size(); ++offer) {
-    Mix::Pattern anything{.offer = offer};
-    for (size_t kind = 0; kind < members_.size(); ++kind) anything.pods.emplace_back(kind, INT32_MAX);
-    buy(anything, (*counts)[offer]);
-  }
+void PackingModel::buy(const Mix& mix) {
+  for (const Mix::Pattern& pattern : mix.patterns) buy(pattern, pattern.nodes);
 }
 
 void PackingModel::buy(const Mix::Pattern& pattern, int nodes) {

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "scaling/groups/similarity.h"
-#include "scaling/up/price/mix.h"
+#include "scaling/up/price/waves.h"
 #include "scaling/up/trial.h"
 
 namespace plimsoll {
@@ -17,11 +17,11 @@ class PackingModel {
 
   const Market& market() const { return market_; }
 
-  // The kind of each pod that is still unplaced, in the scheduler's order.
-  std::vector<size_t> queue() const;
+  // The pods that are still unplaced, in the scheduler's order.
+  std::vector<QueuedPod> queue() const;
 
-  // Adds the mix's nodes to the trial. With `counts`, so many of each offer instead, as long as each gets a pod.
-  void buy(const Mix& mix, std::optional<std::vector<int>> counts = std::nullopt);
+  // Adds the mix's nodes to the trial, as long as each gets a pod.
+  void buy(const Mix& mix);
 
  private:
   Amounts amounts_of(const Resources& resources) const;
