@@ -339,6 +339,15 @@ def test_pods_may_be_patched_only_on_request_and_never_in_a_dry_run(values, gran
     assert rights_added_by(values) == (shipped_rights("surge", "surge") if granted else set())
 
 
+def test_the_status_of_pods_may_be_patched_only_for_steering():
+    assert (
+        rights_added_by({"extraArgs": {"steer-pods": True}})
+        == shipped_rights("steer", "steer")
+        == {("", "pods/status", "patch")}
+    )
+    assert rights_added_by({"extraArgs": {"steer-pods": True}, "dryRun": True}) == set()
+
+
 def test_no_batch_feature_creates_pods_and_a_dry_run_of_them_only_reads():
     flags = "enable-provisioning-requests capacity-buffer-controller-enabled capacity-quotas-enabled"
     values = {"extraArgs": dict.fromkeys(flags.split(), True), "rbac": {"podGroups": True}}

@@ -90,6 +90,7 @@ Reply ApiServer::scale(const Call& call, const Json& current) {
 
 Reply ApiServer::set_status(const Call& call, const Json& current) {
   Json changed = current;
+  if (call.resource == "pods") return {200, write(call, current, merged(current, call.body)).dump()};
   if (call.method == "PUT") changed.erase("status");
   for (const auto& [field, value] : call.body["status"].members()) changed.edit("status").edit(field) = value;
   return {200, write(call, current, std::move(changed)).dump()};

@@ -63,7 +63,7 @@ class ApiServer {
   };
 
   bool may_patch(std::string_view resource, std::string_view subresource) const {
-    if (resource == "pods") return may_patch_pods && subresource.empty();
+    if (resource == "pods" && subresource.empty()) return may_patch_pods;
     return subresource == "status" || (subresource == "scale" && may_patch_scale);
   }
   void announce(Resource& resource, const char* type, const Json& object);

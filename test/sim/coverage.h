@@ -48,6 +48,8 @@ enum class Seen {
   SurgeCompleted,
   SurgeInherited,
   SurgeUndone,
+  NodeHeld,
+  HintFollowed,
   Siege,
 };
 
@@ -93,6 +95,8 @@ inline constexpr std::array kSeenNames{"rollouts",
                                        "surges completed",
                                        "surges completed by a successor",
                                        "surges undone",
+                                       "new nodes held",
+                                       "nominations followed",
                                        "lasting obstacles"};
 static_assert(kSeenNames.size() == static_cast<size_t>(Seen::Siege) + 1);
 

@@ -30,6 +30,7 @@ inline std::string label(const Json& object, std::string_view key) { return obje
 inline int number(const Json& text_or_number) { return std::stoi(text_or_number.str()); }
 inline int replicas_of(const Json& object) { return number(object["spec"]["replicas"]); }
 inline std::string node_of(const Json& pod) { return pod["spec"]["nodeName"].str(); }
+inline std::string nomination_of(const Json& pod) { return pod["status"]["nominatedNodeName"].str(); }
 inline int generation_of(const Json& object) { return number(object["metadata"]["generation"]); }
 inline bool tolerates_all(const Json& pod) { return !pod["spec"]["tolerations"].is_null(); }
 inline bool is_delete_annotation(const Json::Member& entry) { return entry.first.ends_with("delete-machine"); }

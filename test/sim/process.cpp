@@ -32,6 +32,7 @@ AutoscalerSettings settings_for(Stage& stage, const Process::Options& options) {
   settings.soft_taints.batch_size = timeline.chance(0.5) ? 10 : 1;
   settings.scale_down.eviction.surges = stage.loads.surges;
   settings.drain.surge_timeout = kSurgeTimeout;
+  settings.scale_up.steers_pods = stage.loads.steering;
   options.controls->apply(settings);
   return settings;
 }

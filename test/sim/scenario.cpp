@@ -4,6 +4,7 @@
 #include "test/sim/batch_referee.h"
 #include "test/sim/process.h"
 #include "test/sim/progress.h"
+#include "test/sim/steering_referee.h"
 #include "test/sim/storm.h"
 #include "test/sim/surge_referee.h"
 
@@ -80,6 +81,7 @@ class Scenario {
       referee_.on_write(call, before, after);
       batch_referee_.on_write(call, before, after);
       surge_referee_.on_write(call, before, after);
+      steering_referee_.on_write(call, before, after);
       if (call.subresource == "eviction") {
         progress_.on_eviction(node_of(before));
         controls_.on_eviction();
@@ -167,6 +169,7 @@ class Scenario {
     referee_.on_tick();
     batch_referee_.on_tick();
     surge_referee_.on_tick();
+    steering_referee_.on_tick();
     const std::chrono::seconds pause = stage_.weather.stormy ? 1s : 2s;
     referee_.tally.pending_seconds += workloads_.pending() * static_cast<int>(pause.count());
     timeline_.after(pause, [this] { tick(); });
@@ -185,8 +188,10 @@ class Scenario {
       const bool telling = call.resource != "leases" && call.resource != "events" && call.resource != "configmaps";
       const bool delicate = call.resource == "machines" || call.is_for_cloud();
       const bool resizes = call.subresource == "scale" || call.is_for_cloud();
-      if (stage_.weather.stormy ? telling && timeline_.chance(kill_rate_ * (delicate ? 3 : 1))
-                                : haunted_ && telling && timeline_.chance(resizes ? 0.3 : 0.05)) {
+      if (!annotation(call.body, kSurgeMark).is_null() && timeline_.chance(0.25)) {
+        timeline_.after(1s, [this, slot, identity] { restart(slot, identity); });
+      } else if (stage_.weather.stormy ? telling && timeline_.chance(kill_rate_ * (delicate ? 3 : 1))
+                                       : haunted_ && telling && timeline_.chance(resizes ? 0.3 : 0.05)) {
         restart(slot, identity);
       }
     };
@@ -338,6 +343,7 @@ class Scenario {
   Referee referee_{stage_, *fleet_};
   BatchReferee batch_referee_{stage_};
   SurgeReferee surge_referee_{stage_};
+  SteeringReferee steering_referee_{stage_};
   Controls controls_{stage_};
   Progress progress_{stage_};
   Storm storm_;

@@ -19,13 +19,14 @@ struct Outcome {
 inline World world_of(uint64_t seed) { return static_cast<World>(seed / 3 % kWorldNames.size()); }
 
 // Two seeds in eleven have each of the first two, and one of those has both; and so with the other two, in seven.
-// Only groups of Machines are given devices.
+// One in five steers pods. Only groups of Machines are given devices.
 inline Loads loads_of(uint64_t seed) {
   const uint64_t turn = seed % 11;
   return {.claims = (turn == 1 || turn == 2) && !is_oci(world_of(seed)),
           .requests = turn == 2 || turn == 3,
           .controls = seed % 7 < 2,
-          .surges = seed % 7 == 1 || seed % 7 == 2};
+          .surges = seed % 7 == 1 || seed % 7 == 2,
+          .steering = seed % 5 == 4};
 }
 
 // With `verbose`, prints the autoscaler's log, its writes and the faults, on the virtual clock.

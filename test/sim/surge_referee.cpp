@@ -10,7 +10,7 @@ void SurgeReferee::on_tick() {
 }
 
 void SurgeReferee::on_send(const Call& call, const std::string& sender) {
-  if (call.resource != "pods" || !call.is_write()) return;
+  if (call.resource != "pods" || !call.is_write() || call.subresource == "status") return;
   if (call.subresource != "eviction") {
     if (!stage_.loads.surges || call.method != "PATCH") stage_.violation("{} wrote to pod {}", sender, call.name);
     if (!annotation(call.body, kSurgeMark).is_null()) detached_by_[call.name] = sender;
@@ -28,7 +28,7 @@ void SurgeReferee::on_send(const Call& call, const std::string& sender) {
 }
 
 void SurgeReferee::on_write(const Call& call, const Json& before, const Json& after) {
-  if (call.resource != "pods" || call.method != "PATCH") return;
+  if (call.resource != "pods" || call.method != "PATCH" || call.subresource == "status") return;
   const bool is_marked_now = !annotation(after, kSurgeMark).is_null();
   stage_.count(is_marked_now ? Seen::Detachment : Seen::SurgeUndone);
   if (is_marked_now != label(after, kHashLabel).empty())

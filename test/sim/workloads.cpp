@@ -179,26 +179,30 @@ void Workloads::create_pod(const std::string& name, const App& app) {
 }
 
 // It spreads pods, as the real scheduler does, and its binding lands a little later whatever has happened to the node.
+// A nomination holds room and is tried first, and an attempt that fails clears it.
 void Workloads::schedule(const std::string& pod_name) {
   std::map<std::string, int> used;
   for (const auto& [name, pod] : server_.all("pods")) {
-    used[assumed_.contains(name) ? assumed_.at(name) : node_of(pod)] += apps_.at(label(pod, "app")).cpus;
+    std::string node = assumed_.contains(name) ? assumed_.at(name) : node_of(pod);
+    if (node.empty() && name != pod_name) node = nomination_of(pod);
+    used[node] += apps_.at(label(pod, "app")).cpus;
   }
   const Json& pod = server_.get("pods", pod_name);
-  std::optional<std::tuple<bool, int, std::string>> best;
+  std::optional<std::tuple<bool, bool, int, std::string>> best;
   for (const auto& [name, node] : server_.all("nodes")) {
     const int left = number(node["status"]["allocatable"]["cpu"]) - used[name] - apps_.at(label(pod, "app")).cpus;
     if (left < 0 || !admits(node, pod, apps_.at(label(pod, "app")).kind)) continue;
     if (has_claim(pod) && free_devices(server_, name).empty()) continue;
     const bool preferred = tolerates_all(pod) || node["spec"]["taints"].items().empty();
-    best = std::max(best, std::optional(std::tuple(preferred, left, name)));
+    best = std::max(best, std::optional(std::tuple(name == nomination_of(pod), preferred, left, name)));
   }
   if (best) {
     assumed_[pod_name] = std::get<std::string>(*best);
     if (has_claim(pod)) devices_.allocate(pod_name, assumed_.at(pod_name));
     timeline_.after(timeline_.up_to(3s), [this, pod_name] { bind(pod_name); });
-  } else if (pod["status"]["conditions"].is_null()) {
+  } else if (pod["status"]["conditions"].is_null() || (!nomination_of(pod).empty() && timeline_.chance(0.3))) {
     server_.change("pods", pod_name, [](Json& object) {
+      object.edit("status").erase("nominatedNodeName");
       object.edit("status").edit("conditions") =
           json_of(R"([{"type":"PodScheduled","status":"False","reason":"Unschedulable"}])");
     });

@@ -28,6 +28,7 @@ struct Loads {
   bool requests = false;
   bool controls = false;  // Pauses, windows and a limit on evictions.
   bool surges = false;
+  bool steering = false;
 };
 
 inline std::string ocid(const std::string& type, const std::string& name) {

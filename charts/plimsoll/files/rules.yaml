@@ -51,3 +51,5 @@ pod-groups:
   - {apiGroups: [scheduling.volcano.sh, scheduling.x-k8s.io], resources: [podgroups], verbs: [list, watch]}
 surge:
   - {apiGroups: [''], resources: [pods], verbs: [patch]}
+steer:
+  - {apiGroups: [''], resources: [pods/status], verbs: [patch]}

@@ -100,6 +100,7 @@ a value may be the next argument, and "--" ends the flags. A flag with no value 
 {{- if include "plimsoll.isOn" (list . "capacity-quotas-enabled") }}{{ $features = append $features "quotas" }}{{ end -}}
 {{- if .Values.rbac.podGroups }}{{ $features = append $features "pod-groups" }}{{ end -}}
 {{- if or .Values.rbac.patchPods (include "plimsoll.isOn" (list . "surge-before-evict")) }}{{ $features = append $features "surge" }}{{ end -}}
+{{- if include "plimsoll.isOn" (list . "steer-pods") }}{{ $features = append $features "steer" }}{{ end -}}
 {{ toJson $features }}
 {{- end }}
 

@@ -17,5 +17,17 @@ TEST_CASE("giving a node back undoes our marks and nothing else") {
   }
 }
 
+TEST_CASE("a hold is undone whole, and never takes over or lifts another cordon") {
+  Json node = yaml("{metadata: {annotations: {}}, spec: {taints: []}}");
+  const std::string before = node.dump();
+  CHECK(try_mark(node, NodeMark::Held, Time()));
+  CHECK(node["spec"]["unschedulable"].is_true());
+  CHECK(try_mark(node, NodeMark::Released, Time()));
+  CHECK(node.dump() == before);
+  node.edit("spec").edit("unschedulable") = true;
+  CHECK_FALSE(try_mark(node, NodeMark::Held, Time()));
+  CHECK_FALSE(try_mark(node, NodeMark::Released, Time()));
+}
+
 }  // namespace
 }  // namespace plimsoll

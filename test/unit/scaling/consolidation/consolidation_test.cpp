@@ -108,6 +108,60 @@ TEST_CASE("nothing is bought for a replacement unless every pod gets a node") {
   CHECK(scene.orders() == (scene.group("cheap").max_size == 2));
 }
 
+// A node above the threshold, whose pods fit on one that must stay.
+struct BusyNode : Scene {
+  BusyNode() {
+    consolidation.enabled = true;
+    add_group("dear", 4).price = 1;
+    add_group("large", 16).price = 2;
+    group("large").min_size = 1;
+    add_pods(3, shape_of("app", 1000), add_node("dear"));
+    add_pods(1, shape_of("base", 9000), add_node("large"));
+  }
+};
+
+TEST_CASE("a busy node whose pods fit elsewhere goes only with consolidation, and within its limits") {
+  const std::tuple<const char*, void (*)(Scene&), const char*> cases[] = {
+      {"on", [](Scene& /*s*/) {}, "dear-1"},
+      {"off", [](Scene& s) { s.consolidation.enabled = false; }, ""},
+      {"too many evictions", [](Scene& s) { s.consolidation.max_evictions_per_hour = 2; }, ""},
+      {"too little saved", [](Scene& s) { s.consolidation.saving_per_pod = 0.4; }, ""},
+      {"opted out", [](Scene& s) { s.group("dear").options.utilization_threshold = 0; }, ""},
+      {"no room", [](Scene& s) { s.add_pods(1, shape_of("more", 5000), "large-1"); }, ""},
+      {"a spent budget", [](Scene& s) { s.cluster.budgets.put({"test", "app"}, {selects("app", "app"), 0}); }, ""},
+  };
+  for (const auto& [name, edit, want] : cases) {
+    INFO(name);
+    BusyNode scene;
+    edit(scene);
+    CHECK(scene.shrink_now() == want);
+  }
+}
+
+TEST_CASE("what is bought for a move's pods counts against it, and a move that saved nothing is remembered") {
+  BusyNode scene;
+  REQUIRE(scene.shrink_now() == "dear-1");
+  record_removal_begun(scene.record, scene.shrunk.removals.at(0), scene.scale_down, scene.now);
+  scene.record = decode_record(encode_record(scene.record, SIZE_MAX)).value();
+  scene.group("dear").instances.clear();
+  scene.group("dear").target = 0;
+  const bool must_buy = GENERATE(false, true);
+  if (must_buy) {
+    scene.add_pods(1, shape_of("more", 7000), "large-1");
+    scene.add_pods(3, shape_of("app", 1000));
+  }
+  CHECK(scene.grow() == (must_buy ? "dear+1" : ""));
+  std::vector<MoveResult> results;
+  for (int pass = 0; pass < 2 && results.empty(); ++pass, scene.now += 31s) {
+    scene.shrink_now();
+    results = scene.plan.consolidation.results;
+  }
+  REQUIRE(results.size() == 1);
+  CHECK(results[0].expected == 1);
+  CHECK(results[0].real == (must_buy ? 0 : 1));
+  CHECK(scene.record.consolidation.moves.contains("dear test/app") == must_buy);
+}
+
 TEST_CASE("several nodes give way to one") {
   DearNode scene;
   scene.group("cheap").price = 2;

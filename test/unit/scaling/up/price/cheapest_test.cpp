@@ -118,6 +118,16 @@ TEST_CASE("a large order is a wave, and nothing more is bought for its pods unti
   CHECK(!scene.grow().empty());
 }
 
+TEST_CASE("where only one of two light nodes can go, it is the one that saves more") {
+  Scene scene;
+  const bool a_is_dear = GENERATE(true, false);
+  scene.add_group("a", 8).price = a_is_dear ? 2 : 1;
+  scene.add_group("b", 8).price = a_is_dear ? 1 : 2;
+  scene.add_pods(1, shape_of("one", 3000), scene.add_node("a"));
+  scene.add_pods(1, shape_of("two", 2000), scene.add_node("b"));
+  CHECK(scene.shrink_now() == (a_is_dear ? "a-1" : "b-1"));
+}
+
 TEST_CASE("nothing is bought again while a mix or a wave awaits the provider's answer") {
   Scene scene;
   scene.scale_up.max_wave_wait = GENERATE(Duration(), Duration(5min));
