@@ -99,7 +99,12 @@ SAFEGUARDS = [
     ),
     Mutation("no wait after the taint", "controller/drain.cpp", "settings_.delay_after_taint", "0s"),
     Mutation("every cordon is lifted", "controller/node_marks.cpp", "if (ours || upstreams)", "if (true)"),
-    Mutation("leftovers stay", "controller/autoscaler.cpp", "remover_.settle(leftover);", ";"),
+    Mutation(
+        "leftovers stay",
+        "controller/autoscaler.cpp",
+        "plan.leftovers) remover_.settle(leftover);",
+        "plan.leftovers) (void)leftover;",
+    ),
     Mutation("a third machine for a pod that never lands", "scaling/up/landing.cpp", "kTries = 2", "kTries = 3"),
     Mutation("no partition gate", "scaling/groups/group_states.cpp", "= !overall.is_good(settings)", "= false"),
     Mutation("only a pass sees a pause", "controller/remover.cpp", "if (hold && (", "if (false && ("),

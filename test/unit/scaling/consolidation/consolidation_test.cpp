@@ -166,7 +166,7 @@ TEST_CASE("several nodes give way to one") {
   DearNode scene;
   scene.group("cheap").price = 2;
   scene.group("cheap").hints.capacity.set(kCpu, 16'000);
-  for (int i = 0; i < 3; ++i) scene.add_pods(3, shape_of("app", 1000), scene.add_node("dear"));
+  for (int i = 0; i < 3; ++i) scene.add_pods(4, shape_of("app", 1000), scene.add_node("dear"));
   REQUIRE(scene.orders());
   CHECK_MENTIONS(scene.plan.consolidation.resizes.at(0).cause.str(), "by 1 of cheap, which saves 2.00 an hour");
 }
