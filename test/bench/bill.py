@@ -58,7 +58,7 @@ class PodWatch:
 
 def remove_half(world: World, deployments: list[Object], seed: int) -> list[int]:
     """Returns the replicas that are left."""
-    pods = sorted(world.api.list("v1", "Pod", world.namespace), key=lambda pod: pod["metadata"]["labels"]["app"])
+    pods = sorted(world.api.list("v1", "Pod", world.namespace), key=name_of)
     leaving = random.Random(seed).sample(pods, len(pods) // 2)
     for pod in leaving:
         world.api.annotate(pod, {"controller.kubernetes.io/pod-deletion-cost": "-1"})
