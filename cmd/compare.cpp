@@ -37,9 +37,10 @@ Result<Json> fetch_findings(const net::Url& url, const QuestionOptions& options)
   scope.spawn(fetch_and_stop(*loop, *transport, request, reply));
   loop->run();
   if (!reply) return invalid("{}; check that the dry run is up, and that its port is forwarded", reply.error().message);
-  if (!reply->ok())
+  if (!reply->ok()) {
     return invalid("it answered {}: {}; give the URL of a dry run's --address", reply->head.status,
                    quote(trim(reply->body)));
+  }
   return comparison_answer(reply->body);
 }
 

@@ -445,9 +445,10 @@ std::string daemon_help() {
   DaemonOptions defaults;
   std::string text = fmt::format(
       "Plimsoll keeps a Kubernetes cluster the right size.\n\nUsage: plimsoll {:43}Add and remove nodes\n", "[flags]");
-  for (const Command& command : all_commands())
+  for (const Command& command : all_commands()) {
     text += fmt::format("       plimsoll {:43}{}\n", fmt::format("{} {}", command.name, command.arguments),
                         command.summary);
+  }
   return text + daemon_flags(defaults).help();
 }
 

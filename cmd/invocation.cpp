@@ -67,9 +67,10 @@ Result<Invocation> as_daemon(Invocation invocation, const std::string& word, boo
   return judge_stray_words(std::move(invocation), all, "", is_upstream_name)
       .and_then([&](Invocation judged) -> Result<Invocation> {
         for (const Flags::Item& item : all.itemise(judged.arguments)) {
-          if (item.flag != nullptr && own.find(item.flag->name) != nullptr)
+          if (item.flag != nullptr && own.find(item.flag->name) != nullptr) {
             return invalid("--{} is a flag of plan and explain, or of another command; give that command",
                            item.flag->name);
+          }
         }
         return judged;
       });

@@ -90,9 +90,10 @@ Result<std::unique_ptr<Snapshot>> load_base(QuestionOptions& options, const Visi
   const std::optional<InputFile>& file = *taken;
   if (file && visit != nullptr)
     return invalid("{} is a snapshot, which stands for a cluster; leave out --kubeconfig and --context", file->name);
-  if (file && !inputs.empty())
+  if (file && !inputs.empty()) {
     log::warning(
         "a snapshot has no workload's spec and no admission, so each workload in the other files counts as a new one");
+  }
   if (file) return open_snapshot_file(*file, options);
   if (visit == nullptr) return empty_snapshot(options);
   return LiveCluster::read(*visit).map([](const std::unique_ptr<LiveCluster>& live) {

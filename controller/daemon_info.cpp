@@ -84,9 +84,10 @@ Presence Presence::judge(const Result<Json>& status, std::string_view name, Time
   if (const Json& text = (*status)["data"][kDaemonKey]; !text.is_null()) {
     const Json json = Json::parse(text.text()).value_or(Json());
     const std::optional<Time> heartbeat = parse_time(json["heartbeat"].text());
-    if (json["version"].integer() > kDaemonInfoVersion)
+    if (json["version"].integer() > kDaemonInfoVersion) {
       return unknown(
           fmt::format("key {} is of a later release, {}; use that", kDaemonKey, quote(json["release"].text())));
+    }
     if (!heartbeat)
       return unknown(fmt::format("key {} is damaged; a running daemon writes it anew within a minute", kDaemonKey));
     presence.heartbeat = std::min(presence.heartbeat, *heartbeat);

@@ -52,9 +52,10 @@ Result<Symbol> resolve_group(const Symbol& name, const Json& status, bool is_ali
   for (const Pause& pause : stored) {
     const auto is_covered = [&](const std::string& id) { return pause.covers(id); };
     if (named.size() == 1 && !pause.group.empty() && is_covered(named.front()) &&
-        std::ranges::count_if(ids, is_covered) > 1)
+        std::ranges::count_if(ids, is_covered) > 1) {
       return invalid("the pause of {0} covers several groups; resume it with --group={0} first",
                      escape_controls(pause.group.view()));
+    }
   }
   if (named.size() == 1) return named.front();
   if (ids.empty() || std::ranges::count(stored, name, &Pause::group) > 0) return name;
@@ -107,6 +108,21 @@ std::vector<std::string> apply_pause_request(Pauses& pauses, const PauseRequest&
   return lines;
 }
 
+namespace {
+
+void warn_if_unheeded(const Presence& daemon) {
+  if (daemon.state != Presence::State::Alive) {
+    log::warning("{}", daemon.warning);
+    return;
+  }
+  if (daemon.info.release.empty()) log::warning("the running daemon is of a release that knows no pauses; upgrade it");
+  for (const Problem& problem : daemon.info.problems) {
+    if (problem.what.find(kPauseConfigMap) != std::string::npos) log::warning("the daemon says: {}", problem.what);
+  }
+}
+
+}  // namespace
+
 Task<Result<std::vector<std::string>>> edit_pauses(kube::Client& client, std::string ns, std::string status_name,
                                                    PauseRequest request) {
   constexpr int kAttempts = 10;
@@ -115,16 +131,10 @@ Task<Result<std::vector<std::string>>> edit_pauses(kube::Client& client, std::st
   const Result<Json> status = co_await client.send(kube::Request::get(kube::kConfigMaps.object(ns, status_name)));
   const Presence daemon = Presence::judge(status, fmt::format("{}/{}", ns, status_name), client.server_time());
   const bool is_alive = daemon.state == Presence::State::Alive;
-  if (!is_alive) log::warning("{}", daemon.warning);
-  if (is_alive && daemon.info.release.empty())
-    log::warning("the running daemon is of a release that knows no pauses; upgrade it");
-  for (const Problem& problem : daemon.info.problems) {
-    if (is_alive && problem.what.find(kPauseConfigMap) != std::string::npos)
-      log::warning("the daemon says: {}", problem.what);
-  }
+  warn_if_unheeded(daemon);
   const std::string name = fmt::format("ConfigMap {}/{}", ns, kPauseConfigMap);
-  std::optional<std::vector<std::string>>
-      told;  // Of a write whose reply was lost, and which a second would not repeat.
+  // Of a write whose reply was lost, and which a second would not repeat.
+  std::optional<std::vector<std::string>> told;
   for (int attempt = 1;; ++attempt) {
     const Result<Json> stored = co_await read_or_null(client, kube::kConfigMaps.object(ns, kPauseConfigMap));
     if (!stored) co_return failure_of(stored, "cannot read " + name);
@@ -140,9 +150,10 @@ Task<Result<std::vector<std::string>>> edit_pauses(kube::Client& client, std::st
     request.group = *group;
     Pauses pauses = before;
     std::vector<std::string> lines = apply_pause_request(pauses, request, client.server_time());
-    if (std::max(pauses.entries.size(), pauses.resumed.size()) > kMostPauses)
+    if (std::max(pauses.entries.size(), pauses.resumed.size()) > kMostPauses) {
       co_return invalid("{} would have over {} entries; resume some groups, or pause all of them at once", name,
                         kMostPauses);
+    }
     if (request.is_trial) lines.emplace_back("Nothing is stored, because of --dry-run.");
     if (pauses == before) co_return told.value_or(lines);
     const Result<Json> reply = co_await client.send(store_request(*stored, ns, pauses).dry_run(request.is_trial));

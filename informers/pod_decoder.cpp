@@ -197,9 +197,10 @@ void read_surge_annotations(const Metadata& metadata, PodShape& shape) {
   if (choice) {
     const std::string word = to_lower(trim(*choice));
     if (word == "true" || word == "false") surge.wanted = word == "true";
-    if (!surge.wanted)
+    if (!surge.wanted) {
       surge.fault =
           fmt::format(R"(is annotated {}: {}; write "true" or "false")", kSurgeChoiceAnnotation, quote(*choice));
+    }
   }
   if (mark) surge.mark = SurgeMark::parse(*mark);
   if (mark && !surge.mark) {

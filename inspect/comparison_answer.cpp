@@ -22,9 +22,10 @@ Rows totals_in_words(const Json& answer) {
     const Json& totals = answer[key];
     std::string sooner =
         fmt::format("Plimsoll {}, incumbent {}", totals["plimsollSooner"].text(), totals["incumbentSooner"].text());
-    if (const std::optional<double> lead = parse_number(totals["medianLeadSeconds"].text()))
+    if (const std::optional<double> lead = parse_number(totals["medianLeadSeconds"].text())) {
       sooner +=
           fmt::format("; Plimsoll was {} by a median of {:.1f} s", *lead >= 0 ? "ahead" : "behind", std::abs(*lead));
+    }
     rows.push_back({name, totals["agreed"].str(), totals["differed"].str(), totals["onlyPlimsoll"].str(),
                     totals["onlyIncumbent"].str(), sooner});
   }
@@ -52,9 +53,10 @@ Result<Json> comparison_answer(std::string_view findings) {
   Json answer = Json::parse(findings).value_or(Json());
   if (answer["kind"].text() != "Comparison")
     return invalid("its reply is not a dry run's findings; give the URL of a dry run's --address");
-  if (answer["version"].integer() != kComparisonVersion)
+  if (answer["version"].integer() != kComparisonVersion) {
     return invalid("its findings have version {}, and this release reads {}; use the dry run's release",
                    quote(answer["version"].text()), kComparisonVersion);
+  }
   answer.edit("limits") = Json::Array(std::begin(kLimitsOfADryRun), std::end(kLimitsOfADryRun));
   return answer;
 }

@@ -174,9 +174,10 @@ std::vector<std::string> closing_lines(const Prediction& prediction) {
   lines.push_back(fmt::format("Hourly cost: {} -> {} ({}){}", format_price(cost.before),
                               format_price(std::abs(cost.before + cost.change)), signed_price(cost.change),
                               cost.is_estimate ? ", with estimates (~) for groups that state no price" : ""));
-  if (prediction.saving_by_price >= 0.005)
+  if (prediction.saving_by_price >= 0.005) {
     lines.push_back(fmt::format("By those estimates, --expander=price would save ~{} an hour.",
                                 format_price(prediction.saving_by_price)));
+  }
   if (prediction.snapshot.without_files)
     lines.push_back(fmt::format("Caused by the files: {} an hour", signed_price(prediction.caused_cost)));
   std::vector<std::string> skipped;

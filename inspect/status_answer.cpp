@@ -97,23 +97,26 @@ Json pending_by_reason(const ScaleUpPlan& plan) {
 Json staying_by_reason(const Plan& plan) {
   ReasonTally tally;
   std::set<UnremovableReason> told;
-  for (const UnremovableNode& stays : plan.scale_down ? plan.scale_down->unremovable : std::vector<UnremovableNode>())
+  for (const UnremovableNode& stays : plan.scale_down ? plan.scale_down->unremovable : std::vector<UnremovableNode>()) {
     tally.add(std::string(name_of(stays.reason)), told.insert(stays.reason).second ? stays.why.str() : "",
               stays.node.name.str());
+  }
   return tally.to_json(true);
 }
 
 std::vector<Problem> problems_in(const Snapshot& snapshot, const Plan& plan) {
   std::vector<Problem> problems;
-  if (plan.groups.empty())
+  if (plan.groups.empty()) {
     problems.push_back(
         {"there are no node groups", "check --nodes and --node-group-auto-discovery, and the groups' annotations"});
+  }
   if (!plan.pause_fault.empty())
     problems.push_back({"scale-down is stopped, because " + plan.pause_fault, "mend or delete that ConfigMap"});
   for (std::string& stray : plan.stray_pauses()) problems.push_back({std::move(stray)});
-  if (plan.mass_unready)
+  if (plan.mass_unready) {
     problems.push_back(
         {"so many nodes are unready that none is removed", "check the network between the nodes and the API server"});
+  }
   for (const GroupSummary& group : plan.groups) {
     const Allowance& allowance = group.allowance;
     const std::string explain = fmt::format("see plimsoll explain group {}", group.id);

@@ -61,9 +61,10 @@ std::optional<Pairing> GrowthPairing::follow(const Plan& plan, Deadline& deadlin
   const Nodes increases = note_targets(plan);
   if (!increases.empty()) {
     // A wish that was given up on may still stand.
-    if (!episode_)
+    if (!episode_) {
       episode_ = {
           .running = wish_, .ours = wish_, .our_time = wish_.empty() ? kNever : wish_since_, .why_not = why_not_};
+    }
     for (const auto& [group, count] : increases) episode_->theirs[group] += count;
     episode_->their_time = std::min(episode_->their_time, plan.made);
     episode_->changed = plan.made;

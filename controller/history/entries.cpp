@@ -33,8 +33,8 @@ std::string cause_of_removal(const Removal& removal, Time now) {
 
 }  // namespace
 
-Json group_entry(HistoryKind kind, Time time, const GroupId& group, std::string summary) {
-  Json entry = new_history_entry(kind, time, std::move(summary));
+Json group_entry(HistoryKind kind, Time time, const GroupId& group, std::string_view summary) {
+  Json entry = new_history_entry(kind, time, summary);
   if (!group.empty()) entry.edit("group") = group.view();
   return entry;
 }
@@ -80,8 +80,8 @@ Json removal_entry(const Removal& removal, const Price& price, Time now) {
   return entry;
 }
 
-Json result_entry(const Json& of, std::string_view outcome, Time now, std::string summary) {
-  Json entry = new_history_entry(HistoryKind::Result, now, std::move(summary));
+Json result_entry(const Json& of, std::string_view outcome, Time now, std::string_view summary) {
+  Json entry = new_history_entry(HistoryKind::Result, now, summary);
   for (const char* key : {"id", "group", "node"}) {
     if (!of[key].is_null()) entry.edit(key) = of[key];
   }

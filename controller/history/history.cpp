@@ -88,7 +88,7 @@ std::string_view name_of(HistoryKind kind) {
   return kNames.at(static_cast<size_t>(kind));
 }
 
-Json new_history_entry(HistoryKind kind, Time time, std::string summary) {
+Json new_history_entry(HistoryKind kind, Time time, std::string_view summary) {
   Json entry = Json::object({{"time", format_time(time)}, {"kind", name_of(kind)}});
   if (!summary.empty()) entry.edit("summary") = shorten(summary, 1000);
   return entry;
@@ -118,9 +118,10 @@ History decode_history(std::span<const Json> config_maps, Time since) {
         merger.add(std::move(entry));
       }
     }
-    if (damaged > 0)
+    if (damaged > 0) {
       warnings.push_back(
           history_warning(place, fmt::format("{} lines of key {} are damaged", damaged, quote(block.key))));
+    }
   }
   History history = merger.take(since);
   if (!blocks.empty()) history.begins = blocks.begin()->first;
@@ -160,9 +161,10 @@ Task<Result<>> HistoryReader::update(kube::Client& client) {
 
 History HistoryReader::decode(Time since) const {
   History history = decode_history(config_maps_, since);
-  if (!refused_.empty())
+  if (!refused_.empty()) {
     history.warnings.push_back(
         history_warning(refused_, "this account may not get it; deploy/read-only has a role that may"));
+  }
   return history;
 }
 

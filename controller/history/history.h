@@ -29,7 +29,7 @@ enum class HistoryKind {
 
 std::string_view name_of(HistoryKind kind);
 inline bool is_of_kind(const Json& entry, HistoryKind kind) { return entry["kind"].text() == name_of(kind); }
-Json new_history_entry(HistoryKind kind, Time time, std::string summary);
+Json new_history_entry(HistoryKind kind, Time time, std::string_view summary);
 Time time_of_entry(const Json& entry);
 
 struct History {

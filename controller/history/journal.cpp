@@ -50,8 +50,8 @@ void Journal::inherit(const History& history) {
   changed_.notify();
 }
 
-void Journal::note(HistoryKind kind, const GroupId& group, std::string summary) {
-  write(group_entry(kind, now(), group, std::move(summary)));
+void Journal::note(HistoryKind kind, const GroupId& group, std::string_view summary) {
+  write(group_entry(kind, now(), group, summary));
 }
 
 void Journal::follow(const PassInputs& inputs, const Plan& plan) {
@@ -68,10 +68,11 @@ void Journal::follow(const PassInputs& inputs, const Plan& plan) {
     write(entry);
   }
   for (const GroupSummary& group : plan.groups) prices_[group.id] = group.price;
-  if (prices_.size() > 2 * plan.groups.size())
+  if (prices_.size() > 2 * plan.groups.size()) {
     std::erase_if(prices_, [&](const auto& entry) {
       return std::ranges::count(plan.groups, entry.first, &GroupSummary::id) == 0;
     });
+  }
   sample_ = {plan.nodes.registered(), std::ssize(wiring_.cluster.waiting_pods()), plan.hourly_cost().before};
   most_pending_ = std::max(most_pending_, sample_.pending);
   has_changed_ = true;
@@ -97,9 +98,10 @@ void Journal::note_back_offs(const Plan& plan) {
 
 void Journal::ordered(const Resize& resize, bool is_certain) {
   Json entry = order_entry(resize, prices_[resize.group], now());
-  if (!is_certain)
+  if (!is_certain) {
     entry.edit("summary") =
         fmt::format("asked {} to grow from {} to {}, and got no answer", resize.group, resize.from, resize.to);
+  }
   write(entry);
   orders_.open(entry, false);
   changed_.notify();

@@ -29,7 +29,7 @@ class Journal {
   // Before the plan is carried out.
   void follow(const PassInputs& inputs, const Plan& plan);
 
-  void note(HistoryKind kind, const GroupId& group, std::string summary);
+  void note(HistoryKind kind, const GroupId& group, std::string_view summary);
   void ordered(const Resize& resize, bool is_certain);
   void cancelled(const Cancellation& cancellation);
   void began_removal(const Removal& removal);

@@ -17,9 +17,10 @@ bool OutsideChanges::is_our_doing(SeenGroup& seen, const Group& group) {
   };
   int64_t fall = std::ranges::count_if(seen.removing, is_going);
   // A removal also gives up the places that lingering deletions hold.
-  if (fall > 0)
+  if (fall > 0) {
     fall +=
         std::ranges::count_if(group.instances, [](const Instance& each) { return each.holds_place_since != kNever; });
+  }
   const auto leads_here = [&](int from) { return group.target <= from && from - group.target <= fall; };
   const auto asked = std::ranges::find_if(seen.asked, leads_here, &std::map<int, Time>::value_type::first);
   const bool was_asked = asked != seen.asked.end();

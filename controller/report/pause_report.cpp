@@ -36,9 +36,10 @@ void PauseReport::follow(const Plan& plan) {
   for (const std::string& warning : warnings) {
     if (!warnings_.contains(warning)) tell(HistoryKind::Failure, "PauseInvalid", {}, warning);
   }
-  for (const GroupId& group : plan.resumed)
+  for (const GroupId& group : plan.resumed) {
     tell(HistoryKind::BackOffsCleared, "BackOffsCleared", group,
          fmt::format("the back-offs of {} are cleared, as was asked", group));
+  }
   in_force_ = plan.pauses;
   warnings_ = std::move(warnings);
   publish(plan);

@@ -87,13 +87,15 @@ class PendingWorkloads {
 Json::Array pending_workloads(const ScaleUpPlan& plan) {
   PendingWorkloads workloads;
   for (const NoScaleUp& each : plan.unserved) workloads.add(each.pods, "unserved", each.str(), each.refusals);
-  for (const Resize& resize : plan.resizes)
+  for (const Resize& resize : plan.resizes) {
     workloads.add(resize.pods, "served",
                   fmt::format("{} is to grow from {} to {}", resize.group, resize.from, resize.to));
-  for (const Fitting& each : plan.fitting)
+  }
+  for (const Fitting& each : plan.fitting) {
     workloads.add(
         {&each.pod, 1}, "served",
         each.node.empty() ? fmt::format("a node of {} is on its way", each.group) : "it fits a node that exists");
+  }
   for (const NoScaleUp& each : plan.skipped) workloads.add(each.pods, "skipped", each.str());
   return workloads.take();
 }

@@ -53,9 +53,10 @@ void PageSource::take_status(const Result<Json>& status) {
   if (!first_flags_) first_flags_ = flags_of(snapshot_.daemon);
   snapshot_.daemon =
       Presence::judge(status, fmt::format("{}/{}", settings.ns, settings.status_name), client_->server_time());
-  if (snapshot_.daemon.state == Presence::State::Alive && flags_of(snapshot_.daemon) != first_flags_)
+  if (snapshot_.daemon.state == Presence::State::Alive && flags_of(snapshot_.daemon) != first_flags_) {
     snapshot_.daemon.info.problems.push_back(
         {"the daemon's settings have changed since this page was started", "run plimsoll ui again"});
+  }
   if (status) record_ = decode_record((*status)["data"][kRecordKey].text()).value_or(record_);
 }
 

@@ -28,9 +28,10 @@ bool may_consolidate(Candidate& candidate, const Pass& pass, const Record& recor
 }
 
 double margin_of(double saving, std::span<const Candidate> old_nodes, const ConsolidationSettings& settings) {
-  for (const Candidate& old_node : old_nodes)
+  for (const Candidate& old_node : old_nodes) {
     saving -= (settings.least_saving * old_node.group->price.hourly) +
               (settings.saving_per_pod * static_cast<double>(old_node.movers.size()));
+  }
   return saving;
 }
 

@@ -368,9 +368,10 @@ class ScaleDownPlanner {
     eviction_limit_.count(candidate);
     Removal& removal = plan_.removals.emplace_back(removal_of(candidate));
     removal.consolidates = consolidates;
-    if (candidate.is_busy)
+    if (candidate.is_busy) {
       removal.audit =
           begin_audit(fmt::format("removing node {}", node.name), candidate.group->price.hourly, {&candidate, 1});
+    }
     removal.unneeded_since = since;
     return {};
   }

@@ -140,9 +140,10 @@ std::vector<std::string> Plan::stray_pauses() const {
   std::vector<std::string> warnings;
   for (const Pause& pause : pauses) {
     const auto is_covered = [&](const GroupSummary& each) { return pause.covers(each.id); };
-    if (!pause.group.empty() && std::ranges::none_of(groups, is_covered))
+    if (!pause.group.empty() && std::ranges::none_of(groups, is_covered)) {
       warnings.push_back(fmt::format("a pause names {}, which is not a node group; give a group's id or name",
                                      quote(pause.group.view())));
+    }
   }
   return warnings;
 }

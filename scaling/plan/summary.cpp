@@ -42,8 +42,10 @@ GroupSummary summary_of(const GroupState& group, Time now) {
 void answer(const Question& question, const Pass& pass, Plan& plan) {
   for (const Pod* resident : question.node != nullptr ? question.node->pods : std::vector<const Pod*>()) {
     PodRuling ruling = rule_on(*resident, pass.cluster, pass.settings.scale_down.eviction, pass.deadline);
-    if (ruling.fate == PodFate::Surges)
-      plan.surge_notes.push_back({"pod {} gets its replacement first", PodRef::of(*resident)});
+    if (ruling.fate == PodFate::Surges) {
+      Sentence note{"pod {} gets its replacement first", PodRef::of(*resident)};
+      plan.surge_notes.push_back(std::move(note));
+    }
     if (!ruling.no_surge.empty()) plan.surge_notes.push_back(std::move(ruling.no_surge));
     if (!ruling.reason.empty()) plan.holding_pods.push_back(std::move(ruling.reason));
   }

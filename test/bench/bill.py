@@ -1,5 +1,6 @@
 """The bill over time: a burst of pods, of which a random half then leaves. The scheduler is the real one."""
 
+import itertools
 import random
 import statistics
 import threading
@@ -43,17 +44,21 @@ class PodWatch:
     def __init__(self, world: World) -> None:
         self.seen: set[str] = set()
         self.started: dict[str, float] = {}
-        changes = world.api.watch(collection("v1", "Pod", world.namespace))
-        threading.Thread(target=self._follow, args=(changes,), daemon=True).start()
+        threading.Thread(target=self._follow, args=(world,), daemon=True).start()
 
-    def _follow(self, changes: Iterator[Object]) -> None:
-        try:
-            for pod in changes:
-                self.seen.add(name_of(pod))
-                if pod["status"]["phase"] == "Running":
-                    self.started.setdefault(name_of(pod), time.monotonic())
-        except (OSError, ValueError):
-            return  # The control plane has stopped.
+    def _follow(self, world: World) -> None:
+        # The server ends a watch that falls behind, and a quiet one times out.
+        while True:
+            try:
+                changes = world.api.watch(collection("v1", "Pod", world.namespace))
+                for pod in itertools.chain(world.api.list("v1", "Pod", world.namespace), changes):
+                    self.seen.add(name_of(pod))
+                    if pod["status"]["phase"] == "Running":
+                        self.started.setdefault(name_of(pod), time.monotonic())
+            except TimeoutError:
+                continue
+            except (OSError, ValueError):
+                return  # The control plane has stopped.
 
 
 def remove_half(world: World, deployments: list[Object], seed: int) -> list[int]:

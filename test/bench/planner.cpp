@@ -1,8 +1,9 @@
-// time_planner up|down|devices NODES PENDING SHAPES GROUPS
+// time_planner up|down|devices|priced NODES PENDING SHAPES GROUPS
 //
 // Times one cold pass of the daemon, with no API server, and prints the result as JSON. Each node runs 30 pods.
 // SHAPES counts those of the running pods, and again those of the pending ones; 0 means that no two pods are alike.
 // `devices` is a scale-up in which each node also has 8 GPUs, and each pending pod a claim of its own.
+// `priced` is one in which groups differ in size and price, and no pod has a rule, so that a wave is rehearsed.
 #include <fstream>
 
 #include <random>
@@ -59,13 +60,24 @@ void add_nodes(Scene& scene, const Size& size, bool half_light) {
   }
 }
 
-void add_pending(Scene& scene, const Size& size) {
+void vary_groups(Scene& scene, int count) {
+  for (int i = 0; i < count; ++i) {
+    Group& group = scene.group(group_named(i));
+    const int cpus = 8 + (4 * (i % 25));
+    const int gib = cpus * (2 + (2 * (i / 25 % 4)));
+    group.hints.capacity.set(kCpu, int64_t{1000} * cpus);
+    group.hints.capacity.set(kMemory, gib * kGiB);
+    group.price = ((0.03 * cpus) + (0.004 * gib)) * (1 + (0.02 * (i * 7 % 11)));
+  }
+}
+
+void add_pending(Scene& scene, const Size& size, bool with_rules) {
   std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed): every run plans the same pods.
   const int shapes = size.shapes > 0 ? size.shapes : size.pending;
   for (int i = 0; i < shapes; ++i) {
     const auto millicores = static_cast<int64_t>(250 + (random() % 3750));
     const auto memory = static_cast<int64_t>(256 + (random() % 8192)) << 20U;
-    scene.add_pods(size.pending / shapes, workload("new", i, millicores, memory));
+    scene.add_pods(size.pending / shapes, workload("new", with_rules ? i : (10 * i) + 9, millicores, memory));
   }
 }
 
@@ -154,11 +166,12 @@ void measure(std::string_view mode, const Size& size) {
   Scene scene;
   scene.scale_up.max_nodes_per_pass = 0;
   add_groups(scene, size.groups);
+  if (mode == "priced") vary_groups(scene, size.groups);
   if (mode == "devices") {
     add_devices(scene, size);
   } else {
     add_nodes(scene, size, !up);
-    if (up) add_pending(scene, size);
+    if (up) add_pending(scene, size, mode != "priced");
   }
 
   const auto began = std::chrono::steady_clock::now();
@@ -170,7 +183,8 @@ void measure(std::string_view mode, const Size& size) {
   size_t nodes = scene.shrunk.unneeded.size();
   size_t unserved = 0;
   for (const Resize& resize : scene.plan.scale_up.resizes) nodes += static_cast<size_t>(resize.to - resize.from);
-  for (const NoScaleUp& entry : scene.plan.scale_up.unserved) unserved += entry.pods.size();
+  for (const NoScaleUp& entry : scene.plan.scale_up.unserved)
+    unserved += entry.reason.code == NoScaleUpReason::AwaitingWave ? 0 : entry.pods.size();
 
   fmt::print(R"({{"seconds":{},"peak_mib":{},"nodes":{},"unserved":{}}})"
              "\n",
@@ -184,7 +198,7 @@ int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape)
   std::vector<int> numbers;
   for (int i = 2; i < argc; ++i) numbers.push_back(static_cast<int>(plimsoll::parse_integer(argv[i]).value_or(-1)));
   if (numbers.size() != 4 || std::ranges::min(numbers) < 0 || numbers[3] == 0) {
-    fmt::print(stderr, "usage: time_planner up|down|devices NODES PENDING SHAPES GROUPS\n");
+    fmt::print(stderr, "usage: time_planner up|down|devices|priced NODES PENDING SHAPES GROUPS\n");
     return 2;
   }
   plimsoll::measure(argv[1], {numbers[0], numbers[1], numbers[2], numbers[3]});

@@ -21,6 +21,7 @@ class Case(NamedTuple):
 
 
 DEVICES = Case("devices", nodes=1000, pending=2000, shapes=100)
+PRICED = Case("priced", nodes=0, pending=3000, shapes=150, groups=100)
 
 # Each tenfold step ends at the limit, or beyond it for groups.
 STEPS = {
@@ -47,6 +48,9 @@ def measure() -> Iterator[Figure]:
     yield Figure("Planner: 10,000 pending pods of 500 shapes", "ms", 1000 * runs[Case()]["seconds"], at_most=200)
     yield Figure(
         "Planner: scale-down with half the nodes light", "ms", 1000 * runs[Case("down")]["seconds"], at_most=500
+    )
+    yield Figure(
+        "Planner: 3,000 pods over 100 priced groups", "ms", 1000 * _median_run(PRICED)["seconds"], at_most=1000
     )
     devices, workload = _median_run(DEVICES), "Planner: 1,000 nodes of 8 devices, and 2,000 pending pods with claims"
     yield Figure(f"{workload}: time", "ms", 1000 * devices["seconds"], at_most=1000)

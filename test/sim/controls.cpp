@@ -74,10 +74,11 @@ void Controls::store(const std::string& pauses) {
 void Controls::on_frame(const Call& call, const std::string& frame, const std::string& receiver) {
   if (!stored_ || call.resource != "configmaps") return;
   const auto version_of = [](const Json& object) { return object["metadata"]["resourceVersion"].str(); };
-  if (version_of(json_of(frame)["object"]) == version_of(stage_.server.get("configmaps", std::string(kPauses))))
+  if (version_of(json_of(frame)["object"]) == version_of(stage_.server.get("configmaps", std::string(kPauses)))) {
     timeline_.after(1ms, [this, receiver, since = stored_->since] {
       if (stored_ && stored_->since == since) stored_->seen_by.insert(receiver);
     });
+  }
 }
 
 void Controls::on_send(const Call& call, const std::string& sender) {

@@ -73,9 +73,10 @@ class Rehearsal {
     nodes_.clear();
     for (size_t offer = 0; offer < counts.size(); ++offer) {
       // A node keeps its turn whatever others are ordered, so that two sets of counts can be compared.
-      for (int i = 0; i < counts[offer]; ++i)
+      for (int i = 0; i < counts[offer]; ++i) {
         nodes_.push_back({scrambled((offer << 40U) + static_cast<uint64_t>((i * kTrials) + trial + 1)), offer,
                           market_.offers[offer].room});
+      }
     }
     std::ranges::sort(nodes_, {}, &Arrival::turn);
     const bool together = trial % 2 == 0;

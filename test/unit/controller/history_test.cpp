@@ -83,17 +83,19 @@ TEST_CASE("the ring holds a week of a busy cluster") {
                   .origin = Origin::PendingPods,
                   .pods = pods(30),
                   .planned = now};
-    for (int i = 0; i < 20; ++i)
+    for (int i = 0; i < 20; ++i) {
       resize.passed_over.push_back(
           {any_group(), Obstacle::DoesNotFit, {"needs {} cpu, node has {} free", dice() % 64, dice() % 8}});
+    }
     Removal removal{any_group(), fmt::format("production/workers-{:x}", dice())};
     removal.node = {.name = removal.instance,
                     .uid = fmt::format("{:x}-{:x}-{:x}-{:x}", dice(), dice(), dice(), dice())};
     removal.pods = pods(15);
     removal.unneeded_since = now - 10min;
-    for (const Json& entry : {order_entry(resize, {0.192}, now), removal_entry(removal, {0.192}, now)})
+    for (const Json& entry : {order_entry(resize, {0.192}, now), removal_entry(removal, {0.192}, now)}) {
       blocks.back().lines +=
           entry.dump() + "\n" + result_entry(entry, "running", now, "all its pods ran after 3m10s").dump() + "\n";
+    }
     if (blocks.back().lines.size() > 65536) blocks.push_back({now});
   }
   constexpr size_t kSamplesInAWeek = size_t{7} * 24 * 60 * 90;  // In bytes, before compression.

@@ -64,9 +64,10 @@ TEST_CASE("a snapshot has no variables, arguments, images or unrelated annotatio
 
 TEST_CASE("each kind is listed for a snapshot where it is watched") {
   Cluster cluster;
-  for (const ClusterKind& kind : cluster_kinds(cluster))
+  for (const ClusterKind& kind : cluster_kinds(cluster)) {
     CHECK(resource_by_name({kind.resource.group, kind.resource.version, std::string(kind.kind)}).plural ==
           kind.resource.plural);
+  }
 }
 
 TEST_CASE("a group comes back from a snapshot as it was, with the defaults of the day") {
