@@ -1,6 +1,7 @@
 #include "controller/pod_hints.h"
 
 #include "informers/common_fields.h"
+#include "informers/later_edits.h"
 #include "informers/listing.h"
 
 namespace plimsoll {
@@ -12,7 +13,9 @@ struct Nomination {
   std::string node;
   std::optional<std::string> hint;
 
-  bool is_foreign() const { return !node.empty() && node != hint; }
+  bool is_by_another = false;  // Preemption may choose the very node that we had named.
+
+  bool is_foreign() const { return !node.empty() && (node != hint || is_by_another); }
 };
 
 Nomination read_nomination(const kube::Value& pod) {
@@ -23,6 +26,13 @@ Nomination read_nomination(const kube::Value& pod) {
                 [&](const kube::Value& value) { nomination.version = value.text_of("resourceVersion", 6); });
   pod.for_field("status", 3,
                 [&](const kube::Value& value) { nomination.node = value.text_of("nominatedNodeName", 11); });
+  if (nomination.node != nomination.hint) return nomination;
+  pod.for_field("metadata", 1, [&](const kube::Value& value) {
+    value.for_field("managedFields", 17, [&](const kube::Value& entry) {
+      if (entry.text_of("manager", 1) == "plimsoll" || entry.text_of("subresource", 8) != "status") return;
+      if (!managed_fields_of(entry)["f:status"]["f:nominatedNodeName"].is_null()) nomination.is_by_another = true;
+    });
+  });
   return nomination;
 }
 

@@ -31,8 +31,40 @@ void Steerer::start(const SteeringPlan& plan) {
   for (const NodeRef& node : plan.holds) {
     if (holding_.emplace(node.uid, node).second) scope_.spawn(hold(node));
   }
-  const bool has_work = !plan.releases.empty() || (!plan.hinted.empty() && is_allowed());
-  if (has_work && !std::exchange(is_releasing_, true)) scope_.spawn(release(plan.releases, plan.hinted));
+  if (is_releasing_) return;
+  std::erase_if(turns_, [&](const auto& entry) { return entry.second.next + 2min < client_.executor().now(); });
+  std::vector<SteeringPlan::Release> releases;
+  for (const SteeringPlan::Release& each : plan.releases) {
+    if (try_take_turn(each.node.uid)) releases.push_back(each);
+  }
+  for (const auto& [uid, node] : holding_) {
+    if (plan.releases_unseen && try_take_turn(uid)) releases.push_back({node});
+  }
+  std::vector<PodRef> hinted;
+  for (const PodRef& pod : plan.hinted) {
+    if (is_allowed() && try_take_turn(pod.uid)) hinted.push_back(pod);
+  }
+  is_releasing_ = !releases.empty() || !hinted.empty();
+  if (is_releasing_) scope_.spawn(release(std::move(releases), std::move(hinted)));
+}
+
+// What comes back, because a write failed or the cache is stale, waits longer each time and holds up nothing else.
+bool Steerer::try_take_turn(const std::string& uid) {
+  const Time now = client_.executor().now();
+  Turn& turn = turns_[uid];
+  if (now < turn.next) {
+    if (!std::exchange(will_wake_, true)) scope_.spawn(wake_later());
+    return false;
+  }
+  turn.wait = std::clamp<Duration>(2 * turn.wait, 1s, 1min);
+  turn.next = now + turn.wait;
+  return true;
+}
+
+Task<> Steerer::wake_later() {
+  co_await sleep_for(client_.executor(), 2s);
+  will_wake_ = false;
+  on_done_();
 }
 
 // A failure is not worth another try: a node that is not held is only filled less well.
@@ -40,7 +72,7 @@ Task<> Steerer::hold(NodeRef node) {
   const Result<> held = co_await mark_node(client_, node.name, node.uid, NodeMark::Held, std::nullopt);
   if (!held && !failed_with(held, ErrorKind::NotFound))
     log::warning("cannot hold a new node: {}", held.error().message);
-  co_await sleep_for(client_.executor(), held ? Duration(30s) : 15min);
+  co_await sleep_for(client_.executor(), held ? Duration(2min) : 15min);
   holding_.erase(node.uid);
 }
 
@@ -56,7 +88,6 @@ Task<> Steerer::release(std::vector<SteeringPlan::Release> releases, std::vector
   }
   co_await take_back(nominated_);
   nominated_.clear();
-  if (std::exchange(has_failed_, false)) co_await pause_.wait();
   co_await sleep_for(executor, kLookAgain);  // For the cache to show it all.
   is_releasing_ = false;
   on_done_();
@@ -97,7 +128,6 @@ Task<> Steerer::nominate(std::vector<Hint> hints, Time deadline) {
 Task<> Steerer::let_go(NodeRef node) {
   const Result<> released = co_await mark_node(client_, node.name, node.uid, NodeMark::Released, std::nullopt);
   if (released || failed_with(released, ErrorKind::NotFound)) co_return;
-  has_failed_ = true;
   log::warning("a new node is still held: {}", released.error().message);
 }
 
@@ -109,7 +139,6 @@ Task<> Steerer::take_back(std::vector<PodRef> pods) {
   const Result<HintProgress> progress =
       co_await write_hints(client_, std::move(hints), client_.executor().now() + kLongestRelease);
   if (!progress && !progress.error().is_passing()) note_refusal(progress.error());
-  has_failed_ = has_failed_ || !progress;
 }
 
 Task<> Steerer::stop() {
@@ -125,9 +154,10 @@ Task<> Steerer::stop() {
     const NodeInfo* info = cluster_.node_info(node.name);
     return info != nullptr && info->node.held;
   });
-  const std::function<Task<>(size_t)> open = [&](size_t i) { return let_go(nodes[i]); };
-  co_await run_each(client_.executor(), nodes.size(), kNodesAtATime, open);
-  co_await take_back(nominated_);
+  const std::function<Task<>(size_t)> undo = [&](size_t i) {
+    return i == 0 ? take_back(nominated_) : let_go(nodes[i - 1]);
+  };
+  co_await run_each(client_.executor(), nodes.size() + 1, kNodesAtATime, undo);
 }
 
 }  // namespace plimsoll

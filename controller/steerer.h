@@ -24,6 +24,13 @@ class Steerer {
   Task<> stop();
 
  private:
+  struct Turn {
+    Time next;
+    Duration wait{};
+  };
+
+  bool try_take_turn(const std::string& uid);
+  Task<> wake_later();
   Task<> hold(NodeRef node);
   Task<> release(std::vector<SteeringPlan::Release> releases, std::vector<PodRef> hinted);
   Task<> play_round(std::vector<SteeringPlan::Release> releases, Time deadline);
@@ -37,11 +44,11 @@ class Steerer {
   std::function<void()> on_done_;
   std::map<std::string, NodeRef> holding_;  // By UID: those that the cache may not show as held yet.
   std::vector<PodRef> nominated_;           // By the release that is under way.
+  std::map<std::string, Turn> turns_;       // By the UID of a node or pod.
   bool has_led_ = false;
   bool is_releasing_ = false;
-  bool has_failed_ = false;
+  bool will_wake_ = false;
   Time refused_until_;
-  RetryPause pause_{client_.executor(), 1min};
   Scope scope_;
 };
 

@@ -24,15 +24,6 @@ constexpr auto kRoutineWriters =
 constexpr auto kLabellingAgents = std::to_array<std::string_view>(
     {"manager", "nfd", "feature", "gpu", "labeler", "labeller", "csi", "calico", "cilium", "virt-handler"});
 
-// Protobuf carries the set of fields as JSON text.
-Json fields_of(const kube::Value& entry) {
-  Json fields;
-  entry.for_field("fieldsV1", 7, [&](const kube::Value& value) {
-    fields = value.is_json() ? value.json() : Json::parse(value.text_of("", 1)).value_or(Json());
-  });
-  return fields;
-}
-
 void read_managed_fields(LaterEdits& edits, const kube::Value& entry, Time created) {
   const std::string_view writer = entry.text_of("manager", 1);
   Time written = kNever;
@@ -43,7 +34,7 @@ void read_managed_fields(LaterEdits& edits, const kube::Value& entry, Time creat
   if (!by_hand && (!is_late || !entry.text_of("subresource", 8).empty())) return;
   if (!by_hand && std::ranges::any_of(kRoutineWriters, in_its_name)) return;
 
-  const Json fields = fields_of(entry);
+  const Json fields = managed_fields_of(entry);
   if (!fields["f:spec"]["f:taints"].is_null()) edits.taints = true;
   if (!by_hand && std::ranges::any_of(kLabellingAgents, in_its_name)) return;
   for (const auto& member : fields["f:metadata"]["f:labels"].members()) {
@@ -60,6 +51,15 @@ void read_time_added(LaterEdits& edits, const kube::Value& taint, Time created) 
 }
 
 }  // namespace
+
+// Protobuf carries them as JSON text.
+Json managed_fields_of(const kube::Value& entry) {
+  Json fields;
+  entry.for_field("fieldsV1", 7, [&](const kube::Value& value) {
+    fields = value.is_json() ? value.json() : Json::parse(value.text_of("", 1)).value_or(Json());
+  });
+  return fields;
+}
 
 LaterEdits read_later_edits(const kube::Value& node, Time created) {
   LaterEdits edits;

@@ -7,6 +7,8 @@
 
 namespace plimsoll {
 
+// The set of fields in one entry of managedFields.
+Json managed_fields_of(const kube::Value& entry);
 LaterEdits read_later_edits(const kube::Value& node, Time created);
 
 }  // namespace plimsoll

@@ -77,6 +77,7 @@ Node unreadable_node(const Value& object, std::string_view fault) {
   node.uid = metadata.uid;
   node.created = metadata.created;
   node.labels = metadata.labels;
+  node.held = metadata.annotation(kHeldAnnotation).has_value();
   node.unreadable = fault;
   return node;
 }

@@ -2,8 +2,17 @@
 
 namespace plimsoll {
 
+namespace {
+
+// A node may still be bought for a pod that waits, after a delay or a back-off.
+Duration time_for_rebuying(const MoveAudit& audit, const Cluster& cluster) {
+  const auto was_moved = [&](const Pod* pod) { return audit.workloads.contains(PodRef::of(*pod).workload()); };
+  return audit.spent < audit.expected && std::ranges::any_of(cluster.waiting_pods(), was_moved) ? Duration(30min) : 30s;
+}
+
+}  // namespace
+
 std::vector<MoveResult> close_audits(const Pass& pass, ConsolidationRecord& record) {
-  constexpr Duration kTimeForRebuying = 30s;
   std::vector<MoveResult> results;
   if (record.audits.empty()) return results;
   absl::flat_hash_map<Symbol, const InstanceState*> staying;
@@ -24,7 +33,7 @@ std::vector<MoveResult> close_audits(const Pass& pass, ConsolidationRecord& reco
     }
     const Time ended = audit.ended.value_or(pass.inputs.now);
     audit.ended = is_under_way ? std::nullopt : std::optional(ended);
-    if (is_under_way || !pass.deadline.passed(ended + kTimeForRebuying)) {
+    if (is_under_way || !pass.deadline.passed(ended + time_for_rebuying(audit, pass.cluster))) {
       ++each;
       continue;
     }

@@ -52,8 +52,8 @@ ConsolidationSearch::ConsolidationSearch(const Pass& pass, const Record& record,
       if (machine.phase != InstancePhase::Ready || going.contains(machine.node_info->node.name) ||
           scale_down.holding_room.contains(machine.node_info->node.name))
         continue;
-      if (going.empty() && pass.cluster.waiting_pods().empty() && !machine.node_info->node.cordoned)
-        with_room_.push_back(machine.node_info);
+      const bool is_open = !machine.node_info->node.cordoned && !machine.node_info->node.held;
+      if (going.empty() && pass.cluster.waiting_pods().empty() && is_open) with_room_.push_back(machine.node_info);
       if (Candidate old_node{&group, &machine}; may_consolidate(old_node, pass, record, evictions_left))
         candidates_.push_back(std::move(old_node));
     }

@@ -144,9 +144,9 @@ std::optional<UnremovableNode> why_unremovable(Candidate& candidate, const Pass&
 
 void put_in_order(std::vector<Candidate>& candidates, const Pass& pass, const Record& record) {
   struct Ranked {
+    bool is_busy;
     int behind = 0;  // How far below the largest similar group its own would already be.
     bool has_movers;
-    bool is_busy;
     Time unneeded_since;  // An older timer keeps its place, so that timers do not restart each other.
     double loss;
     double utilization;
@@ -156,7 +156,7 @@ void put_in_order(std::vector<Candidate>& candidates, const Pass& pass, const Re
   std::vector<Ranked> ranks;
   for (const Candidate& candidate : candidates) {
     const auto entry = record.nodes.find(candidate.node().uid);
-    ranks.push_back({0, !candidate.movers.empty(), candidate.is_busy,
+    ranks.push_back({candidate.is_busy, 0, !candidate.movers.empty(),
                      entry != record.nodes.end() ? entry->second.unneeded_since.value_or(kNever) : kNever,
                      -gain_of(candidate, pass.states.rates), candidate.utilization, ranks.size()});
   }

@@ -104,7 +104,7 @@ class ScaleDownPlanner {
     put_in_order(candidates_, pass_, record_);
     // The last are offered as destinations first, and get only the room that the others leave.
     std::ranges::stable_partition(candidates_, [&](const Candidate& candidate) {
-      return sizes_.at(candidate.group) > candidate.group->allowance.min_size &&
+      return !candidate.is_busy && sizes_.at(candidate.group) > candidate.group->allowance.min_size &&
              !pacing_.is_held_back(candidate, pass_.inputs.now);
     });
   }
@@ -186,7 +186,9 @@ class ScaleDownPlanner {
     for (size_t i = 0; i < order.size(); ++i) turn[&order[i]->node_info()] = order.size() - i;
     std::vector<const NodeInfo*> infos = upcoming.existing;
     for (const Candidate& candidate : under_way_) std::erase(infos, &candidate.node_info());
-    std::erase_if(infos, [](const NodeInfo* info) { return !info->node.ready || info->node.has_removal_taint(); });
+    std::erase_if(infos, [](const NodeInfo* info) {
+      return !info->node.ready || info->node.held || info->node.has_removal_taint();
+    });
     std::ranges::stable_sort(infos, {}, [&](const NodeInfo* info) { return turn.contains(info) ? turn.at(info) : 0; });
     return infos;
   }
@@ -246,7 +248,7 @@ class ScaleDownPlanner {
     constexpr double kLeastGain = 1.05;
     Order dearest = order;
     std::ranges::stable_sort(dearest, std::greater(), [&](const Candidate* each) {
-      return std::tuple(is_free(each), !each->is_busy, each->group->price.hourly);
+      return std::tuple(!each->is_busy, is_free(each), each->group->price.hourly);
     });
     if (dearest == order || saving(first) == 0) return;
     Trial second = drain_in(dearest, departing);

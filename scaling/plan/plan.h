@@ -303,7 +303,8 @@ struct SteeringPlan {
 
   std::vector<NodeRef> holds;
   std::vector<Release> releases;
-  std::vector<PodRef> hinted;  // Unless a release is under way, these hints are stale.
+  std::vector<PodRef> hinted;    // Unless a release is under way, these hints are stale.
+  bool releases_unseen = false;  // Also the holds that the cache may not show.
 };
 
 struct MoveResult {

@@ -12,10 +12,17 @@ bool may_be_held(const InstanceState& machine, Deadline& deadline) {
          !(node.ready && deadline.passed(std::max(node.created, node.ready_changed) + kLongestHoldOfReadyNode));
 }
 
+// Until then, a node of no group of ours may be held by the autoscaler of its own.
+bool has_been_held_too_long(const Node& node, Deadline& deadline) {
+  return deadline.passed(node.ready ? std::max(node.created, node.ready_changed) + (2 * kLongestHoldOfReadyNode)
+                                    : node.created + 20min);
+}
+
 // Those with nodes that pods are waiting for. With only one such node, the scheduler has no choice to make.
 absl::flat_hash_set<GroupId> groups_to_steer(const Pass& pass, const ScaleUpPlan& scale_up) {
   absl::flat_hash_set<GroupId> groups;
-  if (!pass.inputs.steers) return groups;
+  // A hold that the cache does not show would not be released.
+  if (!pass.inputs.steers || !pass.inputs.caches_live) return groups;
   for (const Fitting& fitting : scale_up.fitting) groups.insert(fitting.group);
   int nodes = 0;
   for (const GroupState& group : pass.states.groups) {
@@ -30,7 +37,7 @@ absl::flat_hash_set<GroupId> groups_to_steer(const Pass& pass, const ScaleUpPlan
 }  // namespace
 
 SteeringPlan plan_steering(const Pass& pass, const ScaleUpPlan& scale_up) {
-  SteeringPlan plan;
+  SteeringPlan plan{.releases_unseen = !pass.inputs.caches_live};
   const absl::flat_hash_set<GroupId> steered = groups_to_steer(pass, scale_up);
   absl::flat_hash_map<Symbol, size_t> places;  // In the releases.
   const auto release = [&](const Node& node) {
@@ -47,7 +54,7 @@ SteeringPlan plan_steering(const Pass& pass, const ScaleUpPlan& scale_up) {
     }
   }
   for (const NodeInfo* info : pass.states.unmanaged) {
-    if (info->node.held) release(info->node);
+    if (info->node.held && has_been_held_too_long(info->node, pass.deadline)) release(info->node);
   }
   for (const Fitting& fitting : scale_up.fitting) {
     const auto place = pass.inputs.steers ? places.find(fitting.node) : places.end();

@@ -76,16 +76,17 @@ def test_no_node_stays_held_once_steering_is_off(world, end):
 def test_a_stale_hint_is_taken_back_and_hides_no_pod_but_another_nomination_stays(world):
     begin_burst(world)
     # No scheduler would clear these.
-    pods = [world.pod(name, schedulerName="nobody") for name in ("ours", "theirs")]
+    pods = [world.pod(name, schedulerName="nobody") for name in ("ours", "theirs", "theirs-alike")]
+    nominations = (("plimsoll", "gone"), ("kube-scheduler", "preempted"), ("kube-scheduler", "gone"))
     unschedulable = [{"type": "PodScheduled", "status": "False", "reason": "Unschedulable"}]
-    for pod, node in zip(pods, ("gone", "preempted"), strict=True):
+    for pod, (writer, node) in zip(pods, nominations, strict=True):
         status = {"nominatedNodeName": node, "conditions": unschedulable}
         change = {"metadata": {"annotations": {HINT: "gone"}}, "status": status}
-        world.api.request("PATCH", path_of(pod) + "/status", change)
+        world.api.request("PATCH", f"{path_of(pod)}/status?fieldManager={writer}", change)
     world.start(*STEERING, "--bypassed-scheduler-names=nobody")
     for pod in pods:
         wait_for(f"the hint of {name_of(pod)} to go", lambda pod=pod: not annotation(world.api.refresh(pod), HINT))
-    assert [world.api.refresh(pod)["status"].get("nominatedNodeName") for pod in pods] == [None, "preempted"]
+    assert [world.api.refresh(pod)["status"].get("nominatedNodeName") for pod in pods] == [None, "preempted", "gone"]
     world.wait_for_event(pods[0], "TriggeredScaleUp")
 
 

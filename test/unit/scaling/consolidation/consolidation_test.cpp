@@ -138,6 +138,16 @@ TEST_CASE("a busy node whose pods fit elsewhere goes only with consolidation, an
   }
 }
 
+TEST_CASE("an empty node goes before a busy one, even against the balance") {
+  Scene scene;
+  scene.consolidation.enabled = true;
+  scene.balance.enabled = true;
+  for (const char* id : {"a", "b"}) scene.add_group(id, 4).price = 1;
+  for (const char* id : {"a", "a", "a", "b"}) scene.add_pods(4, shape_of("app", 1000), scene.add_node(id));
+  scene.add_node("b");
+  CHECK(scene.shrink_now() == "b-2");
+}
+
 TEST_CASE("what is bought for a move's pods counts against it, and a move that saved nothing is remembered") {
   BusyNode scene;
   REQUIRE(scene.shrink_now() == "dear-1");
@@ -149,6 +159,14 @@ TEST_CASE("what is bought for a move's pods counts against it, and a move that s
   if (must_buy) {
     scene.add_pods(1, shape_of("more", 7000), "large-1");
     scene.add_pods(3, shape_of("app", 1000));
+    // The purchase may come late.
+    scene.group("large").max_size = 1;
+    scene.group("dear").max_size = 0;
+    for (int pass = 0; pass < 2; ++pass, scene.now += 1min) {
+      scene.shrink_now();
+      CHECK(scene.plan.consolidation.results.empty());
+    }
+    scene.group("dear").max_size = 1;
   }
   CHECK(scene.grow() == (must_buy ? "dear+1" : ""));
   std::vector<MoveResult> results;

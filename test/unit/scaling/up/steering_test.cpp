@@ -40,6 +40,24 @@ TEST_CASE("starting nodes are held, and released with the pods that were packed 
   CHECK(pods == std::multiset<size_t>{1, 2});
 }
 
+TEST_CASE("nothing is held while a watch is down") {
+  JoinedForPods scene;
+  scene.inputs.caches_live = false;
+  scene.grow();
+  CHECK(scene.plan.steering.holds.empty());
+  CHECK(scene.plan.steering.releases_unseen);
+}
+
+TEST_CASE("no pod is evicted for the room on a held node") {
+  Scene scene;
+  const bool is_held = GENERATE(false, true);
+  scene.add_group("a", 4);
+  scene.add_group("b", 4).min_size = 1;
+  scene.add_pods(1, shape_of("app", 1000), scene.add_node("a"));
+  scene.add_node("b", [&](Node& node) { node.held = is_held; });
+  CHECK(scene.shrink_now() == (is_held ? "" : "a-1"));
+}
+
 TEST_CASE("with steering off nothing is held, and what an earlier leader held is released") {
   JoinedForPods scene;
   scene.inputs.steers = false;
