@@ -22,7 +22,7 @@ std::optional<UnremovableNode> examine_standing(const Candidate& candidate, cons
   if (!machine.doubt.empty()) return {{NotUnneededOtherReason, {"{}", machine.doubt}}};
   if (!node.unreadable.empty()) return {{NotUnneededOtherReason, {"it cannot be read: {}", node.unreadable}}};
   if (node.scale_down_disabled) return {{ScaleDownDisabledAnnotation, "it is annotated scale-down-disabled"}};
-  if (machine.phase == InstancePhase::Starting) return {{NotUnneededOtherReason, "it is still starting"}};
+  if (machine.phase == InstancePhase::Starting || node.held) return {{NotUnneededOtherReason, "it is still starting"}};
   if (machine.phase == InstancePhase::Suspended) return {{NotUnneededOtherReason, "it is suspended"}};
   if (machine.phase != InstancePhase::Ready && !settings.remove_unready) {
     return {{ScaleDownUnreadyDisabled, "it is unready, and --scale-down-unready-enabled is false"}};

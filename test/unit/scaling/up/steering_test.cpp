@@ -48,6 +48,13 @@ TEST_CASE("nothing is held while a watch is down") {
   CHECK(scene.plan.steering.releases_unseen);
 }
 
+TEST_CASE("a ready node is not unneeded while it is held for its pods") {
+  JoinedForPods scene;
+  scene.edit_both([](Node& node) { node.held = node.ready = true; });
+  scene.shrink_now();
+  CHECK(scene.shrunk.unneeded.empty());
+}
+
 TEST_CASE("no pod is evicted for the room on a held node") {
   Scene scene;
   const bool is_held = GENERATE(false, true);
