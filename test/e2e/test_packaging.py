@@ -47,8 +47,8 @@ def test_the_images_root_serves_a_user_who_is_not_root_and_cannot_write(world, p
     assert not output("find", root, "-not", "-type", "l", "-perm", "/022")
     # Nine in the morning in Berlin is inside the window, and seven in UTC would not be.
     window = ["--no-scale-down=08:00-18:00 Europe/Berlin", "--at=2030-07-01T07:00:00Z"]
-    groups = "\n---\n".join(path.read_text() for path in sorted((ROOT / "examples/shop").glob("*.yaml")))
-    answer = output(*enter, "plimsoll", "plan", "-f", "-", *window, input=groups, env=environment)
+    shutil.copytree(ROOT / "examples/shop", root / "shop")
+    answer = output(*enter, "plimsoll", "plan", "-f", "/shop", *window, env=environment)
     assert "does not shrink until 2030-07-01T16:00:00Z" in answer
     assert not output("find", root / "usr/share/zoneinfo", "-xtype", "l")
 
