@@ -112,9 +112,11 @@ def test_questions_take_the_daemons_settings_and_a_snapshot_gives_the_same_answe
     container = objects.container({"cpu": "1"}, env=[{"name": "KEY", "value": "hunter2"}], args=["hunter2"])
     world.deploy("light", annotations={"example.com/note": "hunter2"}, containers=[container], nodeName=first)
     world.pod("heavy", cpu="2500m", nodeName=second)
-    world.pod("waiting", cpu="3500m")
     world.api.annotate(objects.make("v1", "Node", first), {"example.com/note": "hunter2"})
     world.wait_until_running("light")
+    world.wait_until_running("heavy")
+    # Only now, or the scheduler may give it a node before that node's own pod has been made.
+    world.pod("waiting", cpu="3500m")
     world.wait_until_unschedulable(1)
     world.start("--max-nodes-total=2", "--scale-down-utilization-threshold=0.1")
     wait_for("its settings", lambda: ask_for_json("status", read_only)["daemon"]["settings"])
