@@ -12,8 +12,6 @@ namespace plimsoll::oci {
 namespace {
 
 constexpr Duration kBusyInterval = 5s;
-constexpr Duration kLongestRemoval = 10min;
-constexpr Duration kLongestFlight = 90s;
 constexpr std::string_view kDevicesTag = "plimsoll-devices";
 constexpr std::string_view kUnlaunched = "unlaunched-";
 
@@ -38,76 +36,88 @@ Pool::Pool(PoolRef ref, Api& api, const Settings& settings, Executor& executor, 
       pool_api_((this->ref.kind == PoolKind::NodePool ? PoolApi::for_node_pool : PoolApi::for_instance_pool)(
           api, settings, this->ref.id)),
       turns_(executor),
-      written_(executor) {
-  scope_.spawn(keep_fresh());
-}
+      poller_(executor, [this] { return poll(); }) {}
 
-Task<> Pool::keep_fresh() {
-  while (true) {
-    if (is_managed) {
-      const Turns::Turn turn = co_await turns_.take();
-      std::ignore = co_await reread();
-    }
-    const auto is_steady = [](const PoolMember& member) {
-      return member.state == PoolMember::State::Running || member.state == PoolMember::State::Stopped;
-    };
-    const bool busy =
-        !problem_.empty() || state_.live() != state_.size || !std::ranges::all_of(state_.members, is_steady);
-    co_await written_.wait(executor_.now() +
-                           std::min(settings_.refresh_interval, busy ? kBusyInterval : Duration::max()));
+Task<Duration> Pool::poll() {
+  if (is_managed) {
+    const Turns::Turn turn = co_await turns_.take();
+    std::ignore = co_await reread();
   }
+  const auto is_steady = [](const PoolMember& member) {
+    return member.state == PoolMember::State::Running || member.state == PoolMember::State::Stopped;
+  };
+  const bool busy =
+      health_.is_failing() || state_.live() != state_.size || !std::ranges::all_of(state_.members, is_steady);
+  co_return std::min(settings_.refresh_interval, busy ? kBusyInterval : Duration::max());
 }
 
 // The caller holds the turn. After a failure the last good reading stays.
 Task<Result<>> Pool::reread() {
   const Group before = group();
+  const std::string problem_before = problem();
+  const bool is_first = !has_been_tried();
   Result<PoolState> fresh = co_await pool_api_->read();
   if (fresh) {
     take_reading(std::move(*fresh));
     read_tags();
     co_await refresh_hints();
-  } else if (std::exchange(problem_, fresh.error().message).empty()) {
-    log::warning("cannot read pool {}: {}; trying again", ref.id, problem_);
+    health_.note_success();
+  } else {
+    health_.note_failure(fresh.error());
   }
-  if (!std::exchange(tried_, true) || group() != before) on_change_();
+  if (is_first || group() != before || problem() != problem_before) on_change_();
   if (!fresh) co_return failure_of(fresh);
   co_return Result<>();
 }
 
 void Pool::take_reading(PoolState fresh) {
   if (!fresh.lists_members) fresh.members = std::move(state_.members);
-  if (!fresh.etag.empty() && fresh.etag == last_written_.old_etag && executor_.now() < last_written_.until) {
-    fresh.size = last_written_.size;
-    fresh.failed_launches = 0;
-  }
   // Such a pool is set aside, and its missing instances must not be counted out.
   if (fresh.size > Group::kLargest) fresh.failed_launches = 0;
   state_ = std::move(fresh);
-  has_state_ = true;
   has_rested_ = has_rested_ || (!state_.is_changing() && api_.may_write());
-  problem_.clear();
-  for (auto& [id, accepted] : accepted_) {
-    const PoolMember* member = state_.member(id);
-    if (state_.lists_members && member != nullptr) accepted.shown = member->state == PoolMember::State::Leaving;
-  }
-  allow_for_accepted_removals();
-  std::map<Symbol, Time> seen;
-  for (const Instance& instance : instances()) seen.emplace(instance.id, instance.first_seen - api_.clock_lead());
-  first_seen_ = std::move(seen);
+  polled::follow_reading(writes_, executor_.now(), [this](const PendingWrite& write) { return evidence_for(write); });
+  const auto is_unshown_resize = [](const PendingWrite& write) { return !write.is_removal() && !write.target_shown; };
+  if (std::ranges::any_of(writes_, is_unshown_resize)) state_.failed_launches = 0;
+  allow_for_writes();
+  first_seen_.follow(instances(), executor_.now());
 }
 
-void Pool::allow_for_accepted_removals() {
-  std::erase_if(accepted_, [&](const auto& entry) {
-    return state_.member(entry.first) == nullptr || executor_.now() > entry.second.until;
-  });
+polled::Evidence Pool::evidence_for(const PendingWrite& write) const {
+  using enum PendingWrite::Listed;
+  if (!write.is_removal()) return {state_.etag.empty() || state_.etag != resized_etag_};
+  if (!state_.lists_members) return {write.target_shown, write.listed};
+  const PoolMember* member = state_.member(write.instance.view());
+  if (member == nullptr) return {true, No};
+  if (member->state != PoolMember::State::Leaving) return {false, Live};
+  // Once OCI shows the instance leaving and no work is under way, its size can be believed again.
+  return {!state_.is_changing(), Leaving};
+}
+
+void Pool::allow_for_writes() {
+  state_.size = polled::target_with(writes_, state_.size);
   for (PoolMember& member : state_.members) {
-    const auto accepted = accepted_.find(member.id);
-    if (accepted == accepted_.end()) continue;
-    // Once OCI shows the instance leaving and no work is under way, its size can be believed again.
-    if (member.state != PoolMember::State::Leaving || state_.is_changing())
-      state_.size = std::min(state_.size, accepted->second.size_after);
-    member.state = PoolMember::State::Leaving;
+    const PendingWrite* removal = polled::removal_of(writes_, member.id);
+    if (removal != nullptr && polled::counts_as_made(*removal)) member.state = PoolMember::State::Leaving;
   }
+}
+
+// The instance is empty for a resize.
+void Pool::note_accepted(const Symbol& instance, int to) {
+  const Time now = executor_.now();
+  const Time until = now + (instance.empty() ? polled::kLongestFlight : polled::kLongestRemoval);
+  polled::add_write(writes_, {instance, state_.size, to, now, until, PendingWrite::Standing::Accepted});
+  allow_for_writes();
+  poller_.hurry();
+  on_change_();
+}
+
+// One that this process has asked for, since its last resize.
+bool Pool::is_removing() const {
+  return std::ranges::any_of(writes_, [](const PendingWrite& write) {
+    return write.is_removal() && polled::counts_as_made(write) && !write.settled &&
+           write.listed != PendingWrite::Listed::No;
+  });
 }
 
 Task<> Pool::refresh_hints() {
@@ -157,8 +167,7 @@ std::vector<Instance> Pool::instances() const {
   for (const PoolMember& member : state_.members) {
     Instance& instance = found.emplace_back(
         Instance{.id = member.id, .provider_id = member.id, .created = member.created, .failure = member.failure});
-    if (const auto accepted = accepted_.find(member.id); accepted != accepted_.end())
-      instance.marked = !accepted->second.shown;
+    polled::lay_over(writes_, instance);
     if (member.state == Failed || member.state == Leaving)
       instance.status = member.state == Failed ? Instance::Status::Failed : Instance::Status::Leaving;
     if (member.state == Stopped) instance.pinned = "its instance has been stopped";
@@ -171,10 +180,9 @@ std::vector<Instance> Pool::instances() const {
                      .failure = state_.launch_failure});
   }
   for (Instance& instance : found) {
-    const auto seen = first_seen_.find(instance.id);
-    instance.first_seen = (seen != first_seen_.end() ? seen->second : executor_.now()) + api_.clock_lead();
+    instance.first_seen = first_seen_.of(instance.id, executor_.now()) + api_.clock_lead();
     if (!state_.lists_members) instance.pinned = "OCI does not list its pool's nodes";
-    if (!problem_.empty()) instance.pinned = "its pool cannot be read";
+    if (health_.is_failing()) instance.pinned = "its pool cannot be read";
   }
   return found;
 }
@@ -193,13 +201,13 @@ Group Pool::group() const {
   group.price = price_;
   group.schedules = schedules_;
   group.listing_may_lag = true;
-  group.keeps_target = problem_.empty() ? state_.why_listing_may_be_short() : "it cannot be read";
+  group.keeps_target = health_.is_failing() ? "it cannot be read" : state_.why_listing_may_be_short();
   group.set_aside_if_absurd();
   for (const char* lifecycle :
        {"STOPPING", "STOPPED", "TERMINATING", "TERMINATED", "INACTIVE", "DELETING", "DELETED"}) {
     if (state_.lifecycle == lifecycle) group.set_aside = fmt::format("the pool is {}", lifecycle);
   }
-  if (!has_state_) group.set_aside = "it cannot be read: " + problem();
+  if (!health_.has_worked()) group.set_aside = "it cannot be read: " + problem();
   return group;
 }
 
@@ -222,18 +230,15 @@ Task<Result<>> Pool::change_size(int from, int to) {
     if (attempt > 0 && state_.size == to) co_return Result<>();
     if (state_.size != from) co_return fail(ErrorKind::Conflict, "its size is {} now", state_.size);
     // A size that is written now could be lowered once more by that removal.
-    if (!accepted_.empty() && state_.is_changing()) co_return fail(ErrorKind::Busy, "a removal is still under way");
+    if (is_removing() && state_.is_changing()) co_return fail(ErrorKind::Busy, "a removal is still under way");
     Result<> allowed;
     if (to < from) allowed = co_await may_lower(to);
     if (!allowed) co_return allowed;
     written = co_await pool_api_->write_size(state_, to);
     if (written) {
       state_.failed_launches = to < from ? std::max(0, state_.failed_launches - (from - to)) : 0;
-      state_.size = to;
-      last_written_ = {state_.etag, to, executor_.now() + kLongestFlight};
-      accepted_.clear();
-      written_.notify();
-      on_change_();
+      resized_etag_ = state_.etag;
+      note_accepted({}, to);
       co_return Result<>();
     }
     if (!failed_with(written, ErrorKind::Conflict) && !failed_with(written, ErrorKind::Unknown)) break;
@@ -287,19 +292,19 @@ Task<Result<>> Pool::remove(Provider::Victim victim, std::function<Task<Result<>
     if (is_gone(instance)) co_return Result<>();
     if (state_.size <= ref.min) co_return fail(ErrorKind::Busy, "the pool is at its minimum size");
     // A predecessor's removal may be about to lower the size.
-    if (accepted_.empty() && may_be_removing_unseen())
+    if (!is_removing() && may_be_removing_unseen())
       co_return fail(ErrorKind::Unsettled, "the pool is changing, and may already be removing an instance");
     const Result<> allowed = co_await last_check();
     if (!allowed) co_return allowed;
     written = co_await pool_api_->remove(state_, instance.str(), victim.drained);
     if (written) {
-      accepted_[instance.str()] = {state_.size - 1, executor_.now() + kLongestRemoval};
-      allow_for_accepted_removals();
-      written_.notify();
-      on_change_();
+      note_accepted(instance, state_.size - 1);
       co_return Result<>();
     }
-    if (failed_with(written, ErrorKind::Unknown)) in_doubt_until_[instance] = executor_.now() + kLongestFlight;
+    if (const Time now = executor_.now(); failed_with(written, ErrorKind::Unknown)) {
+      polled::add_write(writes_, {instance, state_.size, state_.size - 1, now, now + polled::kLongestFlight,
+                                  PendingWrite::Standing::Doubted});
+    }
     if (!failed_with(written, ErrorKind::Conflict)) break;
   }
   co_return failure_of(written);
@@ -310,13 +315,12 @@ Task<Result<Provider::Fate>> Pool::release(Symbol instance, bool is_leftover) {
   const Turns::Turn turn = co_await turns_.take();
   const Result<> read = co_await reread();
   if (!read) co_return failure_of(read);
-  std::erase_if(in_doubt_until_, [&](const auto& entry) { return entry.second < executor_.now(); });
   if (!state_.lists_members) co_return fail(ErrorKind::Busy, "OCI does not list the pool's nodes");
   if (is_gone(instance)) co_return Provider::Fate::Going;
-  if (in_doubt_until_.contains(instance) || may_be_removing_unseen())
+  if (polled::removal_of(writes_, instance) != nullptr || may_be_removing_unseen())
     co_return fail(ErrorKind::Busy, "the pool may be removing it");
   if (is_leftover && !first_leftover_) first_leftover_ = executor_.now();
-  if (is_leftover && executor_.now() < first_leftover_.value_or(Time()) + kLongestFlight)
+  if (is_leftover && executor_.now() < first_leftover_.value_or(Time()) + polled::kLongestFlight)
     co_return fail(ErrorKind::Busy, "an earlier leader's request to remove it may still arrive");
   co_return Provider::Fate::Staying;
 }
