@@ -102,6 +102,7 @@ target_include_directories(plimsoll_kube SYSTEM PRIVATE ${PROTOZERO_INCLUDE_DIR}
 plimsoll_folder(scaling PUBLIC plimsoll_support PRIVATE PkgConfig::RE2)
 plimsoll_folder(informers PUBLIC plimsoll_kube plimsoll_scaling)
 plimsoll_folder(cloud PUBLIC plimsoll_informers PRIVATE absl::time OpenSSL::Crypto)
+target_include_directories(plimsoll_cloud SYSTEM PRIVATE ${PROTOZERO_INCLUDE_DIR})
 plimsoll_folder(controller PUBLIC plimsoll_cloud PRIVATE prometheus-cpp::core)
 plimsoll_folder(inspect PUBLIC plimsoll_controller)
 # The page's files become string literals, so that the build needs no tool for them.

@@ -1,6 +1,7 @@
 #include "cloud/descriptor.h"
 
 #include "cloud/clusterapi/provider.h"
+#include "cloud/grpc/provider.h"
 #include "cloud/oci/provider.h"
 
 namespace plimsoll {
@@ -10,6 +11,7 @@ std::span<const ProviderDescriptor* const> all_providers() {
       &clusterapi::kDescriptor,
       &clusterapi::kOpenShiftDescriptor,
       &oci::kDescriptor,
+      &grpc::kDescriptor,
   };
   return kProviders;
 }

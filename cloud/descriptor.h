@@ -17,6 +17,7 @@ struct ProviderOptions {
   std::vector<std::string> auto_discovery;
   std::string cloud_config;
   GroupOptions group_defaults;
+  Duration scan_interval = 10s;
   std::map<std::string_view, bool> switches;  // Every provider's own, by name.
 
   bool is_on(std::string_view name) const { return switches.contains(name) && switches.at(name); }

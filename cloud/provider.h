@@ -7,6 +7,7 @@
 #include <algorithm>
 
 #include "cloud/descriptor.h"
+#include "cloud/write_log.h"
 #include "informers/informer.h"
 
 namespace plimsoll {
@@ -17,6 +18,7 @@ class Provider {
     std::function<void()> on_change;
     // For a fault that no retry will mend.
     std::function<void(const Error&)> on_fatal;
+    WriteLog* write_log = nullptr;  // Only a provider whose writes are relative needs one.
   };
 
   // Names the machine to remove. The node is the one that the caller has seen to be empty, or none.
@@ -54,6 +56,8 @@ class Provider {
   virtual std::string account_of_search() const = 0;
   // With its cloud. Its watches tell of their own.
   virtual std::vector<Problem> problems() const { return {}; }
+  // Why it has yet to settle, if its cloud has never answered. A question gives up on that, and the daemon waits.
+  virtual std::string why_unreachable() const { return {}; }
   // How far the clock that stamps its instances is ahead of this host's.
   virtual Duration clock_lead() const = 0;
   // A copy of groups(), for plans that are made on that cluster's clock.
@@ -62,7 +66,7 @@ class Provider {
     for (Group& group : copy) group.clock_lead = clock_lead() - workload.clock_lead();
     return copy;
   }
-  Symbol gpu_label() const { return descriptor_.gpu_label; }
+  virtual Symbol gpu_label() const { return descriptor_.gpu_label; }
 
   // Forbidden if this account is known to lack a permission that the change needs.
   virtual Task<Result<>> check_permissions(GroupId /*group*/, Change /*change*/) { co_return Result<>(); }

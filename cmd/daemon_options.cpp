@@ -410,6 +410,7 @@ PublishedSettings published_part(const Flags& flags, std::span<const std::string
 
 Result<> complete(DaemonOptions& options) {
   options.election.ns = options.autoscaler.ns;
+  options.cloud.scan_interval = options.autoscaler.wakeup.scan_interval;
   if (options.autoscaler.dry_run) {
     if (options.election.enabled) options.autoscaler.untaken_lease = options.election.name;
     options.election.enabled = false;

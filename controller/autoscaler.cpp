@@ -36,7 +36,7 @@ Autoscaler::Autoscaler(Wiring wiring, AutoscalerSettings settings)
                   if (history_) history_->append(entry);
                 }}),
       events_(wiring_.workload, status_subject(settings_), settings_.record_duplicated_events),
-      reporter_(events_, wiring_.metrics, journal_, wiring_.provider.gpu_label()),
+      reporter_(events_, wiring_.metrics, journal_, settings_.limits.gpu_label),
       pause_report_(events_, wiring_.metrics, journal_),
       gauges_(wiring_.metrics, settings_.limits, settings_.groups.taints, settings_.per_group_metrics),
       batch_gauges_(wiring_.metrics, settings_.batch),
@@ -52,7 +52,6 @@ Autoscaler::Autoscaler(Wiring wiring, AutoscalerSettings settings)
       soft_tainter_(wiring_.workload, settings_.soft_taints, [this] { wake(); }),
       steerer_(wiring_.workload, cluster_, [this] { wake(); }),
       rules_(wiring_.workload, cluster_, wiring_.metrics, events_, settings_.rules) {
-  settings_.limits.gpu_label = wiring_.provider.gpu_label();
   if (settings_.scale_down.enabled) cluster_watch_.start(ClusterKind::Use::ForDraining);
   if (settings_.scale_down.enabled && settings_.scale_down.eviction.surges)
     cluster_watch_.start(ClusterKind::Use::ForSurges);
@@ -70,9 +69,10 @@ Autoscaler::Autoscaler(Wiring wiring, AutoscalerSettings settings)
   }
   const auto on_change = [this] {
     remover_.note_provider_change();
+    gauges_.count_cloud_problems(wiring_.provider.problems().size());
     wake();
   };
-  wiring_.provider.start({on_change, wiring_.on_fatal});
+  wiring_.provider.start({on_change, wiring_.on_fatal, &stored_writes_});
   scope_.spawn(stand_by());
 }
 
@@ -169,6 +169,7 @@ Result<> Autoscaler::check_nothing_is_paused() const {
 Task<> Autoscaler::run() {
   wiring_.health.note_turn(executor_.now(), false);
   settings_.about.leading_since = wiring_.workload.server_time();
+  stored_writes_.begin_leading();
   record_reader_.start();
   wiring_.provider.warm_up();
   if (status_writer_ && !caches_settled()) status_writer_->save_soon();
@@ -213,6 +214,7 @@ void Autoscaler::pass() {
   const Time began = executor_.now();
   const Duration lead = wiring_.workload.clock_lead();
   const std::vector<Group> groups = wiring_.provider.groups_for(wiring_.workload);
+  settings_.limits.gpu_label = wiring_.provider.gpu_label();
   cluster_.knows_budgets = cluster_watch_.knows_budgets();
   const BufferSizes& buffer_sizes = batch_.prepare();
   std::map<PassPhase, Time> ended;

@@ -21,6 +21,7 @@
 #include "controller/soft_tainter.h"
 #include "controller/status_writer.h"
 #include "controller/steerer.h"
+#include "controller/stored_writes.h"
 #include "informers/cluster_watch.h"
 
 namespace plimsoll {
@@ -77,6 +78,7 @@ class Autoscaler {
   RecordReader record_reader_;
   std::optional<StatusWriter> status_writer_;  // Not in a dry run.
   std::optional<HistoryStore> history_;        // Nor with --write-status-configmap=false.
+  StoredWrites stored_writes_{executor_, record_, record_reader_, status_writer_};
   Journal journal_;
   Events events_;
   Reporter reporter_;

@@ -211,6 +211,21 @@ struct Fields<EvictionTally> {
 };
 
 template <>
+struct Fields<PendingWrite> {
+  static void each(PendingWrite& write, auto&& field) {
+    field("instance", write.instance);
+    field("from", write.from);
+    field("to", write.to);
+    field("sent", write.sent);
+    field("until", write.until);
+    field("standing", write.standing);
+    field("onceOnly", write.once_only);
+    field("lowered", write.lowered);
+    field("settled", write.settled);
+  }
+};
+
+template <>
 struct Fields<Record> {
   static void each(Record& record, auto&& field) {
     field("consolidation", record.consolidation);
@@ -218,6 +233,7 @@ struct Fields<Record> {
     field("groups", record.groups);
     field("nodes", record.nodes);
     field("pods", record.pods);
+    field("writes", record.writes);
   }
 };
 
@@ -236,7 +252,7 @@ std::string dump(const Record& record) {
 }  // namespace
 
 std::string encode_record(const Record& record, size_t limit) {
-  Record kept{record.groups, {}, record.nodes, record.consolidation, record.evictions};
+  Record kept{record.groups, {}, record.nodes, record.consolidation, record.evictions, {}, record.writes};
   // Most pods of a burst land, and those that do not are stored once the others have.
   int purchases_left = 500;
   for (const auto& [uid, pod] : record.pods) {

@@ -28,6 +28,8 @@ class RecordReader {
   Task<> wait_until_read();
   // It has been read, and holds no record of a later release.
   bool may_overwrite() const { return enabled_ && loaded_; }
+  // Waiting will not change that: it is switched off, of a later release, or refused to this account.
+  bool is_unavailable() const { return !enabled_ || refused_; }
 
  private:
   Task<> load();

@@ -8,6 +8,7 @@
 
 #include "controller/record_devices.h"
 #include "scaling/model/group.h"
+#include "scaling/model/pending_write.h"
 #include "scaling/model/table.h"
 #include "support/text.h"
 
@@ -43,12 +44,14 @@ concept List = !Map<T> && requires { typename T::allocator_type; } && !std::same
 // Members of a class may call each other whatever their order.
 struct Codec {
   static constexpr std::array<std::string_view, 3> kStatusNames{"live", "failed", "leaving"};
+  static constexpr std::array<std::string_view, 4> kStandingNames{"presumed", "accepted", "doubted", "ignored"};
 
   static Json write(int64_t value) { return value; }
   static Json write(int value) { return value; }
   static Json write(bool value) { return value; }
   static Json write(double value) { return Json::Number{fmt::format("{}", value)}; }
   static Json write(Instance::Status status) { return kStatusNames.at(static_cast<size_t>(status)); }
+  static Json write(PendingWrite::Standing standing) { return kStandingNames.at(static_cast<size_t>(standing)); }
   static Json write(uint64_t hash) { return fmt::format("{:x}", hash); }
   static Json write(const std::string& text) { return text; }
   static Json write(const Symbol& symbol) { return symbol.view(); }
@@ -99,10 +102,13 @@ struct Codec {
   static void read(const Json& json, double& value) {
     value = std::clamp(parse_number(json.text()).value_or(0), 0.0, 1e9);
   }
-  static void read(const Json& json, Instance::Status& status) {
-    status = static_cast<Instance::Status>((std::ranges::find(kStatusNames, json.text()) - kStatusNames.begin()) %
-                                           std::ssize(kStatusNames));
+  // A name that is not known stands for the first.
+  template <typename Enum>
+  static void read_name(const Json& json, Enum& value, std::span<const std::string_view> names) {
+    value = static_cast<Enum>((std::ranges::find(names, json.text()) - names.begin()) % std::ssize(names));
   }
+  static void read(const Json& json, Instance::Status& status) { read_name(json, status, kStatusNames); }
+  static void read(const Json& json, PendingWrite::Standing& standing) { read_name(json, standing, kStandingNames); }
   static void read(const Json& json, uint64_t& hash) {
     std::from_chars(json.text().begin(), json.text().end(), hash, 16);
   }

@@ -26,7 +26,7 @@ LiveReader::LiveReader(kube::Client& workload, Provider& provider, Snapshot& sna
   events_.mute();
   if (std::ranges::count(snapshot.settings.scale_up.expanders, Expander::Priority) > 0)
     priorities_.emplace(workload, snapshot.settings.ns, [] {});
-  provider.start({[] {}, [this](const Error& error) { end(Failure(error)); }});
+  provider.start({[] {}, [this](const Error& error) { end(Failure(error)); }, &write_log_});
   record_reader_.start();
   scope_.spawn(run(executor_.now() + timeout));
 }
@@ -43,9 +43,9 @@ bool LiveReader::has_read_all() {
 
 Task<> LiveReader::run(Time limit) {
   while (!has_read_all()) {
-    if (!watch_.problem().empty() || executor_.now() >= limit) {
-      end(invalid("{}",
-                  watch_.problem().empty() ? "the cluster could not be read within --timeout" : watch_.problem()));
+    const std::string problem = watch_.problem().empty() ? provider_.why_unreachable() : watch_.problem();
+    if (!problem.empty() || executor_.now() >= limit) {
+      end(invalid("{}", problem.empty() ? "the cluster could not be read within --timeout" : problem));
       co_return;
     }
     co_await sleep_for(executor_, 20ms);

@@ -40,6 +40,7 @@ class LiveReader {
   PauseWatch pauses_;
   std::optional<PriorityWatch> priorities_;
   RecordReader record_reader_;
+  WriteLog write_log_{snapshot_.record};
   Events events_;
   std::set<std::string> warnings_;
   Scope scope_;

@@ -1,6 +1,9 @@
 #include "kube/message.h"
 
 #include <algorithm>
+#include <bit>
+#include <cstring>
+#include <protozero/byteswap.hpp>
 #include <protozero/pbf_reader.hpp>
 
 #include "support/text.h"
@@ -53,6 +56,14 @@ int Value::count() const {
   const int64_t number = integer();
   if (number < 0 || number > INT32_MAX) expected(fmt::format("a count from 0 to {}, not {}", INT32_MAX, number));
   return static_cast<int>(number);
+}
+
+double Value::real() const {
+  if (bytes_.size() != sizeof(double)) expected("a double");
+  double number = 0;
+  std::memcpy(&number, bytes_.data(), sizeof number);
+  if constexpr (std::endian::native == std::endian::big) protozero::byteswap_inplace(&number);
+  return number;
 }
 
 bool Value::flag() const {
@@ -121,7 +132,9 @@ bool Value::Cursor::try_take_any_field() {
       const protozero::data_view view = reader.get_view();
       bytes_ = {view.data(), view.size()};
     } else {
+      const std::string_view value = rest_.substr(rest_.size() - reader.length());
       reader.skip();
+      bytes_ = value.substr(0, value.size() - reader.length());
     }
     rest_.remove_prefix(rest_.size() - reader.length());
     return true;

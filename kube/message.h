@@ -72,6 +72,8 @@ class Value {
   // An integer that is not negative and fits an int.
   int count() const;
   bool flag() const;
+  // A double, which only protobuf has.
+  double real() const;
   std::optional<Time> time() const;
   std::string_view quantity() const;
 

@@ -10,6 +10,16 @@ void Traffic::count(const std::string& method, int status) {
   ++requests_[{method, status}];
 }
 
+void Traffic::count_call(std::string_view method, std::string_view code) {
+  const std::scoped_lock lock(mutex_);
+  ++calls_[{std::string(method), std::string(code)}];
+}
+
+Traffic::Calls Traffic::calls() const {
+  const std::scoped_lock lock(mutex_);
+  return calls_;
+}
+
 void Traffic::heard(const void* watch, const std::string& resource, Time now) {
   const std::scoped_lock lock(mutex_);
   watches_[watch] = {resource, now};

@@ -60,13 +60,11 @@ class Exchange {
       set(CURLOPT_POSTFIELDSIZE_LARGE, static_cast<curl_off_t>(request_.body.size()));
       set(CURLOPT_POSTFIELDS, request_.body.data());
     }
-    // With a connection for each request in flight, giving up on a request also drops its dead connection.
-    set(CURLOPT_HTTP_VERSION, long{CURL_HTTP_VERSION_1_1});
+    choose_protocol(*url);
     set(CURLOPT_SSLVERSION, long{CURL_SSLVERSION_TLSv1_2});
     set(CURLOPT_PROXY, request_.proxy.c_str());
     set(CURLOPT_NOPROXY, "");
     set(CURLOPT_PATH_AS_IS, 1L);
-    set(CURLOPT_FRESH_CONNECT, request_.repeatable ? 0L : 1L);
     set(CURLOPT_TIMEOUT_MS, long{std::chrono::ceil<std::chrono::milliseconds>(request_.timeout).count()});
     set(CURLOPT_CONNECTTIMEOUT, 15L);
     set(CURLOPT_TCP_KEEPALIVE, 1L);
@@ -105,6 +103,16 @@ class Exchange {
     T value{};
     curl_easy_getinfo(handle(), what, &value);
     return value;
+  }
+
+  void choose_protocol(const Url& url) {
+    const bool is_http2 = request_.protocol == Request::Protocol::Http2;
+    // libcurl 7.88 fails every second request on a cleartext HTTP/2 connection.
+    const bool is_single_use = is_http2 && url.scheme == "http";
+    const long http2 = is_single_use ? CURL_HTTP_VERSION_2_PRIOR_KNOWLEDGE : CURL_HTTP_VERSION_2TLS;
+    set(CURLOPT_HTTP_VERSION, is_http2 ? http2 : long{CURL_HTTP_VERSION_1_1});
+    set(CURLOPT_FRESH_CONNECT, request_.repeatable && !is_single_use ? 0L : 1L);
+    set(CURLOPT_FORBID_REUSE, is_single_use ? 1L : 0L);
   }
 
   Result<> add_headers() {
@@ -165,6 +173,8 @@ class Exchange {
       self.accepted_ = fail(ErrorKind::Unknown, "the reply's headers are over the limit of {} bytes", kMaxHeaderBytes);
       return 0;
     }
+    if (const Cut field = cut({line, size}, ':'); self.head_announced_ && field.found)
+      self.receiver_->on_trailer(to_lower(field.before), trim(field.after));
     if (trim({line, size}).empty() && self.info<long>(CURLINFO_RESPONSE_CODE) >= 200) self.announce_head();
     return size;
   }
@@ -195,6 +205,8 @@ class CurlTransport final : public Transport {
  public:
   CurlTransport() {
     curl_multi_setopt(multi_.get(), CURLMOPT_MAXCONNECTS, 32L);
+    // With a connection for each request in flight, a dead connection stalls only one.
+    curl_multi_setopt(multi_.get(), CURLMOPT_PIPELINING, long{CURLPIPE_NOTHING});
     thread_ = std::jthread([this](const std::stop_token& stop) { run(stop); });
   }
 

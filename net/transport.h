@@ -24,6 +24,8 @@ struct Tls {
 };
 
 struct Request {
+  enum class Protocol { Http1, Http2 };
+
   std::string method = "GET";
   std::string url;
   Headers headers;
@@ -35,6 +37,7 @@ struct Request {
   Duration silence_limit = 90s;
   // The client may resend a request when a kept connection turns out dead. False forbids that.
   bool repeatable = true;
+  Protocol protocol = Protocol::Http1;
 };
 
 struct ResponseHead {
@@ -59,6 +62,8 @@ class Receiver {
   virtual void on_head(const ResponseHead& head) = 0;
   // An error abandons the transfer, and comes back through on_end().
   virtual Result<> on_data(std::string_view bytes) = 0;
+  // After the body. The name is in lower case.
+  virtual void on_trailer(std::string_view /*name*/, std::string_view /*value*/) {}
   // Unreachable if the request never left, Unknown if it may have.
   virtual void on_end(Result<> outcome) = 0;
 };

@@ -78,6 +78,7 @@ Result<Url> Url::parse(std::string_view text) {
     return invalid("{} is not a server's URL; write it like https://host:6443",
                    quote(text.substr(text.rfind('@') + 1)));
   }
+  if (const std::string zone = part_of(parsed.get(), CURLUPART_ZONEID); !zone.empty()) url.host += "%25" + zone;
   if (const std::string query = part_of(parsed.get(), CURLUPART_QUERY); !query.empty()) url.path += "?" + query;
   return url;
 }

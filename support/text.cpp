@@ -154,6 +154,14 @@ uint64_t stable_hash(std::string_view text) {
   return hash;
 }
 
+bool is_utf8(std::string_view bytes) {
+  rapidjson::MemoryStream input(bytes.data(), bytes.size());
+  for (unsigned code_point = 0; input.Tell() < bytes.size();) {
+    if (!rapidjson::UTF8<>::Decode(input, &code_point)) return false;
+  }
+  return true;
+}
+
 std::string as_utf8(std::string text) {
   const bool little_endian = text.starts_with("\xFF\xFE");
   if (!little_endian && !text.starts_with("\xFE\xFF"))

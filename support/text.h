@@ -41,6 +41,7 @@ std::string escape_controls(std::string_view text);
 // Someone else's text, made fit for a message.
 std::string quote(std::string_view text);
 
+bool is_utf8(std::string_view bytes);
 // Drops a byte order mark, and converts the text if the mark is that of UTF-16.
 std::string as_utf8(std::string text);
 

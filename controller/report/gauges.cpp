@@ -32,6 +32,8 @@ void Gauges::turned(Time now, bool succeeded) {
   if (succeeded) metrics_.set(series::kLastActivity, seconds, {{"activity", "mainSuccessful"}});
 }
 
+void Gauges::count_cloud_problems(size_t count) { metrics_.set(series::kCloudProblems, static_cast<double>(count)); }
+
 void Gauges::time_pass(Time began, const std::map<PassPhase, Time>& ended, Time now) {
   using enum PassPhase;
   const auto time = [&](const char* step, Duration taken) {

@@ -12,6 +12,8 @@ class Gauges {
       : metrics_(metrics), limits_(limits), taints_(taints), per_group_(per_group) {}
 
   void turned(Time now, bool succeeded);
+  // Apart from any pass, since there is none before a cloud has answered.
+  void count_cloud_problems(size_t count);
   void time_pass(Time began, const std::map<PassPhase, Time>& ended, Time now);
   void publish(const Cluster& cluster, std::span<const Group> groups, const Plan& plan);
 

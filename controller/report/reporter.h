@@ -18,8 +18,8 @@ class Journal;
 
 class Reporter {
  public:
-  Reporter(Events& events, Metrics& metrics, Journal& journal, Symbol gpu_label)
-      : events_(events), metrics_(metrics), journal_(journal), gpu_label_(std::move(gpu_label)) {}
+  Reporter(Events& events, Metrics& metrics, Journal& journal, const Symbol& gpu_label)
+      : events_(events), metrics_(metrics), journal_(journal), gpu_label_(gpu_label) {}
 
   void began_leading();
   void report_failures(const Plan& plan);
@@ -55,7 +55,7 @@ class Reporter {
   Events& events_;
   Metrics& metrics_;
   Journal& journal_;
-  Symbol gpu_label_;
+  const Symbol& gpu_label_;  // A provider may learn it late.
   // Of the groups' templates, since a node's slices have gone by the time that its removal is counted.
   std::map<GroupId, std::string> drivers_;
   bool mass_unready_ = false;

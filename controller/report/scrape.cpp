@@ -20,6 +20,7 @@ constexpr Gauge kMaxFiles{{"process_max_fds", "The limit on open file descriptor
 constexpr Gauge kStarted{{"process_start_time_seconds", "When the process started, in Unix seconds."}};
 constexpr Counter kRequests{
     {"plimsoll_api_requests_total", "Requests to the API servers that have ended. Code 0 means no reply."}};
+constexpr Counter kCalls{{"plimsoll_grpc_calls_total", "Calls to the provider's gRPC server that have ended."}};
 constexpr Gauge kWatchAge{{"plimsoll_watch_age_seconds", "Time since a watch last brought an event or a bookmark."}};
 
 // What /proc does not tell is left out.
@@ -48,6 +49,8 @@ std::string render_live_series(const kube::Traffic& traffic, Time started, Time 
   metrics.set(kStarted, to_seconds(started.time_since_epoch()));
   for (const auto& [kind, count] : traffic.requests())
     metrics.add(kRequests, {{"method", kind.first}, {"code", std::to_string(kind.second)}}, static_cast<double>(count));
+  for (const auto& [kind, count] : traffic.calls())
+    metrics.add(kCalls, {{"method", kind.first}, {"code", kind.second}}, static_cast<double>(count));
   for (const auto& [resource, heard] : traffic.last_heard())
     metrics.set(kWatchAge, std::max(0.0, to_seconds(now - heard)), {{"resource", resource}});
   return metrics.render();

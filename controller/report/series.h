@@ -90,6 +90,8 @@ inline constexpr Counter kMismatches{
     {"plimsoll_template_mismatches_total", "Ways in which new nodes differed from their group's template, by kind."}};
 inline constexpr Gauge kGroupsByState{
     {"plimsoll_node_groups", "Node groups, by whether they are in service or set aside."}};
+inline constexpr Gauge kCloudProblems{
+    {"plimsoll_cloud_problems", "Pools, groups and servers of a polled cloud that have a problem."}};
 inline constexpr Gauge kUnschedulable{
     {"plimsoll_unschedulable_pods", "Pods that the scheduler cannot place, by kind. No new node helps a daemon."}};
 inline constexpr Gauge kHourlyCost{

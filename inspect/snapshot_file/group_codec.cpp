@@ -40,6 +40,7 @@ template <>
 struct Fields<Hints> {
   static void each(Hints& hints, auto&& field) {
     field("capacity", hints.capacity);
+    field("reserved", hints.reserved);
     field("labels", hints.labels);
     field("defaultLabels", hints.default_labels);
     field("taints", hints.taints);

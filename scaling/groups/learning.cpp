@@ -81,6 +81,7 @@ void apply_hints(NodeSample& sample, const Hints& hints, const SpecKeys& withdra
     sample.capacity = hints.capacity;
     if (hints.capacity.get(kEphemeralStorage) == 0) sample.capacity.set(kEphemeralStorage, storage);
     sample.allocatable = sample.capacity;
+    sample.allocatable -= hints.reserved;
   }
   Labels labels = hints.default_labels;
   labels.set_all(sample.labels);

@@ -51,6 +51,7 @@ struct Origins {
 // What the provider says a new node would be like.
 struct Hints {
   Resources capacity;
+  Resources reserved;  // The part of that which pods cannot have.
   Labels labels;
   Labels default_labels;  // Guesses, which even an outdated node overrules.
   std::vector<Taint> taints;

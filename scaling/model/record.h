@@ -10,6 +10,7 @@
 #include "scaling/model/deadline.h"
 #include "scaling/model/group.h"
 #include "scaling/model/node_history.h"
+#include "scaling/model/pending_write.h"
 
 namespace plimsoll {
 
@@ -227,6 +228,7 @@ struct Record {
   ConsolidationRecord consolidation;
   std::map<std::string, EvictionTally> evictions;       // By the node's UID.
   std::map<std::string, RequestOrders> request_orders;  // By UID. It is not stored.
+  std::map<GroupId, PendingWrites> writes;              // The provider's own. No pass reads them.
 
   bool operator==(const Record&) const = default;
 };

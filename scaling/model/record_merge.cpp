@@ -39,6 +39,7 @@ void merge_earlier_record(Record& record, Record earlier) {
   // These move only the entries that the record lacks.
   record.groups.merge(earlier.groups);
   record.pods.merge(earlier.pods);
+  record.writes.merge(earlier.writes);
   record.consolidation.evictions.merge(earlier.consolidation.evictions);
   record.consolidation.audits.merge(earlier.consolidation.audits);
   record.consolidation.moves.merge(earlier.consolidation.moves);
