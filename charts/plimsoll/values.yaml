@@ -9,9 +9,17 @@ image:
   pullPolicy: IfNotPresent
   pullSecrets: []  # Names of Secrets.
 
-cloudProvider: clusterapi  # Or openshift, or oci.
+cloudProvider: clusterapi  # Or openshift, oci or externalgrpc.
 
-# Which groups to manage. Until these or extraArgs name some, there is no Deployment, except on OpenShift.
+# With an address, these become the --cloud-config file of externalgrpc. See docs/grpc.md.
+externalGrpc:
+  address: ""  # HOST:PORT, such as 127.0.0.1:8086 for the sidecar.
+  timeout: 5s
+  tlsSecret: ""  # A Secret with ca.crt, and for mutual TLS also tls.crt and tls.key. Cleartext if empty.
+  mutualTls: true
+  sidecar: {}  # A container that runs the provider's server in the same pod.
+
+# Which groups to manage. Until these or extraArgs name some, there is no Deployment, except with openshift and externalgrpc.
 autoDiscovery:
   clusterName: ""
   namespace: ""

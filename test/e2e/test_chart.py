@@ -236,6 +236,9 @@ def test_the_untouched_file_gives_no_deployment_as_upstream():
         ({"extraArgs": {"proportional-namespace": "a,b"}}, '"a,b".*repeat the flag'),
         ({"service": {"selector": {"app.kubernetes.io/name": "old"}}}, "service.selector has .*=old.*remove"),
         ({"dryRun": True, "customArgs": ["--dry_run=false"]}, "dryRun is true.*remove one"),
+        ({"cloudProvider": "externalgrpc"}, "set either externalGrpc.address or extraArgs.cloud-config"),
+        ({"externalGrpc": {"address": "a:1"}}, 'cloudProvider is "clusterapi"; set it to externalgrpc'),
+        ({"cloudProvider": "externalgrpc", "externalGrpc": {"sidecar": {"name": "a"}}}, "sidecar.*image"),
     ],
 )
 def test_values_that_could_not_work_are_refused(values, message):

@@ -21,6 +21,9 @@
 {{- if has $mode (list "incluster-kubeconfig" "kubeconfig-kubeconfig") -}}
   {{- $args = append $args (print "--cloud-config=" $values.clusterAPICloudConfigPath) -}}
 {{- end -}}
+{{- if ($values.externalGrpc).address -}}
+  {{- $args = append $args "--cloud-config=/etc/plimsoll/grpc/cloud-config" -}}
+{{- end -}}
 
 {{- range $values.autoscalingGroups -}}
   {{- $args = append $args (printf "--nodes=%d:%d:%s" (int .minSize) (int .maxSize) .name) -}}
@@ -34,7 +37,7 @@
 {{- range ($values.autoDiscovery).labels -}}
   {{- range $key, $value := . }}{{ $pairs = append $pairs (print $key "=" (include "plimsoll.text" $value)) }}{{ end -}}
 {{- end -}}
-{{- if and $pairs (ne $values.cloudProvider "oci") -}}
+{{- if and $pairs (not (has $values.cloudProvider (list "oci" "externalgrpc"))) -}}
   {{- $args = append $args (print "--node-group-auto-discovery=clusterapi:" (join "," $pairs)) -}}
 {{- end -}}
 
@@ -107,7 +110,21 @@ a value may be the next argument, and "--" ends the flags. A flag with no value 
 {{/* Not empty if there are groups to manage. */}}
 {{- define "plimsoll.hasGroups" -}}
 {{- $flags := include "plimsoll.flags" . | fromJson -}}
-{{- if or $flags.nodes (get $flags "node-group-auto-discovery") (has "openshift" (get $flags "cloud-provider")) }}true{{ end -}}
+{{- $findsItsOwn := has (get $flags "cloud-provider" | last) (list "openshift" "externalgrpc") -}}
+{{- if or $flags.nodes (get $flags "node-group-auto-discovery") $findsItsOwn }}true{{ end -}}
+{{- end }}
+
+{{/* The text of externalgrpc's file. Empty if the chart makes none. */}}
+{{- define "plimsoll.grpcConfig" -}}
+{{- $grpc := .Values.externalGrpc | default dict -}}
+{{- if $grpc.address -}}
+  {{- $keys := dict "address" $grpc.address "grpc_timeout" $grpc.timeout -}}
+  {{- if $grpc.tlsSecret }}{{ $_ := set $keys "cacert" "/etc/plimsoll/grpc-tls/ca.crt" }}{{ end -}}
+  {{- if and $grpc.tlsSecret $grpc.mutualTls -}}
+    {{- $keys = merge $keys (dict "cert" "/etc/plimsoll/grpc-tls/tls.crt" "key" "/etc/plimsoll/grpc-tls/tls.key") -}}
+  {{- end -}}
+{{ toYaml $keys }}
+{{- end -}}
 {{- end }}
 
 {{/* Not empty if the workload cluster is reached by a kubeconfig, so that nothing in this one can serve it. */}}

@@ -38,14 +38,14 @@
 
 {{/*
 The pod's security context and the container's. The kubelet starts no container as root under runAsNonRoot, so that goes
-where user 0 is asked for, and covers only our container where an init container's image may choose the user.
+where user 0 is asked for, and covers only our container where the image of an init container or the sidecar may choose the user.
 */}}
 {{- define "plimsoll.security" -}}
 {{- $pod := .Values.securityContext | default dict | deepCopy -}}
 {{- $container := .Values.containerSecurityContext | default dict | deepCopy -}}
 {{- $asRoot := has "0" (list (toString $pod.runAsUser) (toString $container.runAsUser)) -}}
 {{- $initMayBeRoot := false -}}
-{{- range .Values.initContainers -}}
+{{- range append (.Values.initContainers | default list) (.Values.externalGrpc).sidecar | compact -}}
   {{- if or (eq (toString (.securityContext).runAsUser) "0") (not (or .securityContext $pod.runAsUser)) -}}
     {{- $initMayBeRoot = true -}}
   {{- end -}}

@@ -13,6 +13,18 @@
 {{- $mounts = append $mounts (dict "name" "cluster-api-kubeconfig" "mountPath" (dir $path) "readOnly" true) }}
 {{- $volumes = append $volumes (dict "name" "cluster-api-kubeconfig" "secret" (dict "secretName" (include "plimsoll.expand" (list $ .)))) }}
 {{- end }}
+{{- $grpc := $values.externalGrpc | default dict }}
+{{- $annotations := $values.podAnnotations | default dict | deepCopy }}
+{{- with include "plimsoll.grpcConfig" . }}
+{{- $mounts = append $mounts (dict "name" "grpc-config" "mountPath" "/etc/plimsoll/grpc" "readOnly" true) }}
+{{- $volumes = append $volumes (dict "name" "grpc-config" "configMap" (dict "name" (print (include "plimsoll.name" $) "-grpc"))) }}
+{{- /* The file is read at the start, so a change must replace the pod. */}}
+{{- $_ := set $annotations "checksum/grpc-config" (sha256sum .) }}
+{{- end }}
+{{- with $grpc.tlsSecret }}
+{{- $mounts = append $mounts (dict "name" "grpc-tls" "mountPath" "/etc/plimsoll/grpc-tls" "readOnly" true) }}
+{{- $volumes = append $volumes (dict "name" "grpc-tls" "secret" (dict "secretName" .)) }}
+{{- end }}
 {{- $selector := include "plimsoll.selector" (list . "deployment.selector" ($values.deployment).selector) }}
 {{- $listener := include "plimsoll.listener" . | fromJson }}
 {{- $probe := dict "path" "/health-check" "port" "http" }}
@@ -33,7 +45,7 @@ spec:
   template:
     metadata:
       labels: {{- include "plimsoll.labelsWith" (list . (fromJson $selector) $values.podLabels) | nindent 8 }}
-      annotations: {{ include "plimsoll.scrapeAnnotations" (list . $values.podAnnotations) }}
+      annotations: {{ include "plimsoll.scrapeAnnotations" (list . $annotations) }}
     spec:
       serviceAccountName: {{ include "plimsoll.account" . }}
       {{- range $field := list "priorityClassName" "nodeSelector" "tolerations" "affinity" "topologySpreadConstraints" "hostNetwork" "dnsPolicy" "dnsConfig" "initContainers" }}
@@ -84,6 +96,9 @@ spec:
           resources: {{ include "plimsoll.resources" . }}
           securityContext: {{ toJson $security.container }}
           volumeMounts: {{ toJson $mounts }}
+        {{- with $grpc.sidecar }}
+        - {{ merge (deepCopy .) (dict "name" "provider") | toJson }}
+        {{- end }}
 {{- with $values.podDisruptionBudget }}
 {{- $given := .selector | default dict }}
 {{- $hasExpressions := and $given.matchExpressions (not $values.dryRun) }}
