@@ -5,6 +5,7 @@ target_precompile_headers(feasible_nodes REUSE_FROM plimsoll_support)
 file(GLOB_RECURSE simulation_sources CONFIGURE_DEPENDS sim/*.cpp)
 add_executable(simulate ${simulation_sources})
 target_link_libraries(simulate PRIVATE plimsoll_controller OpenSSL::Crypto)
+target_include_directories(simulate SYSTEM PRIVATE ${PROTOZERO_INCLUDE_DIR})
 # For a few hundred seeds, optimising the played world any further would cost more time than it saves.
 target_compile_options(simulate PRIVATE $<$<CONFIG:Release>:-Og>)
 plimsoll_unity(simulate)
@@ -16,7 +17,7 @@ target_precompile_headers(time_planner REUSE_FROM plimsoll_support)
 
 # It links only with clang; see hack/fuzz.
 add_executable(fuzz EXCLUDE_FROM_ALL fuzz/parsers.cpp)
-target_link_libraries(fuzz PRIVATE plimsoll_informers -fsanitize=fuzzer)
+target_link_libraries(fuzz PRIVATE plimsoll_cloud -fsanitize=fuzzer)
 
 find_package(Catch2 REQUIRED)
 find_package(rapidcheck REQUIRED)

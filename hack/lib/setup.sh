@@ -133,7 +133,7 @@ need_helm() {
 # All that the end-to-end tests run.
 need_test_tools() {
   need_control_plane
-  need_packages python3-pytest python3-pytest-xdist datefudge
+  need_packages python3-pytest python3-pytest-xdist datefudge python3-grpcio python3-protobuf
   need_server prometheus prometheus
   need_helm
   need_packages chromium chromium-driver python3-selenium fonts-dejavu-core

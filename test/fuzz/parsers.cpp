@@ -1,6 +1,8 @@
 // libFuzzer's entry. PLIMSOLL_FUZZ names the parser. Beside the sanitizers, each checks a property where it has one.
 #include <cstdlib>
 #include <map>
+#include "cloud/grpc/frames.h"
+#include "cloud/grpc/messages.h"
 #include "informers/cluster_kinds.h"
 #include "kube/frames.h"
 #include "scaling/cel/expression.h"
@@ -8,6 +10,7 @@
 #include "support/file.h"
 #include "support/ini.h"
 #include "support/schedule.h"
+#include "support/text.h"
 
 namespace plimsoll {
 
@@ -105,6 +108,32 @@ void frames(std::string_view bytes) {
     require(count_objects(bytes, type, 3) == count_objects(bytes, type, bytes.size()));
 }
 
+// The bytes as a reply's body, as its status, and as each kind of message.
+void grpc_reply(std::string_view bytes) {
+  const net::ResponseHead head{.status = 200, .headers = {{"grpc-status", "0"}}};
+  const net::Response raw{head, std::string(bytes)};
+  if (const auto message = grpc::unframe(raw)) require(grpc::frame(*message) == bytes);
+  const net::Response framed{head, grpc::frame(bytes)};
+  require(grpc::unframe(framed) == bytes);
+  const Cut status = cut(bytes, ' ');
+  const net::Response refused{
+      {200, "", {}, {{"grpc-status", std::string(status.before)}, {"grpc-message", std::string(status.after)}}}};
+  const std::string said = grpc::unframe(refused).error().error().message;
+  require(is_utf8(said) && escape_controls(said) == said);
+
+  const kube::Value reply = kube::Value::from_protobuf(bytes);
+  const auto decode = [&](const auto& decoder) { return kube::decode_safely([&] { return decoder(reply); }); };
+  require(decode(grpc::decode_target).value_or(0) >= 0);
+  require(decode(grpc::decode_price).value_or(std::nullopt).value_or(1) > 0);
+  for (const grpc::ListedInstance& each : decode(grpc::decode_instances).value_or(std::vector<grpc::ListedInstance>()))
+    require(!each.id.empty() && is_utf8(each.id.str() + each.failure));
+  const auto options = decode([](const kube::Value& value) { return grpc::decode_options(value, {}).options; });
+  require(!options || (options->provision_time > Duration() && options->unneeded_time >= Duration()));
+  std::ignore = decode(grpc::decode_groups);
+  std::ignore = decode(grpc::decode_group_of_node);
+  std::ignore = decode(grpc::decode_template);
+}
+
 }  // namespace
 
 }  // namespace plimsoll
@@ -113,9 +142,9 @@ void frames(std::string_view bytes) {
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   using namespace plimsoll;
   static const std::map<std::string, void (*)(std::string_view)> kParsers{
-      {"quantity", quantity}, {"duration", duration}, {"selector", selector},
-      {"ini", ini},           {"protobuf", protobuf}, {"json", json},
-      {"frames", frames},     {"cel", expression},    {"schedule", schedule}};
+      {"quantity", quantity}, {"duration", duration}, {"selector", selector}, {"ini", ini},
+      {"protobuf", protobuf}, {"json", json},         {"frames", frames},     {"cel", expression},
+      {"schedule", schedule}, {"grpc", grpc_reply}};
   static const auto kChosen = kParsers.at(process_environment("PLIMSOLL_FUZZ"));
   kChosen({reinterpret_cast<const char*>(data), size});
   return 0;

@@ -63,6 +63,7 @@ RULES = [
 ]
 
 _WRITER = "cloud/clusterapi/writer.cpp"
+_GRPC_WRITER = "cloud/grpc/writer.cpp"
 _MANAGEMENT = "cloud/clusterapi/management.cpp"
 
 # The simulation must notice these.
@@ -111,5 +112,9 @@ SAFEGUARDS = [
     Mutation("no wait for a replacement", "controller/drain.cpp", "if (!*replaced) {", "if (false) {"),
     Mutation("detached pods stay", "controller/autoscaler.cpp", "pod_restorer_.start(plan.stranded_pods);", ""),
     Mutation("no limit on evictions", "scaling/down/eviction_limit.cpp", "cost == 0 || cost <= left_", "true"),
+    Mutation(
+        "a gRPC write is not noted first", _GRPC_WRITER, "outcome = co_await wiring_.log.save(flight_);", "outcome;"
+    ),
+    Mutation("a gRPC write does not wait", _GRPC_WRITER, "return polled::is_open(write) ||", "return"),
     Mutation("a standby does not wait", "controller/election.cpp", "now() < changed_ + duration", "now() < changed_"),
 ]

@@ -4,6 +4,7 @@
 
 namespace plimsoll::sim {
 Call::Call(const net::Request& request, Time now) : sent(now), method(request.method) {
+  if (request.protocol == net::Request::Protocol::Http2) bytes = request.body;
   if (!request.body.empty()) body = Json::parse(request.body).value_or(Json());
   const Cut url = cut(std::string_view(request.url).substr(request.url.find("://") + 3), '?');
   host = cut(url.before, '/').before;
@@ -22,6 +23,11 @@ Call::Call(const net::Request& request, Time now) : sent(now), method(request.me
   for (std::string* field : {&resource, &name, &subresource, &subname}) {
     if (next < parts.size()) *field = parts[next++];
   }
+}
+
+bool Call::is_write() const {
+  if (!bytes.empty()) return resource.find("crease") != std::string::npos || resource == "NodeGroupDeleteNodes";
+  return method != "GET" && !dry_run && resource != "selfsubjectaccessreviews";
 }
 
 bool Call::selects(const Json& object) const {

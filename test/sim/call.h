@@ -23,10 +23,11 @@ struct Call {
   std::map<std::string, std::string> query;
   std::map<std::string, std::string> headers;  // Only a cloud's.
   Json body;
+  std::string bytes;  // The body of a gRPC call.
   bool dry_run = false;
 
   bool is_for_cloud() const { return host != "api"; }
-  bool is_write() const { return method != "GET" && !dry_run && resource != "selfsubjectaccessreviews"; }
+  bool is_write() const;
   std::string parameter(const std::string& key) const { return query.contains(key) ? query.at(key) : ""; }
   std::string header(const std::string& key) const { return headers.contains(key) ? headers.at(key) : ""; }
   bool selects(const Json& object) const;

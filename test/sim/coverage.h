@@ -50,6 +50,9 @@ enum class Seen {
   SurgeUndone,
   NodeHeld,
   HintFollowed,
+  UnshownWrite,
+  FailedYetMade,
+  RemovalByLabel,
   Siege,
 };
 
@@ -97,6 +100,9 @@ inline constexpr std::array kSeenNames{"rollouts",
                                        "surges undone",
                                        "new nodes held",
                                        "nominations followed",
+                                       "readings that lacked a gRPC write",
+                                       "gRPC writes that failed and were made",
+                                       "removals of nodes known by label",
                                        "lasting obstacles"};
 static_assert(kSeenNames.size() == static_cast<size_t>(Seen::Siege) + 1);
 

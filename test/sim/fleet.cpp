@@ -94,7 +94,7 @@ void Fleet::resize_as_someone_else(const std::string& group, int to) {
 
 void Fleet::delete_as_someone_else(const std::string& name) {
   stage_.say("someone deletes machine {}", name);
-  begin_deleting(name, !is_oci(stage_.world));
+  begin_deleting(name, has_machines(stage_.world));
 }
 
 void Fleet::remove_surplus(const std::string& name, bool drain) {
@@ -141,6 +141,15 @@ void Fleet::linger(Vm& vm) {
       set_ready(name, false);
     });
   }
+}
+
+// The Node outlives its machine until the cloud controller notices.
+void Fleet::erase_node_later(const Vm& vm) {
+  set_ready(vm.name, false);
+  timeline_.after(timeline_.up_to(timeline_.chance(0.3) ? 120s : 10s), [this, name = vm.name] {
+    erase_pods_on(name);
+    server_.erase("nodes", name);
+  });
 }
 
 void Fleet::erase_pods_on(const std::string& node) {

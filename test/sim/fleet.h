@@ -64,7 +64,7 @@ class Fleet {
   virtual bool has_caught_up(const std::string& group) = 0;
   virtual bool is_rolling_out(const std::string& /*group*/) { return false; }
   virtual bool ignores_marks(const std::string& /*group*/) { return false; }
-  virtual bool has_failed_launch(const std::string& /*group*/) { return false; }
+  virtual bool may_look_unfilled(const std::string& /*group*/) { return false; }
   virtual void set_paused(const std::string& /*group*/, bool /*paused*/) {}
   // One of the troubles that are peculiar to this world.
   virtual void disturb(const std::string& group) = 0;
@@ -78,6 +78,7 @@ class Fleet {
   void launch(const std::string& group, const std::string& owner, Fate fate);
   void begin_deleting(const std::string& name, bool drain);
   void remove_surplus(const std::string& name, bool drain);
+  void erase_node_later(const Vm& vm);
   void erase_pods_on(const std::string& node);
 
   virtual void create_group(const GroupSpec& group) = 0;
@@ -112,5 +113,6 @@ std::unique_ptr<Fleet> make_machine_sets(Stage& stage);
 std::unique_ptr<Fleet> make_machine_deployments(Stage& stage);
 std::unique_ptr<Fleet> make_machine_pools(Stage& stage);
 std::unique_ptr<Fleet> make_oci(Stage& stage);
+std::unique_ptr<Fleet> make_grpc(Stage& stage);
 
 }  // namespace plimsoll::sim

@@ -11,7 +11,7 @@ constexpr std::array kNames{"a webhook strips marks",  "a webhook holds replicas
 Obstacle Obstacles::pick() {
   using enum Obstacle;
   if (stage_.world == World::MachineDeployments && stage_.timeline.chance(0.45)) return Paused;
-  const Obstacle first = is_oci(stage_.world) ? StripsTaint : StripsMark;
+  const Obstacle first = has_machines(stage_.world) ? StripsMark : StripsTaint;
   return static_cast<Obstacle>(stage_.timeline.between(static_cast<int>(first), static_cast<int>(OutOfStock)));
 }
 

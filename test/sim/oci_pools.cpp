@@ -108,13 +108,4 @@ void OciPools::describe_node(const Vm& vm, Json& node) {
   }
 }
 
-// The Node outlives its instance until the cloud controller notices.
-void OciPools::on_gone(const Vm& vm) {
-  set_ready(vm.name, false);
-  timeline_.after(timeline_.up_to(timeline_.chance(0.3) ? 120s : 10s), [this, name = vm.name] {
-    erase_pods_on(name);
-    server_.erase("nodes", name);
-  });
-}
-
 }  // namespace plimsoll::sim

@@ -13,7 +13,7 @@ class OciPools : public Fleet {
 
   int target(const std::string& group) override;
   bool has_caught_up(const std::string& group) override { return pools_.at(group).detaching.empty(); }
-  bool has_failed_launch(const std::string& group) override { return pools_.at(group).unlaunched > 0; }
+  bool may_look_unfilled(const std::string& group) override { return pools_.at(group).unlaunched > 0; }
   void disturb(const std::string& group) override;
 
  protected:
@@ -41,7 +41,7 @@ class OciPools : public Fleet {
   void reconcile() override;
   void describe_node(const Vm& vm, Json& node) override;
   void on_launch(const Vm& vm) override;
-  void on_gone(const Vm& vm) override;
+  void on_gone(const Vm& vm) override { erase_node_later(vm); }
 
   const bool oke_ = stage_.world == World::NodePools;
   std::map<std::string, Pool> pools_;

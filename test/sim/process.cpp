@@ -1,6 +1,7 @@
 #include "test/sim/process.h"
 
 #include "cloud/clusterapi/provider.h"
+#include "cloud/grpc/provider.h"
 #include "cloud/oci/provider.h"
 #include "controller/replica.h"
 #include "test/sim/objects.h"
@@ -40,7 +41,9 @@ AutoscalerSettings settings_for(Stage& stage, const Process::Options& options) {
 std::unique_ptr<Provider> provider_for(World world, const Process::Options& options, kube::Client& workload,
                                        kube::Client& management, net::Transport& transport) {
   const GroupOptions defaults{.unneeded_time = 10s, .unready_time = 40s, .provision_time = kProvisionTime};
-  if (!is_oci(world)) {
+  if (world == World::Grpc)
+    return grpc::make_provider(workload, transport, {.authority = "grpc:8086", .defaults = defaults});
+  if (has_machines(world)) {
     const clusterapi::Settings settings{.discovery = {{}}, .defaults = defaults};
     return (world == World::OpenShift ? clusterapi::make_openshift_provider : clusterapi::make_provider)(management,
                                                                                                          settings);

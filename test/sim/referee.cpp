@@ -219,7 +219,7 @@ void Referee::on_tick() {
     follow_passed_over(ledger);
     const int64_t missing = fleet_.target(group) - std::ssize(fleet_.live(group));
     ledger.unfilled_since = missing > 0 ? std::min(ledger.unfilled_since, stage_.now()) : kNever;
-    if (stage_.now() - kProvisionTime / 2 > ledger.unfilled_since || fleet_.has_failed_launch(group))
+    if (stage_.now() - kProvisionTime / 2 > ledger.unfilled_since || fleet_.may_look_unfilled(group))
       ledger.last_long_unfilled = stage_.now();
     if (fleet_.is_rolling_out(group)) {
       ledger.rolled_out = true;

@@ -25,6 +25,7 @@ constexpr Duration kSteadyDespiteSearches = 5min;
 
 std::unique_ptr<Fleet> make_fleet(Stage& stage) {
   if (is_oci(stage.world)) return make_oci(stage);
+  if (stage.world == World::Grpc) return make_grpc(stage);
   if (stage.world == World::MachineDeployments) return make_machine_deployments(stage);
   return stage.world == World::MachinePools ? make_machine_pools(stage) : make_machine_sets(stage);
 }

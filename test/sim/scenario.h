@@ -22,10 +22,11 @@ inline World world_of(uint64_t seed) { return static_cast<World>(seed / 3 % kWor
 // One in five steers pods. Only groups of Machines are given devices.
 inline Loads loads_of(uint64_t seed) {
   const uint64_t turn = seed % 11;
-  return {.claims = (turn == 1 || turn == 2) && !is_oci(world_of(seed)),
+  const uint64_t other_turn = (seed + (seed / 21)) % 7;  // There are seven worlds too, and each must meet every turn.
+  return {.claims = (turn == 1 || turn == 2) && has_machines(world_of(seed)),
           .requests = turn == 2 || turn == 3,
-          .controls = seed % 7 < 2,
-          .surges = seed % 7 == 1 || seed % 7 == 2,
+          .controls = other_turn < 2,
+          .surges = other_turn == 1 || other_turn == 2,
           .steering = seed % 5 == 4};
 }
 

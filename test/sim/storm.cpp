@@ -10,7 +10,7 @@ constexpr std::array<const char*, 4> kApps{"small", "medium", "budgeted", "unevi
 void Storm::start() {
   using enum Workloads::Kind;
   wiring_.workloads.add(kApps[0], 1, Averse);
-  wiring_.workloads.add(kApps[1], 3, is_oci(stage_.world) ? Plain : Selective);
+  wiring_.workloads.add(kApps[1], 3, has_machines(stage_.world) ? Selective : Plain);
   wiring_.workloads.add(kApps[2], 1, Budgeted);
   wiring_.workloads.add(kApps[3], 1, Unevictable);
   disturb();

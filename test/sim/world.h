@@ -6,12 +6,13 @@
 
 namespace plimsoll::sim {
 
-enum class World { MachineSets, MachineDeployments, MachinePools, OpenShift, InstancePools, NodePools };
+enum class World { MachineSets, MachineDeployments, MachinePools, OpenShift, InstancePools, NodePools, Grpc };
 
-inline constexpr std::array kWorldNames{"MachineSets", "MachineDeployments", "MachinePools",
-                                        "OpenShift",   "OCI instance pools", "OKE node pools"};
+inline constexpr std::array kWorldNames{"MachineSets",        "MachineDeployments", "MachinePools", "OpenShift",
+                                        "OCI instance pools", "OKE node pools",     "external gRPC"};
 
 inline bool is_oci(World world) { return world == World::InstancePools || world == World::NodePools; }
+inline bool has_machines(World world) { return !is_oci(world) && world != World::Grpc; }
 
 struct GroupSpec {
   std::string name;
