@@ -19,6 +19,7 @@ class StatusWriter {
   void save_soon();
   // With an amendment it writes whether or not anything else has changed.
   Task<Result<>> save(Amendment amend = nullptr);
+  bool has_saved() const { return !saved_.empty(); }
 
  private:
   Task<> keep_saved();

@@ -5,9 +5,14 @@
 namespace plimsoll {
 
 Task<> StoredWrites::await_predecessors(Duration flight) {
-  while (!reader_.may_overwrite() && executor_.now() < leading_since_ + flight) {
+  // A record that can be read proves nothing: if we cannot write it, neither could they.
+  while (!(writer_ && writer_->has_saved()) && executor_.now() < leading_since_ + flight) {
+    if (writer_ && reader_.may_overwrite()) {
+      const Result<> saved = co_await writer_->save();
+      if (saved) co_return;
+    }
     if (!std::exchange(has_said_why_, true)) {
-      log::warning("without ConfigMap {}/{} an earlier leader's writes are unknown, so the first here waits up to {}",
+      log::warning("until ConfigMap {}/{} is written, an earlier leader's writes are unknown, so ours wait up to {}",
                    reader_.ns, reader_.name, format_duration(flight));
     }
     co_await sleep_for(executor_, 1s);

@@ -65,6 +65,7 @@ class Turns {
 
   explicit Turns(Executor& executor) : released_(executor) {}
   Task<Turn> take();
+  bool is_taken() const { return taken_; }
 
  private:
   bool taken_ = false;

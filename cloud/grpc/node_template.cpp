@@ -1,5 +1,6 @@
 #include "cloud/grpc/node_template.h"
 
+#include <algorithm>
 #include "informers/decoders.h"
 #include "support/text.h"
 
@@ -29,6 +30,8 @@ void check_trait(const Symbol& key, const Symbol& value) {
 Hints hints_from(const kube::Value& object) {
   const Node node = decode_node(object);
   Hints hints{.default_taints = node.taints, .origins = {.others = "the server's template"}};
+  // Some servers list them in the order of a Go map.
+  std::ranges::sort(hints.default_taints);
   set_size(hints, node);
   Labels& labels = hints.default_labels;
   labels.set(kOsLabel, "linux");

@@ -136,13 +136,18 @@ class ExternalGrpc final : public Provider {
     Group group = read.report(clock_lead());
     membership_->link(group, read, pending);
     group.target = polled::target_with(pending, group.target);
+    // Until an increase has had time to show, a list that is as long as the size may only be an old one.
+    const bool is_full = read.live() == group.target && std::ranges::all_of(pending, &PendingWrite::is_removal);
     for (Instance& instance : group.instances) {
       polled::lay_over(pending, instance);
       // If the size has been put back, the cloud takes this machine for one of the group's, and makes no other.
       const PendingWrite* removal = polled::removal_of(pending, instance.id);
       if (removal != nullptr && removal->lowered && polled::counts_as_made(*removal) &&
-          removal->listed == PendingWrite::Listed::Live && read.live() == group.target)
+          removal->listed == PendingWrite::Listed::Live && is_full)
         instance.holds_place_since = removal->sent;
+    }
+    if (std::ranges::none_of(pending, polled::is_open) && has_unexplained_surplus(group, pending)) {
+      for (Instance& instance : group.instances) instance.pinned = kUnexplainedSurplus;
     }
     if (const std::optional<Problem> ignored = ignored_removal(pending)) {
       group.keeps_target = fmt::format("{}; {}", ignored->what, ignored->advice);
@@ -198,23 +203,28 @@ class ExternalGrpc final : public Provider {
       const bool is_in_doubt = server_.is_failing() && (!server_.is_down() || !settled_);
       next_scan_ = executor_.now() + std::min(settings_.scan_interval, is_in_doubt ? kShortInterval : Duration::max());
     } else if (!groups_to_read(false).empty()) {
-      const bool has_refreshed = co_await refresh_server();
-      if (has_refreshed) co_await read_groups(began, false);
+      const Result<> refreshed = co_await refresh_between_scans();
+      if (refreshed) co_await read_groups(began, false);
     }
     note_reading();
     const Duration pause = next_scan_ - executor_.now();
     co_return groups_to_read(false).empty() || server_.is_down() ? pause : std::min(pause, kShortInterval);
   }
 
-  Task<bool> refresh_server() {
+  // Only scans tell whether the server is down, since several writes may meet one moment's fault.
+  Task<Result<>> refresh_between_scans() {
     const Answer<> refreshed = co_await service_.refresh();
-    if (!refreshed) server_.note_failure(refreshed.error().error());
-    co_return refreshed.has_value();
+    if (refreshed) co_return Result<>();
+    next_scan_ = std::min(next_scan_, executor_.now() + kShortInterval);
+    co_return fail(ErrorKind::Unreachable, "{}", refreshed.error().error().message);
   }
 
   Task<> scan(Time began) {
-    const bool has_refreshed = co_await refresh_server();
-    if (!has_refreshed) co_return;
+    const Answer<> refreshed = co_await service_.refresh();
+    if (!refreshed) {
+      server_.note_failure(refreshed.error().error());
+      co_return;
+    }
     const Answer<std::vector<ListedGroup>> listed = co_await service_.groups();
     if (!listed) {
       server_.note_failure(listed.error().error());
@@ -259,6 +269,8 @@ class ExternalGrpc final : public Provider {
   }
 
   Task<> read_group(NodeGroup& group, Time refreshed, bool is_scan) {
+    // A write may hold the turn for minutes, and the other groups must not wait for it.
+    if (group.turns.is_taken()) co_return;
     Turns::Turn turn = co_await group.turns.take();
     const Result<> read = co_await group.read(refreshed);
     turn.reset();
@@ -270,9 +282,12 @@ class ExternalGrpc final : public Provider {
 
   Task<Result<>> reread(NodeGroup& group) {
     const Time began = executor_.now();
-    const bool has_refreshed = co_await refresh_server();
-    Result<> read = fail(ErrorKind::Unreachable, "{}", server_.problem());
-    if (has_refreshed) read = co_await group.read(began);
+    Result<> read = co_await refresh_between_scans();
+    if (read) {
+      read = co_await group.read(began);
+    } else {
+      poller_->hurry();
+    }
     note_reading();
     co_return read;
   }

@@ -42,14 +42,18 @@ Result<> check_victim(const Group& group, const Instance& instance, const Provid
   return {};
 }
 
-// Some servers give an instance another id when it joins. So one that was named while it was booting may be this one.
+// A server for bare metal powers the same machine on again, under the same id.
+bool may_come_back(const PendingWrite& write) {
+  return write.lowered && write.listed == PendingWrite::Listed::No && !write.instance.view().starts_with(kByNode);
+}
+
+}  // namespace
+
 bool has_unexplained_surplus(const Group& group, const PendingWrites& writes) {
   const auto is_staying = [](const Instance& instance) { return !is_going(&instance); };
   return std::ranges::any_of(writes, &PendingWrite::once_only) &&
          std::ranges::count_if(group.instances, is_staying) > group.target;
 }
-
-}  // namespace
 
 PendingWrites& Writer::writes_of(const GroupId& group) const {
   wiring_.current(group);  // Which brings them up to date.
@@ -121,6 +125,7 @@ Task<Result<>> Writer::send_resize(NodeGroup& group, PendingWrite& write) {
   const Result<> allowed = writable(group.id).and_then(
       [&](const Group* found) { return check_resize(*found, group.live(), write.from, write.to); });
   if (!allowed) co_return allowed;
+  if (write.to > write.from && group.live() <= write.from) std::erase_if(writes_of(group.id), may_come_back);
   const Call call = [&] { return wiring_.service.resize(group.id, write.to - write.from); };
   co_return co_await send(group.id, write, call);
 }
@@ -176,6 +181,10 @@ Task<Result<>> Writer::remove(NodeGroup& group, Provider::Victim victim) {
   co_await wiring_.log.await_predecessors(flight_);
   if (now() > asked + 1s || must_wait(group.id, false))
     co_return fail(ErrorKind::Unsettled, "an earlier write has yet to show");
+  // One deletion may take all of a group's failed launches.
+  if (const Result<const Group*> known = writable(group.id);
+      known && !victim.drained && instance_in(**known, victim.instance) == nullptr)
+    co_return Result<>();
   const auto listing = std::ranges::find(group.instances(), victim.instance, &ListedInstance::id);
   const bool has_failed = listing != group.instances().end() && listing->state == ListedInstance::State::Failed;
   if (!victim.drained && !has_failed) {
@@ -198,7 +207,7 @@ Task<Result<>> Writer::remove(NodeGroup& group, Provider::Victim victim) {
     co_return fail(ErrorKind::Busy, "it no longer shows as failed");
   if (const Result<> allowed = check_victim(**found, *instance, victim); !allowed) co_return allowed;
   if (has_unexplained_surplus(**found, writes_of(group.id)))
-    co_return fail(ErrorKind::Unsettled, "the group has more instances than its size, since an earlier removal");
+    co_return fail(ErrorKind::Unsettled, "{}", kUnexplainedSurplus);
   // A failed launch has no machine, and a server may give its id to the next.
   PendingWrite write{
       .instance = victim.instance, .from = (*found)->target, .to = (*found)->target - 1, .once_only = !has_failed};

@@ -9,6 +9,11 @@
 
 namespace plimsoll::grpc {
 
+// Some servers give an instance another id when it joins. So one that was named while it was booting may be any of
+// these, and no other is named meanwhile.
+bool has_unexplained_surplus(const Group& group, const PendingWrites& writes);
+constexpr std::string_view kUnexplainedSurplus = "the group has more instances than its size, since an earlier removal";
+
 class Writer {
  public:
   struct Wiring {

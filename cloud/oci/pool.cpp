@@ -255,7 +255,12 @@ Task<Result<>> Pool::may_lower(int to) {
   if (!doubt.empty()) co_return fail(ErrorKind::Busy, "{}", doubt);
   const Result<int> real = co_await pool_api_->count_real(state_);
   if (!real) co_return failure_of(real);
-  if (*real > to) co_return fail(ErrorKind::Busy, "it has {} instances, and a lower size would cost one", *real);
+  // These show as leaving, though the size no longer allows for it.
+  const auto kept = std::ranges::count_if(writes_, [](const PendingWrite& write) {
+    return write.is_removal() && write.settled && write.listed == PendingWrite::Listed::Live;
+  });
+  if (*real + kept > to)
+    co_return fail(ErrorKind::Busy, "it has {} instances, and a lower size would cost one", *real + kept);
   co_return Result<>();
 }
 

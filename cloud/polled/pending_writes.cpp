@@ -11,13 +11,13 @@ using Standing = PendingWrite::Standing;
 // For a write whose time is up.
 bool is_worth_keeping(PendingWrite& write, Time read_at, bool has_surplus) {
   write.settled = true;
+  const bool was_begun = write.standing == Standing::Accepted || write.lowered;
+  // While the group has one too many, this is the one that will go.
+  if (was_begun && has_surplus && write.is_removal() && write.listed == Listed::Live) return true;
   if (!write.once_only) return false;
   // The one too many may be this machine, under another id.
   if (write.listed != Listed::Live) return has_surplus && read_at <= write.until + kLongestRemoval;
   if (write.standing == Standing::Ignored) return true;
-  const bool was_begun = write.standing == Standing::Accepted || write.lowered;
-  // While the group has one too many, this is the one that will go.
-  if (was_begun && has_surplus) return true;
   if (read_at <= write.until + kLongestRemoval) {
     // Someone may have put the size back before it was read, so the instance is not named again yet.
     if (!was_begun) write.standing = Standing::Doubted;

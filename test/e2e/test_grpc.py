@@ -240,6 +240,29 @@ def test_a_failing_group_leaves_the_others_working_and_keeps_its_nodes(world, se
     assert "node group broken: NodeGroupNodes: the cloud is unwell" in problems(world)
 
 
+def test_a_write_that_blocks_leaves_the_other_groups_read(world, server):
+    server.add(Group("slow"))
+    world.pod("app", cpu="3")
+    with server.holding(INCREASE) as arrived:
+        start(world, server, grpc_timeout="5m")
+        wait_for("the write", arrived.is_set)
+        wait_for_scans(server)
+    world.wait_until_running("app")
+
+
+def test_a_machine_that_comes_back_under_its_old_id_counts_as_new(world, server):
+    group = server.add(Group("metal", reuses_names=True))
+    daemon = start(world, server, *SHRINK_QUICKLY)
+    for name in ("first", "second"):
+        pod = world.pod(name, cpu="3")
+        world.wait_until_running(name)
+        assert world.wait_for_nodes("metal", 1) == ["metal-0"]
+        world.api.delete(pod)
+        world.wait_for_nodes("metal", 0)
+    assert group.sizes == [1, 0, 1, 0]
+    assert "backs off" not in daemon.log()
+
+
 def test_calls_grow_with_the_groups_and_pods_that_fit_cause_none(world, server):
     for name in ("a", "b"):
         server.add(Group(name, size=4))

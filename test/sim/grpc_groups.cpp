@@ -110,10 +110,12 @@ std::string GrpcGroups::resize(const Call& call, const std::string& group, int d
 
 std::string GrpcGroups::remove(const Call& call, const Vm& vm) {
   // One that has been renamed since cannot be known again, and costs nothing if its first naming took an empty place.
-  const bool is_excused = naming_ == Naming::Renaming && std::ssize(live(vm.group)) <= target(vm.group);
-  if (const auto named = named_.find(vm.name);
-      named != named_.end() && !vm.failed && (!is_excused || named->second > vm.joined))
-    stage_.violation("{} was named for deletion twice", vm.name);
+  // Nor can a failed launch, whose id a server may give to the next.
+  const bool is_harmless = std::ssize(live(vm.group)) <= target(vm.group);
+  if (const auto named = named_.find(vm.name); named != named_.end()) {
+    const bool is_unknowable = vm.failed || (naming_ == Naming::Renaming && named->second <= vm.joined);
+    if (!is_harmless || !is_unknowable) stage_.violation("{} was named for deletion twice", vm.name);
+  }
   if (vm.deleting) return {};
   Pool& pool = pools_.at(vm.group);
   if (std::string refusal = admit(call, vm.group, pool.size - 1); !refusal.empty()) return refusal;

@@ -35,6 +35,7 @@ class Group:
     options: Object | None = None  # Laid over the defaults that a request brings, with durations in seconds.
     has_template: bool = True
     known_by_label: bool = False  # Its Nodes have no provider id, and its instances ids of their own.
+    reuses_names: bool = False  # As bare metal does, which is powered off and on.
     # Tests change these as they go.
     has_stock: bool = True
     launches: bool = True
@@ -91,7 +92,11 @@ class Group:
         staying = self.staying()
         for machine in staying[: max(0, len(staying) - self.size)]:
             machine.leaving = True
-        for serial in itertools.islice(_serial, max(0, self.size - len(staying)) if self.launches else 0):
+        taken = {machine.name for machine in self.machines}
+        free = (serial for serial in itertools.count() if f"{self.id}-{serial}" not in taken)
+        for serial in itertools.islice(
+            free if self.reuses_names else _serial, max(0, self.size - len(staying)) if self.launches else 0
+        ):
             self.machines.append(Machine(f"{self.id}-{serial}", failed=not self.has_stock))
 
     def _advance(self, api: Api, machine: Machine) -> None:

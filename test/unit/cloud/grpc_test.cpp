@@ -152,6 +152,15 @@ TEST_CASE("a template's version ignores what a server makes up for each reply") 
   CHECK(version_of(hints(R"("team":"a")")) != plain);
   CHECK(version_of(hints(R"("kubernetes.io/arch":"amd64")")) != plain);
   CHECK(version_of(hints("", "8")) != plain);
+
+  const auto tainted = [](std::string_view first, std::string_view second) {
+    constexpr std::string_view kNode =
+        R"({{"spec":{{"taints":[{{"key":"{}","effect":"NoSchedule"}},{{"key":"{}","effect":"NoSchedule"}}]}}}})";
+    const Json node = Json::parse(fmt::format(kNode, first, second)).value();
+    return version_of(hints_from(kube::Value(node)));
+  };
+  CHECK(tainted("a", "b") == tainted("b", "a"));
+  CHECK(tainted("a", "b") != tainted("a", "c"));
 }
 
 }  // namespace

@@ -62,6 +62,16 @@ TEST_CASE("an instance that is still listed after its removal is never named aga
   }
 }
 
+TEST_CASE("a failed launch that is still listed is named again only if the group has no instance too many") {
+  for (const bool has_surplus : {false, true}) {
+    PendingWrites writes{{"i", 3, 2, kSent, kUntil, Accepted}};
+    read_as(writes, kUntil + 1000h, {.shows_target = true, .has_surplus = has_surplus});
+    Instance instance{.id = "i", .status = Instance::Status::Failed};
+    lay_over(writes, instance);
+    CHECK((instance.status == Instance::Status::Leaving) == has_surplus);
+  }
+}
+
 TEST_CASE("a successor reads pending writes as they were noted, and looks for itself whether they show") {
   Record record;
   PendingWrites& writes = record.writes["pool"];
