@@ -228,9 +228,12 @@ void Autoscaler::pass() {
                           .judges_nodes = settings_.scale_down.enabled && is_time_to_judge_nodes(began),
                           .steers = settings_.scale_up.steers_pods && steerer_.is_allowed(),
                           .explains_orders = !dry_run_,
+                          .most_work = kMostWorkInAPass,
+                          .backlog = std::move(backlog_),
                           .seed = static_cast<uint64_t>(executor_.random() * 0x1p53),
                           .on_phase_end = [&](PassPhase phase) { ended[phase] = executor_.now(); }};
   const Plan plan = plan_pass(cluster_, record_, inputs, settings_);
+  backlog_ = plan.backlog;
 
   pending_clock_.follow(cluster_, plan.scale_up, std::min(wakeup_.first_pending_pod(), began), executor_.now());
   const Time wanted = std::min(plan.wake, comparison_ ? comparison_->follow(cluster_, groups, plan) : kNever);

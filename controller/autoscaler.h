@@ -67,6 +67,7 @@ class Autoscaler {
   Signal woken_;
   uint64_t arrivals_seen_ = 0;
   Time next_judging_;
+  Backlog backlog_;
   bool judging_was_put_off_ = false;
   Cluster cluster_;
   ClusterWatch cluster_watch_;

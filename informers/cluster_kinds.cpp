@@ -48,7 +48,7 @@ Store node_store(Cluster& cluster) {
           }};
 }
 
-Store budget_store(Table<DisruptionBudget>& budgets) {
+Store budget_store(BudgetTable& budgets) {
   Store store = table_store(budgets, decode_budget);
   // It might cover any pod of its namespace.
   store.decode_unreadable = [&](const Value& object, std::string_view /*fault*/) -> Store::Put {

@@ -28,8 +28,8 @@ struct Store {
 
 ObjectKey key_of(const kube::Value& object);
 
-template <typename T, typename Decode>
-Store table_store(Table<T>& table, Decode decoder) {
+template <typename Rows, typename Decode>
+Store table_store(Rows& table, Decode decoder) {
   return {[&table, decode = std::move(decoder)](const kube::Value& object) -> Store::Put {
             return [&table, key = key_of(object), value = decode(object)]() mutable {
               return table.put(key, std::move(value));

@@ -53,10 +53,11 @@ void add_unserved(const Prediction& prediction, std::vector<Section>& sections) 
       continue;
     }
     Rows reasons;
-    if (unserved.refusals.empty()) reasons.push_back({unserved.str()});
-    if (!unserved.refusals.empty() && unserved.reason.code == NoScaleUpReason::GangIncomplete)
+    const std::vector<Refusal> refusals = unserved.refusals.listed();
+    if (refusals.empty()) reasons.push_back({unserved.str()});
+    if (!refusals.empty() && unserved.reason.code == NoScaleUpReason::GangIncomplete)
       reasons.push_back({"all groups", unserved.reason.why.str()});
-    for (const Refusal& refusal : unserved.refusals) reasons.push_back({refusal.group.str(), refusal.why.str()});
+    for (const Refusal& refusal : refusals) reasons.push_back({refusal.group.str(), refusal.why.str()});
     for (const bool is_anyway : {false, true}) {
       std::ranges::copy_if(unserved.pods, std::back_inserter(by_reasons[{is_anyway, reasons}]), [&](const PodRef& pod) {
         return prediction.unserved_anyway.contains(pod.uid) == is_anyway;

@@ -16,7 +16,8 @@ namespace plimsoll {
 
 Plan plan_pass(Cluster& cluster, Record& record, const PassInputs& inputs, const ScalingSettings& settings) {
   Deadline deadline(inputs.now);
-  Plan plan{.made = inputs.now};
+  Plan plan{.made = inputs.now, .backlog = inputs.backlog};
+  const int64_t work_before = cluster.work.done();
 
   correct_impossible_times(record, inputs.groups, settings, inputs.now);
   GroupStates states = observe_groups(cluster, record, inputs, settings.groups, deadline);
@@ -25,7 +26,7 @@ Plan plan_pass(Cluster& cluster, Record& record, const PassInputs& inputs, const
   plan.pause_fault = inputs.pauses.fault;
   plan.resumed = clear_back_offs(states, inputs.pauses, record);
   decide_allowances(states, holds, deadline);
-  const Pass pass{cluster, states, inputs, settings, deadline};
+  const Pass pass{cluster, states, inputs, settings, deadline, plan.backlog};
   plan.mismatches = std::move(states.mismatches);
   inputs.on_phase_end(PassPhase::Observe);
 
@@ -55,6 +56,7 @@ Plan plan_pass(Cluster& cluster, Record& record, const PassInputs& inputs, const
 
   summarise_groups(pass, plan);
   plan.quotas = measure_quotas(cluster, settings.limits.gpu_label);
+  plan.work = cluster.work.done() - work_before;
   plan.wake = deadline.earliest();
   return plan;
 }

@@ -11,6 +11,9 @@ namespace plimsoll {
 
 enum class PassPhase { Observe, ScaleUp, ScaleDown };
 
+// The daemon's bound, for each try at scale-up and for scale-down. It takes a few seconds to reach.
+constexpr int64_t kMostWorkInAPass = 100'000'000;
+
 // Asks for more than the daemon needs. With neither member it is about the groups alone.
 struct Question {
   const Pod* pod = nullptr;  // It gets a verdict even if it is not waiting, and one from each group.
@@ -29,20 +32,23 @@ struct PassInputs {
   bool judges_nodes = true;
   bool steers = false;           // --steer-pods is set, and the account is not known to lack the permission.
   bool explains_orders = false;  // By the groups that they pass over.
-  uint64_t seed = 0;             // For the random expander.
+  int64_t most_work = WorkMeter::kUnlimited;
+  Backlog backlog;    // From the last plan.
+  uint64_t seed = 0;  // For the random expander.
   std::optional<Question> question;
   std::function<void(PassPhase)> on_phase_end = [](PassPhase /*phase*/) {};
 };
 
 struct GroupStates;
 
-// Nothing that outlasts the pass can be written through it: a simulation leaves the cluster as it was.
+// Only the backlog outlasts the pass: a simulation leaves the cluster as it was.
 struct Pass {
   Cluster& cluster;
   const GroupStates& states;
   const PassInputs& inputs;
   const ScalingSettings& settings;
   Deadline& deadline;
+  Backlog& backlog;  // For the next pass.
 };
 
 }  // namespace plimsoll

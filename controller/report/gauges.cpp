@@ -89,7 +89,7 @@ void Gauges::publish(const Cluster& cluster, std::span<const Group> groups, cons
 
   std::set<std::optional<Limit>> limits;
   for (const NoScaleUp& unserved : plan.scale_up.unserved) {
-    for (const Refusal& refusal : unserved.refusals) limits.insert(refusal.limit);
+    for (const Limit limit : unserved.refusals.limits()) limits.insert(limit);
   }
   count_skipped("up", limits);
   if (plan.scale_down) set_nodes(*plan.scale_down);

@@ -135,6 +135,7 @@ void Reporter::report_verdicts(const Plan& plan) {
     if (verdict.unserved > 0)
       report_holder(verdict.buffer, fmt::format("no room for {} of its pods: {}", verdict.unserved, verdict.why));
   }
+  report_backlog(plan);
   report_groups(plan);
   if (plan.scale_down) report_nodes(*plan.scale_down);
   for (const MoveResult& result : plan.consolidation.results) {
@@ -148,6 +149,14 @@ void Reporter::report_verdicts(const Plan& plan) {
   events_.record_overall(Normal, "Consolidation", news);
 }
 
+void Reporter::report_backlog(const Plan& plan) {
+  const size_t nodes = plan.scale_down ? plan.scale_down->put_off : 0;
+  if (plan.scale_up.put_off + nodes == 0) return;
+  const char* what = "a pass has reached its bound on work, and the next goes on";
+  log::info("{}: {} pods and {} nodes wait", what, plan.scale_up.put_off, nodes);
+  events_.record_overall(Warning, "PassCutShort", what);
+}
+
 void Reporter::report_pods(const NoScaleUp& unserved) {
   const std::string reasons = unserved.str();
   const std::string message = "pod didn't trigger scale-up: " + reasons;
@@ -156,7 +165,7 @@ void Reporter::report_pods(const NoScaleUp& unserved) {
     is_news = events_.record(Subject::of_pod(pod), Normal, "NotTriggerScaleUp", message) || is_news;
   if (!is_news) return;
   log::info("no scale-up for {}: {}", name_first(unserved.pods), reasons);
-  if (std::ranges::count(unserved.refusals, std::optional(Limit::Nodes), &Refusal::limit) == 0) return;
+  if (!unserved.refusals.limits().contains(Limit::Nodes)) return;
   events_.record_overall(Warning, "MaxNodesTotalReached", "the cluster has as many nodes as --max-nodes-total allows");
 }
 

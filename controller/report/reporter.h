@@ -43,6 +43,7 @@ class Reporter {
   void warn(const char* reason, std::string_view message);
   void note_drivers(const Plan& plan);
   void report_mismatch(const TemplateMismatch& mismatch);
+  void report_backlog(const Plan& plan);
   void report_pods(const NoScaleUp& unserved);
   void report_holder(const HolderRef& holder, const std::string& why);
   void report_groups(const Plan& plan);

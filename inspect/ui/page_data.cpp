@@ -86,7 +86,7 @@ class PendingWorkloads {
 
 Json::Array pending_workloads(const ScaleUpPlan& plan) {
   PendingWorkloads workloads;
-  for (const NoScaleUp& each : plan.unserved) workloads.add(each.pods, "unserved", each.str(), each.refusals);
+  for (const NoScaleUp& each : plan.unserved) workloads.add(each.pods, "unserved", each.str(), each.refusals.listed());
   for (const Resize& resize : plan.resizes) {
     workloads.add(resize.pods, "served",
                   fmt::format("{} is to grow from {} to {}", resize.group, resize.from, resize.to));

@@ -25,14 +25,14 @@ void make_room(PodBatch& batch, Placer& placer, std::span<const NodeInfo* const>
   Simulation& simulation = placer.simulation();
   std::map<Harm, const NodeInfo*> candidates;
   const auto consider = [&](const NodeInfo* info) {
-    if (const auto victims = find_victims(batch.fitter, simulation, *info); victims && !victims->empty())
+    if (const auto victims = find_victims(batch.fitter(), simulation, *info); victims && !victims->empty())
       candidates[{priority_of(victims->front()), victims->size(), info->node.name}] = info;
   };
   std::ranges::for_each(infos, consider);
   while (batch.remaining() > 0 && !candidates.empty()) {
     const NodeInfo* info = candidates.extract(candidates.begin()).mapped();
     // Pods that were placed since may have changed the answer.
-    const auto victims = find_victims(batch.fitter, simulation, *info);
+    const auto victims = find_victims(batch.fitter(), simulation, *info);
     if (!victims) continue;
     for (const Pod* victim : *victims) {
       simulation.unplace(*victim, *info);

@@ -54,7 +54,7 @@ bool would_lose_status(const Value& object, const Cluster& cluster) {
 }
 
 // The policy is the one thing in a budget's spec that counts at once.
-void take_eviction_policy(const Value& object, Table<DisruptionBudget>& budgets) {
+void take_eviction_policy(const Value& object, BudgetTable& budgets) {
   const DisruptionBudget* live = budgets.find(key_of(object));
   if (live == nullptr) return;
   DisruptionBudget budget = *live;

@@ -28,6 +28,7 @@ bool is_placeholder(const Pod& pod);
 struct HeldRoom {
   std::vector<std::pair<const Pod*, Symbol>> on_ready_nodes;
   std::vector<const Pod*> awaiting_nodes;
+  bool is_unknown = false;  // The pass has not come to all that may hold room.
 };
 
 }  // namespace plimsoll

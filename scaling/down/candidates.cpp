@@ -63,14 +63,20 @@ double gain_of(const Candidate& candidate, const Rates& rates) {
   return candidate.group->price.hourly * (1 - kept);
 }
 
-int largest_similar_size(const GroupState& group, const Pass& pass) {
-  int largest = -1;
-  for (const GroupState& other : pass.states.groups) {
-    if (&other != &group && are_similar(group, other, pass.settings.balance, pass.states.zone_aliases)) {
-      largest = std::max({largest, size_after_removals(other), size_after_removals(group)});
-    }
+// For each group that has a similar one: how far it is below the largest of them.
+std::map<const GroupState*, std::optional<int>> distances_behind(const Pass& pass) {
+  const Similarity are_similar(pass.states, pass.settings.balance);
+  std::vector<std::pair<int, const GroupState*>> by_size;
+  by_size.reserve(pass.states.groups.size());
+  for (const GroupState& group : pass.states.groups) by_size.emplace_back(size_after_removals(group), &group);
+  std::ranges::sort(by_size, std::greater());
+  std::map<const GroupState*, std::optional<int>> behind;
+  for (const auto& own : by_size) {
+    const auto largest = std::ranges::find_if(
+        by_size, [&](const auto& other) { return &other != &own && are_similar(*own.second, *other.second); });
+    if (largest != by_size.end()) behind[own.second] = std::max(0, largest->first - own.first);
   }
-  return largest;
+  return behind;
 }
 
 }  // namespace
@@ -162,11 +168,7 @@ void put_in_order(std::vector<Candidate>& candidates, const Pass& pass, const Re
   }
   std::ranges::sort(ranks, std::less());
   if (pass.settings.balance.enabled) {
-    std::map<const GroupState*, std::optional<int>> behind;
-    for (const GroupState& group : pass.states.groups) {
-      if (const int largest = largest_similar_size(group, pass); largest >= 0)
-        behind[&group] = largest - size_after_removals(group);
-    }
+    auto behind = distances_behind(pass);
     for (Ranked& rank : ranks) {
       if (std::optional<int>& distance = behind[candidates[rank.index].group]) rank.behind = (*distance)++;
     }

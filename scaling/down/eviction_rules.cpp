@@ -7,18 +7,10 @@
 namespace plimsoll {
 namespace {
 
-using Budgets = std::vector<std::pair<Symbol, const DisruptionBudget*>>;
+using Budgets = std::vector<BudgetTable::Named>;
 
 PodRuling ruling_for(const Pod& pod, PodFate fate, Sentence reason) {
   return {fate, {"pod {}/{} {}", pod.shape->ns, pod.name, std::move(reason)}};
-}
-
-Budgets budgets_of(const PodShape& shape, const Cluster& cluster) {
-  Budgets budgets;
-  cluster.budgets.for_namespace(shape.ns, [&](const Symbol& name, const DisruptionBudget& budget) {
-    if (matches(budget.selector, shape.labels)) budgets.emplace_back(name, &budget);
-  });
-  return budgets;
 }
 
 // A claim on a node's own devices is freed only when the last of its pods has gone, and no replacement starts before
@@ -125,7 +117,7 @@ PodRuling rule_on(const Pod& pod, const Cluster& cluster, const EvictionSettings
   if (cluster.is_expendable(shape)) return {Ignored};
   if (shape.belongs_to_node()) {
     // It only seems to be a daemon, so it is not taken down against its budget.
-    PodRuling ruling = rule_by_budgets(pod, budgets_of(shape, cluster), cluster);
+    PodRuling ruling = rule_by_budgets(pod, cluster.budgets.selecting(shape), cluster);
     return {ruling.fate == Moves ? Ignored : Blocks, std::move(ruling.reason)};
   }
   if (pod.terminating()) return {Moves};
@@ -133,7 +125,7 @@ PodRuling rule_on(const Pod& pod, const Cluster& cluster, const EvictionSettings
   if (const Sentence fault = fault_of_controller(shape, cluster, settings); !fault.empty())
     return because(Blocks, fault);
 
-  const Budgets budgets = budgets_of(shape, cluster);
+  const Budgets budgets = cluster.budgets.selecting(shape);
   if (shape.evictable != Evictable::Yes) {
     const Sentence why = why_not_evict(pod, !budgets.empty(), cluster, settings, deadline);
     if (!why.empty()) return because(Blocks, why);

@@ -24,8 +24,8 @@ Moves::Moves(Simulation& simulation, Replacements& replacements, std::vector<con
     : simulation_(simulation),
       replacements_(replacements),
       destinations_(std::move(destinations)),
-      first_shunned_(destinations_.size() - shunned),
-      room_(destinations_) {
+      first_shunned_(destinations_.size() - shunned) {
+  positions_.reserve(destinations_.size());
   for (size_t i = 0; i < destinations_.size(); ++i) positions_[destinations_[i]] = i;
 }
 
@@ -35,13 +35,11 @@ bool Moves::has_newcomers(const NodeInfo& info) {
 }
 
 const Pod* Moves::drain(const Candidate& candidate, Choice choice) {
-  choice_ = choice;
   const NodeInfo& info = candidate.node_info();
   const Simulation::Mark before = simulation_.mark();
   advanced_.clear();
-  narrowed_.clear();
-  if (const auto own = positions_.find(&info); own != positions_.end())
-    room_.set(narrowed_.emplace_back(own->second), Room::none());
+  index_.begin_trial();
+  if (const auto own = positions_.find(&info); own != positions_.end()) index_.close(own->second);
 
   // The node is tainted, not gone, while its pods' replacements are scheduled. To a spread constraint that ignores
   // taints it is then an empty domain, which can leave a replacement pending and make us buy the node back.
@@ -49,7 +47,7 @@ const Pod* Moves::drain(const Candidate& candidate, Choice choice) {
   put_taint(tainted.taints, {.key = kToBeDeletedTaint, .effect = Effect::NoSchedule});
   simulation_.replace_node(info, std::move(tainted));
 
-  const Pod* homeless = place_replacements(candidate.surging);
+  const Pod* homeless = place_replacements(candidate.surging, choice);
   if (homeless == nullptr) {
     std::vector<const Pod*> others;
     for (const Pod* pod : candidate.movers) {
@@ -57,23 +55,22 @@ const Pod* Moves::drain(const Candidate& candidate, Choice choice) {
       simulation_.release_claims(*pod);
       if (std::ranges::count(candidate.surging, pod) == 0) others.push_back(pod);
     }
-    homeless = place_replacements(std::move(others));
+    homeless = place_replacements(std::move(others), choice);
   }
-  choice_ = Choice::FirstFit;
   if (homeless == nullptr) return nullptr;
   simulation_.rewind(before);
-  for (const size_t i : narrowed_) room_.set(i, Room::free_on(*destinations_[i]));
+  index_.take_back();
   for (const auto& [search, first] : advanced_) search->first_suitable = std::min(search->first_suitable, first);
   return homeless;
 }
 
 // Returns the first that has nowhere to go.
-const Pod* Moves::place_replacements(std::vector<const Pod*> pods) {
+const Pod* Moves::place_replacements(std::vector<const Pod*> pods, Choice choice) {
   for (const Pod*& pod : pods) pod = &replacements_.of(*pod);
   std::ranges::stable_sort(pods, std::greater(), [](const Pod* pod) {
     return std::pair(pod->shape->requests.cpu(), pod->shape->requests.memory());
   });
-  const auto homeless = std::ranges::find_if_not(pods, [&](const Pod* pod) { return try_place(*pod); });
+  const auto homeless = std::ranges::find_if_not(pods, [&](const Pod* pod) { return try_place(*pod, choice); });
   return homeless != pods.end() ? *homeless : nullptr;
 }
 
@@ -84,45 +81,49 @@ void Moves::claim_room(const Pod& pod) {
   try_place(replacements_.of(pod));
 }
 
-bool Moves::try_place(const Pod& pod) {
+bool Moves::try_place(const Pod& pod, Choice choice) {
   const PodShape& shape = *pod.shape;
   // Where no other pod has the shape, as in a StatefulSet, keeping the search would only take memory.
   if (pod.shape.use_count() <= kHoldersOfAUniqueShape || may_gain_places(shape, simulation_)) {
     Search search(shape, simulation_);
-    return try_place(pod, search);
+    return try_place(pod, choice, search);
   }
   Search& search = searches_.try_emplace(&shape, shape, simulation_).first->second;
   advanced_.emplace_back(&search, search.first_suitable);
-  return try_place(pod, search);
+  return try_place(pod, choice, search);
 }
 
-bool Moves::try_place(const Pod& pod, Search& search) {
+bool Moves::try_place(const Pod& pod, Choice choice, Search& search) {
   if (search.fitter.fits_nowhere()) return false;
-  const Room need = search.fitter.need();
+  Destinations::Search offers(index_, search.fitter);
   bool none_suited = true;
-  for (size_t i = search.first_suitable; (i = room_.find(need, i)) != RoomIndex::kNotFound; ++i) {
+  for (size_t i = search.first_suitable; (i = offers.find(i)) != Destinations::kNotFound; ++i) {
     const NodeInfo& info = *destinations_[i];
-    if (!search.fitter.fits_alone(info)) {
+    if (const auto rejection = search.fitter.check_alone(info)) {
       if (none_suited) search.first_suitable = i + 1;
+      offers.note_miss(i, *rejection);
       continue;
     }
     if (std::exchange(none_suited, false)) search.first_suitable = i;
-    if (!search.fitter.fits_with_neighbours(info)) continue;
-    const size_t chosen = choice_ == Choice::AsScheduler ? preferred_to(i, search.fitter) : i;
+    if (const auto rejection = search.fitter.check_neighbours(info)) {
+      offers.note_miss(i, *rejection);
+      continue;
+    }
+    const size_t chosen = choice == Choice::AsScheduler ? preferred_to(i, search.fitter, offers) : i;
     search.fitter.place(pod, *destinations_[chosen]);
-    room_.set(narrowed_.emplace_back(chosen), Room::free_on(*destinations_[chosen]));
+    index_.note_filled(chosen);
     return true;
   }
   return false;
 }
 
 // The best of the first destination that fits and those after it. Like the scheduler, it looks at only so many.
-size_t Moves::preferred_to(size_t first, const Fitter& fitter) const {
+size_t Moves::preferred_to(size_t first, const Fitter& fitter, const Destinations::Search& offers) const {
   constexpr int kMostLooks = 100;
   size_t best = first;
   double best_score = scheduler_score(fitter.shape(), *destinations_[first]);
   size_t i = first;
-  for (int looks = 0; looks < kMostLooks && (i = room_.find(fitter.need(), i + 1)) != RoomIndex::kNotFound; ++looks) {
+  for (int looks = 0; looks < kMostLooks && (i = offers.find(i + 1)) != Destinations::kNotFound; ++looks) {
     const NodeInfo& info = *destinations_[i];
     if (i >= first_shunned_ && !has_newcomers(info)) continue;
     const double score = scheduler_score(fitter.shape(), info);

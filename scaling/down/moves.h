@@ -9,8 +9,7 @@
 
 #include "scaling/down/candidates.h"
 #include "scaling/down/replacements.h"
-#include "scaling/fit/fitter.h"
-#include "scaling/fit/room_index.h"
+#include "scaling/fit/destinations.h"
 
 namespace plimsoll {
 
@@ -29,7 +28,7 @@ class Moves {
   // Returns a pod that has nowhere to go, having changed nothing; or null, and the moves stand.
   const Pod* drain(const Candidate& candidate, Choice choice = Choice::FirstFit);
   // Finds room for a pod that is on no node.
-  bool try_place(const Pod& pod);
+  bool try_place(const Pod& pod, Choice choice = Choice::FirstFit);
 
   // Moves a pod that is leaving its node in any case, if there is room for it.
   void claim_room(const Pod& pod);
@@ -43,22 +42,19 @@ class Moves {
     size_t first_suitable = 0;  // Destinations only fill up, so those before this need no second look.
   };
 
-  const Pod* place_replacements(std::vector<const Pod*> pods);
-  bool try_place(const Pod& pod, Search& search);
-  size_t preferred_to(size_t first, const Fitter& fitter) const;
+  const Pod* place_replacements(std::vector<const Pod*> pods, Choice choice);
+  bool try_place(const Pod& pod, Choice choice, Search& search);
+  size_t preferred_to(size_t first, const Fitter& fitter, const Destinations::Search& offers) const;
 
   Simulation& simulation_;
   Replacements& replacements_;
   std::vector<const NodeInfo*> destinations_;
   size_t first_shunned_;
-  Choice choice_ = Choice::FirstFit;
   absl::flat_hash_map<const NodeInfo*, size_t> positions_;
-  RoomIndex room_;  // A drained node has none.
+  Destinations index_{destinations_};  // A drained node is closed.
   absl::node_hash_map<const PodShape*, Search> searches_;
 
-  // To take back with a failed drain.
-  std::vector<std::pair<Search*, size_t>> advanced_;
-  std::vector<size_t> narrowed_;
+  std::vector<std::pair<Search*, size_t>> advanced_;  // To take back with a failed drain.
 };
 
 }  // namespace plimsoll

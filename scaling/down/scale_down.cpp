@@ -51,6 +51,7 @@ class ScaleDownPlanner {
     std::vector<std::pair<const Candidate*, UnremovableNode>> called_off;
     absl::flat_hash_map<const Candidate*, UnremovableNode> staying;
     absl::flat_hash_set<const Candidate*> receiving;  // Those of them that stay only for other nodes' pods.
+    size_t judged = 0;                                // The rest of the order was past the bound on work.
   };
   // What is left as nodes are taken out.
   struct Remaining {
@@ -81,6 +82,8 @@ class ScaleDownPlanner {
     if (pass_.states.mass_unready)
       return {{ClusterInDoubt, "so many nodes are unready that the network may be at fault"}};
     if (!pass_.inputs.caches_live) return {{ClusterInDoubt, "a watch is down, so the cache may be stale", true}};
+    if (held_.is_unknown)
+      return {{ClusterInDoubt, "this pass has not come to every gang, request and buffer that may need it", true}};
     return std::nullopt;
   }
 
@@ -198,9 +201,13 @@ class ScaleDownPlanner {
     Order order;
     order.reserve(candidates_.size());
     for (const Candidate& candidate : candidates_) order.push_back(&candidate);
+    std::set<Symbol>& judged = pass_.backlog.judged_nodes;
+    if (!judged.empty())
+      std::ranges::stable_partition(order, [&](const Candidate* each) { return !judged.contains(each->node().name); });
     Trial trial = drain_in(order, departing);
-    if (!trial.receiving.empty()) try_filling_those_that_stay(order, departing, trial);
-    if (!trial.staying.empty()) try_dearest_first(order, departing, trial);
+    if (!is_spent() && !trial.receiving.empty()) try_filling_those_that_stay(order, departing, trial);
+    if (!is_spent() && !trial.staying.empty()) try_dearest_first(order, departing, trial);
+    note_progress(order, trial);
     for (auto& [candidate, stays] : trial.called_off) call_off(*candidate, std::move(stays));
     for (const Candidate* candidate : order) {
       if (const auto stays = trial.staying.find(candidate); stays != trial.staying.end()) {
@@ -209,6 +216,19 @@ class ScaleDownPlanner {
         unneeded_.emplace_back(candidate, std::nullopt);
       }
     }
+  }
+
+  bool is_spent() const { return pass_.cluster.work.done() - work_before_ > pass_.inputs.most_work; }
+
+  void note_progress(const Order& order, const Trial& trial) {
+    std::set<Symbol>& judged = pass_.backlog.judged_nodes;
+    plan_.put_off = order.size() - trial.judged;
+    if (plan_.put_off == 0 || judged.contains(order[trial.judged]->node().name)) judged.clear();
+    if (plan_.put_off == 0) return;
+    for (const Candidate* candidate : std::span(order).first(trial.judged)) {
+      if (trial.staying.contains(candidate)) judged.insert(candidate->node().name);
+    }
+    pass_.deadline.wake_at(pass_.inputs.now + 10s);
   }
 
   // Only a trial shows that a node cannot be emptied. The pods that went to other candidates might have gone there.
@@ -227,7 +247,7 @@ class ScaleDownPlanner {
     std::ranges::stable_partition(stuck_last, [&](const Candidate* each) { return is_free(each) && !is_stuck(each); });
     if (stuck_last == order) return;
     Trial second = drain_in(stuck_last, departing);
-    if (going(second) <= going(first) || second.called_off.size() > first.called_off.size()) return;
+    if (is_spent() || going(second) <= going(first) || second.called_off.size() > first.called_off.size()) return;
     for (const Candidate* candidate : order) {
       if (is_stuck(candidate) && second.receiving.contains(candidate))
         second.staying.at(candidate) = first.staying.at(candidate);
@@ -252,7 +272,8 @@ class ScaleDownPlanner {
     });
     if (dearest == order || saving(first) == 0) return;
     Trial second = drain_in(dearest, departing);
-    if (saving(second) > kLeastGain * saving(first) && second.called_off.size() <= first.called_off.size())
+    if (!is_spent() && saving(second) > kLeastGain * saving(first) &&
+        second.called_off.size() <= first.called_off.size())
       first = std::move(second);
   }
 
@@ -285,6 +306,13 @@ class ScaleDownPlanner {
     }
     Remaining remaining{sizes_, totals_};
     for (const Candidate* candidate : order) {
+      if (is_spent() && trial.judged > 0) {
+        trial.staying.emplace(
+            candidate,
+            UnremovableNode{AwaitingTurn, "this pass has reached its bound on work, and a later one judges it", true});
+        continue;
+      }
+      ++trial.judged;
       const auto holder = pinned.find(candidate->node().name);
       std::optional<UnremovableNode> stays =
           holder != pinned.end() ? UnremovableNode{NotUnneededOtherReason, why_room_is_for(*holder->second)}
@@ -382,6 +410,7 @@ class ScaleDownPlanner {
   const NodesToRetire& retiring_;
   const HeldRoom& held_;
   Record& record_;
+  const int64_t work_before_ = pass_.cluster.work.done();
   Pacing pacing_{pass_.states, pass_.settings.scale_down, pass_.deadline};
   ClusterTotals totals_{pass_.settings.limits};
   Replacements replacements_{pass_.cluster};

@@ -5,6 +5,14 @@
 #include "scaling/fit/node_traits.h"
 
 namespace plimsoll {
+namespace {
+
+// As the work meter counts, where the simplest check is 1.
+constexpr int64_t kWorkOfVolumes = 8;
+constexpr int64_t kWorkOfDevices = 32;
+constexpr int64_t kWorkOfPlacing = 16;
+
+}  // namespace
 
 Fitter::Fitter(const PodShape& shape, Simulation& simulation)
     : shape_(shape),
@@ -26,6 +34,7 @@ std::optional<Rejection> Fitter::check_anywhere() const {
 }
 
 std::optional<Rejection> Fitter::check_alone(const NodeInfo& info) const {
+  simulation_.work().count();
   if (const auto rejection = check_anywhere()) return rejection;
   if (const auto rejection = check_cordon(shape_, info.node)) return rejection;
   if (const auto rejection = check_taints(shape_, info.node)) return rejection;
@@ -33,12 +42,14 @@ std::optional<Rejection> Fitter::check_alone(const NodeInfo& info) const {
   if (const auto rejection = check_ports(shape_, info)) return rejection;
   if (const auto rejection = check_resources(shape_, info, devices_.backed_resources())) return rejection;
   if (!shape_.claims.empty() || !shape_.disks.empty()) {
+    simulation_.work().count(kWorkOfVolumes);
     if (const auto rejection = volume_restrictions_.check(info)) return rejection;
     if (const auto rejection = volume_limits_.check(info)) return rejection;
     if (const auto rejection = volume_binding_.check(info)) return rejection;
     if (const auto rejection = volume_zone_.check(info.node)) return rejection;
   }
   if (devices_.applies()) {
+    simulation_.work().count(kWorkOfDevices);
     if (const auto rejection = devices_.check(info)) return rejection;
   }
   return check_declared_features(shape_, info.node);
@@ -62,7 +73,24 @@ std::optional<Rejection> Fitter::check_quickly(const NodeInfo& info) const {
   return check(info);
 }
 
+absl::InlinedVector<const Requirement*, 4> Fitter::needed_labels() const {
+  absl::InlinedVector<const Requirement*, 4> needed;
+  const auto add = [&](const Selector& selector) {
+    for (const Requirement& requirement : selector.requirements) {
+      if (requirement.op == Operator::In) needed.push_back(&requirement);
+    }
+  };
+  const auto add_only_term = [&](const NodeTerms& terms) {
+    if (terms && terms->size() == 1) add(terms->front().labels);
+  };
+  add(shape_.nodes.selector);
+  add_only_term(shape_.nodes.affinity);
+  volume_binding_.for_bound_volumes([&](const Volume& volume) { add_only_term(volume.nodes); });
+  return needed;
+}
+
 void Fitter::place(const Pod& pod, const NodeInfo& info) const {
+  simulation_.work().count(kWorkOfPlacing);
   volume_binding_.reserve(info);
   if (devices_.applies()) devices_.allocate(info);
   simulation_.place(pod, info);

@@ -1,16 +1,26 @@
 #include "scaling/fit/placer.h"
 
 #include <algorithm>
-#include "scaling/fit/room_index.h"
+
+#include "scaling/fit/destinations.h"
+#include "scaling/fit/kinship.h"
 
 namespace plimsoll {
 
+const Fitter& PodBatch::fitter_of(const Pod& pod) const {
+  const PodShape* own = pod.shape.get();
+  return own == &shape() ? first_ : others_.try_emplace(own, *own, simulation_).first->second;
+}
+
 Placer::Placer(Simulation& simulation, std::span<const Pod* const> pods) : simulation_(simulation) {
   absl::flat_hash_map<const PodShape*, PodBatch*> by_shape;
+  const auto kin = find_kin(pods, simulation);
   for (const Pod* pod : pods) {
-    PodBatch*& batch = by_shape[pod->shape.get()];
+    const auto first = kin.find(pod->shape.get());
+    PodBatch*& batch = by_shape[first != kin.end() ? first->second : pod->shape.get()];
     if (batch == nullptr) batch = &batches_.emplace_back(*pod->shape, simulation);
     batch->pods.push_back(pod);
+    if (pod->shape.get() != &batch->shape()) batch->has_kin = true;
   }
 }
 
@@ -24,9 +34,10 @@ PodBatches Placer::open_batches() {
 
 std::optional<Rejection> Placer::place_while_fitting(PodBatch& batch, const NodeInfo& info, size_t limit) {
   for (size_t count = 0; count < limit && batch.remaining() > 0; ++count) {
-    if (const auto rejection = batch.fitter.check_quickly(info)) return rejection;
+    const Fitter& fitter = batch.fitter();
+    if (const auto rejection = fitter.check_quickly(info)) return rejection;
     const Pod* pod = batch.pods[batch.placed++];
-    batch.fitter.place(*pod, info);
+    fitter.place(*pod, info);
     placements_.push_back({&batch, pod, &info});
   }
   return std::nullopt;
@@ -34,23 +45,33 @@ std::optional<Rejection> Placer::place_while_fitting(PodBatch& batch, const Node
 
 size_t Placer::load(PodBatch& batch, const NodeInfo& info, size_t limit) {
   const size_t before = batch.placed;
+  place_or_defer(batch, info, limit);
+  return batch.placed - before;
+}
+
+std::optional<Rejection> Placer::place_or_defer(PodBatch& batch, const NodeInfo& info, size_t limit) {
   const auto rejection = place_while_fitting(batch, info, limit);
   if (rejection && rejection->may_pass) {
     batch.deferred.push_back(&info);
     deferrals_.push_back({&batch, nullptr, 0});
   }
-  return batch.placed - before;
+  return rejection;
 }
 
 void Placer::fill(const PodBatches& batches, std::span<const NodeInfo* const> infos) {
   if (batches.empty()) return;
-  RoomIndex room(infos);
+  Destinations nodes(infos);
   for (PodBatch* batch : batches) {
-    if (batch->fitter.fits_nowhere()) continue;
-    const Room need = batch->fitter.need();
-    for (size_t i = room.find(need); i != RoomIndex::kNotFound && batch->remaining() > 0; i = room.find(need, i + 1)) {
-      load(*batch, *infos[i]);
-      room.set(i, Room::free_on(*infos[i]));
+    if (batch->fitter().fits_nowhere()) continue;
+    Destinations::Search search(nodes, batch->fitter());
+    for (size_t i = 0; batch->remaining() > 0 && (i = search.find(i)) != Destinations::kNotFound; ++i) {
+      const size_t before = batch->placed;
+      const auto rejection = place_or_defer(*batch, *infos[i], SIZE_MAX);
+      if (batch->placed > before) {
+        nodes.note_filled(i);
+      } else if (rejection) {
+        search.note_miss(i, *rejection);
+      }
     }
     revisit(*batch);
   }

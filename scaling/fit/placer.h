@@ -4,6 +4,7 @@
 // elsewhere may lift them. Such a node is deferred, and tried again until a whole round places nothing.
 #pragma once
 
+#include <absl/container/node_hash_map.h>
 #include <deque>
 #include <span>
 
@@ -11,19 +12,29 @@
 
 namespace plimsoll {
 
-// Pods of one shape that need a node. They are placed in order.
-struct PodBatch {
-  PodBatch(const PodShape& shape, Simulation& simulation) : fitter(shape, simulation) {}
+// Pods of one shape that need a node, or of shapes that are kin. They are placed in order.
+class PodBatch {
+ public:
+  PodBatch(const PodShape& shape, Simulation& simulation) : simulation_(simulation), first_(shape, simulation) {}
 
-  const PodShape& shape() const { return fitter.shape(); }
+  // The first pod's.
+  const PodShape& shape() const { return first_.shape(); }
+  // The next pod's. Each pod is placed by its own rules, so a mistake about kin can place none wrongly.
+  const Fitter& fitter() const { return has_kin && remaining() > 0 ? fitter_of(*pods[placed]) : first_; }
+  const Fitter& fitter_of(const Pod& pod) const;
   size_t remaining() const { return pods.size() - placed; }
   std::span<const Pod* const> unplaced() const { return std::span(pods).subspan(placed); }
 
-  Fitter fitter;
   std::vector<const Pod*> pods;
+  bool has_kin = false;
   size_t placed = 0;
   // Nodes with room that spread or affinity rules out for now.
   std::vector<const NodeInfo*> deferred;
+
+ private:
+  Simulation& simulation_;
+  Fitter first_;
+  mutable absl::node_hash_map<const PodShape*, Fitter> others_;
 };
 
 using PodBatches = std::vector<PodBatch*>;
@@ -70,6 +81,7 @@ class Placer {
   };
 
   std::optional<Rejection> place_while_fitting(PodBatch& batch, const NodeInfo& info, size_t limit);
+  std::optional<Rejection> place_or_defer(PodBatch& batch, const NodeInfo& info, size_t limit);
   void revisit(PodBatch& batch);
 
   Simulation& simulation_;

@@ -12,9 +12,11 @@ PodQuery as_scheduler_reads(PodQuery query) {
   return query;
 }
 
-bool is_occupied(const Node& node, const Symbol& topology_key, const DomainCounts& pods) {
+bool is_occupied(const Node& node, const Symbol& topology_key, const DomainCounts& pods,
+                 const DomainCounts* except = nullptr) {
   const Symbol* domain = node.labels.find(topology_key);
-  return domain != nullptr && pods.of(*domain) > 0;
+  const int count = domain != nullptr ? pods.of(*domain) : 0;
+  return count > 0 && (except == nullptr || count > except->of(*domain));
 }
 
 }  // namespace
@@ -31,14 +33,26 @@ PodAffinityRule::PodAffinityRule(const PodShape& shape, Topology& topology) : sh
                 &topology.pods({.scope = {key}, .all_of = std::move(all_of), .counts_expendable = !shape.may_preempt})};
   };
   for (const AffinityTerm& term : shape.affinity) affinity_.push_back(count(term.topology_key, all_terms));
-  for (const AffinityTerm& term : shape.anti_affinity)
-    anti_affinity_.push_back(count(term.topology_key, {as_scheduler_reads(term.pods)}));
+  for (const AffinityTerm& term : shape.anti_affinity) {
+    auto [wider, spared] = Repellence::of(term, shape.labels);
+    PodQuery query = as_scheduler_reads(std::move(wider.pods));
+    Term& shunned = anti_affinity_.emplace_back(count(term.topology_key, {query}));
+    if (spared.first.empty() || !query.labels) continue;
+    query.labels->requirements.push_back({spared.first, Operator::In, {spared.second}});
+    shunned.spared = count(term.topology_key, {query}).pods;
+  }
+}
+
+const PodAffinityRule::Term* PodAffinityRule::shunned_on_host() const {
+  const auto is_by_host = [](const Term& term) { return *term.topology_key == kHostnameLabel; };
+  const auto found = std::ranges::find_if(anti_affinity_, is_by_host);
+  return found != anti_affinity_.end() ? &*found : nullptr;
 }
 
 std::optional<Rejection> PodAffinityRule::check(const Node& node) const {
   if (const auto rejection = check_affinity(node)) return rejection;
   for (const Term& term : anti_affinity_) {
-    if (is_occupied(node, *term.topology_key, *term.pods)) {
+    if (is_occupied(node, *term.topology_key, *term.pods, term.spared)) {
       return Rejection{Rule::InterPodAffinity, "its anti-affinity matches a pod in the same {}", term.topology_key};
     }
   }
@@ -47,7 +61,7 @@ std::optional<Rejection> PodAffinityRule::check(const Node& node) const {
     repulsion_version_ = topology_.repulsion_version();
   }
   for (const Topology::Repulsion& repulsion : repulsions_) {
-    if (is_occupied(node, *repulsion.topology_key, *repulsion.owners)) {
+    if (is_occupied(node, *repulsion.topology_key, *repulsion.owners, repulsion.sparing)) {
       return Rejection{Rule::InterPodAffinity, "a pod in the same {} has anti-affinity to it", repulsion.topology_key};
     }
   }

@@ -13,14 +13,17 @@ class PodAffinityRule {
  public:
   PodAffinityRule(const PodShape& shape, Topology& topology);
 
-  std::optional<Rejection> check(const Node& node) const;
-
- private:
   struct Term {
     const Symbol* topology_key;
     const DomainCounts* pods;
+    const DomainCounts* spared = nullptr;  // Those of them that the term exempts.
   };
 
+  std::optional<Rejection> check(const Node& node) const;
+  // Its first anti-affinity within one node, or null. Pods that shun the same pods have the same `pods`.
+  const Term* shunned_on_host() const;
+
+ private:
   std::optional<Rejection> check_affinity(const Node& node) const;
 
   const PodShape& shape_;

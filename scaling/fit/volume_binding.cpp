@@ -13,26 +13,19 @@ bool has_terms_of(const Volume& volume, const VolumeClaim& claim) {
          offer.attributes_class == claim.terms.attributes_class && !volume.deleted;
 }
 
-std::vector<const Volume*> suitable_among(const std::vector<const Volume*>& free, const VolumeClaim& claim) {
-  std::vector<const Volume*> candidates;
-  std::ranges::copy_if(free, std::back_inserter(candidates), [&](const Volume* volume) {
-    const auto offered = [&](const Symbol& mode) { return std::ranges::count(volume->terms.access_modes, mode) > 0; };
-    return has_terms_of(*volume, claim) && std::ranges::all_of(claim.terms.access_modes, offered) &&
-           (!claim.selector || claim.selector->matches(volume->labels));
-  });
-  std::ranges::stable_sort(candidates, {}, [](const Volume* volume) { return volume->terms.bytes; });
-  return candidates;
+bool is_suitable(const Volume& volume, const VolumeClaim& claim) {
+  const auto offered = [&](const Symbol& mode) { return std::ranges::count(volume.terms.access_modes, mode) > 0; };
+  return has_terms_of(volume, claim) && std::ranges::all_of(claim.terms.access_modes, offered) &&
+         (!claim.selector || claim.selector->matches(volume.labels));
 }
 
-std::vector<const Volume*> candidates_for(const ObjectKey& key, const VolumeClaim& claim, Simulation& simulation) {
-  if (!claim.selected_node.empty()) return {};  // Provisioning has begun.
-  for (const auto& [name, volume] : simulation.cluster().storage.volumes) {
-    if (volume.claim == key && (volume.claim_uid.empty() || volume.claim_uid == claim.uid) &&
-        volume.terms.storage_class == claim.terms.storage_class && has_terms_of(volume, claim)) {
-      return {&volume};
-    }
+const Volume* promised_to(const ObjectKey& key, const VolumeClaim& claim, StorageIndex& index) {
+  for (const Volume* volume : index.volumes_promised_to(key)) {
+    if ((volume->claim_uid.empty() || volume->claim_uid == claim.uid) &&
+        volume->terms.storage_class == claim.terms.storage_class && has_terms_of(*volume, claim))
+      return volume;
   }
-  return suitable_among(simulation.storage_index().free_volumes(claim.terms.storage_class), claim);
+  return nullptr;
 }
 
 }  // namespace
@@ -70,8 +63,10 @@ std::optional<Rejection> VolumeBindingRule::resolve(const Symbol& ns, const Clai
   if (storage_class == nullptr || !storage_class->waits_for_consumer || !claim->volume.empty()) {
     return reject("claim {} is unbound and is not waiting for a node", use.name);
   }
-  unbound_.push_back(
-      {&use.name, claim, false, claim->terms.storage_class, storage_class, candidates_for(key, *claim, simulation_)});
+  Unbound& unbound = unbound_.emplace_back(Unbound{&use.name, claim, false, claim->terms.storage_class, storage_class});
+  if (!claim->selected_node.empty()) return std::nullopt;  // Provisioning has begun.
+  unbound.promised = promised_to(key, *claim, simulation_.storage_index());
+  if (unbound.promised == nullptr) unbound.free = simulation_.storage_index().free_volumes(unbound.class_name);
   return std::nullopt;
 }
 
@@ -83,8 +78,8 @@ std::optional<Rejection> VolumeBindingRule::resolve_new(const Symbol& name, cons
   if (!claim.volume.empty() || (!storage_class->waits_for_consumer && !storage_class->provisions())) {
     return reject("the claim for volume {} would not wait for a node", name);
   }
-  unbound_.push_back({&name, &claim, true, class_name, storage_class,
-                      suitable_among(simulation_.storage_index().free_volumes(class_name), claim)});
+  unbound_.push_back(
+      {&name, &claim, true, class_name, storage_class, simulation_.storage_index().free_volumes(class_name)});
   return std::nullopt;
 }
 
@@ -124,12 +119,22 @@ void VolumeBindingRule::reserve(const NodeInfo& info) const {
 
 const Volume* VolumeBindingRule::choose(const Unbound& unbound, const Node& node,
                                         const std::vector<const Volume*>& taken) const {
-  const auto found = std::ranges::find_if(unbound.candidates, [&](const Volume* volume) {
+  const auto is_to_be_had = [&](const Volume* volume) {
     const VolumeClaim* holder = simulation_.reserved_for(*volume);
     return (holder == nullptr || (holder == unbound.claim && !unbound.is_new)) &&
            std::ranges::count(taken, volume) == 0 && matches(volume->nodes, node.labels, nullptr);
+  };
+  if (unbound.promised != nullptr && is_to_be_had(unbound.promised)) return unbound.promised;
+  if (unbound.free == nullptr) return nullptr;
+  const std::vector<const Volume*>& volumes = unbound.free->smallest_first;
+  size_t best = volumes.size();
+  unbound.free->by_node.for_lists({}, node.labels, [&](const std::vector<size_t>& places) {
+    const auto first = std::ranges::find_if(places, [&](size_t i) {
+      return i > best || (is_to_be_had(volumes[i]) && is_suitable(*volumes[i], *unbound.claim));
+    });
+    if (first != places.end()) best = std::min(best, *first);
   });
-  return found != unbound.candidates.end() ? *found : nullptr;
+  return best < volumes.size() ? volumes[best] : nullptr;
 }
 
 std::optional<Rejection> VolumeBindingRule::check_provisioning(const Unbound& unbound, const Node& node) const {

@@ -19,6 +19,9 @@ class VolumeBindingRule {
   // Set when no node at all can help.
   std::optional<Rejection> check_anywhere() const { return everywhere_; }
   std::optional<Rejection> check(const NodeInfo& info) const;
+  void for_bound_volumes(const auto& visit) const {
+    for (const Bound& bound : bound_) visit(*bound.volume);
+  }
   // Takes the free volumes and the capacity that check() counted on, so that no other claim does.
   void reserve(const NodeInfo& info) const;
 
@@ -33,7 +36,9 @@ class VolumeBindingRule {
     bool is_new;  // Each pod gets a claim of its own like this one.
     Symbol class_name;
     const StorageClass* storage_class;
-    std::vector<const Volume*> candidates;  // Smallest first.
+    // At most one of these is set.
+    const StorageIndex::FreeVolumes* free = nullptr;
+    const Volume* promised = nullptr;
   };
 
   std::optional<Rejection> resolve(const Symbol& ns, const ClaimUse& use);

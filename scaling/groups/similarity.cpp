@@ -28,6 +28,11 @@ Labels telling_labels(Labels labels, const BalanceSettings& settings, std::span<
                                                     kBetaRegionLabel,
                                                     "beta.kubernetes.io/fluentd-ds-ready",
                                                     "kops.k8s.io/instancegroup"};
+  if (!settings.deciding_labels.empty()) {
+    Labels deciding;
+    for (const Symbol& key : settings.deciding_labels) deciding.set(key, labels.get(key));
+    return deciding;
+  }
   for (const Symbol& key : kAlwaysIgnored) labels.erase(key);
   for (const Symbol& key : settings.ignored_labels) labels.erase(key);
   for (const Symbol& key : zone_aliases) labels.erase(key);
@@ -41,33 +46,59 @@ Resources free_on(const NodeInfo& info) {
 
 }  // namespace
 
-bool are_similar(const GroupState& a, const GroupState& b, const BalanceSettings& settings,
-                 std::span<const Symbol> zone_aliases) {
-  if (!settings.enabled || !a.node_template || !b.node_template) return false;
+Similarity::Similarity(const GroupStates& states, const BalanceSettings& settings)
+    : first_(states.groups.data()), settings_(settings) {
+  if (!settings.enabled) return;
+  std::map<Labels, size_t> numbers;
+  const auto number_of = [&](const Labels& labels) {
+    return numbers.try_emplace(telling_labels(labels, settings, states.zone_aliases), numbers.size() + 1).first->second;
+  };
+  using Sizes = std::array<std::vector<Resources::Amount>, 4>;
+  absl::flat_hash_map<std::tuple<size_t, size_t, bool, Sizes>, size_t> kinds;
+  for (const GroupState& group : states.groups) {
+    Traits& traits = traits_.emplace_back(Traits{kinds_});
+    const NodeInfo* info = group.node_template ? &group.node_template->node_info() : nullptr;
+    const auto is_on_node = [&](const Symbol& key) { return info->node.labels.has(key); };
+    if (info != nullptr && std::ranges::all_of(settings.deciding_labels, is_on_node)) {
+      const Hints& hints = group.reported->hints;
+      traits = {kinds_, number_of(info->node.labels), number_of(hints.labels), group.record->sample.has_value(),
+                hints.give_size() && settings.deciding_labels.empty()};
+      const Sizes sizes{info->node.capacity.all(), info->node.allocatable.all(), info->used.all(),
+                        hints.capacity.all()};
+      if (info->devices.pools.empty() && hints.devices.empty())
+        traits.kind =
+            kinds.try_emplace({traits.labels, traits.hinted_labels, traits.has_sample, sizes}, kinds_).first->second;
+    }
+    if (traits.kind == kinds_) ++kinds_;
+  }
+}
+
+bool Similarity::operator()(const GroupState& a, const GroupState& b) const {
+  if (!settings_.enabled) return false;
+  const Traits& x = traits_of(a);
+  const Traits& y = traits_of(b);
+  // A group that has never had a node would always differ from one that has, so those two are compared by their hints.
+  const bool by_hints = x.has_sample != y.has_sample && x.has_hints && y.has_hints;
+  if (x.labels == 0 || (by_hints ? x.hinted_labels != y.hinted_labels : x.labels != y.labels)) return false;
+  if (!settings_.deciding_labels.empty()) return true;
+  const auto [known, is_new] = by_kinds_.try_emplace({x.kind, y.kind});
+  if (is_new) known->second = have_similar_sizes(a, b, by_hints);
+  return known->second;
+}
+
+bool Similarity::have_similar_sizes(const GroupState& a, const GroupState& b, bool by_hints) const {
   const NodeInfo& first = a.node_template->node_info();
   const NodeInfo& second = b.node_template->node_info();
-  if (!settings.deciding_labels.empty()) {
-    return std::ranges::all_of(settings.deciding_labels, [&](const Symbol& key) {
-      return first.node.labels.has(key) && second.node.labels.has(key) &&
-             first.node.labels.get(key) == second.node.labels.get(key);
-    });
-  }
-  const auto same_labels = [&](const Labels& x, const Labels& y) {
-    return telling_labels(x, settings, zone_aliases) == telling_labels(y, settings, zone_aliases);
-  };
-  // A group that has never had a node would always differ from one that has, so those two are compared by their hints.
-  const Hints& x = a.reported->hints;
-  const Hints& y = b.reported->hints;
-  if (a.record->sample.has_value() != b.record->sample.has_value() && x.give_size() && y.give_size()) {
-    return all_within(x.capacity, y.capacity, settings.memory_ratio, 0) && same_labels(x.labels, y.labels) &&
-           have_same_devices(x.devices, y.devices) &&
+  if (by_hints) {
+    const Hints& x = a.reported->hints;
+    const Hints& y = b.reported->hints;
+    return all_within(x.capacity, y.capacity, settings_.memory_ratio, 0) && have_same_devices(x.devices, y.devices) &&
            count_published_gpus(first.devices.pools) == count_published_gpus(second.devices.pools);
   }
-  return all_within(first.node.capacity, second.node.capacity, settings.memory_ratio, 0) &&
-         all_within(first.node.allocatable, second.node.allocatable, settings.allocatable_ratio,
-                    settings.allocatable_ratio) &&
-         all_within(free_on(first), free_on(second), settings.free_ratio, settings.free_ratio) &&
-         same_labels(first.node.labels, second.node.labels) &&
+  return all_within(first.node.capacity, second.node.capacity, settings_.memory_ratio, 0) &&
+         all_within(first.node.allocatable, second.node.allocatable, settings_.allocatable_ratio,
+                    settings_.allocatable_ratio) &&
+         all_within(free_on(first), free_on(second), settings_.free_ratio, settings_.free_ratio) &&
          have_same_devices(first.devices.pools, second.devices.pools);
 }
 

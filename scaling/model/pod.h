@@ -16,7 +16,7 @@ struct HostPort {
   Symbol protocol;
   int number = 0;
 
-  bool operator==(const HostPort&) const = default;
+  auto operator<=>(const HostPort&) const = default;
 };
 
 // Chooses pods in the listed namespaces and in those that the selector matches.

@@ -84,19 +84,8 @@ std::string Resize::str() const {
 
 std::string NoScaleUp::str() const {
   if (refusals.empty()) return reason.why.str();
-  // Groups with the same reason are named together, so that many groups still fit in one event.
-  std::vector<std::pair<std::string, std::vector<std::string>>> by_reason;
-  for (const Refusal& refusal : refusals) {
-    const std::string why = refusal.why.str();
-    auto same = std::ranges::find_if(by_reason, [&](const auto& entry) { return entry.first == why; });
-    if (same == by_reason.end()) same = by_reason.insert(same, {why, {}});
-    same->second.push_back(refusal.group.str());
-  }
-  std::vector<std::string> parts;
-  parts.reserve(by_reason.size());
-  for (const auto& [why, groups] : by_reason) parts.push_back(fmt::format("{}: {}", join(groups, ", "), why));
   const bool is_for_gang = reason.code == NoScaleUpReason::GangIncomplete;
-  return (is_for_gang ? reason.why.str() + "; " : "") + join(parts, "; ");
+  return (is_for_gang ? reason.why.str() + "; " : "") + refusals.str();
 }
 
 const GroupSummary& Plan::group(const GroupId& id) const { return *std::ranges::find(groups, id, &GroupSummary::id); }

@@ -8,11 +8,9 @@
 #include "scaling/model/price.h"
 #include "scaling/model/record.h"
 #include "scaling/plan/batch_verdicts.h"
-#include "scaling/plan/reasons.h"
+#include "scaling/plan/refusals.h"
 
 namespace plimsoll {
-
-class NodeTemplate;
 
 struct PodRef {
   Symbol ns;
@@ -213,7 +211,7 @@ struct Resize {
 struct NoScaleUp {
   Reason<NoScaleUpReason> reason;
   std::vector<PodRef> pods;
-  std::vector<Refusal> refusals;
+  Refusals refusals;
 
   std::string str() const;
 };
@@ -233,6 +231,7 @@ struct ScaleUpPlan {
   std::vector<NoScaleUp> skipped;  // Nothing is wrong with these, so no event tells of them.
   std::vector<RequestVerdict> requests;
   std::vector<BufferVerdict> buffers;
+  size_t put_off = 0;         // Pods that the bound on work leaves to a later pass.
   bool is_cut_short = false;  // By --max-nodes-per-scaleup, so that the next pass will buy more.
 };
 
@@ -285,6 +284,7 @@ struct ScaleDownPlan {
   std::vector<UnremovableNode> called_off;  // Their removals are under way, and no longer safe.
   std::vector<Leftover> interrupted;        // Drains that an earlier leader left in the middle of a surge.
   std::set<Symbol> holding_room;  // The nodes on which scale-up has promised room to pods that are not pending.
+  size_t put_off = 0;             // Nodes that the bound on work leaves to a later pass.
   bool in_cooldown = false;
 };
 
@@ -329,6 +329,18 @@ struct HourlyCost {
   bool is_estimate = false;
 };
 
+// Where passes that reach their bound on work have got to. Each hands it to the next.
+struct Backlog {
+  static constexpr size_t kAll = SIZE_MAX;
+
+  // The pods that scale-up plans for, by their places in the demand.
+  size_t first_pod = 0;
+  size_t pods = kAll;
+  std::set<Symbol> judged_nodes;  // These had to stay, and go last until all others have had their turn.
+
+  bool empty() const { return pods == kAll && judged_nodes.empty(); }
+};
+
 struct Plan {
   Time made;
   Time wake = kNever;  // When a decision could change with no change in the cluster.
@@ -336,6 +348,8 @@ struct Plan {
   std::vector<GroupSummary> groups;  // In the order of the pass's input.
   NodeCounts nodes;                  // With those that no group manages.
   bool mass_unready = false;
+  Backlog backlog;
+  int64_t work = 0;  // As the meter counts.
 
   std::vector<Pause> pauses;     // Those in force.
   std::string pause_fault;       // Why some cannot be read.

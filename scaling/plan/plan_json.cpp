@@ -38,7 +38,7 @@ Json refusal_json(const Refusal& refusal) {
 Json unserved_json(const NoScaleUp& unserved) {
   return Json::object({{"pods", list_of(unserved.pods, &PodRef::str)},
                        {"reason", unserved.str()},
-                       {"groups", list_of(unserved.refusals, refusal_json)}});
+                       {"groups", list_of(unserved.refusals.listed(), refusal_json)}});
 }
 
 Json fitting_json(const Fitting& fitting) {

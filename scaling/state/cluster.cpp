@@ -82,7 +82,7 @@ bool Cluster::store_pod(Pod pod) {
   if (stored != nullptr) {
     // No index holds a pod's health. Only a budget or a surge makes it matter.
     const bool health_changed = std::exchange(stored->health, pod.health) != pod.health;
-    if (*stored == pod) return health_changed && (surge.is_watched || has_budget(pod));
+    if (*stored == pod) return health_changed && (surge.is_watched || !budgets.selecting(*pod.shape).empty());
   }
 
   const bool was_waiting = stored != nullptr && stored->uid == pod.uid && waiting_.contains(stored);
@@ -241,14 +241,6 @@ void Cluster::count_resident(NodeInfo& info, const Pod& pod, int change) {
 void Cluster::count_expendable(const NodeInfo& info, const Pod& pod, int change) {
   if (info.present) topology_.count_pod(pod, info, change);
   count_claims(expendable_claim_users_, *pod.shape, change);
-}
-
-bool Cluster::has_budget(const Pod& pod) const {
-  bool found = false;
-  budgets.for_namespace(pod.shape->ns, [&](const Symbol& /*name*/, const DisruptionBudget& budget) {
-    found = found || matches(budget.selector, pod.shape->labels);
-  });
-  return found;
 }
 
 void Cluster::set_present(NodeInfo& info, bool present) {

@@ -9,10 +9,12 @@
 
 #include "scaling/model/batch.h"
 #include "scaling/model/namespace_quota.h"
+#include "scaling/state/budget_table.h"
 #include "scaling/state/device_index.h"
 #include "scaling/state/shape_pool.h"
 #include "scaling/state/storage_tables.h"
 #include "scaling/state/topology.h"
+#include "scaling/state/work_meter.h"
 
 namespace plimsoll {
 
@@ -68,11 +70,12 @@ class Cluster {
   Storage storage;
   DeviceTables devices;
   Table<DaemonSet> daemon_sets;
-  Table<DisruptionBudget> budgets;
+  BudgetTable budgets;
   bool knows_budgets = true;  // False while they cannot be read.
   Workloads workloads;
   BatchTables batch;
   SurgeTables surge;
+  WorkMeter work;  // Of all its simulations.
 
   // Includes nodes that are not present.
   const std::map<Symbol, NodeInfo>& node_infos() const { return node_infos_; }
@@ -147,7 +150,6 @@ class Cluster {
   void remove_resident(NodeInfo& info, const Pod& pod);
   void count_resident(NodeInfo& info, const Pod& pod, int change);
   void count_expendable(const NodeInfo& info, const Pod& pod, int change);
-  bool has_budget(const Pod& pod) const;
   void set_present(NodeInfo& info, bool present);
   void drop_if_unused(const Symbol& node);
   bool store_pod(Pod pod);

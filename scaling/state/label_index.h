@@ -1,8 +1,10 @@
-// Two indexes that spare matching every selector against every pod shape. Both give candidates, which may not match.
+// Two indexes that spare matching every selector against every set of labels. Both give candidates, which may not
+// match.
 #pragma once
 
 #include <absl/container/flat_hash_map.h>
 #include <absl/container/flat_hash_set.h>
+#include <absl/container/inlined_vector.h>
 
 #include <algorithm>
 
@@ -10,63 +12,116 @@
 
 namespace plimsoll {
 
-// Shapes by the value of a label. A key is indexed only once a selector has asked for it.
+// What everything that a selector matches has in common: a namespace, and the values of some labels.
+struct Filing {
+  // Which of those are known. Many selectors share one.
+  struct Form {
+    absl::InlinedVector<Symbol, 2> keys;  // Sorted.
+    bool has_namespace = false;
+
+    const Symbol& first_key() const;
+    // Empty if one of the labels is missing.
+    std::optional<size_t> drawer_of(const Symbol& ns, const Labels& labels) const;
+    bool operator==(const Form&) const = default;
+  };
+
+  // With no namespace given, any will do.
+  static Filing of(const std::optional<Selector>& selector, std::span<const Symbol> namespaces = {});
+  static Filing of(const PodQuery& query);
+
+  Form form;
+  absl::InlinedVector<size_t, 1> drawers;  // A hash for each combination that matches, and none twice.
+};
+
+// Drawers, by form and then by hash.
+template <typename Drawer>
+class FilingCabinet {
+ public:
+  struct Section {
+    Filing::Form form;
+    absl::flat_hash_map<size_t, Drawer> drawers;
+  };
+
+  // The reference lasts until a section is added or dropped. The flag tells that it is new.
+  std::pair<Section&, bool> section(const Filing::Form& form) {
+    std::vector<Section>& sections = by_first_key_[form.first_key()];
+    const auto found = std::ranges::find(sections, form, &Section::form);
+    if (found != sections.end()) return {*found, false};
+    return {sections.emplace_back(Section{form}), true};
+  }
+  void drop_empty_sections(const Symbol& first_key) {
+    const auto found = by_first_key_.find(first_key);
+    std::erase_if(found->second, [](const Section& each) { return each.drawers.empty(); });
+    if (found->second.empty()) by_first_key_.erase(found);
+  }
+  void clear() { by_first_key_.clear(); }
+
+  // Visits each section in which these labels have a place, with that place.
+  static void for_places(auto& cabinet, const Symbol& ns, const Labels& labels, const auto& visit) {
+    if (cabinet.by_first_key_.empty()) return;
+    const auto visit_under = [&](const Symbol& key) {
+      const auto found = cabinet.by_first_key_.find(key);
+      if (found == cabinet.by_first_key_.end()) return;
+      for (auto& section : found->second) {
+        if (const std::optional<size_t> drawer = section.form.drawer_of(ns, labels)) visit(section, *drawer);
+      }
+    };
+    visit_under({});
+    for (const auto& [key, value] : labels) {
+      if (!key.empty()) visit_under(key);
+    }
+  }
+
+ private:
+  absl::flat_hash_map<Symbol, std::vector<Section>> by_first_key_;
+};
+
+// Shapes by their labels. A form is indexed only once a selector has asked for it.
 class ShapesByLabel {
  public:
   void add(const PodShape& shape);
   void erase(const PodShape& shape);
-
-  // The selector's `In` requirement that the fewest shapes meet, or null if it has none.
-  const Requirement* narrowest(const std::optional<Selector>& selector);
-  // Those that meet a requirement that narrowest() gave. For null, all.
-  std::vector<const PodShape*> meeting(const Requirement* requirement);
+  std::vector<const PodShape*> candidates(const Filing& filing);
 
  private:
   using Shapes = absl::flat_hash_set<const PodShape*>;
-  using ByValue = absl::flat_hash_map<Symbol, Shapes>;
-
-  const ByValue& indexed(const Symbol& key);
+  using Cabinet = FilingCabinet<Shapes>;
 
   Shapes all_;
-  absl::flat_hash_map<Symbol, ByValue> by_key_;
+  Cabinet cabinet_;
+  size_t sections_ = 0;
 };
 
-// Items that each have a selector, filed under one of its `In` requirements, or under null.
+// Items that each have a selector.
 template <typename Item>
 class SelectorIndex {
  public:
-  void add(const Requirement* requirement, const Item& item) {
-    for (const Labels::Entry& label : labels_of(requirement)) by_label_[label].push_back(item);
+  void add(const Filing& filing, const Item& item) {
+    for (const size_t drawer : filing.drawers) cabinet_.section(filing.form).first.drawers[drawer].push_back(item);
   }
-  void erase(const Requirement* requirement, const Item& item) {
-    for (const Labels::Entry& label : labels_of(requirement)) {
-      std::erase(by_label_[label], item);
-      if (by_label_[label].empty()) by_label_.erase(label);
+  void erase(const Filing& filing, const Item& item) {
+    auto& drawers = cabinet_.section(filing.form).first.drawers;
+    for (const size_t drawer : filing.drawers) {
+      std::erase(drawers[drawer], item);
+      if (drawers[drawer].empty()) drawers.erase(drawer);
     }
+    cabinet_.drop_empty_sections(filing.form.first_key());
   }
 
-  // Visits each item once at most.
-  void for_candidates(const Labels& labels, const auto& visit) const {
-    if (by_label_.empty()) return;
-    const auto visit_all = [&](const Labels::Entry& label) {
-      if (const auto found = by_label_.find(label); found != by_label_.end())
-        std::ranges::for_each(found->second, visit);
-    };
-    visit_all({});
-    for (const Labels::Entry& label : labels) {
-      if (label != Labels::Entry()) visit_all(label);
-    }
+  // Each list is in the order of adding, and no item is in two.
+  void for_lists(const Symbol& ns, const Labels& labels, const auto& visit) const {
+    Cabinet::for_places(cabinet_, ns, labels, [&](const Cabinet::Section& section, size_t drawer) {
+      if (const auto found = section.drawers.find(drawer); found != section.drawers.end()) visit(found->second);
+    });
+  }
+  void for_candidates(const Symbol& ns, const Labels& labels, const auto& visit) const {
+    for_lists(ns, labels, [&](const std::vector<Item>& items) { std::ranges::for_each(items, visit); });
   }
 
  private:
-  static absl::flat_hash_set<Labels::Entry> labels_of(const Requirement* requirement) {
-    if (requirement == nullptr) return {Labels::Entry()};
-    absl::flat_hash_set<Labels::Entry> labels;
-    for (const Symbol& value : requirement->values) labels.emplace(requirement->key, value);
-    return labels;
-  }
+  using Cabinet = FilingCabinet<std::vector<Item>>;
 
-  absl::flat_hash_map<Labels::Entry, std::vector<Item>> by_label_;
+  Cabinet cabinet_;
 };
 
 }  // namespace plimsoll

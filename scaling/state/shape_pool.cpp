@@ -27,6 +27,8 @@ struct ShapePool::Index {
         for (const PodClaim& claim : *claims) hash = absl::HashOf(hash, claim.claim, claim.claim_template);
       }
       for (const HostPort& port : shape->host_ports) hash = absl::HashOf(hash, port.number);
+      for (const Toleration& toleration : shape->tolerations)
+        hash = absl::HashOf(hash, toleration.key, toleration.value);
       mix(shape->nodes.selector);
       if (!shape->nodes.affinity) return hash;
       for (const NodeTerm& term : *shape->nodes.affinity) {

@@ -24,6 +24,7 @@ class Simulation {
 
   const Cluster& cluster() const { return cluster_; }
   Topology& topology() { return cluster_.topology_; }
+  WorkMeter& work() { return cluster_.work; }
   StorageIndex& storage_index() { return storage_index_; }
 
   // A copy of the node, its pods and its devices, under a name and a hostname label of its own.

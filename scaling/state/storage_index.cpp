@@ -35,13 +35,34 @@ int64_t add_bytes(int64_t a, int64_t b) { return a > 0 && b > INT64_MAX - a ? IN
 
 }  // namespace
 
-const std::vector<const Volume*>& StorageIndex::free_volumes(const Symbol& storage_class) {
-  if (free_volumes_.empty()) {
-    for (const auto& [key, volume] : cluster_.storage.volumes) {
-      if (volume.available && volume.claim.name.empty()) free_volumes_[volume.terms.storage_class].push_back(&volume);
+void StorageIndex::index_volumes() {
+  if (std::exchange(has_indexed_volumes_, true)) return;
+  for (const auto& [key, volume] : cluster_.storage.volumes) {
+    if (!volume.claim.name.empty()) {
+      promised_[{volume.claim.ns, volume.claim.name}].push_back(&volume);
+    } else if (volume.available) {
+      free_volumes_[volume.terms.storage_class].smallest_first.push_back(&volume);
     }
   }
-  return free_volumes_[storage_class];
+  for (auto& [name, free] : free_volumes_) {
+    std::ranges::stable_sort(free.smallest_first, {}, [](const Volume* volume) { return volume->terms.bytes; });
+    for (size_t i = 0; i < free.smallest_first.size(); ++i) {
+      const NodeTerms& nodes = free.smallest_first[i]->nodes;
+      free.by_node.add(Filing::of(nodes && nodes->size() == 1 ? nodes->front().labels : Selector()), i);
+    }
+  }
+}
+
+const StorageIndex::FreeVolumes* StorageIndex::free_volumes(const Symbol& storage_class) {
+  index_volumes();
+  const auto found = free_volumes_.find(storage_class);
+  return found != free_volumes_.end() ? &found->second : nullptr;
+}
+
+std::span<const Volume* const> StorageIndex::volumes_promised_to(const ObjectKey& claim) {
+  index_volumes();
+  const auto found = promised_.find(std::pair(claim.ns, claim.name));
+  return found != promised_.end() ? found->second : std::span<const Volume* const>();
 }
 
 std::vector<StorageIndex::Offer> StorageIndex::offers(const Symbol& storage_class, const NodeInfo& info) {
@@ -53,7 +74,7 @@ std::vector<StorageIndex::Offer> StorageIndex::offers(const Symbol& storage_clas
   }
   const Labels& labels = info.simulated ? as_template : info.node.labels;
   std::vector<const Published*> found;
-  entry.by_label.for_candidates(labels, [&](size_t i) {
+  entry.by_label.for_candidates({}, labels, [&](size_t i) {
     if (matches(entry.published[i].capacity->nodes, labels)) found.push_back(&entry.published[i]);
   });
 
@@ -92,7 +113,7 @@ StorageIndex::OfClass& StorageIndex::of_class(const Symbol& storage_class) {
     }
     if (published.is_for_templates) published.own_node = nullptr;
     if (published.own_node != nullptr && filed_under != nullptr) entry.node_keys.insert(filed_under->key);
-    entry.by_label.add(filed_under, entry.published.size());
+    entry.by_label.add(Filing::of(capacity.nodes), entry.published.size());
     entry.published.push_back(published);
   }
   if (!entry.node_keys.empty()) count_volumes(storage_class, entry);

@@ -21,8 +21,15 @@ class StorageIndex {
 
   explicit StorageIndex(const Cluster& cluster) : cluster_(cluster) {}
 
-  // Those of the class that no claim has or is promised.
-  const std::vector<const Volume*>& free_volumes(const Symbol& storage_class);
+  // Those of one class that no claim has or is promised.
+  struct FreeVolumes {
+    std::vector<const Volume*> smallest_first;
+    SelectorIndex<size_t> by_node;  // Their places in that list.
+  };
+
+  // Null if there are none.
+  const FreeVolumes* free_volumes(const Symbol& storage_class);
+  std::span<const Volume* const> volumes_promised_to(const ObjectKey& claim);
   // What is published for a real node, or expected of a simulated one.
   std::vector<Offer> offers(const Symbol& storage_class, const NodeInfo& info);
 
@@ -40,13 +47,16 @@ class StorageIndex {
     absl::flat_hash_map<Symbol, std::optional<Offer>> estimates;  // By the name of the template.
   };
 
+  void index_volumes();
   OfClass& of_class(const Symbol& storage_class);
   const NodeInfo* only_node_with(const Requirement& requirement);
   void count_volumes(const Symbol& storage_class, OfClass& entry);
   static std::optional<Offer> estimate_from_peers(const OfClass& entry, const NodeInfo& info);
 
   const Cluster& cluster_;
-  absl::flat_hash_map<Symbol, std::vector<const Volume*>> free_volumes_;  // Of all classes, once one is asked for.
+  bool has_indexed_volumes_ = false;
+  absl::flat_hash_map<Symbol, FreeVolumes> free_volumes_;
+  absl::flat_hash_map<std::pair<Symbol, Symbol>, absl::InlinedVector<const Volume*, 1>> promised_;
   std::map<Symbol, OfClass> classes_;
   absl::flat_hash_map<Labels::Entry, const NodeInfo*> nodes_by_label_;  // Null where several have the label.
   absl::flat_hash_set<Symbol> indexed_keys_;

@@ -3,17 +3,45 @@
 #include <algorithm>
 
 namespace plimsoll {
+namespace {
+
+Filing filing_of(const TallyKey& key) {
+  return key.all_of.empty() ? Filing::of(Selector()) : Filing::of(key.all_of.front());
+}
+
+}  // namespace
 
 void DomainCounts::adjust(const Symbol& domain, int change) {
   if (change == 0) return;
-  int& count = counts_[domain];
-  if (count > 0 && --domains_by_count_[count] == 0) domains_by_count_.erase(count);
-  count += change;
-  if (count > 0) {
-    ++domains_by_count_[count];
+  const auto entry = counts_.try_emplace(domain).first;
+  const int before = std::exchange(entry->second, entry->second + change);
+  if (before > 0) count_domain(before, -1);
+  if (entry->second > 0) {
+    count_domain(entry->second, 1);
   } else {
-    counts_.erase(domain);
+    counts_.erase(entry);
   }
+}
+
+void DomainCounts::count_domain(int count, int change) {
+  auto* entry = std::ranges::lower_bound(domains_by_count_, count, {}, &std::pair<int, int>::first);
+  if (entry == domains_by_count_.end() || entry->first != count) entry = domains_by_count_.insert(entry, {count, 0});
+  entry->second += change;
+  if (entry->second == 0) domains_by_count_.erase(entry);
+}
+
+Repellence Repellence::of(AffinityTerm term, const Labels& own_labels) {
+  term.own_keys.clear();
+  if (!term.pods.labels) return {std::move(term)};
+  std::vector<Requirement>& requirements = term.pods.labels->requirements;
+  const auto own = std::ranges::find_if(requirements, [&](const Requirement& each) {
+    return each.op == Operator::NotIn && each.values.size() == 1 && !each.key.empty() &&
+           !each.accepts(own_labels.find(each.key));
+  });
+  if (own == requirements.end()) return {std::move(term)};
+  Labels::Entry spared(own->key, own->values.front());
+  requirements.erase(own);
+  return {std::move(term), std::move(spared)};
 }
 
 const Symbol* NodeScope::domain_of(const Node& node) const {
@@ -41,10 +69,9 @@ const DomainCounts& Topology::pods(const TallyKey& key) {
   tally->second.last_used = age_;
   DomainCounts& domain_counts = tally->second.counts;
   if (!is_new) return domain_counts;
-  const Requirement*& narrowest = tally->second.filed_under;
-  if (!key.all_of.empty()) narrowest = shapes_by_label_.narrowest(tally->first.all_of.front().labels);
-  tallies_by_label_.add(narrowest, tally);
-  for (const PodShape* shape : shapes_by_label_.meeting(narrowest)) {
+  const Filing filing = filing_of(key);
+  tallies_by_label_.add(filing, tally);
+  for (const PodShape* shape : shapes_by_label_.candidates(filing)) {
     if (!counts(key, *shape)) continue;
     Placed& entry = placed_.at(shape);
     entry.tallies.push_back(tally);
@@ -70,10 +97,16 @@ const DomainCounts& Topology::nodes(const NodeScope& scope) {
 
 std::vector<Topology::Repulsion> Topology::repelling(const PodShape& shape) const {
   std::vector<Repulsion> found;
-  repellers_by_label_.for_candidates(shape.labels, [&](const Repellers::iterator& repeller) {
-    if (!selects(repeller->first.pods, shape)) return;
-    found.push_back({&repeller->first.topology_key, &repeller->second.owners});
-    if (!shape.may_preempt) found.push_back({&repeller->first.topology_key, &repeller->second.expendable_owners});
+  repellers_by_label_.for_candidates(shape.ns, shape.labels, [&](const Repellers::iterator& repeller) {
+    const auto& [term, spared_key] = repeller->first;
+    const auto& [all, sparing] = repeller->second;
+    if (!selects(term.pods, shape)) return;
+    const Symbol* value = spared_key.empty() ? nullptr : shape.labels.find(spared_key);
+    const auto own = value != nullptr ? sparing.find(*value) : sparing.end();
+    const bool is_spared = own != sparing.end();
+    found.push_back({&term.topology_key, &all.lasting, is_spared ? &own->second.lasting : nullptr});
+    if (!shape.may_preempt)
+      found.push_back({&term.topology_key, &all.expendable, is_spared ? &own->second.expendable : nullptr});
   });
   // The first that objects is named, and that should not depend on the order of past events.
   std::ranges::sort(found, {}, [](const Repulsion& repulsion) { return repulsion.topology_key->view(); });
@@ -103,10 +136,13 @@ void Topology::count_pod(const Pod& pod, const NodeInfo& info, int change) {
     if (pod.terminating() && !tally->first.counts_terminating) continue;
     if (const Symbol* domain = tally->first.scope.domain_of(info.node)) tally->second.counts.adjust(*domain, change);
   }
-  for (const Repellers::iterator& repeller : entry.repellers) {
-    const Symbol* domain = info.node.labels.find(repeller->first.topology_key);
-    DomainCounts& owners = is_expendable(*pod.shape) ? repeller->second.expendable_owners : repeller->second.owners;
-    if (domain != nullptr) owners.adjust(*domain, change);
+  for (const auto& [repeller, spared] : entry.repellers) {
+    const auto& [term, spared_key] = repeller->first;
+    const Symbol* domain = info.node.labels.find(term.topology_key);
+    if (domain == nullptr) continue;
+    const auto counts = is_expendable(*pod.shape) ? &Owners::expendable : &Owners::lasting;
+    (repeller->second.all.*counts).adjust(*domain, change);
+    if (!spared_key.empty()) (repeller->second.sparing.at(spared).*counts).adjust(*domain, change);
   }
 }
 
@@ -115,18 +151,17 @@ Topology::Placed& Topology::placed(const SharedShape& shape) {
   if (entry.shape) return entry;
   entry.shape = shape;
   shapes_by_label_.add(*shape);
-  tallies_by_label_.for_candidates(shape->labels, [&](const Tallies::iterator& tally) {
+  tallies_by_label_.for_candidates(shape->ns, shape->labels, [&](const Tallies::iterator& tally) {
     if (counts(tally->first, *shape)) entry.tallies.push_back(tally);
   });
   for (const AffinityTerm& term : shape->anti_affinity) {
-    const auto [repeller, is_new] = repellers_.try_emplace(term);
-    if (is_new) {
-      ++repulsion_version_;
-      repeller->second.filed_under = shapes_by_label_.narrowest(repeller->first.pods.labels);
-      repellers_by_label_.add(repeller->second.filed_under, repeller);
-    }
-    ++repeller->second.shapes;
-    entry.repellers.push_back(repeller);
+    auto [wider, spared] = Repellence::of(term, shape->labels);
+    const auto [repeller, is_new] = repellers_.try_emplace({std::move(wider), spared.first});
+    if (is_new) repellers_by_label_.add(Filing::of(repeller->first.first.pods), repeller);
+    ++repeller->second.all.shapes;
+    const bool spares_anew = !spared.first.empty() && ++repeller->second.sparing[spared.second].shapes == 1;
+    if (is_new || spares_anew) ++repulsion_version_;
+    entry.repellers.emplace_back(repeller, spared.second);
   }
   return entry;
 }
@@ -135,11 +170,13 @@ void Topology::tidy() {
   for (Placed* entry : std::exchange(emptied_, {})) {
     entry->in_emptied = false;
     if (!entry->node_infos.empty()) continue;
-    for (const Repellers::iterator& repeller : entry->repellers) {
-      if (--repeller->second.shapes > 0) continue;
-      repellers_by_label_.erase(repeller->second.filed_under, repeller);
-      repellers_.erase(repeller);
+    for (const auto& [repeller, spared] : entry->repellers) {
+      auto& [all, sparing] = repeller->second;
       ++repulsion_version_;
+      if (const auto own = sparing.find(spared); own != sparing.end() && --own->second.shapes == 0) sparing.erase(own);
+      if (--all.shapes > 0) continue;
+      repellers_by_label_.erase(Filing::of(repeller->first.first.pods), repeller);
+      repellers_.erase(repeller);
     }
     const PodShape* shape = entry->shape.get();
     shapes_by_label_.erase(*shape);
@@ -161,7 +198,7 @@ void Topology::drop_tallies_unused_since(uint64_t age) {
   if (std::ranges::none_of(pod_tallies_, unused)) return;
   for (auto& [shape, entry] : placed_) std::erase_if(entry.tallies, [&](const auto& tally) { return unused(*tally); });
   for (auto tally = pod_tallies_.begin(); tally != pod_tallies_.end(); ++tally) {
-    if (unused(*tally)) tallies_by_label_.erase(tally->second.filed_under, tally);
+    if (unused(*tally)) tallies_by_label_.erase(filing_of(tally->first), tally);
   }
   std::erase_if(pod_tallies_, unused);
 }

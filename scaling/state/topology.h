@@ -24,12 +24,27 @@ class DomainCounts {
     return found != counts_.end() ? found->second : 0;
   }
   size_t domains() const { return counts_.size(); }
-  int smallest() const { return domains_by_count_.empty() ? 0 : domains_by_count_.begin()->first; }
+  int smallest() const { return domains_by_count_.empty() ? 0 : domains_by_count_.front().first; }
   void adjust(const Symbol& domain, int change);
 
+  // In no particular order.
+  auto begin() const { return counts_.begin(); }
+  auto end() const { return counts_.end(); }
+
  private:
+  void count_domain(int count, int change);
+
   absl::flat_hash_map<Symbol, int> counts_;
-  std::map<int, int> domains_by_count_;
+  absl::InlinedVector<std::pair<int, int>, 2> domains_by_count_;  // Sorted.
+};
+
+// An anti-affinity to every job but the pod's own is held as one to every job, and an exemption. All jobs then share
+// one count, where each would have had its own, which every other job's pods adjust.
+struct Repellence {
+  static Repellence of(AffinityTerm term, const Labels& own_labels);
+
+  AffinityTerm term;
+  Labels::Entry spared;  // Pods with this label are exempt. The key is empty if none are.
 };
 
 // The nodes that take part in a count.
@@ -68,6 +83,7 @@ class Topology {
   struct Repulsion {
     const Symbol* topology_key;
     const DomainCounts* owners;
+    const DomainCounts* sparing = nullptr;  // Those of them that make an exception of this shape.
   };
   // The anti-affinity terms of placed pods that match this shape. Ask again when the version has changed.
   std::vector<Repulsion> repelling(const PodShape& shape) const;
@@ -90,16 +106,18 @@ class Topology {
   struct Tally {
     DomainCounts counts;
     uint64_t last_used = 0;
-    const Requirement* filed_under = nullptr;
+  };
+  struct Owners {
+    DomainCounts lasting;
+    DomainCounts expendable;
+    int shapes = 0;
   };
   struct Repeller {
-    DomainCounts owners;
-    DomainCounts expendable_owners;
-    int shapes = 0;
-    const Requirement* filed_under = nullptr;
+    Owners all;
+    absl::node_hash_map<Symbol, Owners> sparing;  // By the value of the label that they spare.
   };
   using Tallies = std::map<TallyKey, Tally>;
-  using Repellers = std::map<AffinityTerm, Repeller>;
+  using Repellers = std::map<std::pair<AffinityTerm, Symbol>, Repeller>;  // With that label's key.
 
   struct OnNode {
     int all = 0;
@@ -109,7 +127,7 @@ class Topology {
     SharedShape shape;
     absl::flat_hash_map<const NodeInfo*, OnNode> node_infos;
     std::vector<Tallies::iterator> tallies;
-    std::vector<Repellers::iterator> repellers;
+    std::vector<std::pair<Repellers::iterator, Symbol>> repellers;  // With the value that it spares.
     bool in_emptied = false;
   };
 

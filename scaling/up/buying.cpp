@@ -135,7 +135,7 @@ class PurchasePlanner {
   // Returns whether the groups stay shut for good, since no pod that is left could use them.
   bool buy_without(std::span<const GroupState* const> groups, const PodBatches& spreading, ExpanderChain& expanders) {
     const auto opens_domain = [&](const PodBatch* batch) {
-      return batch->fitter.opens_domain(groups.back()->node_template->node());
+      return batch->fitter().opens_domain(groups.back()->node_template->node());
     };
     if (std::ranges::none_of(spreading, opens_domain)) return false;
     trial_.bar({groups.begin(), groups.end()});

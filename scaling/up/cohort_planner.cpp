@@ -127,8 +127,8 @@ bool CohortPlanner::try_fill(const NodeInfo& info) {
 // NOLINTBEGIN(misc-no-recursion): no deeper than the longest chain.
 size_t CohortPlanner::place(PodBatch& batch, const NodeInfo& info, size_t limit) {
   --steps_left_;
-  if (batch.remaining() == 0 || !batch.fitter.fits_alone(info)) return 0;
-  const auto rejection = batch.fitter.check_neighbours(info);
+  if (batch.remaining() == 0 || !batch.fitter().fits_alone(info)) return 0;
+  const auto rejection = batch.fitter().check_neighbours(info);
   const bool lacks_partner = rejection && rejection->rule == Rule::InterPodAffinity && rejection->may_pass;
   if (!lacks_partner) return trial_.placer().load(batch, info, limit);
   if (fetching_.size() >= kLongestChain || std::ranges::count(fetching_, &batch) > 0) return 0;

@@ -36,7 +36,7 @@ class PartnerIndex {
   // By their places among the pending. As for the scheduler, one pod must match all the terms.
   std::vector<size_t> matching(const std::vector<AffinityTerm>& terms) {
     std::vector<size_t> found;
-    for (const PodShape* shape : shapes_.meeting(shapes_.narrowest(terms.front().pods.labels))) {
+    for (const PodShape* shape : shapes_.candidates(Filing::of(terms.front().pods))) {
       if (std::ranges::all_of(terms, [&](const AffinityTerm& term) { return topology_.selects(term.pods, *shape); }))
         found.push_back(places_.at(shape));
     }

@@ -6,7 +6,7 @@ EquivalentGroups::EquivalentGroups(Placer& placer) {
   for (const PodBatch* batch : placer.open_batches()) {
     const PodShape& shape = batch->shape();
     volumes_matter_ = volumes_matter_ || !shape.claims.empty() || !shape.disks.empty();
-    devices_matter_ = devices_matter_ || batch->fitter.devices().applies();
+    devices_matter_ = devices_matter_ || batch->fitter().devices().applies();
     for (const SpreadConstraint& constraint : shape.spread) topology_keys_.insert(constraint.topology_key);
     for (const AffinityTerm& term : shape.affinity) topology_keys_.insert(term.topology_key);
     for (const AffinityTerm& term : shape.anti_affinity) topology_keys_.insert(term.topology_key);

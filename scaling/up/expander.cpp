@@ -12,15 +12,6 @@ namespace {
 constexpr std::array<std::string_view, 6> kNames{"least-waste", "most-pods", "least-nodes",
                                                  "priority",    "price",     "random"};
 
-using Shortlist = std::vector<const Option*>;
-
-template <typename Score>
-void keep_lowest(Shortlist& options, const Score& score) {
-  const auto lowest =
-      score(**std::ranges::min_element(options, {}, [&](const Option* option) { return score(*option); }));
-  std::erase_if(options, [&](const Option* option) { return score(*option) != lowest; });
-}
-
 // The unused fractions of CPU, memory and each device, added up. In millionths, so that equal waste ties exactly.
 int64_t waste_of(const Option& option) {
   double waste = 0;
@@ -63,38 +54,52 @@ Result<std::vector<Expander>> parse_expanders(std::string_view names) {
   return chain;
 }
 
-const Option& ExpanderChain::choose(std::span<const Option> options) {
-  Shortlist best;
-  for (const Option& option : options) best.push_back(&option);
-  const auto most_pods = [](const Option& option) { return SIZE_MAX - option.pods; };
-  const auto least_nodes = [](const Option& option) { return option.nodes; };
-
+ExpanderChain::Score ExpanderChain::score_of(const Option& option) const {
+  const double most_pods = -static_cast<double>(option.pods);
   // An untried group goes before one that has failed these pods, and an old failure before a recent one.
-  keep_lowest(best, [](const Option& option) { return option.failed_them; });
+  Score score{option.failed_them, {}};
+  auto& parts = score.second;
   for (const Expander expander : chain_) {
     switch (expander) {
       case Expander::LeastWaste:
-        keep_lowest(best, waste_of);
+        parts.push_back(static_cast<double>(waste_of(option)));
         break;
       case Expander::MostPods:
-        keep_lowest(best, most_pods);
+        parts.push_back(most_pods);
         break;
       case Expander::LeastNodes:
-        keep_lowest(best, least_nodes);
+        parts.push_back(option.nodes);
         break;
-      case Expander::Priority:
-        keep_lowest(best, [&](const Option& option) { return rank(*option.group); });
+      case Expander::Priority: {
+        const auto [is_unlisted, place] = rank(*option.group);
+        parts.push_back(is_unlisted ? HUGE_VAL : place);
         break;
+      }
       case Expander::Price:
-        keep_lowest(best, dearness_of);
+        parts.push_back(dearness_of(option));
         break;
       case Expander::Random:
-        return *best[random_() % best.size()];
+        return score;
     }
   }
-  keep_lowest(best, most_pods);
-  keep_lowest(best, least_nodes);
-  return *best.front();
+  parts.push_back(most_pods);
+  parts.push_back(option.nodes);
+  return score;
+}
+
+const Option& ExpanderChain::choose(std::span<const Option> options) {
+  std::vector<const Option*> best;
+  Score lowest;
+  for (const Option& option : options) {
+    Score score = score_of(option);
+    if (best.empty() || score < lowest) {
+      lowest = std::move(score);
+      best = {&option};
+    } else if (score == lowest) {
+      best.push_back(&option);
+    }
+  }
+  return *best[tie_breaker() % best.size()];
 }
 
 bool ExpanderChain::wants_cheapest_mix() const {

@@ -1,6 +1,7 @@
 // Chooses among the groups that could serve some pods. Each expander in the chain narrows the choice.
 #pragma once
 
+#include <absl/container/inlined_vector.h>
 #include <random>
 #include <span>
 
@@ -38,6 +39,12 @@ class ExpanderChain {
 
   // There must be at least one option. Ties go to the most pods, then the fewest nodes, then the first group.
   const Option& choose(std::span<const Option> options);
+
+  // The chain prefers the lesser. Among equals, choose() takes the first or, at the chain's wish, one at random.
+  using Score = std::pair<std::optional<Time>, absl::InlinedVector<double, 6>>;
+  Score score_of(const Option& option) const;
+  // The lesser goes first, where there is no list to choose from.
+  uint64_t tie_breaker() { return is_random() ? random_() : 0; }
 
   // Whether price decides before any expander but priority, so that groups may be mixed freely.
   bool wants_cheapest_mix() const;

@@ -20,7 +20,7 @@ FreeNodes find_free_nodes(Placer& placer, const GroupStates& states, const Upcom
   const PodBatches batches = placer.open_batches();
   const auto is_of_use = [&](const GroupState& group) {
     return group.node_template &&
-           std::ranges::any_of(batches, [&](const PodBatch* batch) { return group.variants.suit(batch->fitter); });
+           std::ranges::any_of(batches, [&](const PodBatch* batch) { return group.variants.suit(batch->fitter()); });
   };
   absl::flat_hash_set<const NodeInfo*> idle;
   for (const NodeInfo* info : upcoming.existing) {

@@ -15,6 +15,25 @@ int64_t count_unlisted_pods(const DemandList& demand) {
   return pods;
 }
 
+Room least_need_of(const DemandList& demand) {
+  Room least{{INT64_MAX, INT64_MAX, 1, 0}};
+  for (const DemandItem& item : demand.items) {
+    for (const Pod* pod : item.is_ordinary() ? std::span<const Pod* const>() : item.pods) {
+      least.amounts[0] = std::min(least.amounts[0], pod->shape->requests.cpu());
+      least.amounts[1] = std::min(least.amounts[1], pod->shape->requests.memory());
+    }
+  }
+  return least;
+}
+
+void add_nodes(UpcomingNodes& nodes, std::span<const Purchase> purchases) {
+  for (const Purchase& purchase : purchases) {
+    auto entry = std::ranges::find(nodes.groups, purchase.group, &UpcomingNodes::OfGroup::group);
+    if (entry == nodes.groups.end()) entry = nodes.groups.insert(entry, {purchase.group});
+    entry->node_infos.push_back(purchase.node_info);
+  }
+}
+
 void add_to_order(Resize& order, const DemandItem& item, const Pod& pod, int slot) {
   if (!item.holder) {
     order.pods.push_back(PodRef::of(pod));
@@ -39,7 +58,12 @@ OrderBook::OrderBook(const Pass& pass, const DemandList& demand, PodRecords& pod
       waves(pass, pods),
       simulation(pass.cluster),
       upcoming(simulate_upcoming_nodes(simulation, pass.states, pass.deadline, count_unlisted_pods(demand))),
-      quota(pass.cluster, pass.states, pass.settings.limits, pass.settings.scale_up.max_nodes_per_pass) {}
+      quota(pass.cluster, pass.states, pass.settings.limits, pass.settings.scale_up.max_nodes_per_pass),
+      least_need(least_need_of(demand)) {
+  for (const auto& [group, infos] : upcoming.groups) {
+    for (const NodeInfo* info : infos) coming_[info] = group;
+  }
+}
 
 ExpanderChain OrderBook::expanders() const {
   static constexpr std::array kByPrice{Expander::Price};
@@ -77,22 +101,21 @@ std::vector<const Pod*> OrderBook::note_purchases(const DemandItem& item, std::s
 }
 
 void OrderBook::offer(std::span<const Purchase> purchases) {
-  for (const Purchase& purchase : purchases) {
-    auto entry = std::ranges::find(upcoming.groups, purchase.group, &UpcomingNodes::OfGroup::group);
-    if (entry == upcoming.groups.end()) entry = upcoming.groups.insert(entry, {purchase.group});
-    entry->node_infos.push_back(purchase.node_info);
-  }
+  add_nodes(upcoming, purchases);
+  if (promisable) add_nodes(*promisable, purchases);
+  for (const Purchase& purchase : purchases) coming_[purchase.node_info] = purchase.group;
+}
+
+const GroupState* OrderBook::awaited_from(const NodeInfo* info) const {
+  const auto found = coming_.find(info);
+  return found != coming_.end() ? found->second : nullptr;
 }
 
 void OrderBook::note_fitting(std::span<const Placer::Placement> placements) {
-  const absl::flat_hash_set<const NodeInfo*> existing(upcoming.existing.begin(), upcoming.existing.end());
-  absl::flat_hash_map<const NodeInfo*, GroupId> groups;
-  for (const auto& [group, infos] : upcoming.groups) {
-    for (const NodeInfo* info : infos) groups[info] = group->id();
-  }
   for (const auto& [batch, pod, info] : placements) {
-    const bool exists = existing.contains(info);
-    plan.fitting.push_back({PodRef::of(*pod), exists ? info->node.name : Symbol(), groups[info]});
+    const GroupState* group = awaited_from(info);
+    const bool exists = group == nullptr && !info->simulated;
+    plan.fitting.push_back({PodRef::of(*pod), exists ? info->node.name : Symbol(), group ? group->id() : GroupId()});
     if (!exists) continue;
     PodRecord& entry = pods[pod->uid];
     if (!entry.fits_since) entry.fits_since = pass.inputs.now;
@@ -112,7 +135,7 @@ size_t OrderBook::drop_held_pods(PodBatch& batch) {
   const auto is_held = [&](const Pod* pod) {
     if (const auto entry = pods.find(pod->uid); entry != pods.end()) entry->second.fits_since.reset();
     const bool waits = waves.must_wait(*pod);
-    const auto pause = waits ? std::nullopt : landings.judge(*pod, batch.fitter);
+    const auto pause = waits ? std::nullopt : landings.judge(*pod, batch.fitter_of(*pod));
     if (!waits && !pause) return false;
     const Reason<NoScaleUpReason> reason = pause ? pause->reason() : awaiting_wave();
     const bool is_alike = !plan.unserved.empty() && plan.unserved.back().reason.code == reason.code;
@@ -126,23 +149,20 @@ size_t OrderBook::drop_held_pods(PodBatch& batch) {
   return before - own.size();
 }
 
-NoScaleUp OrderBook::explain(const PodBatch& batch) {
-  using enum NoScaleUpReason;
-  const SharedShape& shape = batch.pods.front()->shape;
-  NoScaleUp unserved{{EveryGroupRefuses, "no group can serve it"}, refs_of(batch.unplaced())};
-  if (const auto rejection = batch.fitter.check_anywhere()) {
-    unserved.reason = {FitsNowhere, sentence_for(*rejection, shape, nullptr)};
-  } else if (pass.states.groups.empty()) {
-    unserved.reason = {NoGroups, "there is no node group; annotate one with its bounds, or name it with --nodes"};
-  } else {
-    for (const GroupState& group : pass.states.groups) {
-      unserved.refusals.push_back(refusal_of(group, shape, batch.fitter, simulation, quota)
-                                      .value_or(Refusal{.group = group.id(), .why = "the pod does not fit its nodes"}));
+std::vector<NoScaleUp> OrderBook::explain(const PodBatches& batches) {
+  Canvass canvass(pass.states, simulation, quota);
+  std::vector<NoScaleUp> left;
+  for (const PodBatch* batch : batches) {
+    std::vector<std::vector<const Pod*>> by_shape;
+    absl::flat_hash_map<const PodShape*, size_t> places;
+    for (const Pod* pod : batch->unplaced()) {
+      const auto [place, is_new] = places.try_emplace(pod->shape.get(), places.size());
+      (is_new ? by_shape.emplace_back() : by_shape[place->second]).push_back(pod);
     }
+    for (const std::vector<const Pod*>& alike : by_shape)
+      left.push_back(canvass.ask(alike, batch->fitter_of(*alike.front())));
   }
-  const auto limited = std::ranges::find(unserved.refusals, Obstacle::PassLimit, &Refusal::obstacle);
-  if (limited == unserved.refusals.end()) return unserved;
-  return {{PassLimit, limited->why}, std::move(unserved.pods)};
+  return left;
 }
 
 void OrderBook::write_resizes() {

@@ -21,6 +21,8 @@ class OrderBook {
   UpcomingNodes upcoming;
   RemainingQuota quota;
   Orders orders;
+  std::optional<UpcomingNodes> promisable;  // Of the upcoming nodes, those that whole items may still use.
+  Room least_need;                          // Of any pod of such an item.
 
   ExpanderChain expanders() const;
 
@@ -29,17 +31,21 @@ class OrderBook {
                                          std::span<const Placer::Placement> placements, const RemainingQuota& before);
   // From now on the nodes count as being on their way.
   void offer(std::span<const Purchase> purchases);
+  // Null for a node that is not on its way.
+  const GroupState* awaited_from(const NodeInfo* info) const;
   void note_fitting(std::span<const Placer::Placement> placements);
   // Pods on hold may use free room but buy none. Those in a row that are held alike are told of together.
   // Returns how many there are.
   size_t drop_held_pods(PodBatch& batch);
-  // For the pods that the batch has left, as things stand. If a later pass may serve them, the code is PassLimit.
-  NoScaleUp explain(const PodBatch& batch);
+  // For the pods that the batches have left, by shape, as things stand. If a later pass may serve them, the code is
+  // PassLimit.
+  std::vector<NoScaleUp> explain(const PodBatches& batches);
 
   void write_resizes();
 
  private:
   std::optional<MissedLandings::Pause> last_pause_;
+  absl::flat_hash_map<const NodeInfo*, const GroupState*> coming_;
 };
 
 Reason<NoScaleUpReason> awaiting_wave();

@@ -6,37 +6,66 @@ namespace plimsoll {
 namespace {
 
 int64_t published_devices_for(const PodBatch& batch) {
-  return batch.fitter.devices().applies() ? batch.fitter.need().amounts.back() : 0;
+  return batch.fitter().devices().applies() ? batch.fitter().need().amounts.back() : 0;
 }
 
 }  // namespace
 
 NodeFiller::NodeFiller(Placer& placer, const PodBatches& batches, const Resources& allocatable, const Rank& rank)
     : placer_(placer) {
-  using Place = std::tuple<std::pair<int64_t, int64_t>, double, Room>;
+  using Place = std::tuple<std::pair<int64_t, int64_t>, double, Room, bool>;
   std::vector<std::pair<Place, size_t>> order;
   order.reserve(batches.size());
   // How many published devices the node has is not known here, so the largest need stands for a whole node.
   int64_t most_devices = 1;
   for (const PodBatch* batch : batches) most_devices = std::max(most_devices, published_devices_for(*batch));
   for (PodBatch* batch : batches) {
-    if (batch->remaining() == 0) continue;
+    if (batch->remaining() > 0) entries_.push_back({batch});
+  }
+  find_rivals();
+  for (const Entry& entry : entries_) {
+    const PodBatch* batch = entry.batch;
     const double share = share_of(batch->shape(), allocatable) +
                          (static_cast<double>(published_devices_for(*batch)) / static_cast<double>(most_devices));
-    order.emplace_back(Place(rank ? rank(*batch) : std::pair<int64_t, int64_t>(), -share, batch->fitter.need()),
-                       entries_.size());
-    entries_.push_back({batch});
-    note_deferrals(*batch);
+    order.emplace_back(
+        Place(rank ? rank(*batch) : std::pair<int64_t, int64_t>(), -share, batch->fitter().need(), entry.is_rival),
+        order.size());
+    note_deferrals(*entry.batch);
   }
   std::ranges::sort(order);
   std::vector<Room> needs;
   for (size_t i = 0; i < order.size(); ++i) {
-    const auto& [place, entry] = order[i];
+    const auto& [place, number] = order[i];
+    Entry& entry = entries_[number];
     if (i == 0 || place != order[i - 1].first)
-      needs.push_back(-shelves_.emplace_back(Shelf{std::get<Room>(place)}).need);
-    shelves_.back().turns.insert(turn_of(entry));
+      needs.push_back(-shelves_.emplace_back(Shelf{std::get<Room>(place), entry.is_rival}).need);
+    shelves_.back().turns.insert(turn_of(number));
+    if (entry.is_rival) allies_[entry.batch->fitter().shunned_on_host()->spared].push_back(number);
   }
   needs_ = RoomIndex(needs);
+  if (allies_.empty()) return;
+  for (size_t i = 0; i < shelves_.size(); ++i) {
+    if (shelves_[i].holds_rivals) needs[i] = Room::none();
+  }
+  plain_needs_ = RoomIndex(needs);
+}
+
+// Only the largest set of rivals is treated so, and only if trying each on each node would cost much.
+void NodeFiller::find_rivals() {
+  constexpr size_t kFewRivals = 16;
+  const auto rivalry_of = [](const Entry& entry) {
+    const PodAffinityRule::Term* shunned = entry.batch->fitter().shunned_on_host();
+    return shunned != nullptr && shunned->spared != nullptr ? shunned->pods : nullptr;
+  };
+  absl::flat_hash_map<const DomainCounts*, size_t> sizes;
+  size_t most = kFewRivals;
+  for (const Entry& entry : entries_) {
+    const DomainCounts* rivalry = rivalry_of(entry);
+    if (rivalry == nullptr || ++sizes[rivalry] <= most) continue;
+    most = sizes[rivalry];
+    rivalry_ = rivalry;
+  }
+  for (Entry& entry : entries_) entry.is_rival = rivalry_ != nullptr && rivalry_of(entry) == rivalry_;
 }
 
 void NodeFiller::limit_to(const Quotas& quotas) {
@@ -65,8 +94,12 @@ bool NodeFiller::done() {
 
 bool NodeFiller::try_fill(const NodeInfo& info) {
   size_t placed = 0;
-  for (size_t shelf = first_open_; (shelf = needs_.find(-Room::free_on(info), shelf)) != RoomIndex::kNotFound; ++shelf)
-    placed += load_from(shelf, info);
+  const Entry* winner = nullptr;
+  const auto next_shelf = [&](size_t first) {
+    return (winner != nullptr ? plain_needs_ : needs_).find(-Room::free_on(info), first);
+  };
+  for (size_t shelf = next_shelf(first_open_); shelf != RoomIndex::kNotFound; shelf = next_shelf(shelf + 1))
+    placed += load_from(shelf, info, winner);
   if (placed == 0) return false;
   if (!revisits_) return true;
   placer_.revisit(deferring_);
@@ -76,16 +109,30 @@ bool NodeFiller::try_fill(const NodeInfo& info) {
   return true;
 }
 
-size_t NodeFiller::load_from(size_t shelf, const NodeInfo& info) {
-  const auto& [need, turns] = shelves_[shelf];
+size_t NodeFiller::load_from(size_t shelf, const NodeInfo& info, const Entry*& winner) {
+  const auto& [need, holds_rivals, turns] = shelves_[shelf];
   size_t placed = 0;
   auto turn = turns.begin();
-  for (; turn != turns.end() && Room::free_on(info).covers(need); ++turn) {
+  bool is_won = false;
+  for (; !is_won && turn != turns.end() && Room::free_on(info).covers(need); ++turn) {
     const Entry& entry = entries_[turn->second];
     placed += placer_.load(*entry.batch, info, entry.wanted());
     note_deferrals(*entry.batch);
+    is_won = holds_rivals && placed > 0 && rivalry_->of(info.node.labels.get(kHostnameLabel)) > 0;
+    if (is_won) winner = &entry;
   }
   requeue(shelf, turn);
+  return placed + (is_won ? load_allies(*winner, info) : 0);
+}
+
+size_t NodeFiller::load_allies(const Entry& winner, const NodeInfo& info) {
+  size_t placed = 0;
+  for (const size_t ally : allies_.at(winner.batch->fitter().shunned_on_host()->spared)) {
+    const Entry& entry = entries_[ally];
+    if (&entry == &winner) continue;
+    placed += placer_.load(*entry.batch, info, entry.wanted());
+    note_deferrals(*entry.batch);
+  }
   return placed;
 }
 
@@ -103,7 +150,9 @@ void NodeFiller::requeue(size_t shelf, std::set<Turn>::const_iterator end) {
       turns.insert(std::move(moved));
     }
   }
-  if (turns.empty()) needs_.set(shelf, Room::none());
+  if (!turns.empty()) return;
+  needs_.set(shelf, Room::none());
+  if (!allies_.empty()) plain_needs_.set(shelf, Room::none());
 }
 
 void NodeFiller::note_deferrals(PodBatch& batch) {

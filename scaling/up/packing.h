@@ -2,6 +2,8 @@
 //
 // Batches of one size share a shelf, and the shelves are sorted largest first. An index over their needs jumps to the
 // next shelf that the node still has room for, so filling a node does not look at every batch.
+//
+// Jobs that each repel every other job are rivals. Once one of them is on a node, no other is tried there.
 #pragma once
 
 #include <set>
@@ -30,6 +32,7 @@ class NodeFiller {
  private:
   struct Entry {
     PodBatch* batch;
+    bool is_rival = false;
     size_t spared = 0;  // Of the demand's pods, so many are left for other nodes.
 
     size_t wanted() const { return batch->remaining() - std::min(spared, batch->remaining()); }
@@ -43,17 +46,24 @@ class NodeFiller {
   // The entries of one rank and size that still want a node.
   struct Shelf {
     Room need;
+    bool holds_rivals;
     std::set<Turn> turns;
   };
 
-  size_t load_from(size_t shelf, const NodeInfo& info);
+  void find_rivals();
+  // Sets `winner` to the first rival that it places.
+  size_t load_from(size_t shelf, const NodeInfo& info, const Entry*& winner);
+  size_t load_allies(const Entry& winner, const NodeInfo& info);
   void requeue(size_t shelf, std::set<Turn>::const_iterator end);
   void note_deferrals(PodBatch& batch);
 
   Placer& placer_;
   std::vector<Entry> entries_;
   std::vector<Shelf> shelves_;
-  RoomIndex needs_;  // By shelf, and negated.
+  RoomIndex needs_;        // By shelf, and negated.
+  RoomIndex plain_needs_;  // The same without the rivals, if there are any.
+  absl::flat_hash_map<const DomainCounts*, std::vector<size_t>> allies_;  // Rivals that spare each other, in order.
+  const DomainCounts* rivalry_ = nullptr;                                 // The pods that all of them shun.
   size_t first_open_ = 0;
   bool revisits_ = true;
   PodBatches deferring_;  // Those that may yet fit on an earlier node.

@@ -33,7 +33,7 @@ Remainder PackingJudge::judge() {
 
 bool PackingJudge::suits_fresh(const PodBatch& batch) const {
   return std::ranges::any_of(
-      nodes_.fresh, [&](const UpcomingNodes::OfGroup& fresh) { return fresh.group->variants.suit(batch.fitter); });
+      nodes_.fresh, [&](const UpcomingNodes::OfGroup& fresh) { return fresh.group->variants.suit(batch.fitter()); });
 }
 
 // A pod is safe if a new node would take it, and that node's group could add one for every pod that is left.
@@ -47,7 +47,7 @@ void PackingJudge::judge_risks(PodBatches unsafe, Remainder& remainder) {
     const bool is_ample = probe_.affordable(group, pods) == pods;
     probe_.try_add_node(group, [&](const NodeInfo& info) {
       std::erase_if(unsafe, [&](const PodBatch* batch) {
-        if (!suits(batch) || batch->fitter.check(info)) return false;
+        if (!suits(batch) || batch->fitter().check(info)) return false;
         remainder.would_buy = true;
         if (may_run_out_of_places(batch->shape())) return false;
         buyable.insert(batch);

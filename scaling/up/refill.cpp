@@ -26,9 +26,9 @@ PodBatches choosiest_first(Placer& placer, const FreeNodes& nodes) {
   absl::flat_hash_map<const PodBatch*, std::tuple<int64_t, int64_t, bool, double>> order;
   PodBatches batches = placer.open_batches();
   for (const PodBatch* batch : batches) {
-    const auto suits = [&](const UpcomingNodes::OfGroup& fresh) { return fresh.group->variants.suit(batch->fitter); };
+    const auto suits = [&](const UpcomingNodes::OfGroup& fresh) { return fresh.group->variants.suit(batch->fitter()); };
     order[batch] = {-int64_t{priority_of(*batch)}, std::ranges::count_if(nodes.fresh, suits),
-                    !batch->fitter.depends_on_others(), -share_of(batch->shape(), allocatable)};
+                    !batch->fitter().depends_on_others(), -share_of(batch->shape(), allocatable)};
   }
   std::ranges::stable_sort(batches, {}, [&](const PodBatch* batch) { return order.at(batch); });
   return batches;
@@ -96,7 +96,7 @@ void RememberedPacking::take_places(PodBatch& batch, Places& places) {
   for (size_t before = SIZE_MAX; std::exchange(before, batch.placed) != batch.placed;) {
     for (std::deque<const NodeInfo*>& infos : places) {
       for (; !infos.empty() && batch.remaining() > 0; infos.pop_front()) {
-        const auto rejection = batch.fitter.check_quickly(*infos.front());
+        const auto rejection = batch.fitter().check_quickly(*infos.front());
         if (rejection && rejection->may_pass) break;
         if (!rejection) placer_.load(batch, *infos.front(), 1);
       }

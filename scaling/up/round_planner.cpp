@@ -9,6 +9,10 @@
 namespace plimsoll {
 namespace {
 
+// Up to these, every group is tried in every round.
+constexpr size_t kFewTrials = 32;
+constexpr size_t kFewRounds = 8;
+
 bool is_empty(const Option& option) { return option.nodes == 0; }
 
 // Adds the node's published devices to the option, and returns how many of them its new pods take.
@@ -84,7 +88,7 @@ bool RoundPlanner::try_open_domain(PodBatch& batch) {
   const auto opener = [&](const GroupState& group) {
     const auto variants = quota_.next_variants(group);
     const auto* const found = std::ranges::find_if(variants, [&](const NodeTemplate* variant) {
-      return batch.fitter.opens_domain(variant->node()) && batch.fitter.fits_alone(variant->node_info());
+      return batch.fitter().opens_domain(variant->node()) && batch.fitter().fits_alone(variant->node_info());
     });
     return found != variants.end() ? *found : nullptr;
   };
@@ -102,40 +106,88 @@ bool RoundPlanner::try_open_domain(PodBatch& batch) {
 
 void RoundPlanner::buy_in_rounds() {
   // With balancing, a trial involves more than its own group.
-  for (bool sharing_trials = !balance_.enabled;;) {
-    const std::vector<Option> options = try_groups(sharing_trials);
+  bool sharing_trials = !balance_.enabled;
+  const auto is_dependent = [](const PodBatch* batch) { return batch->fitter().depends_on_others(); };
+  for (size_t round = 1;; ++round) {
+    const auto [options, trials] = try_groups(sharing_trials);
     if (options.empty()) return;
+    // Otherwise a purchase could open a group that is not in the ranking.
+    if (round > kFewRounds && trials > kFewTrials && std::ranges::none_of(trial_.open_batches(), is_dependent)) {
+      const size_t bought = buy_by_ranking(options, 3 * round);
+      round += bought;
+      if (bought > 0) continue;
+    }
     const Option& chosen = expanders_.choose(options);
     const size_t before = trial_.purchases().size();
-    pack(*chosen.group, suited_to(*chosen.group));
+    pack(*chosen.group, trial_.suited_to(*chosen.group));
     sharing_trials = sharing_trials && trial_.purchases().size() > before;
     placer_.revisit(trial_.open_batches());
   }
 }
 
-std::vector<Option> RoundPlanner::try_groups(bool sharing_trials) {
+// Returns how many of so many rounds it has made.
+size_t RoundPlanner::buy_by_ranking(std::span<const Option> options, size_t rounds) {
+  std::set<std::tuple<ExpanderChain::Score, uint64_t, const GroupState*>> ranking;
+  for (const Option& option : options)
+    ranking.emplace(expanders_.score_of(option), expanders_.tie_breaker(), option.group);
+  size_t made = 0;
+  while (made < rounds && !ranking.empty()) {
+    auto head = ranking.extract(ranking.begin());
+    auto& [score, tie_breaker, group] = head.value();
+    const PodBatches batches = trial_.suited_to(*group);
+    if (batches.empty() || !trial_.may_grow(*group)) continue;
+    const Checkpoint before = trial_.checkpoint();
+    pack(*group, batches);
+    const Option option = option_since(trial_, before, *group);
+    if (!is_empty(option)) score = expanders_.score_of(option);
+    if (is_empty(option) || ranking.empty() || head.value() < *ranking.begin()) {
+      made += is_empty(option) ? 0 : 1;
+    } else {
+      trial_.restore(before);
+      ranking.insert(std::move(head));
+    }
+  }
+  return made;
+}
+
+RoundPlanner::Sweep RoundPlanner::try_groups(bool sharing_trials) {
   EquivalentGroups equivalents(placer_);
   absl::flat_hash_map<const GroupState*, Option> unhindered;  // Trials that no limit cut short.
-  std::vector<Option> options;
+  std::map<std::pair<size_t, PodBatches>, Option> of_large_families;
+  Sweep sweep;
   for (const GroupState& group : states_.groups) {
     if (!trial_.may_grow(group)) continue;
-    const PodBatches batches = suited_to(group);
+    const PodBatches batches = trial_.suited_to(group);
     if (batches.empty()) continue;
+    const auto share = [&](const Option& known) -> Option& {
+      Option& option = sweep.options.emplace_back(known);
+      option.group = &group;
+      option.failed_them = failure_since(group, option.waiting_since);
+      return option;
+    };
     const GroupState* first = sharing_trials ? equivalents.first_like(group, batches) : &group;
     if (const auto known = unhindered.find(first); known != unhindered.end() && has_room(group, known->second)) {
-      Option& option = options.emplace_back(known->second);
-      option.group = &group;
-      option.price = group.price.hourly * option.nodes;
-      option.failed_them = failure_since(group, option.waiting_since);
+      share(known->second).price = group.price.hourly * known->second.nodes;
+      continue;
+    }
+    // In a large family it hardly matters which leads.
+    const bool is_balanced = balance_.enabled && !failure_since(group, oldest_waiting(batches));
+    const auto family =
+        is_balanced ? of_large_families.find({are_similar_.kind_of(group), batches}) : of_large_families.end();
+    if (family != of_large_families.end()) {
+      share(family->second);
       continue;
     }
     Outcome outcome{};
     Option option = consider(group, [&] { outcome = pack(group, batches); });
+    ++sweep.trials;
     if (is_empty(option)) continue;
     if (outcome == Outcome::Unhindered) unhindered.emplace(first, option);
-    options.push_back(std::move(option));
+    if (is_balanced && family_of(group, batches).size() > kFewTrials)
+      of_large_families.emplace(std::pair(are_similar_.kind_of(group), batches), option);
+    sweep.options.push_back(std::move(option));
   }
-  return options;
+  return sweep;
 }
 
 bool RoundPlanner::has_room(const GroupState& group, const Option& option) const {
@@ -164,17 +216,16 @@ bool RoundPlanner::try_place_all(const Family& family, const PodBatches& batches
   const auto grow = [&](const GroupState* group) {
     return trial_.try_add_node(*group, [&](const NodeInfo& info) { return filler.try_fill(info); });
   };
-  for (Family smallest_first = family; !filler.done();) {
-    std::ranges::stable_sort(smallest_first, {}, [&](const GroupState* group) { return quota_.size(*group); });
-    if (std::ranges::find_if(smallest_first, grow) == smallest_first.end()) return false;
+  const auto size_of = [&](const GroupState* group) { return quota_.size(*group); };
+  Family smallest_first = family;
+  std::ranges::stable_sort(smallest_first, {}, size_of);
+  while (!filler.done()) {
+    const auto grown = std::ranges::find_if(smallest_first, grow);
+    if (grown == smallest_first.end()) return false;
+    std::rotate(grown, grown + 1,
+                std::ranges::lower_bound(grown + 1, smallest_first.end(), size_of(*grown), {}, size_of));
   }
   return true;
-}
-
-PodBatches RoundPlanner::suited_to(const GroupState& group) const {
-  PodBatches batches = trial_.open_batches();
-  std::erase_if(batches, [&](const PodBatch* batch) { return !trial_.suits(group, *batch); });
-  return batches;
 }
 
 RoundPlanner::Family RoundPlanner::family_of(const GroupState& lead, const PodBatches& batches) const {
@@ -182,9 +233,9 @@ RoundPlanner::Family RoundPlanner::family_of(const GroupState& lead, const PodBa
   if (!balance_.enabled) return family;
   const Time waiting_since = oldest_waiting(batches);
   for (const GroupState& group : states_.groups) {
-    if (&group != &lead && trial_.may_grow(group) && !failure_since(group, waiting_since) &&
-        std::ranges::all_of(batches, [&](const PodBatch* batch) { return trial_.suits(group, *batch); }) &&
-        are_similar(lead, group, balance_, states_.zone_aliases)) {
+    if (&group != &lead && are_similar_(lead, group) && trial_.may_grow(group) &&
+        !failure_since(group, waiting_since) &&
+        std::ranges::all_of(batches, [&](const PodBatch* batch) { return trial_.suits(group, *batch); })) {
       family.push_back(&group);
     }
   }

@@ -2,6 +2,9 @@
 //
 // It works in rounds. Each group is tried with all the pods that are left, the expanders pick one, and its nodes stay
 // in the simulation. One pass therefore serves every pod, across groups and zones.
+//
+// With many groups and many rounds that would be quadratic. The later rounds then keep the ranking of an earlier one,
+// and try again only the group at its head, which is chosen if it is still there.
 #pragma once
 
 #include "scaling/groups/similarity.h"
@@ -34,16 +37,21 @@ class RoundPlanner {
   enum class Packing { LargestFirst, ScarcestFirst };
   enum class Outcome { Unhindered, CutShort };  // By a group's maximum or a cluster limit.
 
+  struct Sweep {
+    std::vector<Option> options;
+    size_t trials = 0;  // That were run, and not shared.
+  };
+
   bool try_open_domain(PodBatch& batch);
   void buy_in_rounds();
-  std::vector<Option> try_groups(bool sharing_trials);
+  size_t buy_by_ranking(std::span<const Option> options, size_t rounds);
+  Sweep try_groups(bool sharing_trials);
   Outcome pack(const GroupState& lead, const PodBatches& batches);
   bool try_place_all(const Family& family, const PodBatches& batches, Packing order);
   template <typename Attempt>
   Option consider(const GroupState& group, const Attempt& attempt);
 
   bool has_room(const GroupState& group, const Option& option) const;
-  PodBatches suited_to(const GroupState& group) const;
   Family family_of(const GroupState& lead, const PodBatches& batches) const;
 
   ScaleUpTrial& trial_;
@@ -52,6 +60,7 @@ class RoundPlanner {
   const RemainingQuota& quota_;
   const BalanceSettings& balance_;
   ExpanderChain& expanders_;
+  Similarity are_similar_{states_, balance_};
 };
 
 }  // namespace plimsoll

@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <array>
 
+#include "scaling/up/demand_window.h"
 #include "scaling/up/open_bets.h"
 #include "scaling/up/passed_over.h"
+#include "scaling/up/refusal.h"
 #include "scaling/up/whole_items.h"
 
 namespace plimsoll {
@@ -78,15 +80,17 @@ class ScaleUpPlanner {
                                  const Start& start, OrderKind order) {
     std::vector<const Pod*> bystanders =
         book_.note_purchases(item, purchases, trial.placer().placements_since(start.mark), start.quota);
-    for (const PodBatch* batch : trial.open_batches()) {
+    PodBatches refused;
+    for (PodBatch* batch : trial.open_batches()) {
       if (order == OrderKind::RehearsedWave && !trial.suitable(*batch).empty()) {  // Left out on purpose.
         std::ranges::copy(batch->unplaced(), std::back_inserter(bystanders));
         plan_.unserved.push_back({awaiting_wave(), refs_of(batch->unplaced())});
       } else {
-        NoScaleUp left = book_.explain(*batch);
-        (left.reason.code == NoScaleUpReason::PassLimit ? plan_.skipped : plan_.unserved).push_back(std::move(left));
+        refused.push_back(batch);
       }
     }
+    for (NoScaleUp& left : book_.explain(refused))
+      (left.reason.code == NoScaleUpReason::PassLimit ? plan_.skipped : plan_.unserved).push_back(std::move(left));
     return bystanders;
   }
 
@@ -180,30 +184,19 @@ class ScaleUpPlanner {
 };
 
 // Requests and buffers are left in, since they are owed a verdict.
-void forbid_purchases(DemandList& demand, ScaleUpPlan& plan) {
+void forbid_purchases(DemandList& demand) {
   const Sentence why = "the cluster has no ready node, and --scale-up-from-zero is false";
   for (DemandItem& item : demand.items) {
     item.buys_from = kNever;
     if (!item.holder && !item.pods.empty())
-      plan.unserved.push_back({{NoScaleUpReason::NoReadyNode, why}, refs_of(item.pods)});
+      demand.unserved.push_back({{NoScaleUpReason::NoReadyNode, why}, refs_of(item.pods)});
   }
   std::erase_if(demand.items, [](const DemandItem& item) { return !item.holder; });
 }
 
-}  // namespace
-
-ScaleUpPlan plan_scale_up(const Pass& pass, DemandList& demand, PodRecords& pods, HeldRoom& held) {
-  MissedLandings landings(pass, demand, pods);
-  ScaleUpPlan plan{.unserved = std::move(demand.unserved),
-                   .skipped = std::move(demand.skipped),
-                   .requests = std::move(demand.verdicts),
-                   .buffers = std::move(demand.buffers)};
-  if (!demand.items.empty() && pass.settings.scale_up.needs_ready_node && !has_ready_node(pass.cluster))
-    forbid_purchases(demand, plan);
-  if (demand.items.empty()) return plan;
-  OrderBook book(pass, demand, pods, landings, plan);
+void serve_items(std::span<const DemandItem> items, OrderBook& book, HeldRoom& held) {
   bool was_served = true;
-  for (const DemandItem& item : demand.items) {
+  for (const DemandItem& item : items) {
     if (item.group != nullptr) {
       reach_minimum(*item.group, item.size, book);
     } else if (item.holder) {
@@ -215,7 +208,32 @@ ScaleUpPlan plan_scale_up(const Pass& pass, DemandList& demand, PodRecords& pods
     }
   }
   book.write_resizes();
-  if (pass.inputs.explains_orders) explain_passed_over(book);
+  if (book.pass.inputs.explains_orders) explain_passed_over(book);
+}
+
+template <typename T>
+void put_first(std::vector<T>& these, std::vector<T>& list) {
+  list.insert(list.begin(), std::make_move_iterator(these.begin()), std::make_move_iterator(these.end()));
+}
+
+}  // namespace
+
+ScaleUpPlan plan_scale_up(const Pass& pass, DemandList& demand, PodRecords& pods, HeldRoom& held) {
+  MissedLandings landings(pass, demand, pods);
+  if (!demand.items.empty() && pass.settings.scale_up.needs_ready_node && !has_ready_node(pass.cluster))
+    forbid_purchases(demand);
+  ScaleUpPlan plan = serve_within_bound(pass, demand.items, held, [&](auto items, HeldRoom& room) {
+    ScaleUpPlan served;
+    if (items.empty()) return served;
+    OrderBook book(pass, demand, pods, landings, served);
+    serve_items(items, book, room);
+    return served;
+  });
+  put_first(demand.unserved, plan.unserved);
+  put_first(demand.skipped, plan.skipped);
+  put_first(demand.verdicts, plan.requests);
+  put_first(demand.buffers, plan.buffers);
+  abridge(plan.unserved);
   plan.is_cut_short = plan.is_cut_short || std::ranges::any_of(plan.skipped, [](const NoScaleUp& each) {
                         return each.reason.code == NoScaleUpReason::PassLimit;
                       });

@@ -1,4 +1,5 @@
 #include "scaling/up/trial.h"
+#include "scaling/fit/nodes_by_label.h"
 
 #include <algorithm>
 
@@ -31,17 +32,36 @@ ScaleUpTrial::ScaleUpTrial(Placer& placer, const GroupStates& states, RemainingQ
 }
 
 void ScaleUpTrial::find_suitable(const Groups& in_service) {
-  for (const PodBatch* batch : placer_.open_batches()) {
+  NodesByLabel by_label;
+  for (size_t i = 0; i < in_service.size(); ++i) {
+    for (const auto* variants : {&in_service[i]->variants.usual, &in_service[i]->variants.hoped}) {
+      for (const auto& variant : *variants) by_label.add(variant->node().labels, i);
+    }
+  }
+  for (PodBatch* batch : placer_.open_batches()) {
     lowest_priority_ = std::min(lowest_priority_, priority_of(*batch));
-    std::ranges::copy_if(in_service, std::back_inserter(suitable_[batch]),
-                         [&](const GroupState* group) { return group->variants.suit(batch->fitter); });
+    Groups& suitable = suitable_[batch];
+    const NodesByLabel::Places* places = by_label.candidates_for(batch->fitter());
+    for (size_t i = 0; i < (places != nullptr ? places->size() : in_service.size()); ++i) {
+      const GroupState* group = in_service[places != nullptr ? (*places)[i] : i];
+      if (group->variants.suit(batch->fitter())) suitable.push_back(group);
+    }
     // No bet is made on where a pool puts a machine, while some group is sure to suit.
     const auto is_bet = [&](const GroupState* group) {
-      return group->variants.usual.size() > 1 && !group->variants.suit_in_every_zone(batch->fitter);
+      return group->variants.usual.size() > 1 && !group->variants.suit_in_every_zone(batch->fitter());
     };
-    Groups& suitable = suitable_[batch];
     if (stock_.empty() && !std::ranges::all_of(suitable, is_bet)) std::erase_if(suitable, is_bet);
+    for (const GroupState* group : suitable) suited_[group].push_back(batch);
   }
+}
+
+PodBatches ScaleUpTrial::suited_to(const GroupState& group) const {
+  PodBatches open;
+  if (const auto all = suited_.find(&group); all != suited_.end()) {
+    std::ranges::copy_if(all->second, std::back_inserter(open),
+                         [&](const PodBatch* batch) { return batch->remaining() > 0 && serves(*batch); });
+  }
+  return open;
 }
 
 double ScaleUpTrial::hourly_price() const {

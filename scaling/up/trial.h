@@ -65,6 +65,8 @@ class ScaleUpTrial {
 
   // The groups in service whose empty node the batch would fit, in their usual order.
   const Groups& suitable(const PodBatch& batch) const { return suitable_.at(&batch); }
+  // The open batches that its empty node would fit.
+  PodBatches suited_to(const GroupState& group) const;
   bool suits(const GroupState& group, const PodBatch& batch) const {
     return std::ranges::binary_search(suitable(batch), &group);
   }
@@ -109,6 +111,7 @@ class ScaleUpTrial {
   const GroupStates& states_;
   RemainingQuota& quota_;
   absl::flat_hash_map<const PodBatch*, Groups> suitable_;
+  absl::flat_hash_map<const GroupState*, PodBatches> suited_;
   std::vector<Purchase> purchases_;
   absl::flat_hash_map<const GroupState*, std::span<const NodeInfo* const>> stock_;
   Groups barred_;

@@ -10,7 +10,7 @@ namespace plimsoll {
 namespace {
 
 // Room is promised only where a pod could start now.
-UpcomingNodes usable_nodes(const OrderBook& book) {
+UpcomingNodes ready_and_coming_nodes(const OrderBook& book) {
   absl::flat_hash_set<const NodeInfo*> going;
   for (const GroupState& group : book.pass.states.groups) {
     for (const InstanceState& machine : group.machines) {
@@ -21,6 +21,18 @@ UpcomingNodes usable_nodes(const OrderBook& book) {
   std::erase_if(nodes.existing, [&](const NodeInfo* info) {
     return !info->node.ready || info->node.has_removal_taint() || going.contains(info);
   });
+  return nodes;
+}
+
+// Nodes only fill up from one item to the next, so the full ones are dropped for good.
+const UpcomingNodes& usable_nodes(OrderBook& book) {
+  UpcomingNodes& nodes = book.promisable ? *book.promisable : book.promisable.emplace(ready_and_coming_nodes(book));
+  const auto is_full = [&](const NodeInfo* info) {
+    return !Room::free_on(*info).covers(book.least_need) && info->runs_workload();
+  };
+  std::erase_if(nodes.existing, is_full);
+  for (auto& [group, infos] : nodes.groups)
+    std::erase_if(infos, [&](const NodeInfo* info) { return info->simulated && is_full(info); });
   return nodes;
 }
 
@@ -65,28 +77,21 @@ class ItemTrial {
   void cancel_all() { go_back_to(start_); }
 
   // The first is the one to tell.
-  std::vector<NoScaleUp> explain() {
-    std::vector<NoScaleUp> left;
-    for (const PodBatch* batch : open_batches()) left.push_back(book_.explain(*batch));
-    return left;
-  }
+  std::vector<NoScaleUp> explain() { return book_.explain(open_batches()); }
 
   // Returns, by group, the nodes that its pods wait for.
   std::map<GroupId, int> commit(HeldRoom& held) {
     book_.note_purchases(item_, purchases_, placements(), quota_);
     if (!item_.holder) book_.note_fitting(placements_beside(purchases_, placements()));
     book_.offer(purchases_);
-    absl::flat_hash_map<const NodeInfo*, const GroupState*> coming;
-    for (const auto& [group, infos] : book_.upcoming.groups) {
-      for (const NodeInfo* info : infos) coming[info] = group;
-    }
+    absl::flat_hash_set<const NodeInfo*> counted;
     std::map<GroupId, int> awaited;
     for (const auto& [batch, pod, info] : placements()) {
-      const auto found = coming.find(info);
-      if (found != coming.end() && found->second != nullptr) ++awaited[std::exchange(found->second, nullptr)->id()];
-      awaiting_ += found != coming.end() ? 1 : 0;
+      const GroupState* group = book_.awaited_from(info);
+      if (group != nullptr && counted.insert(info).second) ++awaited[group->id()];
+      awaiting_ += group != nullptr ? 1 : 0;
       if (book_.pass.cluster.waiting_pods().contains(pod) && !item_.holder) continue;
-      if (found != coming.end()) {
+      if (group != nullptr) {
         held.awaiting_nodes.push_back(pod);
       } else {
         held.on_ready_nodes.emplace_back(pod, info->node.name);
@@ -173,8 +178,7 @@ Sentence why_no_capacity(const DemandItem& item, ItemTrial& trial, OrderBook& bo
   if (trial.is_complete()) return {};
   const size_t pods = item.pods.size();
   if (item.buys_from == kNever) {
-    const PodBatch& batch = *trial.open_batches().front();
-    if (batch.fitter.fits_nowhere()) return why_left(book.explain(batch), true);
+    if (trial.open_batches().front()->fitter().fits_nowhere()) return why_left(trial.explain().front(), true);
     return {"the nodes have room for only {} of its {} pods", trial.placed(), pods};
   }
   trial.buy();
@@ -220,7 +224,7 @@ void serve_request(const HolderRef& holder, const DemandItem& item, OrderBook& b
   }
 }
 
-void refuse_gang(const DemandItem& item, Sentence why, std::vector<Refusal> refusals, ScaleUpPlan& plan) {
+void refuse_gang(const DemandItem& item, Sentence why, Refusals refusals, ScaleUpPlan& plan) {
   plan.unserved.push_back({{NoScaleUpReason::GangIncomplete, std::move(why)}, refs_of(item.pods), std::move(refusals)});
 }
 

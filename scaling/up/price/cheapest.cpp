@@ -60,7 +60,7 @@ class CheapestPlanner {
   }
 
  private:
-  static bool is_dependent(const PodBatch* batch) { return batch->fitter.depends_on_others(); }
+  static bool is_dependent(const PodBatch* batch) { return batch->fitter().depends_on_others(); }
 
   Outcome attempt(Share share) {
     trial_.restore(start_);

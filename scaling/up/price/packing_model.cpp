@@ -39,8 +39,8 @@ PackingModel::PackingModel(ScaleUpTrial& trial, const BalanceSettings& balance, 
                            const PodBatches& batches)
     : trial_(trial), balance_(balance), market_{.is_paid_for = !trial.pays_for_nodes()} {
   for (PodBatch* batch : batches) {
-    if (batch->fitter.depends_on_others()) dependent_.push_back(batch);
-    if (batch->fitter.devices().applies()) add_device_needs(*batch, groups);
+    if (batch->fitter().depends_on_others()) dependent_.push_back(batch);
+    if (batch->fitter().devices().applies()) add_device_needs(*batch, groups);
     const Resources needs = needs_of(*batch);
     for (const auto& [name, amount] : needs.others()) {
       if (std::ranges::count(other_resources_, name) == 0) other_resources_.push_back(name);
@@ -59,7 +59,7 @@ PackingModel::PackingModel(ScaleUpTrial& trial, const BalanceSettings& balance, 
 // A pod may take more of one group's devices than of another's. The market is told the least, and the pods that this
 // leaves over are bought for in rounds.
 void PackingModel::add_device_needs(const PodBatch& batch, const ScaleUpTrial::Groups& groups) {
-  const DynamicResourcesRule& rule = batch.fitter.devices();
+  const DynamicResourcesRule& rule = batch.fitter().devices();
   for (const GroupState* group : groups) {
     if (!trial_.suits(*group, batch)) continue;
     const NodeInfo& info = group->node_template->node_info();
@@ -102,7 +102,7 @@ bool PackingModel::are_one_offer(const GroupState& a, const GroupState& b) const
   if (a.price.hourly == b.price.hourly && room_of(a) == room_of(b)) return true;
   // Estimates follow the size, so those of similar groups differ a little.
   const bool priced_alike = a.price.hourly == b.price.hourly || (a.price.is_estimate() && b.price.is_estimate());
-  return balance_.enabled && priced_alike && are_similar(a, b, balance_, trial_.states().zone_aliases);
+  return priced_alike && are_similar_(a, b);
 }
 
 void PackingModel::add_offers(const ScaleUpTrial::Groups& groups, const PodBatches& batches) {

@@ -36,6 +36,7 @@ class PackingModel {
 
   ScaleUpTrial& trial_;
   const BalanceSettings& balance_;
+  Similarity are_similar_{trial_.states(), balance_};
   std::vector<Symbol> other_resources_;
   absl::flat_hash_map<const PodBatch*, Resources> device_needs_;   // As device_load() counts.
   absl::flat_hash_map<const GroupState*, Resources> backed_room_;  // Extended resources that devices stand in for.
