@@ -107,6 +107,7 @@ bool Moves::try_place(const Pod& pod, Choice choice, Search& search) {
     if (std::exchange(none_suited, false)) search.first_suitable = i;
     if (const auto rejection = search.fitter.check_neighbours(info)) {
       offers.note_miss(i, *rejection);
+      i = index_.end_of_domain(i, *rejection->subject);  // These rules read nothing else of a node.
       continue;
     }
     const size_t chosen = choice == Choice::AsScheduler ? preferred_to(i, search.fitter, offers) : i;

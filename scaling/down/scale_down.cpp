@@ -25,7 +25,12 @@ class ScaleDownPlanner {
     for (const Candidate& candidate : under_way_) {
       if (candidate.machine->interrupted) settle_interrupted(candidate);
     }
-    std::ranges::stable_sort(unneeded_, std::greater(), [&](const auto& each) { return urgency_of(*each.first); });
+    std::vector<std::tuple<bool, bool, double>> urgencies;
+    urgencies.reserve(candidates_.size());
+    for (const Candidate& candidate : candidates_) urgencies.push_back(urgency_of(candidate));
+    std::ranges::stable_sort(unneeded_, std::greater(), [&](const auto& each) {
+      return urgencies[static_cast<size_t>(each.first - candidates_.data())];
+    });
     for (auto& [candidate, waits_for] : unneeded_) waits_for = remove_unless_waiting(*candidate);
     std::ranges::sort(unneeded_, {},
                       [](const auto& each) { return std::pair(each.first->group, each.first->machine); });
@@ -188,9 +193,10 @@ class ScaleDownPlanner {
     absl::flat_hash_map<const NodeInfo*, size_t> turn;
     for (size_t i = 0; i < order.size(); ++i) turn[&order[i]->node_info()] = order.size() - i;
     std::vector<const NodeInfo*> infos = upcoming.existing;
-    for (const Candidate& candidate : under_way_) std::erase(infos, &candidate.node_info());
-    std::erase_if(infos, [](const NodeInfo* info) {
-      return !info->node.ready || info->node.held || info->node.has_removal_taint();
+    absl::flat_hash_set<const NodeInfo*> going;
+    for (const Candidate& candidate : under_way_) going.insert(&candidate.node_info());
+    std::erase_if(infos, [&](const NodeInfo* info) {
+      return going.contains(info) || !info->node.ready || info->node.held || info->node.has_removal_taint();
     });
     std::ranges::stable_sort(infos, {}, [&](const NodeInfo* info) { return turn.contains(info) ? turn.at(info) : 0; });
     return infos;

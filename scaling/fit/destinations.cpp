@@ -43,6 +43,17 @@ void Destinations::close_in(Sieve* sieve, size_t place) {
   if (is_in_trial_ && std::ranges::count(changed_, place) > 0) closed_.emplace_back(sieve, place);
 }
 
+size_t Destinations::end_of_domain(size_t place, const Symbol& key) {
+  if (key == kHostnameLabel) return place;
+  const auto [ends, is_new] = domain_ends_.try_emplace(key);
+  for (size_t i = 0; is_new && i < infos_.size(); ++i) {
+    const Symbol* own = infos_[i]->node.labels.find(key);
+    const Symbol* next = i + 1 < infos_.size() ? infos_[i + 1]->node.labels.find(key) : nullptr;
+    if (own == nullptr || next == nullptr || *own != *next) ends->second.push_back(i);
+  }
+  return *std::ranges::lower_bound(ends->second, place);
+}
+
 void Destinations::note_filled(size_t place) {
   room_.set(place, Room::free_on(*infos_[place]));
   if (is_in_trial_) changed_.push_back(place);

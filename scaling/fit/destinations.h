@@ -40,6 +40,9 @@ class Destinations {
   // The nodes, and the shapes of all searches, must outlive it.
   explicit Destinations(std::span<const NodeInfo* const> infos) : infos_(infos), room_(infos) {}
 
+  // The last of the nodes from this one on that all have its value of the label.
+  size_t end_of_domain(size_t place, const Symbol& key);
+
   void note_filled(size_t place);
   void close(size_t place);
 
@@ -60,6 +63,8 @@ class Destinations {
   NodesByLabel by_label_;
   std::map<const PodShape*, Sieve, ByTraits> by_traits_;
   std::map<const DomainCounts*, Sieve> by_neighbours_;
+
+  absl::flat_hash_map<Symbol, std::vector<size_t>> domain_ends_;
 
   bool is_in_trial_ = false;
   std::vector<size_t> changed_;

@@ -40,6 +40,7 @@ PodAffinityRule::PodAffinityRule(const PodShape& shape, Topology& topology) : sh
     if (spared.first.empty() || !query.labels) continue;
     query.labels->requirements.push_back({spared.first, Operator::In, {spared.second}});
     shunned.spared = count(term.topology_key, {query}).pods;
+    shunned.spared_label = std::move(spared);
   }
 }
 

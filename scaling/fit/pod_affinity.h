@@ -16,7 +16,8 @@ class PodAffinityRule {
   struct Term {
     const Symbol* topology_key;
     const DomainCounts* pods;
-    const DomainCounts* spared = nullptr;  // Those of them that the term exempts.
+    const DomainCounts* spared = nullptr;  // Those of them that the term exempts...
+    Labels::Entry spared_label;            // ...by this.
   };
 
   std::optional<Rejection> check(const Node& node) const;

@@ -118,6 +118,10 @@ void Simulation::undo(const Step& step) {
 }
 
 void Simulation::swap_node(NodeInfo& info, Node& node) {
+  if (info.node.name == node.name && info.node.labels == node.labels && !topology().reads_taints()) {
+    std::swap(info.node, node);
+    return;
+  }
   const bool present = info.present;
   cluster_.set_present(info, false);
   std::swap(info.node, node);

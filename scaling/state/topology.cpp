@@ -69,6 +69,7 @@ const DomainCounts& Topology::pods(const TallyKey& key) {
   tally->second.last_used = age_;
   DomainCounts& domain_counts = tally->second.counts;
   if (!is_new) return domain_counts;
+  tallies_by_taints_ += key.scope.tolerations ? 1 : 0;
   const Filing filing = filing_of(key);
   tallies_by_label_.add(filing, tally);
   for (const PodShape* shape : shapes_by_label_.candidates(filing)) {
@@ -89,6 +90,7 @@ const DomainCounts& Topology::nodes(const NodeScope& scope) {
   tally->second.last_used = age_;
   DomainCounts& domain_counts = tally->second.counts;
   if (!is_new) return domain_counts;
+  tallies_by_taints_ += scope.tolerations ? 1 : 0;
   for (const NodeInfo* info : node_infos_) {
     if (const Symbol* domain = scope.domain_of(info->node)) domain_counts.adjust(*domain, 1);
   }
@@ -194,6 +196,8 @@ void Topology::age_tallies() {
 
 void Topology::drop_tallies_unused_since(uint64_t age) {
   const auto unused = [&](const auto& tally) { return tally.second.last_used < age; };
+  for (const auto& tally : node_tallies_) tallies_by_taints_ -= unused(tally) && tally.first.tolerations ? 1 : 0;
+  for (const auto& tally : pod_tallies_) tallies_by_taints_ -= unused(tally) && tally.first.scope.tolerations ? 1 : 0;
   std::erase_if(node_tallies_, unused);
   if (std::ranges::none_of(pod_tallies_, unused)) return;
   for (auto& [shape, entry] : placed_) std::erase_if(entry.tallies, [&](const auto& tally) { return unused(*tally); });

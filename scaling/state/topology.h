@@ -95,6 +95,9 @@ class Topology {
   void count_node(const NodeInfo& info, int change);
   void count_pod(const Pod& pod, const NodeInfo& info, int change);
 
+  // If not, a change of a node's taints alone need not be counted.
+  bool reads_taints() const { return tallies_by_taints_ > 0; }
+
   // For when the labels of a namespace change.
   void forget_tallies();
   // Frees what belongs to shapes that are on no node any more.
@@ -148,6 +151,7 @@ class Topology {
   SelectorIndex<Repellers::iterator> repellers_by_label_;
   uint64_t repulsion_version_ = 1;
   uint64_t age_ = 0;
+  int tallies_by_taints_ = 0;
 };
 
 }  // namespace plimsoll

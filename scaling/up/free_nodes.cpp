@@ -1,8 +1,25 @@
 #include "scaling/up/free_nodes.h"
+#include "scaling/up/group_finder.h"
 
 #include <algorithm>
 
 namespace plimsoll {
+namespace {
+
+// Those of the groups that suit some open batch.
+absl::flat_hash_set<const GroupState*> groups_of_use(Placer& placer, const GroupFinder::Groups& groups) {
+  absl::flat_hash_set<const GroupState*> useful;
+  GroupFinder finder(groups);
+  for (const PodBatch* batch : placer.open_batches()) {
+    if (useful.size() == groups.size()) break;
+    finder.for_candidates(batch->fitter(), [&](const GroupState& group) {
+      if (!useful.contains(&group) && group.variants.suit(batch->fitter())) useful.insert(&group);
+    });
+  }
+  return useful;
+}
+
+}  // namespace
 
 void FreeNodes::add_fresh(const GroupState& group, const NodeInfo& info) {
   auto entry = std::ranges::lower_bound(fresh, &group, {}, &UpcomingNodes::OfGroup::group);
@@ -17,24 +34,26 @@ std::vector<const NodeInfo*> FreeNodes::all_fresh() const {
 }
 
 FreeNodes find_free_nodes(Placer& placer, const GroupStates& states, const UpcomingNodes& upcoming) {
-  const PodBatches batches = placer.open_batches();
-  const auto is_of_use = [&](const GroupState& group) {
-    return group.node_template &&
-           std::ranges::any_of(batches, [&](const PodBatch* batch) { return group.variants.suit(batch->fitter()); });
-  };
   absl::flat_hash_set<const NodeInfo*> idle;
   for (const NodeInfo* info : upcoming.existing) {
     if (!info->runs_workload() && !info->node.has_removal_taint()) idle.insert(info);
   }
 
-  FreeNodes nodes{.others_and_arrived = upcoming.existing};
+  const auto is_idle = [&](const InstanceState& machine) {
+    return machine.phase == InstancePhase::Ready && idle.contains(machine.node_info);
+  };
+  std::set<const GroupState*> with_nodes;
   for (const GroupState& group : states.groups) {
-    const auto is_idle = [&](const InstanceState& machine) {
-      return machine.phase == InstancePhase::Ready && idle.contains(machine.node_info);
-    };
-    if (idle.empty() || std::ranges::none_of(group.machines, is_idle) || !is_of_use(group)) continue;
-    for (const InstanceState& machine : group.machines) {
-      if (is_idle(machine)) nodes.add_fresh(group, *machine.node_info);
+    if (!idle.empty() && std::ranges::any_of(group.machines, is_idle)) with_nodes.insert(&group);
+  }
+  for (const auto& [group, infos] : upcoming.groups) with_nodes.insert(group);
+  const auto useful = groups_of_use(placer, {with_nodes.begin(), with_nodes.end()});
+
+  FreeNodes nodes{.others_and_arrived = upcoming.existing};
+  for (const GroupState* group : with_nodes) {
+    if (idle.empty() || !useful.contains(group)) continue;
+    for (const InstanceState& machine : group->machines) {
+      if (is_idle(machine)) nodes.add_fresh(*group, *machine.node_info);
     }
   }
   absl::flat_hash_set<const NodeInfo*> arrived;
@@ -42,7 +61,7 @@ FreeNodes find_free_nodes(Placer& placer, const GroupStates& states, const Upcom
   std::ranges::copy_if(upcoming.existing, std::back_inserter(nodes.others),
                        [&](const NodeInfo* info) { return !arrived.contains(info); });
   for (const auto& [group, infos] : upcoming.groups) {
-    const bool suits = is_of_use(*group);
+    const bool suits = useful.contains(group);
     for (const NodeInfo* info : infos) {
       // An earlier item of demand may have taken it.
       if (suits && !(info->simulated && info->runs_workload())) {

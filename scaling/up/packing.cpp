@@ -40,7 +40,7 @@ NodeFiller::NodeFiller(Placer& placer, const PodBatches& batches, const Resource
     if (i == 0 || place != order[i - 1].first)
       needs.push_back(-shelves_.emplace_back(Shelf{std::get<Room>(place), entry.is_rival}).need);
     shelves_.back().turns.insert(turn_of(number));
-    if (entry.is_rival) allies_[entry.batch->fitter().shunned_on_host()->spared].push_back(number);
+    if (entry.is_rival) allies_[entry.batch->fitter().shunned_on_host()->spared_label].push_back(number);
   }
   needs_ = RoomIndex(needs);
   if (allies_.empty()) return;
@@ -94,12 +94,16 @@ bool NodeFiller::done() {
 
 bool NodeFiller::try_fill(const NodeInfo& info) {
   size_t placed = 0;
-  const Entry* winner = nullptr;
-  const auto next_shelf = [&](size_t first) {
-    return (winner != nullptr ? plain_needs_ : needs_).find(-Room::free_on(info), first);
-  };
-  for (size_t shelf = next_shelf(first_open_); shelf != RoomIndex::kNotFound; shelf = next_shelf(shelf + 1))
-    placed += load_from(shelf, info, winner);
+  bool is_taken = false;
+  for (size_t shelf = first_open_;; ++shelf) {
+    if (!is_taken && is_taken_by_rival(info)) {
+      is_taken = true;
+      placed += load_allies(info);
+    }
+    shelf = (is_taken ? plain_needs_ : needs_).find(-Room::free_on(info), shelf);
+    if (shelf == RoomIndex::kNotFound) break;
+    placed += load_from(shelf, info);
+  }
   if (placed == 0) return false;
   if (!revisits_) return true;
   placer_.revisit(deferring_);
@@ -109,29 +113,38 @@ bool NodeFiller::try_fill(const NodeInfo& info) {
   return true;
 }
 
-size_t NodeFiller::load_from(size_t shelf, const NodeInfo& info, const Entry*& winner) {
+bool NodeFiller::is_taken_by_rival(const NodeInfo& info) const {
+  return rivalry_ != nullptr && rivalry_->of(info.node.labels.get(kHostnameLabel)) > 0;
+}
+
+size_t NodeFiller::load_from(size_t shelf, const NodeInfo& info) {
   const auto& [need, holds_rivals, turns] = shelves_[shelf];
   size_t placed = 0;
   auto turn = turns.begin();
-  bool is_won = false;
-  for (; !is_won && turn != turns.end() && Room::free_on(info).covers(need); ++turn) {
+  for (; turn != turns.end() && Room::free_on(info).covers(need); ++turn) {
+    if (holds_rivals && is_taken_by_rival(info)) break;
     const Entry& entry = entries_[turn->second];
     placed += placer_.load(*entry.batch, info, entry.wanted());
     note_deferrals(*entry.batch);
-    is_won = holds_rivals && placed > 0 && rivalry_->of(info.node.labels.get(kHostnameLabel)) > 0;
-    if (is_won) winner = &entry;
   }
   requeue(shelf, turn);
-  return placed + (is_won ? load_allies(*winner, info) : 0);
+  return placed;
 }
 
-size_t NodeFiller::load_allies(const Entry& winner, const NodeInfo& info) {
+size_t NodeFiller::load_allies(const NodeInfo& info) {
+  std::set<Labels::Entry> on_node;
+  for (const Pod* pod : info.pods) {
+    for (const Labels::Entry& label : pod->shape->labels) {
+      if (allies_.contains(label)) on_node.insert(label);
+    }
+  }
   size_t placed = 0;
-  for (const size_t ally : allies_.at(winner.batch->fitter().shunned_on_host()->spared)) {
-    const Entry& entry = entries_[ally];
-    if (&entry == &winner) continue;
-    placed += placer_.load(*entry.batch, info, entry.wanted());
-    note_deferrals(*entry.batch);
+  for (const Labels::Entry& label : on_node) {
+    for (const size_t ally : allies_.at(label)) {
+      const Entry& entry = entries_[ally];
+      placed += placer_.load(*entry.batch, info, entry.wanted());
+      note_deferrals(*entry.batch);
+    }
   }
   return placed;
 }

@@ -51,9 +51,9 @@ class NodeFiller {
   };
 
   void find_rivals();
-  // Sets `winner` to the first rival that it places.
-  size_t load_from(size_t shelf, const NodeInfo& info, const Entry*& winner);
-  size_t load_allies(const Entry& winner, const NodeInfo& info);
+  bool is_taken_by_rival(const NodeInfo& info) const;
+  size_t load_from(size_t shelf, const NodeInfo& info);
+  size_t load_allies(const NodeInfo& info);
   void requeue(size_t shelf, std::set<Turn>::const_iterator end);
   void note_deferrals(PodBatch& batch);
 
@@ -62,8 +62,9 @@ class NodeFiller {
   std::vector<Shelf> shelves_;
   RoomIndex needs_;        // By shelf, and negated.
   RoomIndex plain_needs_;  // The same without the rivals, if there are any.
-  absl::flat_hash_map<const DomainCounts*, std::vector<size_t>> allies_;  // Rivals that spare each other, in order.
-  const DomainCounts* rivalry_ = nullptr;                                 // The pods that all of them shun.
+  absl::flat_hash_map<Labels::Entry, std::vector<size_t>>
+      allies_;                             // The rivals in order, by the label that they spare.
+  const DomainCounts* rivalry_ = nullptr;  // The pods that all of them shun.
   size_t first_open_ = 0;
   bool revisits_ = true;
   PodBatches deferring_;  // Those that may yet fit on an earlier node.

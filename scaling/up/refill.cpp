@@ -2,23 +2,49 @@
 
 #include <algorithm>
 
+#include "scaling/fit/nodes_by_label.h"
 #include "scaling/up/packing.h"
 #include "scaling/up/trial.h"
 
 namespace plimsoll {
 namespace {
 
-void fill_group(Placer& placer, const UpcomingNodes::OfGroup& fresh, const NodeFiller::Quotas* quotas = nullptr) {
-  NodeFiller filler(placer, placer.open_batches(), fresh.group->node_template->node().allocatable);
-  if (quotas != nullptr) filler.limit_to(*quotas);
-  for (const NodeInfo* info : fresh.node_infos) filler.try_fill(*info);
-  placer.revisit(placer.open_batches());
+// For each group, the open batches that the labels of its fresh nodes do not rule out.
+std::vector<PodBatches> batches_by_group(Placer& placer, std::span<const UpcomingNodes::OfGroup> groups) {
+  NodesByLabel by_label;
+  for (size_t i = 0; i < groups.size(); ++i) {
+    for (const NodeInfo* info : groups[i].node_infos) by_label.add(info->node.labels, i);
+  }
+  std::vector<PodBatches> batches(groups.size());
+  for (PodBatch* batch : placer.open_batches()) {
+    const NodesByLabel::Places* places = by_label.candidates_for(batch->fitter());
+    for (size_t i = 0; i < (places != nullptr ? places->size() : groups.size()); ++i)
+      batches[places != nullptr ? (*places)[i] : i].push_back(batch);
+  }
+  return batches;
+}
+
+void fill_groups(Placer& placer, std::span<const UpcomingNodes::OfGroup> groups,
+                 const std::function<NodeFiller::Quotas(const GroupState&)>& quotas_of) {
+  PodBatches dependent = placer.open_batches();
+  if (dependent.empty()) return;
+  std::erase_if(dependent, [](const PodBatch* batch) { return !batch->fitter().depends_on_others(); });
+  std::vector<PodBatches> batches = batches_by_group(placer, groups);
+  for (size_t i = 0; i < groups.size(); ++i) {
+    const auto& [group, infos] = groups[i];
+    const NodeFiller::Quotas quotas = quotas_of ? quotas_of(*group) : NodeFiller::Quotas();
+    if (quotas_of) std::erase_if(batches[i], [&](const PodBatch* batch) { return !quotas.contains(batch); });
+    NodeFiller filler(placer, batches[i], group->node_template->node().allocatable);
+    if (quotas_of) filler.limit_to(quotas);
+    for (const NodeInfo* info : infos) filler.try_fill(*info);
+    placer.revisit(dependent);
+  }
 }
 
 }  // namespace
 
 void fill_in_order(Placer& placer, std::span<const UpcomingNodes::OfGroup> groups) {
-  for (const UpcomingNodes::OfGroup& fresh : groups) fill_group(placer, fresh);
+  fill_groups(placer, groups, nullptr);
 }
 
 PodBatches choosiest_first(Placer& placer, const FreeNodes& nodes) {
@@ -61,13 +87,13 @@ RememberedPacking::RememberedPacking(Placer& placer, const FreeNodes& nodes, con
 }
 
 void RememberedPacking::fill_as_bought() {
-  for (const UpcomingNodes::OfGroup& fresh : groups_) {
+  fill_groups(placer_, groups_, [&](const GroupState& group) {
     NodeFiller::Quotas quotas;
-    for (const auto& [slot, batches] : bought_[fresh.group->id()]) {
+    for (const auto& [slot, batches] : bought_[group.id()]) {
       for (const PodBatch* batch : batches) ++quotas[batch];
     }
-    fill_group(placer_, fresh, &quotas);
-  }
+    return quotas;
+  });
   fill_in_order(placer_, groups_);
 }
 

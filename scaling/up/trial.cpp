@@ -1,5 +1,5 @@
 #include "scaling/up/trial.h"
-#include "scaling/fit/nodes_by_label.h"
+#include "scaling/up/group_finder.h"
 
 #include <algorithm>
 
@@ -32,20 +32,13 @@ ScaleUpTrial::ScaleUpTrial(Placer& placer, const GroupStates& states, RemainingQ
 }
 
 void ScaleUpTrial::find_suitable(const Groups& in_service) {
-  NodesByLabel by_label;
-  for (size_t i = 0; i < in_service.size(); ++i) {
-    for (const auto* variants : {&in_service[i]->variants.usual, &in_service[i]->variants.hoped}) {
-      for (const auto& variant : *variants) by_label.add(variant->node().labels, i);
-    }
-  }
+  GroupFinder finder(in_service);
   for (PodBatch* batch : placer_.open_batches()) {
     lowest_priority_ = std::min(lowest_priority_, priority_of(*batch));
     Groups& suitable = suitable_[batch];
-    const NodesByLabel::Places* places = by_label.candidates_for(batch->fitter());
-    for (size_t i = 0; i < (places != nullptr ? places->size() : in_service.size()); ++i) {
-      const GroupState* group = in_service[places != nullptr ? (*places)[i] : i];
-      if (group->variants.suit(batch->fitter())) suitable.push_back(group);
-    }
+    finder.for_candidates(batch->fitter(), [&](const GroupState& group) {
+      if (group.variants.suit(batch->fitter())) suitable.push_back(&group);
+    });
     // No bet is made on where a pool puts a machine, while some group is sure to suit.
     const auto is_bet = [&](const GroupState* group) {
       return group->variants.usual.size() > 1 && !group->variants.suit_in_every_zone(batch->fitter());

@@ -1,11 +1,11 @@
-// time_planner up|down|devices|priced NODES PENDING SHAPES GROUPS
+// time_planner up|down|devices|priced|warm|warm-down NODES PENDING SHAPES GROUPS
 //
 // Times one cold pass of the daemon, with no API server, and prints the result as JSON. Each node runs 30 pods.
 // SHAPES counts those of the running pods, and again those of the pending ones; 0 means that no two pods are alike.
 // `devices` is a scale-up in which each node also has 8 GPUs, and each pending pod a claim of its own.
 // `priced` is one in which groups differ in size and price, and no pod has a rule, so that a wave is rehearsed.
+// `warm` is the pass after one pod has been added to the cluster of `down`. Only `warm-down` judges the nodes in it.
 #include <fstream>
-
 #include <random>
 
 #include "support/text.h"
@@ -162,9 +162,11 @@ double peak_mib() {
 }
 
 void measure(std::string_view mode, const Size& size) {
-  const bool up = mode != "down";
+  const bool is_warm = mode.starts_with("warm");
+  const bool up = mode != "down" && !is_warm;
   Scene scene;
   scene.scale_up.max_nodes_per_pass = 0;
+  scene.limits.cores.max = scene.limits.memory_gib.max = INT32_MAX;
   add_groups(scene, size.groups);
   if (mode == "priced") vary_groups(scene, size.groups);
   if (mode == "devices") {
@@ -174,10 +176,18 @@ void measure(std::string_view mode, const Size& size) {
     if (up) add_pending(scene, size, mode != "priced");
   }
 
+  if (is_warm) {
+    scene.shrink_now();
+    scene.add_pods(1, workload("new", 0, 250, kGiB));
+  }
+
   const auto began = std::chrono::steady_clock::now();
   // In a cluster this large, the daemon leaves judging nodes to the pass after the one that new pods woke.
-  if (up) scene.grow();
-  if (!up) scene.shrink_now();
+  if (up || mode == "warm") {
+    scene.grow();
+  } else {
+    scene.shrink_now();
+  }
   const std::chrono::duration<double> took = std::chrono::steady_clock::now() - began;
 
   size_t nodes = scene.shrunk.unneeded.size();
@@ -198,7 +208,7 @@ int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape)
   std::vector<int> numbers;
   for (int i = 2; i < argc; ++i) numbers.push_back(static_cast<int>(plimsoll::parse_integer(argv[i]).value_or(-1)));
   if (numbers.size() != 4 || std::ranges::min(numbers) < 0 || numbers[3] == 0) {
-    fmt::print(stderr, "usage: time_planner up|down|devices|priced NODES PENDING SHAPES GROUPS\n");
+    fmt::print(stderr, "usage: time_planner up|down|devices|priced|warm|warm-down NODES PENDING SHAPES GROUPS\n");
     return 2;
   }
   plimsoll::measure(argv[1], {numbers[0], numbers[1], numbers[2], numbers[3]});

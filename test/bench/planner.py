@@ -35,17 +35,23 @@ STEPS = {
 }
 
 
-def _median_run(case: Case) -> dict[str, float]:
+def _median_run(case: Case, count: int = RUNS) -> dict[str, float]:
     command = [str(ROOT / "build/test/time_planner"), *map(str, case)]
-    runs = sorted((json.loads(subprocess.check_output(command)) for _ in range(RUNS)), key=itemgetter("seconds"))
+    runs = sorted((json.loads(subprocess.check_output(command)) for _ in range(count)), key=itemgetter("seconds"))
     if runs[0]["unserved"] or not runs[0]["nodes"]:
         raise RuntimeError(f"{case} was not planned in full: {runs[0]}")
-    return dict(runs[RUNS // 2])
+    return dict(runs[count // 2])
 
 
 def measure() -> Iterator[Figure]:
     runs = {case: _median_run(case) for case in {case for step in STEPS.values() for case in step}}
-    yield Figure("Planner: 10,000 pending pods of 500 shapes", "ms", 1000 * runs[Case()]["seconds"], at_most=200)
+    yield Figure("Planner: 10,000 pending pods of 500 shapes", "ms", 1000 * runs[Case()]["seconds"], at_most=100)
+    for mode, what in (("warm", "a pass after one pod has changed"), ("warm-down", "the same, if it judges the nodes")):
+        yield Figure(f"Planner: {what}", "ms", 1000 * _median_run(Case(mode))["seconds"], at_most=10)
+    for mode, seconds in (("up", 2), ("down", 5)):
+        vast, title = _median_run(Case(mode, nodes=100_000), 1), f"Planner: scale-{mode} on 100,000 nodes"
+        yield Figure(f"{title}: time", "s", vast["seconds"], at_most=seconds)
+        yield Figure(f"{title}: memory", "MiB", vast["peak_mib"], at_most=1536)
     yield Figure(
         "Planner: scale-down with half the nodes light", "ms", 1000 * runs[Case("down")]["seconds"], at_most=500
     )

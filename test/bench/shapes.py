@@ -81,6 +81,7 @@ def _stateful_set(dump: Dump, size: int, **rules: Any) -> None:
     dump.nodes(0)
     dump.add(objects.storage_class("disks", "disk.example.com"))
     owner = dump.controller("db", kind="StatefulSet")
+    dump.items.remove(owner)  # Or `plan` would take it for a change, and act as its controller.
     for index in range(size):
         dump.add(objects.claim(f"data-db-{index}", "default", "disks") | {"status": {"phase": "Pending"}})
         labels = {"statefulset.kubernetes.io/pod-name": f"db-{index}", "apps.kubernetes.io/pod-index": str(index)}

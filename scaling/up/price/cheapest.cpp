@@ -24,6 +24,13 @@ struct Outcome {
   }
 };
 
+// Empty if the order is not one of several waves.
+std::optional<int> waves_after(Ordering ordering) {
+  constexpr std::array kWaves{Ordering::LastWave, Ordering::SecondWave, Ordering::FirstWave};
+  const auto* found = std::ranges::find(kWaves, ordering);
+  return found != kWaves.end() ? std::optional(static_cast<int>(found - kWaves.begin())) : std::nullopt;
+}
+
 class CheapestPlanner {
  public:
   CheapestPlanner(ScaleUpTrial& trial, const BalanceSettings& balance, ExpanderChain& expanders)
@@ -51,8 +58,8 @@ class CheapestPlanner {
       return OrderKind::Plain;
     // The rehearsal knows one market, and no rule that ties pods to each other.
     const bool can_rehearse = best == Share::All && !has_dependents && models_.size() == 1 && !needed_rounds_;
-    const int later_waves = static_cast<int>(ordering) - static_cast<int>(Ordering::LastWave);
-    if (later_waves < 0 || !can_rehearse || trial_.limit_holds_back_priority() || !try_wave(later_waves))
+    const std::optional<int> later_waves = waves_after(ordering);
+    if (!later_waves || !can_rehearse || trial_.limit_holds_back_priority() || !try_wave(*later_waves))
       return OrderKind::Wave;
     if (!trial_.limit_holds_back_priority()) return OrderKind::RehearsedWave;
     attempt(best);  // The first wave would use up a limit, and leave no later one for pods that come first.

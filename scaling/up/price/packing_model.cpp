@@ -50,10 +50,7 @@ PackingModel::PackingModel(ScaleUpTrial& trial, const BalanceSettings& balance, 
   std::ranges::stable_partition(other_resources_, is_extended);
   other_resources_.resize(std::min<size_t>(other_resources_.size(), 3));
   add_offers(groups, batches);
-  for (const double coarseness : {0.0, 0.02, 0.05, 0.1, 0.2, 0.4}) {
-    add_kinds(batches, coarseness);
-    if (market_.kinds.size() <= kMaxKinds) break;
-  }
+  add_kinds(batches);
 }
 
 // A pod may take more of one group's devices than of another's. The market is told the least, and the pods that this
@@ -106,11 +103,12 @@ bool PackingModel::are_one_offer(const GroupState& a, const GroupState& b) const
 }
 
 void PackingModel::add_offers(const ScaleUpTrial::Groups& groups, const PodBatches& batches) {
-  std::map<std::vector<bool>, std::vector<size_t>> offers_by_suited;
+  const absl::flat_hash_set<const PodBatch*> wanted(batches.begin(), batches.end());
+  absl::flat_hash_map<PodBatches, std::vector<size_t>> offers_by_suited;
   for (const GroupState* group : groups) {
-    std::vector<bool> suits;
-    for (const PodBatch* batch : batches) suits.push_back(trial_.suits(*group, *batch));
-    std::vector<size_t>& rivals = offers_by_suited[std::move(suits)];
+    PodBatches suited = trial_.suited_to(*group);
+    std::erase_if(suited, [&](const PodBatch* batch) { return !wanted.contains(batch); });
+    std::vector<size_t>& rivals = offers_by_suited[std::move(suited)];
     auto index = std::ranges::find_if(rivals, [&](size_t i) { return are_one_offer(*sellers_[i].front(), *group); });
     if (index == rivals.end()) {
       index = rivals.insert(index, sellers_.size());
@@ -124,26 +122,46 @@ void PackingModel::add_offers(const ScaleUpTrial::Groups& groups, const PodBatch
   }
 }
 
-void PackingModel::add_kinds(const PodBatches& batches, double coarseness) {
-  market_.kinds.clear();
-  members_.clear();
-  std::map<std::tuple<Amounts, std::vector<bool>, size_t>, size_t> kinds;
-  size_t loners = 0;
+void PackingModel::add_kinds(const PodBatches& batches) {
+  absl::flat_hash_map<const GroupState*, size_t> offers;
+  for (size_t i = 0; i < sellers_.size(); ++i) offers[sellers_[i].front()] = i;
+  struct Own {
+    PodBatch* batch;
+    Market::Kind kind;
+    size_t family;  // Only those of one family can be one kind.
+  };
+  std::vector<Own> owns;
+  absl::flat_hash_map<std::pair<std::vector<size_t>, const PodBatch*>, size_t> families;
   for (PodBatch* batch : batches) {
-    Market::Kind own{amounts_of(needs_of(*batch))};
-    for (const ScaleUpTrial::Groups& sellers : sellers_) own.suits.push_back(trial_.suits(*sellers.front(), *batch));
-    if (std::ranges::count(own.suits, true) == 0) continue;
-    if (needs_node_to_itself(batch->shape())) own.most_per_node = 1;
-    const auto [entry, is_new] = kinds.try_emplace(
-        {blurred(own.needs, coarseness), own.suits, own.most_per_node == 1 ? ++loners : 0}, kinds.size());
-    if (is_new) {
-      market_.kinds.push_back(own);
-      members_.emplace_back();
+    Market::Kind kind{amounts_of(needs_of(*batch))};
+    kind.suits.resize(sellers_.size());
+    std::vector<size_t> suited;
+    for (const GroupState* group : trial_.suitable(*batch)) {
+      if (const auto offer = offers.find(group); offer != offers.end())
+        kind.suits[suited.emplace_back(offer->second)] = true;
     }
-    Market::Kind& kind = market_.kinds[entry->second];
-    std::ranges::transform(kind.needs, own.needs, kind.needs.begin(), std::ranges::max);
-    kind.count += static_cast<int>(batch->remaining());
-    members_[entry->second].push_back(batch);
+    if (suited.empty()) continue;
+    const bool is_loner = needs_node_to_itself(batch->shape());
+    if (is_loner) kind.most_per_node = 1;
+    const size_t family = families.try_emplace({suited, is_loner ? batch : nullptr}, families.size()).first->second;
+    owns.push_back({batch, std::move(kind), family});
+  }
+  for (const double coarseness : {0.0, 0.02, 0.05, 0.1, 0.2, 0.4}) {
+    market_.kinds.clear();
+    members_.clear();
+    absl::flat_hash_map<std::pair<Amounts, size_t>, size_t> kinds;
+    for (const auto& [batch, own, family] : owns) {
+      const auto [entry, is_new] = kinds.try_emplace({blurred(own.needs, coarseness), family}, kinds.size());
+      if (is_new) {
+        market_.kinds.push_back(own);
+        members_.emplace_back();
+      }
+      Market::Kind& kind = market_.kinds[entry->second];
+      std::ranges::transform(kind.needs, own.needs, kind.needs.begin(), std::ranges::max);
+      kind.count += static_cast<int>(batch->remaining());
+      members_[entry->second].push_back(batch);
+    }
+    if (market_.kinds.size() <= kMaxKinds) break;
   }
 }
 

@@ -30,7 +30,7 @@ class PackingModel {
   void add_offers(const ScaleUpTrial::Groups& groups, const PodBatches& batches);
   bool are_one_offer(const GroupState& a, const GroupState& b) const;
   Amounts room_of(const GroupState& group) const;
-  void add_kinds(const PodBatches& batches, double coarseness);
+  void add_kinds(const PodBatches& batches);
   void buy(const Mix::Pattern& pattern, int nodes);
   bool try_load(const Mix::Pattern& pattern, const NodeInfo& info);
 
