@@ -339,7 +339,7 @@ void add_automatic_tolerations(std::vector<Toleration>& tolerations, bool host_n
 
 Pod read_pod(const Value& object, Draft& draft, PodSource source) {
   Pod pod{.name = std::string(draft.metadata.name),
-          .uid = std::string(draft.metadata.uid),
+          .uid = draft.metadata.uid,
           .node = draft.node,
           .created = draft.metadata.created,
           .deleted = draft.metadata.deleted,

@@ -275,9 +275,10 @@ void Readiness::note(const ScaleUpPlan& plan) {
 
 bool Readiness::of(const Pod* pod, const Cluster& cluster) const {
   if (pod == nullptr) return false;
-  if (!pod->node.empty() || !pod->nominated_node.empty() || served.contains(pod->uid)) return true;
+  if (!pod->node.empty() || !pod->nominated_node.empty() || served.contains(pod->uid.str())) return true;
   // No pass judges an expendable pod.
-  return pod->unschedulable && (cluster.is_expendable(*pod->shape) || (is_presumed && !unserved.contains(pod->uid)));
+  return pod->unschedulable &&
+         (cluster.is_expendable(*pod->shape) || (is_presumed && !unserved.contains(pod->uid.str())));
 }
 
 std::unique_ptr<PlayedController> PlayedController::make(WorkloadState state, PodMaker& maker, Snapshot& snapshot) {

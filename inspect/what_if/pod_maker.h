@@ -40,7 +40,7 @@ class PodMaker {
 
   // The cluster's own pods that are not terminating, by shape.
   const std::map<SharedShape, std::vector<std::string>>& existing_in(const Symbol& ns) { return existing_[ns]; }
-  static bool made(const Pod& pod) { return pod.uid.starts_with("what-if-"); }
+  static bool made(const Pod& pod) { return pod.uid.str().starts_with("what-if-"); }
 
  private:
   bool is_provisioned_anywhere(const Symbol& ns, const ClaimUse& use);

@@ -15,7 +15,7 @@ bool is_left_out(const PodShape& shape, const UtilizationRule& rule) {
 bool is_held_only_by(const DeviceUse& use, const NodeInfo& info, const auto& test) {
   return use.claim != nullptr && std::ranges::all_of(use.claim->reserved_for, [&](const ClaimConsumer& consumer) {
            return std::ranges::any_of(info.pods,
-                                      [&](const Pod* pod) { return pod->uid == consumer.uid && test(*pod); });
+                                      [&](const Pod* pod) { return consumer.uid == pod->uid.str() && test(*pod); });
          });
 }
 

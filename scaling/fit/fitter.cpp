@@ -73,8 +73,8 @@ std::optional<Rejection> Fitter::check_quickly(const NodeInfo& info) const {
   return check(info);
 }
 
-absl::InlinedVector<const Requirement*, 4> Fitter::needed_labels() const {
-  absl::InlinedVector<const Requirement*, 4> needed;
+std::vector<const Requirement*> Fitter::needed_labels() const {
+  std::vector<const Requirement*> needed;
   const auto add = [&](const Selector& selector) {
     for (const Requirement& requirement : selector.requirements) {
       if (requirement.op == Operator::In) needed.push_back(&requirement);

@@ -44,7 +44,7 @@ class Fitter {
   bool opens_domain(const Node& node) const { return spread_.opens_domain(node); }
 
   // Each node that can take the pod has one of the values of each of these.
-  absl::InlinedVector<const Requirement*, 4> needed_labels() const;
+  std::vector<const Requirement*> needed_labels() const;
   const PodAffinityRule::Term* shunned_on_host() const { return pod_affinity_.shunned_on_host(); }
 
   void place(const Pod& pod, const NodeInfo& info) const;

@@ -8,6 +8,7 @@
 #include "scaling/model/resource_claims.h"
 #include "scaling/model/storage.h"
 #include "scaling/model/surge.h"
+#include "support/packed_uid.h"
 
 namespace plimsoll {
 
@@ -168,7 +169,7 @@ constexpr std::string_view kHintAnnotation = "plimsoll.io/steered-to";
 
 struct Pod {
   std::string name;
-  std::string uid;
+  PackedUid uid;
   SharedShape shape;
   Symbol node;
   Symbol nominated_node;

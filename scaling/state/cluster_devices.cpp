@@ -15,7 +15,7 @@ std::optional<PodClaim> as_in_shape(PodClaim entry, const ResourceClaim* claim, 
     return ties_pod && !claim->is_deleted ? std::optional(entry) : std::nullopt;
   }
   if (claim == nullptr) return entry;
-  if (!pod.uid.empty() && !claim->owner.is(pod.name, pod.uid)) {
+  if (!pod.uid.empty() && !claim->owner.is(pod.name, pod.uid.str())) {
     entry.source = Foreign;
   } else if (!ties_pod) {
     entry.claim = {};

@@ -37,7 +37,7 @@ Filing Filing::of(const std::optional<Selector>& selector, std::span<const Symbo
   if (!selector) return {};
   Filing filing{.form = {.has_namespace = !namespaces.empty() && namespaces.size() <= kMostDrawers}, .drawers = {0}};
   if (filing.form.has_namespace) narrow_filing(filing, namespaces);
-  absl::InlinedVector<const Requirement*, 4> telling;
+  std::vector<const Requirement*> telling;
   for (const Requirement& requirement : selector->requirements) {
     if (requirement.op == Operator::In && !requirement.key.empty()) telling.push_back(&requirement);
   }

@@ -4,7 +4,6 @@
 
 #include <absl/container/flat_hash_map.h>
 #include <absl/container/flat_hash_set.h>
-#include <absl/container/inlined_vector.h>
 
 #include <algorithm>
 
@@ -16,7 +15,7 @@ namespace plimsoll {
 struct Filing {
   // Which of those are known. Many selectors share one.
   struct Form {
-    absl::InlinedVector<Symbol, 2> keys;  // Sorted.
+    std::vector<Symbol> keys;  // Sorted.
     bool has_namespace = false;
 
     const Symbol& first_key() const;
@@ -30,7 +29,7 @@ struct Filing {
   static Filing of(const PodQuery& query);
 
   Form form;
-  absl::InlinedVector<size_t, 1> drawers;  // A hash for each combination that matches, and none twice.
+  std::vector<size_t> drawers;  // A hash for each combination that matches, and none twice.
 };
 
 // Drawers, by form and then by hash.

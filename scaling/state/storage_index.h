@@ -56,7 +56,7 @@ class StorageIndex {
   const Cluster& cluster_;
   bool has_indexed_volumes_ = false;
   absl::flat_hash_map<Symbol, FreeVolumes> free_volumes_;
-  absl::flat_hash_map<std::pair<Symbol, Symbol>, absl::InlinedVector<const Volume*, 1>> promised_;
+  absl::flat_hash_map<std::pair<Symbol, Symbol>, std::vector<const Volume*>> promised_;
   std::map<Symbol, OfClass> classes_;
   absl::flat_hash_map<Labels::Entry, const NodeInfo*> nodes_by_label_;  // Null where several have the label.
   absl::flat_hash_set<Symbol> indexed_keys_;

@@ -24,7 +24,7 @@ void DomainCounts::adjust(const Symbol& domain, int change) {
 }
 
 void DomainCounts::count_domain(int count, int change) {
-  auto* entry = std::ranges::lower_bound(domains_by_count_, count, {}, &std::pair<int, int>::first);
+  auto entry = std::ranges::lower_bound(domains_by_count_, count, {}, &std::pair<int, int>::first);
   if (entry == domains_by_count_.end() || entry->first != count) entry = domains_by_count_.insert(entry, {count, 0});
   entry->second += change;
   if (entry->second == 0) domains_by_count_.erase(entry);

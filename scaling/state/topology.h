@@ -35,7 +35,7 @@ class DomainCounts {
   void count_domain(int count, int change);
 
   absl::flat_hash_map<Symbol, int> counts_;
-  absl::InlinedVector<std::pair<int, int>, 2> domains_by_count_;  // Sorted.
+  std::vector<std::pair<int, int>> domains_by_count_;  // Sorted.
 };
 
 // An anti-affinity to every job but the pod's own is held as one to every job, and an exemption. All jobs then share

@@ -23,7 +23,7 @@ int highest_priority(const DemandItem& item) { return item.pods.front()->shape->
 void forget_members(std::span<const DemandItem> gangs, DemandList& demand) {
   absl::flat_hash_set<std::string> members;
   for (const DemandItem& gang : gangs) {
-    for (const Pod* pod : gang.pods) members.insert(pod->uid);
+    for (const Pod* pod : gang.pods) members.insert(pod->uid.str());
   }
   for (const NoScaleUp& unserved : demand.unserved) {
     for (const PodRef& pod : unserved.pods) members.insert(pod.uid);

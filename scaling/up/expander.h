@@ -1,7 +1,6 @@
 // Chooses among the groups that could serve some pods. Each expander in the chain narrows the choice.
 #pragma once
 
-#include <absl/container/inlined_vector.h>
 #include <random>
 #include <span>
 
@@ -41,7 +40,7 @@ class ExpanderChain {
   const Option& choose(std::span<const Option> options);
 
   // The chain prefers the lesser. Among equals, choose() takes the first or, at the chain's wish, one at random.
-  using Score = std::pair<std::optional<Time>, absl::InlinedVector<double, 6>>;
+  using Score = std::pair<std::optional<Time>, std::vector<double>>;
   Score score_of(const Option& option) const;
   // The lesser goes first, where there is no list to choose from.
   uint64_t tie_breaker() { return is_random() ? random_() : 0; }

@@ -77,7 +77,7 @@ RememberedPacking::RememberedPacking(Placer& placer, const FreeNodes& nodes, con
   }
   for (PodBatch* batch : placer.open_batches()) {
     for (const Pod* pod : batch->unplaced()) {
-      if (const auto sent = unanswered.find(pod->uid); sent != unanswered.end()) {
+      if (const auto sent = unanswered.find(pod->uid.str()); sent != unanswered.end()) {
         bought_[sent->second.first][sent->second.second].push_back(batch);
       } else if (const auto entry = pods.find(pod->uid); entry != pods.end()) {
         bought_[entry->second.group][entry->second.slot].push_back(batch);

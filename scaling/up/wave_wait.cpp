@@ -12,7 +12,7 @@ WaveWait::WaveWait(const Pass& pass, PodRecords& pods)
 }
 
 bool WaveWait::must_wait(const Pod& pod) {
-  if (being_ordered_.contains(pod.uid)) return true;
+  if (being_ordered_.contains(pod.uid.str())) return true;
   const auto found = pods_.find(pod.uid);
   if (found == pods_.end() || found->second.wave_until == Time()) return false;
   const GroupState* seller = pass_.states.find(found->second.group);
@@ -29,11 +29,12 @@ int WaveWait::waves_of(const Pod& pod) const {
 
 bool WaveWait::is_in_wave(const Pod& pod) const {
   const auto found = pods_.find(pod.uid);
-  return being_ordered_.contains(pod.uid) || (found != pods_.end() && found->second.wave_until > pass_.inputs.now);
+  return being_ordered_.contains(pod.uid.str()) ||
+         (found != pods_.end() && found->second.wave_until > pass_.inputs.now);
 }
 
 void WaveWait::resume(const Pod& pod) {
-  if (being_ordered_.contains(pod.uid)) return;
+  if (being_ordered_.contains(pod.uid.str())) return;
   PodRecord& entry = pods_[pod.uid];
   if (entry.waves > 0) return;
   entry.waves = 1;

@@ -6,11 +6,12 @@ import sys
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from bench import bill, chart, cost, figure, planner, proportional, reaction, scale, shapes, soak
+from bench import bill, chart, churn, cost, figure, planner, proportional, reaction, scale, shapes, soak
 
 WORKLOADS: dict[str, Callable[[argparse.Namespace], Iterator[figure.Figure]]] = {
     "reaction": lambda options: reaction.measure(options.peer),
     "scale": lambda options: scale.measure(options.peer),
+    "churn": lambda options: churn.measure(options.peer),
     "planner": lambda _: planner.measure(),
     "shapes": lambda _: shapes.measure(),
     "cost": lambda options: cost.measure(options.peer, options.traces),

@@ -43,7 +43,7 @@ RULES = [
     Mutation("no in-place resize", _REQUESTS, "raise(container->requests, *amounts);", ""),
     Mutation("no pod affinity", _AFFINITY, "= check_affinity(node))", "= std::optional<Rejection>())"),
     Mutation("no first pod of an affine set", _AFFINITY, "!is_first &&", ""),
-    Mutation("no anti-affinity", _AFFINITY, "if (is_occupied(node, *term.topology_key, *term.pods))", "if (false)"),
+    Mutation("no anti-affinity", _AFFINITY, "is_occupied(node, *term.topology_key, *term.pods, term.spared)", "false"),
     Mutation("no symmetry", _AFFINITY, "repulsions_ = topology_.repelling(shape_);", ""),
     Mutation("no namespace selectors", "scaling/state/topology.cpp", "if (!query.namespace_selector)", "if (true)"),
     Mutation("no minDomains", _SPREAD, "constraint.spec->min_domains", "1"),
