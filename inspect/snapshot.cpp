@@ -84,6 +84,8 @@ double Snapshot::saving_by_price() {
   };
   if (groups.size() < 2 || std::ranges::count(expanders, Expander::Price) > 0 || std::ranges::any_of(groups, has_price))
     return 0;
+  // One pass each is enough for an estimate.
+  const int limit = std::exchange(settings.scale_up.max_nodes_per_pass, 0);
   const ScaleUpPlan usual = plan_at_once();
   std::vector by_price{Expander::Price};
   if (!expanders.empty() && expanders.front() == Expander::Priority)
@@ -91,6 +93,7 @@ double Snapshot::saving_by_price() {
   expanders.swap(by_price);
   const ScaleUpPlan cheapest = plan_at_once();
   expanders.swap(by_price);
+  settings.scale_up.max_nodes_per_pass = limit;
   double saving = 0;
   for (const Resize& resize : usual.resizes) saving += resize.nodes * resize.price;
   for (const Resize& resize : cheapest.resizes) saving -= resize.nodes * resize.price;

@@ -165,6 +165,7 @@ void measure(std::string_view mode, const Size& size) {
   const bool is_warm = mode.starts_with("warm");
   const bool up = mode != "down" && !is_warm;
   Scene scene;
+  scene.gives_uuids = true;
   scene.scale_up.max_nodes_per_pass = 0;
   scene.limits.cores.max = scene.limits.memory_gib.max = INT32_MAX;
   add_groups(scene, size.groups);

@@ -69,8 +69,9 @@ void Scene::add_pods(int count, const PodShape& shape, const Symbol& node) {
     cluster.workloads.replica_sets.put({shape.ns, shape.controller.name}, {count});
   for (int i = 0; i < count; ++i) {
     const std::string name = fmt::format("pod-{}", ++serial_);
+    const std::string uid = gives_uuids ? fmt::format("{:08x}-0000-4000-8000-000000000000", serial_) : name;
     cluster.put_pod(
-        {.name = name, .uid = name, .shape = shared, .node = node, .created = now, .unschedulable = node.empty()});
+        {.name = name, .uid = uid, .shape = shared, .node = node, .created = now, .unschedulable = node.empty()});
   }
 }
 

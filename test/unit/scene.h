@@ -26,6 +26,8 @@ class Scene : public ScalingSettings {
   PassInputs inputs;                            // The time, the groups and the seed are filled in.
   std::optional<Result<>> answer = Result<>();  // The provider's, to each resize. With none, nothing is sent.
 
+  bool gives_uuids = false;  // To pods, as a server does. Otherwise a pod's UID is its name.
+
   // From the last pass.
   Plan plan;
   ScaleDownPlan shrunk;

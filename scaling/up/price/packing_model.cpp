@@ -186,6 +186,7 @@ std::vector<QueuedPod> PackingModel::queue() const {
 }
 
 void PackingModel::buy(const Mix& mix) {
+  first_open_.assign(members_.size(), 0);
   for (const Mix::Pattern& pattern : mix.patterns) buy(pattern, pattern.nodes);
 }
 
@@ -210,9 +211,16 @@ bool PackingModel::try_load(const Mix::Pattern& pattern, const NodeInfo& info) {
   bool loaded = false;
   for (const auto& [kind, count] : pattern.pods) {
     auto wanted = static_cast<size_t>(count);
-    for (PodBatch* batch : members_[kind]) {
-      if (wanted == 0) break;
-      wanted -= trial_.placer().load(*batch, info, wanted);
+    const PodBatches& members = members_[kind];
+    size_t& first = first_open_[kind];
+    while (first < members.size() && members[first]->remaining() == 0) ++first;
+    // Where the market has overlooked a rule, thousands may be refused. What is left goes by first fit afterwards.
+    constexpr int kMostRefusals = 32;
+    int refusals = 0;
+    for (size_t i = first; i < members.size() && wanted > 0 && refusals < kMostRefusals; ++i) {
+      const size_t placed = trial_.placer().load(*members[i], info, wanted);
+      refusals += placed == 0 && members[i]->remaining() > 0 ? 1 : 0;
+      wanted -= placed;
     }
     loaded = loaded || std::cmp_less(wanted, count);
   }

@@ -44,6 +44,7 @@ class PackingModel {
   std::vector<ScaleUpTrial::Groups>
       sellers_;                      // By offer: groups that are balanced, or that the market cannot tell apart.
   std::vector<PodBatches> members_;  // By kind.
+  std::vector<size_t> first_open_;   // By kind, while a mix is bought: the members before it have no pods left.
   PodBatches dependent_;
 };
 
