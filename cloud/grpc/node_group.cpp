@@ -110,7 +110,9 @@ polled::Evidence NodeGroup::evidence_for(const PendingWrite& write, const NodeLo
     // Nothing tells which instance is its own. So it has gone if its Node has, or if their number has fallen.
     const NodeSign sign = look_up(node);
     const bool has_stopped = sign == NodeSign::Gone || (was_accepted && sign == NodeSign::Unready);
-    const bool has_fallen = !write.settled && evidence.shows_target && !evidence.has_surplus;
+    // Without the server's word, a Node that is still ready says that it was another's.
+    const bool has_fallen =
+        !write.settled && evidence.shows_target && !evidence.has_surplus && (was_accepted || sign != NodeSign::Ready);
     if (write.listed == Live && !has_stopped && !has_fallen) evidence.listed = Live;
   } else if (const auto found = std::ranges::find(instances_, write.instance, &ListedInstance::id);
              found != instances_.end()) {

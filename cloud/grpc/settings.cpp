@@ -26,7 +26,7 @@ Result<std::string> parse_address(std::string_view text) {
 
 Result<Duration> parse_timeout(std::string_view text) {
   const Result<Duration> timeout = parse_duration(text);
-  if (timeout && *timeout >= 1ms && *timeout <= 1h) return timeout;
+  if (timeout && *timeout >= 1ms && *timeout <= 1h) return *timeout;
   return invalid("grpc_timeout: {} is not a duration from 1ms to 1h; write it like 5s", quote(text));
 }
 

@@ -65,9 +65,10 @@ Similarity::Similarity(const GroupStates& states, const BalanceSettings& setting
                 hints.give_size() && settings.deciding_labels.empty()};
       const Sizes sizes{info->node.capacity.all(), info->node.allocatable.all(), info->used.all(),
                         hints.capacity.all()};
-      if (info->devices.pools.empty() && hints.devices.empty())
+      if (info->devices.pools.empty() && hints.devices.empty()) {
         traits.kind =
             kinds.try_emplace({traits.labels, traits.hinted_labels, traits.has_sample, sizes}, kinds_).first->second;
+      }
     }
     if (traits.kind == kinds_) ++kinds_;
   }

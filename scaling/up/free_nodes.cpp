@@ -19,6 +19,24 @@ absl::flat_hash_set<const GroupState*> groups_of_use(Placer& placer, const Group
   return useful;
 }
 
+// The ready nodes that run no workload.
+std::map<const GroupState*, std::vector<const NodeInfo*>> idle_nodes(const GroupStates& states,
+                                                                     const UpcomingNodes& upcoming) {
+  absl::flat_hash_set<const NodeInfo*> idle;
+  for (const NodeInfo* info : upcoming.existing) {
+    if (!info->runs_workload() && !info->node.has_removal_taint()) idle.insert(info);
+  }
+  std::map<const GroupState*, std::vector<const NodeInfo*>> by_group;
+  if (idle.empty()) return by_group;
+  for (const GroupState& group : states.groups) {
+    for (const InstanceState& machine : group.machines) {
+      if (machine.phase == InstancePhase::Ready && idle.contains(machine.node_info))
+        by_group[&group].push_back(machine.node_info);
+    }
+  }
+  return by_group;
+}
+
 }  // namespace
 
 void FreeNodes::add_fresh(const GroupState& group, const NodeInfo& info) {
@@ -34,27 +52,15 @@ std::vector<const NodeInfo*> FreeNodes::all_fresh() const {
 }
 
 FreeNodes find_free_nodes(Placer& placer, const GroupStates& states, const UpcomingNodes& upcoming) {
-  absl::flat_hash_set<const NodeInfo*> idle;
-  for (const NodeInfo* info : upcoming.existing) {
-    if (!info->runs_workload() && !info->node.has_removal_taint()) idle.insert(info);
-  }
-
-  const auto is_idle = [&](const InstanceState& machine) {
-    return machine.phase == InstancePhase::Ready && idle.contains(machine.node_info);
-  };
+  const auto idle = idle_nodes(states, upcoming);
   std::set<const GroupState*> with_nodes;
-  for (const GroupState& group : states.groups) {
-    if (!idle.empty() && std::ranges::any_of(group.machines, is_idle)) with_nodes.insert(&group);
-  }
+  for (const auto& [group, infos] : idle) with_nodes.insert(group);
   for (const auto& [group, infos] : upcoming.groups) with_nodes.insert(group);
   const auto useful = groups_of_use(placer, {with_nodes.begin(), with_nodes.end()});
 
   FreeNodes nodes{.others_and_arrived = upcoming.existing};
-  for (const GroupState* group : with_nodes) {
-    if (idle.empty() || !useful.contains(group)) continue;
-    for (const InstanceState& machine : group->machines) {
-      if (is_idle(machine)) nodes.add_fresh(*group, *machine.node_info);
-    }
+  for (const auto& [group, infos] : idle) {
+    if (useful.contains(group)) nodes.fresh.push_back({group, infos});
   }
   absl::flat_hash_set<const NodeInfo*> arrived;
   for (const NodeInfo* info : nodes.all_fresh()) arrived.insert(info);

@@ -87,9 +87,10 @@ const Vm* GrpcGroups::find_vm(std::string_view provider_id, std::string_view nam
 std::string GrpcGroups::admit(const Call& call, const std::string& group, int to) {
   Pool& pool = pools_.at(group);
   const bool is_excused = pool.meddled > call.sent - kLongestConfusion;
-  if (const std::optional<Write>& last = pool.last_write; last && !is_excused && last->shown > call.sent)
+  if (const std::optional<Write>& last = pool.last_write; last && !is_excused && last->shown > call.sent) {
     stage_.violation("{} was sent a write before any reading had shown the one sent at {}", group,
                      format_time(last->sent));
+  }
   const GroupSpec& spec = groups_.at(group);
   if (to > pool.size ? to > spec.max : to < spec.min) {
     if (!is_excused) stage_.violation("{} was asked for a size of {}, outside its bounds", group, to);

@@ -152,7 +152,7 @@ TEST_CASE("passes that reach their bound come to every pod, and buy no more than
     scene.grow();
     const Plan& plan = scene.plan;
     bought += nodes_bought(plan);
-    REQUIRE(plan.work < 3 * (1500 + 100));
+    REQUIRE(plan.work < 3 * (scene.inputs.most_work + 100));
     REQUIRE(plan.scale_up.put_off > 0);
     REQUIRE(plan.scale_up.skipped.back().pods.size() == plan.scale_up.put_off);
     REQUIRE(plan.wake <= scene.now + 10s);
