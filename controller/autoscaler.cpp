@@ -199,9 +199,8 @@ Task<> Autoscaler::run() {
         wakeup_.note_pass(now);  // A new kind of template is being read, and will wake the loop.
       }
     }
-    // Once a pass is near, further changes cannot bring it nearer, so they need not wake this task.
     const Time until = std::min(wakeup_.due(), now + settings_.wakeup.scan_interval);
-    if (wakeup_.has_changes()) {
+    if (wakeup_.is_settled(executor_.now())) {
       co_await sleep_until(executor_, until);
     } else {
       co_await woken_.wait(until);
@@ -240,7 +239,8 @@ void Autoscaler::pass() {
   Time wake = wanted == kNever ? kNever : wanted - lead;
   if (leaves_any_unserved(plan.scale_up)) wake = std::min(wake, began + Events::kRepeatAfter);
   if (settings_.scale_down.enabled && !plan.scale_down) wake = std::min(wake, next_judging_);
-  wakeup_.note_pass(began, wake);  // Before any task starts, since one that ends at once wakes the loop again.
+  // Before any task starts, since one that ends at once wakes the loop again.
+  wakeup_.note_pass(began, wake, cluster_.node_infos().size());
 
   journal_.follow(inputs, plan);
   pause_report_.follow(plan);

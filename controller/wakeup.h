@@ -23,8 +23,10 @@ class Wakeup {
     first_pod_ = std::min(first_pod_, now);
     last_pod_ = now;
   }
-  // The deadline is when that pass asked to be run again.
-  void note_pass(Time now, Time deadline = kNever) {
+  // The deadline is when that pass asked to be run again. A large cluster never stops changing and its passes are dear,
+  // so there only a pending pod or that deadline brings the next one soon.
+  void note_pass(Time now, Time deadline = kNever, size_t nodes = 0) {
+    rest_ = std::min<Duration>(400us * nodes, settings_.batch_max);
     first_change_ = first_pod_ = kNever;
     last_pass_ = now;
     deadline_ = deadline;
@@ -37,7 +39,12 @@ class Wakeup {
   Time due() const {
     if (!settings_.on_change) return std::max(last_pass_ + settings_.scan_interval, std::min(first_change_, deadline_));
     if (first_pod_ != kNever) return std::min(last_pod_ + settings_.batch_idle, first_pod_ + settings_.batch_max);
-    return has_changes() ? std::min(first_change_ + settings_.batch_idle, deadline_) : deadline_;
+    if (!has_changes()) return deadline_;
+    return std::min(std::max(first_change_ + settings_.batch_idle, last_pass_ + rest_), deadline_);
+  }
+  // No further change could bring the pass nearer.
+  bool is_settled(Time now) const {
+    return has_changes() && (!settings_.on_change || due() <= now + settings_.batch_idle);
   }
 
  private:
@@ -47,6 +54,7 @@ class Wakeup {
   Time last_pod_;
   Time last_pass_;
   Time deadline_;
+  Duration rest_{};
 };
 
 }  // namespace plimsoll

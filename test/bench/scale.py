@@ -104,7 +104,7 @@ def one_pod(cluster: BigCluster, peer: Contender | None, *, largest: bool) -> It
     if not ours.ordered:
         raise RuntimeError("no node was ordered")
     slow = theirs is not None and not theirs.ordered
-    yield Figure(f"Peak memory, {size}", "MiB", peak, theirs.peak if theirs else None, 100 if largest else None, 15)
+    yield Figure(f"Peak memory, {size}", "MiB", peak, theirs.peak if theirs else None, 60 if largest else None, 15)
     yield Figure(f"CPU to first decision, {size}", "s", ours.cpu, theirs.cpu if theirs else None, None, 20, slow)
     elapsed = theirs.elapsed if theirs else None
     yield Figure(

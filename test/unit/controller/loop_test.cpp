@@ -21,6 +21,22 @@ TEST_CASE("a pass follows the last pending pod by the idle time, and the first b
   wakeup.note_change(start);
   wakeup.note_change(start + 100ms);
   CHECK(wakeup.due() == start + 200ms);
+  CHECK(wakeup.is_settled(start));
+}
+
+TEST_CASE("a large cluster rests between passes, except for a pending pod") {
+  const Time start = Time() + 1h;
+  Wakeup wakeup({});
+  wakeup.note_pass(start, kNever, 2500);
+  wakeup.note_change(start);
+  CHECK(wakeup.due() == start + 1s);
+  CHECK(!wakeup.is_settled(start));
+  wakeup.note_pending_pod(start + 100ms);
+  CHECK(wakeup.due() == start + 300ms);
+
+  wakeup.note_pass(start, kNever, 100'000);
+  wakeup.note_change(start);
+  CHECK(wakeup.due() == start + 2s);
 }
 
 TEST_CASE("the health check follows its three flags") {
