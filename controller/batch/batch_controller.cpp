@@ -51,7 +51,8 @@ std::vector<WantedWrite> BatchController::writes_for(const Plan& plan, bool cach
   if (const BatchKind* kind = watch_.synced(BatchKind::Role::Requests)) {
     for (const RequestVerdict& verdict : plan.scale_up.requests) {
       // A pass that left some of the demand out may count on room that is promised to it.
-      if (auto write = write_for(verdict, *kind, caches_live && plan.scale_up.put_off == 0)) writes.push_back(std::move(*write));
+      if (auto write = write_for(verdict, *kind, caches_live && plan.scale_up.put_off == 0))
+        writes.push_back(std::move(*write));
     }
   }
   if (const BatchKind* kind = watch_.synced(BatchKind::Role::Buffers)) {
