@@ -21,6 +21,7 @@ class ScaleDownPlanner {
     plan_.in_cooldown = pacing_.in_cooldown();
     for (const auto& [pod, node] : held_.on_ready_nodes) plan_.holding_room.insert(node);
     sort_nodes();
+    if (candidates_.empty()) pass_.backlog.judged_nodes.clear();
     if (!candidates_.empty() || !under_way_.empty()) simulate();
     for (const Candidate& candidate : under_way_) {
       if (candidate.machine->interrupted) settle_interrupted(candidate);

@@ -65,8 +65,9 @@ ScaleUpPlan serve_within_bound(const Pass& pass, std::span<const DemandItem> ite
   size_t total = 0;
   for (const DemandItem& item : items) total += item.pods.size();
   Backlog& backlog = pass.backlog;
-  if (backlog.pods >= total) backlog.pods = Backlog::kAll;
-  if (backlog.pods == Backlog::kAll || backlog.first_pod >= total) backlog.first_pod = 0;
+  // However wide the window has grown, it comes to the last pod before it starts again.
+  if (backlog.first_pod >= total) backlog.first_pod = 0;
+  if (backlog.first_pod == 0 && backlog.pods >= total) backlog.pods = Backlog::kAll;
   for (int tries = 0; tries < kMostTries; ++tries) {
     const bool is_whole = backlog.pods == Backlog::kAll;
     const Window window = is_whole ? Window() : window_on(items, backlog.first_pod, backlog.pods);

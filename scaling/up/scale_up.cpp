@@ -22,12 +22,12 @@ bool has_ready_node(const Cluster& cluster) {
 }
 
 void reach_minimum(const GroupState& group, int size, OrderBook& book) {
-  std::vector<const NodeInfo*> added;
+  std::vector<Purchase> added;
   while (book.quota.size(group) < size && book.quota.may_grow(group)) {
     book.quota.take(group);
-    added.push_back(&book.simulation.add_copy(group.node_template->node_info()));
+    added.push_back({&group, &book.simulation.add_copy(group.node_template->node_info())});
   }
-  if (!added.empty()) book.upcoming.groups.push_back({&group, std::move(added)});
+  book.offer(added);
 }
 
 // For pods that the scheduler places one by one.

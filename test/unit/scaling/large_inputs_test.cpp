@@ -162,6 +162,22 @@ TEST_CASE("passes that reach their bound come to every pod, and buy no more than
   CHECK_MENTIONS(scene.plan.scale_up.skipped.back().str(), "bound on work");
 }
 
+TEST_CASE("a window that widens over cheap pods still comes to the dear ones after them") {
+  Scene scene;
+  scene.inputs.most_work = 1000;
+  scene.add_group("pool", 4);
+  scene.add_pods(700, shape_of("hopeless", 5000));
+  scene.now += 1s;
+  scene.add_pods(100, shape_of("last", 3000));
+  int bought = 0;
+  for (int pass = 0; pass < 12; ++pass) {
+    scene.grow();
+    bought += nodes_bought(scene.plan);
+    scene.inputs.backlog = scene.plan.backlog;
+  }
+  CHECK(bought > 0);
+}
+
 TEST_CASE("passes that reach their bound come to every node, and remove none that they have not judged") {
   Scene scene;
   scene.inputs.most_work = 100;

@@ -72,6 +72,15 @@ TEST_CASE("a request is bought for whole, over several groups, and found only on
   CHECK_MENTIONS(scene.why_stays("large-1"), "held for ProvisioningRequest test/r");
 }
 
+TEST_CASE("a request waits for the nodes that the same pass orders for a group's minimum") {
+  BatchScene scene;
+  scene.scale_up.enforce_min_size = true;
+  scene.group("small").min_size = 2;
+  scene.request("r", {{2, 3}});
+  CHECK(scene.grow() == "small+2");
+  CHECK(scene.verdict("r").why.str() == "waiting for 2 nodes of small");
+}
+
 TEST_CASE("booked room is promised once, shrinks as it is consumed, and expires") {
   BatchScene scene;
   const Symbol node = scene.add_node("small");
