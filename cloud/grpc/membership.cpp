@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "cloud/polled/fresh_nodes.h"
 #include "informers/common_fields.h"
 #include "informers/decoders.h"
 #include "support/text.h"
@@ -10,6 +11,7 @@ namespace plimsoll::grpc {
 namespace {
 
 constexpr Duration kRecentAnswer = 30s;
+constexpr Duration kLongestReadyWithoutMachine = 10min;
 
 // Ids with one scheme would be equal if they were of one machine.
 bool are_comparable(const Symbol& instance, const Symbol& provider_id) {
@@ -47,7 +49,10 @@ NodeSign Membership::sign_of(const Symbol& node) const {
 
 void Membership::note_removed(const Symbol& node) {
   const Facts* facts = nodes_.named(node);
-  if (facts != nullptr) claims_[facts->uid].is_spent = true;
+  if (facts == nullptr) return;
+  Claim& claim = claims_[facts->uid];
+  claim.is_spent = true;
+  claim.removed = workload_.server_time();
 }
 
 void Membership::match() {
@@ -68,7 +73,10 @@ void Membership::match() {
       continue;
     }
     unlisted_.push_back(node);
-    if (auto claim = earlier.extract(node.uid)) claims_.insert(std::move(claim));
+    // A write in doubt may never have been sent. A Node that stays ready shows that, and is asked about anew.
+    auto claim = earlier.extract(node.uid);
+    if (claim && !(node.ready && claim.mapped().removed < workload_.server_time() - kLongestReadyWithoutMachine))
+      claims_.insert(std::move(claim));
   }
 }
 
@@ -162,15 +170,9 @@ Task<> Membership::ask() {
 }
 
 Task<Result<>> Membership::ask_afresh() {
-  const Collection all{.resource = kube::kNodes, .protobuf = true};
-  const std::function decoder = decode;
-  const Result<std::vector<Facts>> fresh = co_await list_now(workload_, all, decoder);
-  if (!fresh) co_return failure_of(fresh, "cannot read the Nodes");
-  for (const Facts& node : *fresh) {
-    const Facts* cached = nodes_.named(node.name);
-    if (cached == nullptr || cached->uid != node.uid || cached->provider_id != node.provider_id)
-      co_return fail(ErrorKind::Unsettled, "node {} has only just joined", node.name);
-  }
+  const auto identity = [](const Facts& node) { return std::tie(node.uid, node.provider_id); };
+  const Result<> current = co_await polled::check_cache_of_nodes(workload_, nodes_, decode, +identity);
+  if (!current) co_return current;
   match();
   std::set<Symbol> names;
   for (const Facts& node : unlisted_) {

@@ -52,6 +52,7 @@ class Membership {
     GroupId group;  // Empty for a Node that is not managed.
     Time asked;
     Time ask_again = kNever;
+    Time removed = kNever;  // When a write was last taken to have removed its machine.
     bool is_spent = false;  // It has been listed by its id, or removed, so no other instance is its own.
   };
 

@@ -3,6 +3,7 @@
 #include <arpa/inet.h>
 #include <algorithm>
 
+#include "cloud/polled/fresh_nodes.h"
 #include "informers/common_fields.h"
 #include "support/log.h"
 #include "support/text.h"
@@ -194,16 +195,8 @@ void NodeLinks::note_unlisted_nodes(std::vector<Group>& groups) const {
 }
 
 Task<Result<>> NodeLinks::check_is_current() {
-  const Collection all{.resource = kube::kNodes, .protobuf = true};
-  const std::function decoder = decode;
-  const Result<std::vector<Facts>> fresh = co_await list_now(workload_, all, decoder);
-  if (!fresh) co_return failure_of(fresh, "cannot read the Nodes");
-  for (const Facts& node : *fresh) {
-    const Facts* cached = nodes_.named(node.name);
-    if (cached == nullptr || cached->instance != node.instance || cached->addresses != node.addresses)
-      co_return fail(ErrorKind::Unsettled, "node {} has only just joined", node.name);
-  }
-  co_return Result<>();
+  const auto identity = [](const Facts& node) { return std::tie(node.instance, node.addresses); };
+  return polled::check_cache_of_nodes(workload_, nodes_, decode, +identity);
 }
 
 // Addresses are read again for as long as they lead to no ready Node, since a VNIC or an address may be added later.
