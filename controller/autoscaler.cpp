@@ -102,8 +102,10 @@ Task<> Autoscaler::stop() {
   journal_.close();
   settings_.about.has_stopped = true;
   // Side by side, since there are only a few seconds for both.
-  const std::function<Task<>(size_t)> part = [this](size_t i) { return i == 0 ? save() : steerer_.stop(); };
-  co_await run_each(executor_, 2, 2, part);
+  std::vector<Task<>> parts;
+  parts.push_back(save());
+  parts.push_back(steerer_.stop());
+  co_await run_all(executor_, std::move(parts), 2);
 }
 
 Task<> Autoscaler::save() {

@@ -68,33 +68,24 @@ Task<> send_hint(kube::Client& client, kube::Request request, Time deadline, Res
 
 }  // namespace
 
-Task<Result<HintProgress>> write_hints(kube::Client& client, std::vector<Hint> hints, Time deadline) {
+Task<Result<size_t>> write_hints(kube::Client& client, std::vector<Hint> hints, Time deadline) {
   constexpr size_t kAtATime = 8;  // So that a resize does not wait long behind them.
   const Result<std::map<std::string, Nomination>> nominations = co_await read_nominations(client);
   if (!nominations) co_return failure_of(nominations);
-  HintProgress progress;
   std::vector<kube::Request> requests;
   for (const Hint& hint : hints) {
     const auto found = nominations->find(hint.pod.uid);
     if (found == nominations->end()) continue;
-    ++progress.pending;
     if (std::optional<kube::Request> request = hint_request(hint, found->second))
       requests.push_back(std::move(*request));
   }
-  progress.written = static_cast<int>(requests.size());
   Result<> outcome;
   const std::function<Task<>(size_t)> send = [&](size_t i) {
     return send_hint(client, std::move(requests[i]), deadline, outcome);
   };
   co_await run_each(client.executor(), requests.size(), kAtATime, send);
   if (!outcome) co_return failure_of(outcome);
-  co_return progress;
-}
-
-Task<Result<int>> count_pending(kube::Client& client, std::vector<Hint> hints) {
-  const Result<HintProgress> progress = co_await write_hints(client, std::move(hints), Time());
-  if (!progress) co_return failure_of(progress);
-  co_return progress->pending;
+  co_return requests.size();
 }
 
 }  // namespace plimsoll

@@ -14,13 +14,7 @@ struct Hint {
   Symbol node;  // Empty takes ours back.
 };
 
-struct HintProgress {
-  int pending = 0;  // Those of the pods that have no node.
-  int written = 0;  // Of them, those whose hint was not as wanted.
-};
-
-// Fails if the pods cannot be read, or the server refuses such writes.
-Task<Result<HintProgress>> write_hints(kube::Client& client, std::vector<Hint> hints, Time deadline);
-Task<Result<int>> count_pending(kube::Client& client, std::vector<Hint> hints);
+// Returns how many were not as wanted. Fails if the pods cannot be read, or the server refuses such writes.
+Task<Result<size_t>> write_hints(kube::Client& client, std::vector<Hint> hints, Time deadline);
 
 }  // namespace plimsoll

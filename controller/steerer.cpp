@@ -104,23 +104,26 @@ Task<> Steerer::play_round(std::vector<SteeringPlan::Release> releases, Time dea
   const std::function<Task<>(size_t)> open = [&](size_t i) { return let_go(releases[i].node); };
   co_await run_each(executor, releases.size(), kNodesAtATime, open);
   if (!steers) co_return;
-  Result<int> pending = static_cast<int>(hints.size());
-  for (const Time end = std::min(deadline, executor.now() + kLongestFilling);
-       pending && *pending > 0 && executor.now() < end;) {
-    co_await sleep_for(executor, kLookAgain);
-    pending = co_await count_pending(client_, hints);
-  }
+  const Time end = std::min(deadline, executor.now() + kLongestFilling);
+  while (count_pending(hints) > 0 && executor.now() < end) co_await sleep_for(executor, kLookAgain);
   log::detail("released {} nodes with {} pods nominated to them, of which {} are still pending", releases.size(),
-              hints.size(), pending.value_or(0));
+              hints.size(), count_pending(hints));
+}
+
+int64_t Steerer::count_pending(std::span<const Hint> hints) const {
+  return std::ranges::count_if(hints, [&](const Hint& hint) {
+    const Pod* pod = cluster_.pod({hint.pod.ns, hint.pod.name});
+    return pod != nullptr && pod->node.empty();
+  });
 }
 
 // Until a reading finds them all standing. The scheduler may still be going through the pods.
 Task<> Steerer::nominate(std::vector<Hint> hints, Time deadline) {
   constexpr int kMostWritings = 5;
   for (int writings = 0; writings < kMostWritings && client_.executor().now() < deadline; ++writings) {
-    const Result<HintProgress> progress = co_await write_hints(client_, hints, deadline);
-    if (!progress && !progress.error().is_passing()) note_refusal(progress.error());
-    if (!progress || progress->written == 0) co_return;
+    const Result<size_t> written = co_await write_hints(client_, hints, deadline);
+    if (!written && !written.error().is_passing()) note_refusal(written.error());
+    if (written.value_or(0) == 0) co_return;
     co_await sleep_for(client_.executor(), kLookAgain);
   }
 }
@@ -136,9 +139,9 @@ Task<> Steerer::take_back(std::vector<PodRef> pods) {
   std::vector<Hint> hints;
   hints.reserve(pods.size());
   for (PodRef& pod : pods) hints.push_back({std::move(pod)});
-  const Result<HintProgress> progress =
+  const Result<size_t> written =
       co_await write_hints(client_, std::move(hints), client_.executor().now() + kLongestRelease);
-  if (!progress && !progress.error().is_passing()) note_refusal(progress.error());
+  if (!written && !written.error().is_passing()) note_refusal(written.error());
 }
 
 Task<> Steerer::stop() {
@@ -154,10 +157,11 @@ Task<> Steerer::stop() {
     const NodeInfo* info = cluster_.node_info(node.name);
     return info != nullptr && info->node.held;
   });
-  const std::function<Task<>(size_t)> undo = [&](size_t i) {
-    return i == 0 ? take_back(nominated_) : let_go(nodes[i - 1]);
-  };
-  co_await run_each(client_.executor(), nodes.size() + 1, kNodesAtATime, undo);
+  std::vector<Task<>> steps;
+  steps.reserve(nodes.size() + 1);
+  steps.push_back(take_back(nominated_));
+  for (NodeRef& node : nodes) steps.push_back(let_go(std::move(node)));
+  co_await run_all(client_.executor(), std::move(steps), kNodesAtATime);
 }
 
 }  // namespace plimsoll

@@ -34,6 +34,7 @@ class Steerer {
   Task<> hold(NodeRef node);
   Task<> release(std::vector<SteeringPlan::Release> releases, std::vector<PodRef> hinted);
   Task<> play_round(std::vector<SteeringPlan::Release> releases, Time deadline);
+  int64_t count_pending(std::span<const Hint> hints) const;
   Task<> nominate(std::vector<Hint> hints, Time deadline);
   Task<> let_go(NodeRef node);
   Task<> take_back(std::vector<PodRef> pods);

@@ -72,6 +72,11 @@ Task<> run_each(Executor& executor, size_t count, size_t at_a_time, std::functio
   while (work.done < count) co_await work.ended.wait();
 }
 
+Task<> run_all(Executor& executor, std::vector<Task<>> tasks, size_t at_a_time) {
+  const std::function<Task<>(size_t)> take = [&](size_t i) { return std::move(tasks[i]); };
+  co_await run_each(executor, tasks.size(), at_a_time, take);
+}
+
 Signal::Wait RetryPause::wait() {
   const Time now = executor_.now();
   if (now - last_used_ > 2min) next_ = kFirst;

@@ -114,6 +114,8 @@ class Delivery {
 
 // Runs task(0) to task(count - 1), so many at a time, and ends when they all have.
 Task<> run_each(Executor& executor, size_t count, size_t at_a_time, std::function<Task<>(size_t)> task);
+// The same for tasks that are not alike.
+Task<> run_all(Executor& executor, std::vector<Task<>> tasks, size_t at_a_time);
 
 // Pauses between attempts: from 0.8 s, doubling to `longest`, plus up to as much again at random.
 class RetryPause {
