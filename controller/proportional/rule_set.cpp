@@ -9,7 +9,7 @@ namespace plimsoll {
 RuleSet::RuleSet(kube::Client& client, const Cluster& cluster, Metrics& metrics, Events& events,
                  const RuleSetSettings& settings)
     : client_(client),
-      cluster_(cluster),
+      census_taker_(cluster),
       metrics_(metrics),
       events_(events),
       pace_(client.executor(), settings.poll_period) {
@@ -110,7 +110,7 @@ Task<> RuleSet::advance(ObjectKey key, Source source, Pace::Cause cause) {
     running.rule.reset();  // First, since it takes its metrics with it.
     running.rule = std::make_unique<ProportionalRule>(
         client_, metrics_, definition.settings,
-        [this, nodes = definition.nodes](const OwnPods* own) { return take_census(cluster_, nodes, own); });
+        [this, nodes = definition.nodes](const OwnPods* own) { return census_taker_.take(nodes, own); });
   }
   running.definition = definition;
   if (cause == Pace::Cause::Change && !edited && !running.rule->is_stale()) co_return;

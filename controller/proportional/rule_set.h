@@ -53,7 +53,7 @@ class RuleSet {
   void report(const ObjectKey& key, const std::string& uid, const std::string& fault);
 
   kube::Client& client_;
-  const Cluster& cluster_;
+  CensusTaker census_taker_;
   Metrics& metrics_;
   Events& events_;
   Pace pace_;

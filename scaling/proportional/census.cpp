@@ -14,17 +14,48 @@ bool OwnPods::include(const Symbol& pod_ns, const Labels& labels) const {
          std::ranges::any_of(selectors, [&](const Selector& selector) { return selector.matches(labels); });
 }
 
-Census take_census(const Cluster& cluster, const Selector& nodes, const OwnPods* own) {
+void CensusTaker::follow_nodes() {
+  if (std::exchange(node_changes_, cluster_.node_changes()) == cluster_.node_changes()) return;
+  matches_.clear();
+  nodes_.clear();
+  by_label_ = {};
+  for (const auto& [name, info] : cluster_.node_infos()) {
+    if (!info.present) continue;
+    by_label_.add(info.node.labels, nodes_.size());
+    nodes_.push_back(&info);
+  }
+}
+
+CensusTaker::Match CensusTaker::match(const Selector& selector) {
+  Match found;
+  const auto consider = [&](const NodeInfo* info) {
+    if (!selector.matches(info->node.labels)) return;
+    found.nodes.push_back(info);
+    found.census.add(CountedNode::of(info->node));
+  };
+  const auto needed = std::ranges::find(selector.requirements, Operator::In, &Requirement::op);
+  if (needed == selector.requirements.end()) {
+    std::ranges::for_each(nodes_, consider);
+    return found;
+  }
+  for (const Symbol& value : std::set<Symbol>(needed->values.begin(), needed->values.end())) {
+    for (const size_t place : by_label_.with(needed->key, value)) consider(nodes_[place]);
+  }
+  return found;
+}
+
+Census CensusTaker::take(const Selector& nodes, const OwnPods* own) {
+  follow_nodes();
+  auto known = matches_.find(nodes);
+  if (known == matches_.end()) known = matches_.emplace(nodes, match(nodes)).first;
+  if (own == nullptr) return known->second.census;
   const auto is_others = [&](const Pod* pod) {
     return is_load(*pod) && !own->include(pod->shape->ns, pod->shape->labels);
   };
   Census census;
-  for (const auto& [name, info] : cluster.node_infos()) {
-    if (!info.present || !nodes.matches(info.node.labels)) continue;
-    if (own == nullptr || std::ranges::any_of(info.pods, is_others) ||
-        std::ranges::any_of(info.expendable_pods, is_others)) {
-      census.add(CountedNode::of(info.node));
-    }
+  for (const NodeInfo* info : known->second.nodes) {
+    if (std::ranges::any_of(info->pods, is_others) || std::ranges::any_of(info->expendable_pods, is_others))
+      census.add(CountedNode::of(info->node));
   }
   return census;
 }

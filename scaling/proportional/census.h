@@ -1,6 +1,7 @@
 // Counts the nodes and cores that a proportional rule follows.
 #pragma once
 
+#include "scaling/fit/nodes_by_label.h"
 #include "scaling/state/cluster.h"
 
 namespace plimsoll {
@@ -42,7 +43,28 @@ struct OwnPods {
 // Whether a pod can make its node count: it is neither on its way out nor part of every node.
 inline bool is_load(const Pod& pod) { return !pod.node.empty() && !pod.terminating() && !pod.shape->belongs_to_node(); }
 
-// With `own`, a node counts only if it holds some load that is not among those pods.
-Census take_census(const Cluster& cluster, const Selector& nodes, const OwnPods* own);
+// Serves many rules, each at the cost of its own nodes. What it has found stands until some node changes.
+class CensusTaker {
+ public:
+  explicit CensusTaker(const Cluster& cluster) : cluster_(cluster) {}
+
+  // With `own`, a node counts only if it holds some load that is not among those pods.
+  Census take(const Selector& nodes, const OwnPods* own);
+
+ private:
+  struct Match {
+    std::vector<const NodeInfo*> nodes;
+    Census census;
+  };
+
+  void follow_nodes();
+  Match match(const Selector& selector);
+
+  const Cluster& cluster_;
+  uint64_t node_changes_ = 0;
+  std::vector<const NodeInfo*> nodes_;
+  NodesByLabel by_label_;
+  std::map<Selector, Match> matches_;
+};
 
 }  // namespace plimsoll

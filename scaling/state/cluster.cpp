@@ -51,6 +51,7 @@ bool Cluster::OldestFirst::operator()(const Pod* a, const Pod* b) const {
 bool Cluster::put_node(Node node) {
   NodeInfo& info = node_info_entry(node.name);
   if (info.present && info.node == node) return false;
+  ++node_changes_;
   set_present(info, false);
   info.node = std::move(node);
   set_present(info, true);
@@ -60,6 +61,7 @@ bool Cluster::put_node(Node node) {
 
 bool Cluster::erase_node(const Symbol& name) {
   if (node_info(name) == nullptr) return false;
+  ++node_changes_;
   set_present(node_infos_.at(name), false);
   drop_if_unused(name);
   topology_.tidy();

@@ -79,6 +79,8 @@ class Cluster {
 
   // Includes nodes that are not present.
   const std::map<Symbol, NodeInfo>& node_infos() const { return node_infos_; }
+  // Goes up whenever a node is added, changed or removed.
+  uint64_t node_changes() const { return node_changes_; }
   // Null unless the node exists.
   const NodeInfo* node_info(const Symbol& name) const;
   const Pod* pod(const ObjectKey& key) const;
@@ -164,6 +166,7 @@ class Cluster {
   absl::flat_hash_set<std::unique_ptr<Pod>, PodKey, PodKey> pods_;
   std::map<Symbol, NodeInfo> node_infos_;
   absl::flat_hash_map<Symbol, NodeInfo*> node_infos_by_name_;  // The map compares texts, which is slow for every pod.
+  uint64_t node_changes_ = 0;
   Table<Labels> namespaces_;
   Table<Attachment> attachments_;
   DeviceIndex device_index_;

@@ -1,13 +1,15 @@
-// time_planner up|down|devices|priced|warm|warm-down NODES PENDING SHAPES GROUPS
+// time_planner up|down|devices|priced|warm|warm-down|rules NODES PENDING SHAPES GROUPS
 //
 // Times one cold pass of the daemon, with no API server, and prints the result as JSON. Each node runs 30 pods.
 // SHAPES counts those of the running pods, and again those of the pending ones; 0 means that no two pods are alike.
 // `devices` is a scale-up in which each node also has 8 GPUs, and each pending pod a claim of its own.
 // `priced` is one in which groups differ in size and price, and no pod has a rule, so that a wave is rehearsed.
 // `warm` is the pass after one pod has been added to the cluster of `down`. Only `warm-down` judges the nodes in it.
+// `rules` is no pass: a proportional rule for each group counts that group's nodes, without those of its own pods.
 #include <fstream>
 #include <random>
 
+#include "scaling/proportional/census.h"
 #include "support/text.h"
 #include "test/unit/scene.h"
 
@@ -161,6 +163,25 @@ double peak_mib() {
   return kib / 1024;
 }
 
+void print_result(std::chrono::duration<double> took, size_t nodes, size_t unserved) {
+  fmt::print(R"({{"seconds":{},"peak_mib":{},"nodes":{},"unserved":{}}})"
+             "\n",
+             took.count(), peak_mib(), nodes, unserved);
+}
+
+void measure_rules(const Size& size) {
+  Scene scene;
+  add_groups(scene, size.groups);
+  for (int i = 0; i < size.groups; ++i) scene.group(group_named(i)).hints.labels.set("pool", group_named(i));
+  add_nodes(scene, size, false);
+  const OwnPods own{"test", {selects("app", "busy-0")}};
+  CensusTaker taker(scene.cluster);
+  int64_t nodes = 0;
+  const auto began = std::chrono::steady_clock::now();
+  for (int i = 0; i < size.groups; ++i) nodes += taker.take(selects("pool", group_named(i)), &own).total.nodes;
+  print_result(std::chrono::steady_clock::now() - began, static_cast<size_t>(nodes), 0);
+}
+
 void measure(std::string_view mode, const Size& size) {
   const bool is_warm = mode.starts_with("warm");
   const bool up = mode != "down" && !is_warm;
@@ -196,10 +217,7 @@ void measure(std::string_view mode, const Size& size) {
   for (const Resize& resize : scene.plan.scale_up.resizes) nodes += static_cast<size_t>(resize.to - resize.from);
   for (const NoScaleUp& entry : scene.plan.scale_up.unserved)
     unserved += entry.reason.code == NoScaleUpReason::AwaitingWave ? 0 : entry.pods.size();
-
-  fmt::print(R"({{"seconds":{},"peak_mib":{},"nodes":{},"unserved":{}}})"
-             "\n",
-             took.count(), peak_mib(), nodes, unserved);
+  print_result(took, nodes, unserved);
 }
 
 }  // namespace
@@ -209,8 +227,13 @@ int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape)
   std::vector<int> numbers;
   for (int i = 2; i < argc; ++i) numbers.push_back(static_cast<int>(plimsoll::parse_integer(argv[i]).value_or(-1)));
   if (numbers.size() != 4 || std::ranges::min(numbers) < 0 || numbers[3] == 0) {
-    fmt::print(stderr, "usage: time_planner up|down|devices|priced|warm|warm-down NODES PENDING SHAPES GROUPS\n");
+    fmt::print(stderr, "usage: time_planner up|down|devices|priced|warm|warm-down|rules NODES PENDING SHAPES GROUPS\n");
     return 2;
   }
-  plimsoll::measure(argv[1], {numbers[0], numbers[1], numbers[2], numbers[3]});
+  const plimsoll::Size size{numbers[0], numbers[1], numbers[2], numbers[3]};
+  if (std::string_view(argv[1]) == "rules") {
+    plimsoll::measure_rules(size);
+  } else {
+    plimsoll::measure(argv[1], size);
+  }
 }

@@ -32,6 +32,7 @@ STEPS = {
     "nodes and all pods, no two alike": (Case(nodes=500, pending=1000, shapes=0), Case(shapes=0)),
     "nodes and pods, scale-down": (Case("down", nodes=500), Case("down")),
     "nodes and pods, scale-down, no two alike": (Case("down", nodes=500, shapes=0), Case("down", shapes=0)),
+    "nodes and proportional rules": (Case("rules", nodes=500, groups=100), Case("rules", groups=1000)),
 }
 
 

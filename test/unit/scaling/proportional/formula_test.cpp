@@ -111,12 +111,19 @@ TEST_CASE("which nodes are counted") {
   scene.edit_node("g-2", [](Node& node) { node.kubelet_ready = false; });
   scene.edit_node("g-3", [](Node& node) { node.labels.set("pool", "b"); });
   scene.edit_node("g-4", [](Node& node) { node.taints = {{"control-plane", "", Effect::NoSchedule}}; });
-  CHECK(take_census(scene.cluster, selects("pool", "a"), nullptr) == Census{{5, 20000}, {3, 12000}});
+  CensusTaker taker(scene.cluster);
+  CHECK(taker.take(selects("pool", "a"), nullptr) == Census{{5, 20000}, {3, 12000}});
+  CHECK(taker.take({{{"pool", Operator::In, {"a", "none", "a"}}}}, nullptr).total.nodes == 5);
 
   for (const char* node : {"g-4", "g-5"}) scene.add_pods(1, shape_of("placeholder", 100), node);
   scene.add_pods(1, shape_of("real", 100), "g-4");
   const OwnPods own{"test", {selects("app", "placeholder")}};
-  CHECK(take_census(scene.cluster, {}, &own).total.nodes == 1);
+  CHECK(taker.take({}, &own).total.nodes == 1);
+
+  const Symbol late = scene.add_node("g", [](Node& node) { node.labels.set("pool", "a"); });
+  CHECK(taker.take(selects("pool", "a"), nullptr).total.nodes == 6);
+  scene.cluster.erase_node(late);
+  CHECK(taker.take(selects("pool", "a"), nullptr).total.nodes == 5);
 }
 
 TEST_CASE("with a delay, replicas rise at once and hold through a dip") {
