@@ -203,12 +203,15 @@ void Reporter::report_groups(const Plan& plan) {
 void Reporter::report_nodes(const ScaleDownPlan& plan) {
   using enum UnremovableReason;
   absl::flat_hash_map<Symbol, size_t> said;
+  const auto in_doubt = std::ranges::find(plan.unremovable, ClusterInDoubt, &UnremovableNode::reason);
+  const std::string doubt = in_doubt != plan.unremovable.end() ? in_doubt->why.str() : "";
+  if (std::exchange(last_doubt_, doubt) != doubt && !doubt.empty()) log::info("every node stays: {}", doubt);
   for (const UnremovableNode& stays : plan.unremovable) {
     const Symbol& name = stays.node.name;
-    // A busy node's figure changes with every pod, which is not news. A pause or a window is told of once for all.
+    // A busy node's figure changes with every pod, which is not news. What holds many nodes is told of once for all.
     const bool is_routine = stays.reason == NotUnderutilized || stays.reason == NotAutoscaled ||
                             stays.reason == CurrentlyBeingDeleted || stays.reason == ScaleDownPaused ||
-                            stays.reason == NoScaleDownWindow;
+                            stays.reason == NoScaleDownWindow || stays.reason == ClusterInDoubt;
     const std::string why = is_routine ? "" : stays.why.str();
     said[name] = absl::HashOf(stays.reason, why);
     if (last_said_[name] == said[name]) continue;

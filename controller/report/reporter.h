@@ -60,7 +60,8 @@ class Reporter {
   // Of the groups' templates, since a node's slices have gone by the time that its removal is counted.
   std::map<GroupId, std::string> drivers_;
   bool mass_unready_ = false;
-  std::map<GroupId, std::string> stopped_;         // From shrinking, and why.
+  std::map<GroupId, std::string> stopped_;  // From shrinking, and why.
+  std::string last_doubt_;
   absl::flat_hash_map<Symbol, size_t> last_said_;  // By node: a hash of why it stays.
 };
 
