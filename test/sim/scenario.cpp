@@ -1,5 +1,6 @@
 #include "test/sim/scenario.h"
 
+#include "controller/record_reader.h"
 #include "support/log.h"
 #include "test/sim/batch_referee.h"
 #include "test/sim/process.h"
@@ -79,6 +80,8 @@ class Scenario {
     stage_.server.on_write = [this](const Call& call, const Json& before, const Json& after) {
       if (stage_.verbose && call.resource != "leases" && call.resource != "configmaps")
         stage_.say("write {} {}", call.path, after.dump());
+      if (const Json& record = after["data"][kRecordKey]; record.text() != before["data"][kRecordKey].text())
+        stage_.say("record {}", record.text());
       referee_.on_write(call, before, after);
       batch_referee_.on_write(call, before, after);
       surge_referee_.on_write(call, before, after);
@@ -190,10 +193,10 @@ class Scenario {
       const bool delicate = call.resource == "machines" || call.is_for_cloud();
       const bool resizes = call.subresource == "scale" || call.is_for_cloud();
       if (!annotation(call.body, kSurgeMark).is_null() && timeline_.chance(0.25)) {
-        timeline_.after(1s, [this, slot, identity] { restart(slot, identity); });
+        timeline_.after(1s, [this, slot, identity] { kill(slot, identity); });
       } else if (stage_.weather.stormy ? telling && timeline_.chance(kill_rate_ * (delicate ? 3 : 1))
                                        : haunted_ && telling && timeline_.chance(resizes ? 0.3 : 0.05)) {
-        restart(slot, identity);
+        kill(slot, identity);
       }
     };
     // Each may start on another host, with another clock.
@@ -213,11 +216,15 @@ class Scenario {
                        {on_send, maybe_kill, on_frame}, [this, slot, identity] { restart(slot, identity); });
   }
 
+  void kill(size_t slot, const std::string& identity) {
+    if (identities_.at(slot) == identity) progress_.on_kill();
+    restart(slot, identity);
+  }
+
   void restart(size_t slot, const std::string& identity) {
     if (identities_.at(slot) != identity) return;
     stage_.say("{} ends", identity);
     ++referee_.tally.kills;
-    if (haunted_) progress_.on_kill();
     identities_.at(slot).clear();
     processes_.at(slot)->kill();
     timeline_.after(1s + timeline_.up_to(8s), [this, slot] { start_process(slot); });
