@@ -72,7 +72,8 @@ MissedLandings::MissedLandings(const Pass& pass, const DemandList& demand, PodRe
     if (found == deliveries.end()) continue;
     entry.arrived = entry.arrived || found->second.newest_ready > entry.newest_instance;
     // By the time that the pod needs a node again, this one may have gone, and only the useful ones be left.
-    entry.unused = entry.unused || found->second.newest_unneeded > entry.newest_instance;
+    entry.unused = entry.unused || found->second.newest_unneeded > entry.newest_instance ||
+                   (entry.arrived && entry.is_overdue(pass.deadline));
   }
 }
 
@@ -89,7 +90,9 @@ void MissedLandings::adopt(const GroupState& group, const InstanceState& idle) {
     const auto [verdict, is_new] = fits.try_emplace(pod->shape.get());
     if (is_new) {
       const Fitter fitter(*pod->shape, simulation ? *simulation : simulation.emplace(pass_.cluster));
-      verdict->second = !fitter.fits_nowhere() && fitter.fits_alone(like_it->node_info()) &&
+      const auto suits = [&](const auto& variant) { return fitter.fits_alone(variant->node_info()); };
+      verdict->second = !fitter.fits_nowhere() &&
+                        (suits(like_it) || std::ranges::any_of(group.variants.hoped, suits)) &&
                         fitter.fits_with_neighbours(*idle.node_info);
     }
     if (!verdict->second) continue;

@@ -1,9 +1,8 @@
-// What a group's next node is expected to be, and what happens when it is not.
-#include "controller/record_codec.h"
+// What a group's next node is expected to be, and how its real nodes correct that.
 #include "inspect/explain.h"
 #include "scaling/groups/node_template.h"
 #include "test/unit/case_file.h"
-#include "test/unit/scene.h"
+#include "test/unit/scaling/nursery.h"
 #include "test/unit/testing.h"
 
 namespace plimsoll {
@@ -12,59 +11,8 @@ namespace {
 const Taint kHold{"ops.test/hold", "", Effect::NoSchedule};
 const Symbol kWholeGpu = "nvidia.com/gpu";
 
-// A scene in which nodes are born, meddled with and removed while the daemon watches.
-struct Nursery : Scene {
-  Symbol bear(const Symbol& id, const std::function<void(Node&)>& edit = nullptr) {
-    now += 20s;
-    return add_node(id, [&](Node& node) {
-      node.created = node.ready_changed = now;
-      if (edit) edit(node);
-    });
-  }
-  Symbol add_full_node(const Symbol& id, const std::function<void(Node&)>& edit = nullptr) {
-    return fill(add_node(id, edit));
-  }
-  Symbol fill(const Symbol& node) {
-    add_pods(1, shape_of("filler", 4000), node);
-    return node;
-  }
-  void remove(const Symbol& id, const Symbol& node) {
-    cluster.erase_node(node);
-    for (Instance& instance : group(id).instances) {
-      if (instance.id == node) instance = {.id = node, .status = Instance::Status::Leaving};
-    }
-    --group(id).target;
-  }
-  // A miss is followed by a short pause.
-  std::string grow_soon() {
-    if (std::string growth = grow(); !growth.empty()) return growth;
-    now += 5s;
-    return grow();
-  }
-  void restart() { record = decode_record(encode_record(record, SIZE_MAX)).value(); }
-  void want(int count, const Requirement& requirement) {
-    PodShape shape = shape_of("picky", 3000);
-    shape.nodes.selector = {{requirement}};
-    add_pods(count, shape);
-  }
-  void want(const Symbol& device) {
-    PodShape shape = shape_of("model", 3000);
-    shape.requests.set(device, 1);
-    add_pods(1, shape);
-  }
-  std::string mismatches() const {
-    std::string text;
-    for (const TemplateMismatch& mismatch : plan.mismatches) {
-      for (const auto& difference : mismatch.differences) text += difference.why.str() + ". ";
-    }
-    return text;
-  }
-};
-
 void hold(Node& node) { node.taints.push_back(kHold); }
 void release(Node& node) { std::erase(node.taints, kHold); }
-void mark_debug(Node& node) { node.labels.set("debug", "yes"); }
-const Requirement kSeeksDebug{"debug", Operator::In, {"yes"}};
 const Requirement kAvoidsDebug{"debug", Operator::DoesNotExist};
 
 TEST_CASE("the case files about the next node") {
@@ -415,81 +363,6 @@ TEST_CASE("it takes two nodes without their GPUs to overrule the hints") {
   for (int i = 0; i < broken; ++i) scene.add_node("g", [](Node& node) { node.allocatable.set(kWholeGpu, 0); });
   scene.want(kWholeGpu);
   CHECK(scene.grow() == (broken == 1 ? "g+1" : ""));
-}
-
-TEST_CASE("a pool is grown for any of its zones, and not a third time if the machines land elsewhere") {
-  Nursery scene;
-  scene.add_group("pool", 4).hints.zones = {"a", "b", "c"};
-  const auto in_zone_a = [](Node& node) { node.labels.set(kZoneLabel, "a"); };
-  scene.add_full_node("pool", in_zone_a);
-  scene.want(1, {kZoneLabel, Operator::In, {"b"}});
-  for (int i = 0; i < 2; ++i) {
-    CHECK(scene.grow_soon() == "pool+1");
-    scene.restart();
-    CHECK(scene.grow().empty());
-    scene.bear("pool", in_zone_a);
-  }
-  CHECK(scene.grow_soon().empty());
-  CHECK_MENTIONS(scene.why_pending(), "did not land");
-  scene.want(1, {kZoneLabel, Operator::In, {"c"}});
-  CHECK(scene.grow() == "pool+1");
-  CHECK(scene.grow().empty());
-}
-
-TEST_CASE("a machine in the wrong zone is a miss while it is still starting, and if it is made in the same second") {
-  const bool is_starting = GENERATE(false, true);
-  Scene scene;
-  scene.add_group("pool", 4).hints.zones = {"a", "b", "c"};
-  PodShape shape = shape_of("app", 3000);
-  shape.nodes.selector = selects(kZoneLabel, "b");
-  scene.add_pods(1, shape);
-  const Time first = scene.now - 1s;
-  const auto join = [&](Node& node) {
-    node.labels.set(kZoneLabel, "a");
-    node.created = is_starting ? scene.now : first;
-    node.ready = !is_starting;
-  };
-  const auto get_ready = [](Node& node) { node.ready = true; };
-  Symbol newest = scene.add_node("pool", join);
-  scene.edit_node(newest, get_ready);
-  for (int pass = 0; pass < 8; ++pass) {
-    const bool has_grown = !scene.grow().empty();
-    scene.now += 5s;
-    scene.edit_node(newest, get_ready);
-    if (has_grown) newest = scene.add_node("pool", join);
-  }
-  CHECK(scene.group("pool").target == 3);
-}
-
-TEST_CASE("a pod that never lands costs two machines, however many groups promise its label") {
-  Nursery scene;
-  for (const char* id : {"a", "b", "c"}) scene.add_group(id, 4).hints.labels = {{"debug", "yes"}};
-  scene.want(1, kSeeksDebug);
-  int bought = 0;
-  for (int round = 0; round < 6; ++round) {
-    scene.restart();
-    if (scene.grow_soon().empty()) continue;
-    ++bought;
-    const Symbol id = scene.plan.scale_up.resizes.front().group;
-    scene.bear(id, [](Node& node) { node.labels.erase("debug"); });
-    scene.now += 20min;
-  }
-  CHECK(bought == 2);
-}
-
-TEST_CASE("a pod that loses its nodes to later siblings, or to a higher priority, is not given up on") {
-  const bool to_siblings = GENERATE(false, true);
-  Nursery scene;
-  scene.add_group("g", 4);
-  scene.add_pods(1, shape_of("app", 4000));
-  PodShape winner = shape_of(to_siblings ? "app" : "urgent", 4000);
-  if (!to_siblings) winner.priority = 100;
-  for (int round = 0; round < 4; ++round) {
-    CHECK(scene.grow() == "g+1");
-    const Symbol node = scene.bear("g");
-    scene.now += 2s;
-    scene.add_pods(1, winner, node);
-  }
 }
 
 TEST_CASE("another controller's per-node pod counts on a new node if it would run there") {
