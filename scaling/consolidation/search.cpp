@@ -139,6 +139,8 @@ std::optional<ConsolidationCandidate> ConsolidationSearch::evaluate(std::vector<
     pods += static_cast<int>(old_node.movers.size());
   }
   if (pods > evictions_left_ || !may_all_go(old_nodes)) return std::nullopt;
+  // Past the bound on work, the search makes do with what it has found.
+  if (pass_.cluster.work.done() - work_before_ > pass_.inputs.most_work) return std::nullopt;
   ConsolidationCandidate candidate{std::move(old_nodes)};
   Simulation simulation(pass_.cluster);
   const std::optional<double> new_price = buy_for(candidate, others, simulation);

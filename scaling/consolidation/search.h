@@ -36,6 +36,7 @@ class ConsolidationSearch {
                                 Simulation& simulation);
 
   const Pass& pass_;
+  int64_t work_before_ = pass_.cluster.work.done();
   int evictions_left_;
   RemainingQuota quota_{pass_.cluster, pass_.states, pass_.settings.limits, pass_.settings.scale_up.max_nodes_per_pass};
   ClusterTotals totals_{pass_.settings.limits};

@@ -27,6 +27,8 @@ struct NodesToRetire {
   absl::flat_hash_set<const NodeInfo*> replaced;  // They may go, however full.
   int evictions_left = 0;                         // For the pods of those, and of busy nodes.
   bool removes_busy_nodes = false;
+
+  bool consolidates(const Candidate& node) const { return node.is_busy || replaced.contains(&node.node_info()); }
 };
 
 // How a node that stays tells of its group's obstacle.

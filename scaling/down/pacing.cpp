@@ -48,6 +48,8 @@ std::optional<UnremovableNode> Pacing::why_not_yet(const Candidate& candidate, T
   if (!candidate.completing.empty()) return {{BlockedByOnCompletionPod, candidate.completing}};
   if (auto cooldown = settings_.delays_are_local ? cooldown_of(group) : global_cooldown_) return cooldown;
   if (auto pause = pause_after_failure(group)) return pause;
+  if (group.record->failed_removals > 0 && shrinking_.contains(&group))
+    return {{AwaitingTurn, {"{} failed to shrink, so one removal is tried first", group.id()}}};
   if (removals_ >= settings_.max_removals)
     return {{AwaitingTurn, "--max-scale-down-parallelism removals are under way"}};
   if (candidate.movers.empty()) return std::nullopt;
@@ -74,6 +76,7 @@ bool Pacing::is_held_back(const Candidate& candidate, Time now) const {
 
 void Pacing::count_removal(const Candidate& candidate) {
   ++removals_;
+  shrinking_.insert(candidate.group);
   if (!candidate.movers.empty()) ++drains_;
   for (const DisruptionBudget* budget : candidate.budgets) ++disruptions_[budget];
 }

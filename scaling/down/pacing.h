@@ -26,6 +26,7 @@ class Pacing {
   std::optional<UnremovableNode> global_cooldown_;
   int removals_ = 0;
   int drains_ = 0;
+  std::set<const GroupState*> shrinking_;
   std::map<const DisruptionBudget*, int> disruptions_;
 };
 

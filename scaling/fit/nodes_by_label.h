@@ -15,6 +15,12 @@ class NodesByLabel {
 
   // It may give too many. Null if the pod's labels rule nothing out. The list lasts until the next call.
   const Places* candidates_for(const Fitter& fitter);
+  // The same, where the places are those from 0 to `count`.
+  void for_candidates(const Fitter& fitter, size_t count, const auto& visit) {
+    const Places* places = candidates_for(fitter);
+    for (size_t i = 0; i < (places != nullptr ? places->size() : count); ++i)
+      visit(places != nullptr ? (*places)[i] : i);
+  }
   const Places& with(const Symbol& key, const Symbol& value);
 
  private:

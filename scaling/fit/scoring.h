@@ -14,18 +14,22 @@ inline bool is_spread_by_default(const PodShape& shape) {
          (kind == OwnerKind::ReplicaSet || kind == OwnerKind::StatefulSet || kind == OwnerKind::ReplicationController);
 }
 
-// Higher is better. One pod fewer of the same workload outweighs any amount of free room.
+// The scores for little and for even allocation add up to the smaller share of CPU and memory that stays free. One pod
+// fewer of the same workload outweighs any amount of that. Higher is better.
+inline double scheduler_score(double cpu_left, double cpu, double memory_left, double memory, double siblings) {
+  return std::min(cpu_left / (cpu + 1), memory_left / (memory + 1)) - siblings;
+}
+
 inline double scheduler_score(const PodShape& shape, const NodeInfo& info) {
-  const auto free_share = [&](int64_t (Resources::*amount)() const) {
-    const int64_t whole = (info.node.allocatable.*amount)();
-    return static_cast<double>(whole - (info.used.*amount)() - (shape.requests.*amount)()) /
-           static_cast<double>(whole + 1);
-  };
+  const Resources& whole = info.node.allocatable;
   const auto is_sibling = [&](const Pod* pod) {
     return pod->shape->controller == shape.controller && pod->shape->ns == shape.ns;
   };
-  return std::min(free_share(&Resources::cpu), free_share(&Resources::memory)) -
-         (is_spread_by_default(shape) ? static_cast<double>(std::ranges::count_if(info.pods, is_sibling)) : 0);
+  return scheduler_score(
+      static_cast<double>(whole.cpu() - info.used.cpu() - shape.requests.cpu()), static_cast<double>(whole.cpu()),
+      static_cast<double>(whole.memory() - info.used.memory() - shape.requests.memory()),
+      static_cast<double>(whole.memory()),
+      is_spread_by_default(shape) ? static_cast<double>(std::ranges::count_if(info.pods, is_sibling)) : 0);
 }
 
 }  // namespace plimsoll

@@ -16,7 +16,6 @@ class Similarity {
   bool operator()(const GroupState& a, const GroupState& b) const;
   // Groups of one kind are similar to the same groups. Kinds are numbered from 0.
   size_t kind_of(const GroupState& group) const { return traits_of(group).kind; }
-  size_t kinds() const { return kinds_; }
 
  private:
   // Equal labels have equal numbers.

@@ -96,6 +96,12 @@ std::vector<const Pod*> pending_pods(const Cluster& cluster) {
   return pods;
 }
 
+void add_to_group(std::vector<UpcomingNodes::OfGroup>& groups, const GroupState& group, const NodeInfo& info) {
+  auto entry = std::ranges::lower_bound(groups, &group, {}, &UpcomingNodes::OfGroup::group);
+  if (entry == groups.end() || entry->group != &group) entry = groups.insert(entry, {&group});
+  entry->node_infos.push_back(&info);
+}
+
 UpcomingNodes simulate_upcoming_nodes(Simulation& simulation, const GroupStates& states, Deadline& deadline,
                                       int64_t more_pods) {
   UpcomingNodes upcoming;

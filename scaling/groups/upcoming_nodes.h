@@ -18,6 +18,9 @@ struct UpcomingNodes {
   std::vector<OfGroup> groups;  // Starting nodes as they will be, and a copy of the template for each upcoming one.
 };
 
+// The list is in the groups' order, and stays so.
+void add_to_group(std::vector<UpcomingNodes::OfGroup>& groups, const GroupState& group, const NodeInfo& info);
+
 // Also puts each nominated pod on its node. `more_pods` is how many want room beside those that wait in the cluster.
 UpcomingNodes simulate_upcoming_nodes(Simulation& simulation, const GroupStates& states, Deadline& deadline,
                                       int64_t more_pods = 0);

@@ -329,14 +329,17 @@ struct HourlyCost {
   bool is_estimate = false;
 };
 
-// Where passes that reach their bound on work have got to. Each hands it to the next.
+// What each pass hands to the next: mostly where those that reach their bound on work have got to.
 struct Backlog {
   static constexpr size_t kAll = SIZE_MAX;
 
   // The pods that scale-up plans for, by their places in the demand.
   size_t first_pod = 0;
   size_t pods = kAll;
-  std::set<Symbol> judged_nodes;  // These had to stay, and go last until all others have had their turn.
+  // What passes the bound by itself, by the UID of its first pod, and when it is tried again.
+  std::map<std::string, Time> set_aside;
+  std::set<Symbol> judged_nodes;    // These had to stay, and go last until all others have had their turn.
+  std::vector<Symbol> drain_order;  // The order of nodes that gave the last verdicts.
 
   bool empty() const { return pods == kAll && judged_nodes.empty(); }
 };

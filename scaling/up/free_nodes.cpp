@@ -39,12 +39,6 @@ std::map<const GroupState*, std::vector<const NodeInfo*>> idle_nodes(const Group
 
 }  // namespace
 
-void FreeNodes::add_fresh(const GroupState& group, const NodeInfo& info) {
-  auto entry = std::ranges::lower_bound(fresh, &group, {}, &UpcomingNodes::OfGroup::group);
-  if (entry == fresh.end() || entry->group != &group) entry = fresh.insert(entry, {&group});
-  entry->node_infos.push_back(&info);
-}
-
 std::vector<const NodeInfo*> FreeNodes::all_fresh() const {
   std::vector<const NodeInfo*> all;
   for (const auto& [group, infos] : fresh) all.insert(all.end(), infos.begin(), infos.end());

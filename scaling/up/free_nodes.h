@@ -14,7 +14,7 @@ struct FreeNodes {
   std::vector<const NodeInfo*> others;
   std::vector<const NodeInfo*> others_and_arrived;  // With the fresh ones that are ready among them.
 
-  void add_fresh(const GroupState& group, const NodeInfo& info);
+  void add_fresh(const GroupState& group, const NodeInfo& info) { add_to_group(fresh, group, info); }
   std::vector<const NodeInfo*> all_fresh() const;
 };
 

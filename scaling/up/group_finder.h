@@ -20,9 +20,7 @@ class GroupFinder {
 
   // In the order given. It may give too many.
   void for_candidates(const Fitter& fitter, const auto& visit) {
-    const NodesByLabel::Places* places = by_label_.candidates_for(fitter);
-    for (size_t i = 0; i < (places != nullptr ? places->size() : groups_.size()); ++i)
-      visit(*groups_[places != nullptr ? (*places)[i] : i]);
+    by_label_.for_candidates(fitter, groups_.size(), [&](size_t place) { visit(*groups_[place]); });
   }
 
  private:

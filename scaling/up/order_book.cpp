@@ -26,12 +26,18 @@ Room least_need_of(const DemandList& demand) {
   return least;
 }
 
-void add_nodes(UpcomingNodes& nodes, std::span<const Purchase> purchases) {
-  for (const Purchase& purchase : purchases) {
-    auto entry = std::ranges::find(nodes.groups, purchase.group, &UpcomingNodes::OfGroup::group);
-    if (entry == nodes.groups.end()) entry = nodes.groups.insert(entry, {purchase.group});
-    entry->node_infos.push_back(purchase.node_info);
+// Room is promised only where a pod could start now.
+UpcomingNodes ready_and_coming_nodes(UpcomingNodes nodes, const GroupStates& states) {
+  absl::flat_hash_set<const NodeInfo*> going;
+  for (const GroupState& group : states.groups) {
+    for (const InstanceState& machine : group.machines) {
+      if (machine.removing) going.insert(machine.node_info);
+    }
   }
+  std::erase_if(nodes.existing, [&](const NodeInfo* info) {
+    return !info->node.ready || info->node.has_removal_taint() || going.contains(info);
+  });
+  return nodes;
 }
 
 void add_to_order(Resize& order, const DemandItem& item, const Pod& pod, int slot) {
@@ -57,10 +63,10 @@ OrderBook::OrderBook(const Pass& pass, const DemandList& demand, PodRecords& pod
       plan(plan),
       waves(pass, pods),
       simulation(pass.cluster),
-      upcoming(simulate_upcoming_nodes(simulation, pass.states, pass.deadline, count_unlisted_pods(demand))),
       quota(pass.cluster, pass.states, pass.settings.limits, pass.settings.scale_up.max_nodes_per_pass),
-      least_need(least_need_of(demand)) {
-  for (const auto& [group, infos] : upcoming.groups) {
+      upcoming_(simulate_upcoming_nodes(simulation, pass.states, pass.deadline, count_unlisted_pods(demand))),
+      least_need_(least_need_of(demand)) {
+  for (const auto& [group, infos] : upcoming_.groups) {
     for (const NodeInfo* info : infos) coming_[info] = group;
   }
 }
@@ -72,6 +78,19 @@ ExpanderChain OrderBook::expanders() const {
   const auto has_price = [](const GroupState& group) { return !group.price.is_estimate(); };
   if (chain.empty()) chain = std::ranges::any_of(pass.states.groups, has_price) ? kByPrice : kByWaste;
   return {chain, pass.inputs.priorities, pass.inputs.seed};
+}
+
+// Nodes only fill up from one item to the next, so the full ones are dropped for good.
+const UpcomingNodes& OrderBook::promisable() {
+  UpcomingNodes& nodes =
+      promisable_ ? *promisable_ : promisable_.emplace(ready_and_coming_nodes(upcoming_, pass.states));
+  const auto is_full = [&](const NodeInfo* info) {
+    return !Room::free_on(*info).covers(least_need_) && info->runs_workload();
+  };
+  std::erase_if(nodes.existing, is_full);
+  for (auto& [group, infos] : nodes.groups)
+    std::erase_if(infos, [&](const NodeInfo* info) { return info->simulated && is_full(info); });
+  return nodes;
 }
 
 std::vector<const Pod*> OrderBook::note_purchases(const DemandItem& item, std::span<const Purchase> purchases,
@@ -101,9 +120,11 @@ std::vector<const Pod*> OrderBook::note_purchases(const DemandItem& item, std::s
 }
 
 void OrderBook::offer(std::span<const Purchase> purchases) {
-  add_nodes(upcoming, purchases);
-  if (promisable) add_nodes(*promisable, purchases);
-  for (const Purchase& purchase : purchases) coming_[purchase.node_info] = purchase.group;
+  for (const Purchase& purchase : purchases) {
+    add_to_group(upcoming_.groups, *purchase.group, *purchase.node_info);
+    if (promisable_) add_to_group(promisable_->groups, *purchase.group, *purchase.node_info);
+    coming_[purchase.node_info] = purchase.group;
+  }
 }
 
 const GroupState* OrderBook::awaited_from(const NodeInfo* info) const {

@@ -18,13 +18,14 @@ class OrderBook {
   ScaleUpPlan& plan;
   WaveWait waves;
   Simulation simulation;
-  UpcomingNodes upcoming;
   RemainingQuota quota;
   Orders orders;
-  std::optional<UpcomingNodes> promisable;  // Of the upcoming nodes, those that whole items may still use.
-  Room least_need;                          // Of any pod of such an item.
 
   ExpanderChain expanders() const;
+  // With those that have been offered.
+  const UpcomingNodes& upcoming() const { return upcoming_; }
+  // Of those, the ones on which a gang, a request or a buffer may still be promised room.
+  const UpcomingNodes& promisable();
 
   // `before` is the quota as it was without them. Returns the pods that were placed on other nodes than the new ones.
   std::vector<const Pod*> note_purchases(const DemandItem& item, std::span<const Purchase> purchases,
@@ -44,6 +45,9 @@ class OrderBook {
   void write_resizes();
 
  private:
+  UpcomingNodes upcoming_;
+  std::optional<UpcomingNodes> promisable_;
+  Room least_need_;  // Of any pod of such an item.
   std::optional<MissedLandings::Pause> last_pause_;
   absl::flat_hash_map<const NodeInfo*, const GroupState*> coming_;
 };

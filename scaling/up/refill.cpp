@@ -16,11 +16,8 @@ std::vector<PodBatches> batches_by_group(Placer& placer, std::span<const Upcomin
     for (const NodeInfo* info : groups[i].node_infos) by_label.add(info->node.labels, i);
   }
   std::vector<PodBatches> batches(groups.size());
-  for (PodBatch* batch : placer.open_batches()) {
-    const NodesByLabel::Places* places = by_label.candidates_for(batch->fitter());
-    for (size_t i = 0; i < (places != nullptr ? places->size() : groups.size()); ++i)
-      batches[places != nullptr ? (*places)[i] : i].push_back(batch);
-  }
+  for (PodBatch* batch : placer.open_batches())
+    by_label.for_candidates(batch->fitter(), groups.size(), [&](size_t place) { batches[place].push_back(batch); });
   return batches;
 }
 

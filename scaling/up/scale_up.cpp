@@ -37,10 +37,10 @@ class ScaleUpPlanner {
 
   void serve(const DemandItem& item) {
     Placer placer(book_.simulation, item.pods);
-    assume_useful_variants(placer, book_.upcoming, book_.landings);
+    assume_useful_variants(placer, book_.upcoming(), book_.landings);
     const Start start{placer.mark(),        quota_,      plan_.fitting.size(), plan_.unserved.size(),
                       plan_.skipped.size(), book_.orders};
-    const FreeNodes nodes = find_free_nodes(placer, pass_.states, book_.upcoming);
+    const FreeNodes nodes = find_free_nodes(placer, pass_.states, book_.upcoming());
     const PurchaseMemory memory{book_.pods, waves_};
     for (const Pod* pod : use_free_room(placer, nodes, {pass_, quota_, afresh(item)}, &memory)) waves_.resume(*pod);
     book_.note_fitting(placer.placements_since(start.mark));

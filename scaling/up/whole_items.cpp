@@ -9,37 +9,10 @@
 namespace plimsoll {
 namespace {
 
-// Room is promised only where a pod could start now.
-UpcomingNodes ready_and_coming_nodes(const OrderBook& book) {
-  absl::flat_hash_set<const NodeInfo*> going;
-  for (const GroupState& group : book.pass.states.groups) {
-    for (const InstanceState& machine : group.machines) {
-      if (machine.removing) going.insert(machine.node_info);
-    }
-  }
-  UpcomingNodes nodes = book.upcoming;
-  std::erase_if(nodes.existing, [&](const NodeInfo* info) {
-    return !info->node.ready || info->node.has_removal_taint() || going.contains(info);
-  });
-  return nodes;
-}
-
-// Nodes only fill up from one item to the next, so the full ones are dropped for good.
-const UpcomingNodes& usable_nodes(OrderBook& book) {
-  UpcomingNodes& nodes = book.promisable ? *book.promisable : book.promisable.emplace(ready_and_coming_nodes(book));
-  const auto is_full = [&](const NodeInfo* info) {
-    return !Room::free_on(*info).covers(book.least_need) && info->runs_workload();
-  };
-  std::erase_if(nodes.existing, is_full);
-  for (auto& [group, infos] : nodes.groups)
-    std::erase_if(infos, [&](const NodeInfo* info) { return info->simulated && is_full(info); });
-  return nodes;
-}
-
 class ItemTrial {
  public:
   ItemTrial(const DemandItem& item, OrderBook& book)
-      : item_(item), book_(book), nodes_(usable_nodes(book)), placer_(book.simulation, item.pods) {}
+      : item_(item), book_(book), nodes_(book.promisable()), placer_(book.simulation, item.pods) {}
 
   PodBatches open_batches() { return placer_.open_batches(); }
   bool is_complete() { return open_batches().empty(); }

@@ -83,6 +83,7 @@ void Scene::run_pass(bool judges_nodes) {
   given.judges_nodes = judges_nodes;
   given.seed = static_cast<uint64_t>(++serial_);
   plan = plan_pass(cluster, record, given, *this);
+  inputs.backlog = plan.backlog;
   if (!answer) return;
   const Result<> given_answer = *answer;
   for (const auto* resizes : {&plan.scale_up.resizes, &plan.consolidation.resizes}) {

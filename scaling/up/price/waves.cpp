@@ -5,6 +5,8 @@
 #include <map>
 #include <numeric>
 
+#include "scaling/fit/scoring.h"
+
 namespace plimsoll {
 namespace {
 
@@ -94,8 +96,6 @@ class Rehearsal {
     return left_over;
   }
 
-  // The scheduler prefers the node with the fewest pods of the workload. Among those, its scores for little and for
-  // even allocation add up to the smaller free share of CPU and memory.
   bool try_place(const QueuedPod& pod, bool together) {
     const Market::Kind& kind = market_.kinds[pod.kind];
     const size_t row = pod.workload * nodes_.size();
@@ -106,9 +106,8 @@ class Rehearsal {
       const Arrival& node = nodes_[i];
       if (!fits(kind.needs, node.room) || !kind.suits[node.offer]) continue;
       const Amounts& whole = market_.offers[node.offer].room;
-      const double score =
-          std::min((node.room[0] - kind.needs[0]) / (whole[0] + 1), (node.room[1] - kind.needs[1]) / (whole[1] + 1)) -
-          (together ? siblings_[row + i] : 0);
+      const double score = scheduler_score(node.room[0] - kind.needs[0], whole[0], node.room[1] - kind.needs[1],
+                                           whole[1], together ? siblings_[row + i] : 0);
       if (score > best_score) {
         best_score = score;
         best = i;

@@ -156,7 +156,6 @@ TEST_CASE("passes that reach their bound come to every pod, and buy no more than
     REQUIRE(plan.scale_up.put_off > 0);
     REQUIRE(plan.scale_up.skipped.back().pods.size() == plan.scale_up.put_off);
     REQUIRE(plan.wake <= scene.now + 10s);
-    scene.inputs.backlog = plan.backlog;
   }
   CHECK(bought == 100);
   CHECK_MENTIONS(scene.plan.scale_up.skipped.back().str(), "bound on work");
@@ -173,7 +172,6 @@ TEST_CASE("a window that widens over cheap pods still comes to the dear ones aft
   for (int pass = 0; pass < 12; ++pass) {
     scene.grow();
     bought += nodes_bought(scene.plan);
-    scene.inputs.backlog = scene.plan.backlog;
   }
   CHECK(bought > 0);
 }
@@ -194,7 +192,6 @@ TEST_CASE("passes that reach their bound come to every node, and remove none tha
   CHECK_MENTIONS(scene.why_stays(spare), "bound on work");
   std::string removed;
   for (int pass = 0; pass < 40 && removed.empty(); ++pass) {
-    scene.inputs.backlog = scene.plan.backlog;
     removed = scene.shrink_now();
   }
   CHECK(removed == spare.str());

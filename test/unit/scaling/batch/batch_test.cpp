@@ -230,5 +230,41 @@ TEST_CASE("a CapacityQuota counts the nodes that match, and those on their way")
   }
 }
 
+TEST_CASE("a request that is too much for a pass is set aside, and holds up neither other requests nor scale-down") {
+  BatchScene scene;
+  scene.inputs.most_work = 500;
+  scene.group("small").max_size = 1000;
+  scene.add_pods(1, shape_of("anchor", 3000), scene.add_node("small"));
+  scene.request("huge", {{900, 4}});
+  scene.request("modest", {{1, 1}});
+  scene.add_group("other", 4).hints.taints = {{.key = "other", .effect = Effect::NoSchedule}};
+  const Symbol spare = scene.add_node("other");
+  for (int pass = 0; pass < 6; ++pass) {
+    CHECK(scene.grow().empty());
+  }
+  CHECK(scene.shrink_now() == spare.str());
+  CHECK(scene.plan.scale_up.put_off == 0);
+  CHECK(scene.verdict("modest").state == RequestPhase::Found);
+  CHECK(scene.verdict("huge").state == RequestPhase::NoCapacity);
+  CHECK_MENTIONS(scene.verdict("huge").why.str(), "more work than a pass may do");
+
+  scene.inputs.most_work = kMostWorkInAPass;
+  CHECK(scene.grow().empty());
+  scene.now += 30min;
+  CHECK(scene.grow() == "small+900");
+}
+
+TEST_CASE("no node goes while a buffer is too much for a pass") {
+  BatchScene scene;
+  scene.inputs.most_work = 500;
+  scene.group("small").max_size = 1000;
+  scene.add_node("small");
+  scene.buffer(900, 4);
+  for (int pass = 0; pass < 12; ++pass) {
+    CHECK(scene.shrink_now().empty());
+  }
+  CHECK(scene.plan.scale_up.put_off == 900);
+}
+
 }  // namespace
 }  // namespace plimsoll

@@ -1,4 +1,6 @@
 // A node that must stay is a destination, and does not use up the room that another needs.
+#include <random>
+
 #include "test/unit/case_file.h"
 #include "test/unit/scene.h"
 #include "test/unit/testing.h"
@@ -62,6 +64,47 @@ TEST_CASE("a node that waits for a pod to complete does not take the one removal
   scene.add_pods(1, job, scene.add_node("g"));
   scene.add_pods(1, shape_of("app", 1000), scene.add_node("g"));
   CHECK(scene.shrink_now() == "g-3");
+}
+
+TEST_CASE("a group that failed to shrink tries one removal before the others") {
+  const int failures = GENERATE(0, 1);
+  Scene scene;
+  scene.add_group("g", 4);
+  for (int i = 0; i < 3; ++i) scene.add_node("g");
+  scene.record.groups["g"].failed_removals = failures;
+  CHECK(scene.shrink_now() == (failures == 0 ? "g-1 g-2 g-3" : "g-1"));
+}
+
+TEST_CASE("while nothing changes, the same nodes stay unneeded") {
+  for (unsigned seed = 0; seed < 300; ++seed) {
+    CAPTURE(seed);
+    std::mt19937 random(seed);
+    Scene scene;
+    scene.group_defaults.unneeded_time = 10min;
+    scene.consolidation.enabled = true;
+    scene.add_group("narrow", 4).min_size = static_cast<int>(random() % 3);
+    scene.add_group("wide", 6);
+    scene.groups.prices.given = {{"narrow", 1}, {"wide", 0.5 * static_cast<double>(1 + (random() % 4))}};
+    scene.record.groups["wide"].last_failed_removal = scene.now;
+    scene.record.groups["wide"].failed_removals = static_cast<int>(random() % 4);
+    for (const char* group : {"narrow", "narrow", "narrow", "wide", "wide"}) {
+      const Symbol node = scene.add_node(group);
+      for (auto left = static_cast<int64_t>(random() % 5), cpus = int64_t{0}; left > 0; left -= cpus) {
+        cpus = 1 + static_cast<int64_t>(random()) % left;
+        scene.add_pods(1, shape_of(fmt::format("app-{}", cpus), 1000 * cpus), node);
+      }
+    }
+    const auto unneeded = [&] {
+      scene.now += 1s;
+      scene.shrink_now();
+      std::set<std::string> names;
+      for (const UnneededNode& each : scene.shrunk.unneeded) names.insert(each.node.name.str());
+      return names;
+    };
+    for (int pass = 0; pass < 3; ++pass) unneeded();
+    const std::set<std::string> settled = unneeded();
+    REQUIRE(unneeded() == settled);
+  }
 }
 
 }  // namespace
