@@ -1,6 +1,7 @@
 #include "informers/informer.h"
 
-#include <absl/container/flat_hash_set.h>
+#include <algorithm>
+#include <deque>
 
 #include "kube/status.h"
 #include "support/log.h"
@@ -47,7 +48,7 @@ class Informer::Feed final : public kube::BodyReader {
 
   void add_listed(const kube::Value& object) {
     constexpr size_t kBatchSize = 128;
-    if (tracks_keys_) listed_.insert(identity_of(object).hash());
+    if (tracks_keys_) listed_.push_back(identity_of(object).hash());
     add_object(object);
     if (batch_.puts.size() == kBatchSize) hand_over();
   }
@@ -55,9 +56,10 @@ class Informer::Feed final : public kube::BodyReader {
   // On the executor's thread, once the list has arrived. What was not in it has been deleted.
   void finish_list(Informer& informer) {
     if (tracks_keys_) {
+      std::ranges::sort(listed_);
       const std::string& own_ns = informer.collection_.ns;
       const auto listed = [&](std::string_view ns, std::string_view name) {
-        return (!own_ns.empty() && ns != own_ns) || listed_.contains(Identity{ns, name}.hash());
+        return (!own_ns.empty() && ns != own_ns) || std::ranges::binary_search(listed_, Identity{ns, name}.hash());
       };
       for (ObjectKey& key : store_.unlisted(listed)) add_deletion(std::move(key));
     }
@@ -146,7 +148,7 @@ class Informer::Feed final : public kube::BodyReader {
   std::weak_ptr<Informer*> informer_;
   Store store_;
   bool tracks_keys_;
-  absl::flat_hash_set<size_t> listed_;
+  std::deque<size_t> listed_;  // A hash table would take three times as much while it grows.
   std::unique_ptr<kube::WatchFrames> frames_;
   Batch batch_;
   Result<> ended_;

@@ -46,7 +46,7 @@ class PodVerdicts {
   }
 
   PodVerdict of(const Pod& pod) const {
-    if (const auto found = by_name_.find(pod.name); found != by_name_.end()) return found->second;
+    if (const auto found = by_name_.find(pod.name.str()); found != by_name_.end()) return found->second;
     if (!pod.node.empty()) return {Json::object({{"verdict", "scheduled"}}), pod.node};
     // A pass lists only the pods that wait for a node, and the one in question.
     const auto reason = why_not_pending(pod, cluster_);
@@ -153,7 +153,7 @@ Json verdicts_together(const std::vector<const Pod*>& pods, const Plan& plan, co
     const ptrdiff_t rank = std::ranges::find(kOrder, fields["verdict"].text()) - std::begin(kOrder);
     Alike& entry = alike[{rank, fields.dump()}];
     entry.fields = std::move(fields);
-    entry.pods.emplace_back(pod->name);
+    entry.pods.emplace_back(pod->name.view());
     if (!verdict.node.empty()) entry.nodes.insert(verdict.node.str());
   }
   Json::Array list;
@@ -208,14 +208,14 @@ OwnedPods find_owned_pods(const Cluster& cluster, std::string_view kind, const O
   found.pods = std::move(by_kind.begin()->second);
   // So that web-2 comes before web-10.
   std::ranges::sort(found.pods, {},
-                    [](const Pod* pod) { return std::pair(pod->name.size(), std::string_view(pod->name)); });
+                    [](const Pod* pod) { return std::pair(pod->name.view().size(), pod->name.view()); });
   return found;
 }
 
 Failure no_such_pod(const Cluster& cluster, const ObjectKey& key) {
   std::set<std::string> namespaces;
   cluster.for_each_pod([&](const Pod& pod) {
-    if (pod.name == key.name.view()) namespaces.insert(pod.shape->ns.str());
+    if (pod.name.view() == key.name.view()) namespaces.insert(pod.shape->ns.str());
   });
   return invalid("there is no unfinished pod {} in namespace {}; {}", quote(key.name.view()), quote(key.ns.view()),
                  namespaces.empty() ? "for the pods of a workload, write explain deployment/NAME or the like"
@@ -230,7 +230,7 @@ Result<std::string> explain_pod(Snapshot& snapshot, std::string_view name, Expla
   if (pod == nullptr) return no_such_pod(snapshot.cluster, key);
   const Plan plan = snapshot.plan(Question{.pod = pod});
   const PodVerdict verdict = PodVerdicts(plan.scale_up, snapshot.cluster, key.ns).of(*pod);
-  Json answer = new_answer("Pod", pod->name);
+  Json answer = new_answer("Pod", pod->name.str());
   answer.edit("namespace") = key.ns.view();
   for (const auto& [field, value] : verdict.fields.members()) answer.edit(field) = value;
   if (!verdict.node.empty()) answer.edit("node") = verdict.node.view();

@@ -25,7 +25,7 @@ struct ReadingBasis {
 
 struct TargetPods {
   int count = 0;
-  std::string newest;
+  PackedName newest;
   Time created;
   SharedShape shape;
 
@@ -153,7 +153,7 @@ class BufferReader::Poll {
     const TargetPods pods = pods_;
     if (pods.count == 0) co_return reading;
     if (!sampled_shape_ || *sampled_shape_ != *pods.shape) {
-      const Result<Json> pod = co_await read_by_name(client_, kube::kPods, key.ns, pods.newest);
+      const Result<Json> pod = co_await read_by_name(client_, kube::kPods, key.ns, pods.newest.str());
       if (failed_with(pod, ErrorKind::NotFound)) co_return fail(ErrorKind::Unsettled, "its newest pod has just gone");
       if (!pod) co_return failure_of(pod);
       sampled_ = sample_of_pod(*pod, key.ns.view());

@@ -11,7 +11,7 @@ void PendingClock::follow(const Cluster& cluster, const ScaleUpPlan& plan, Time 
     return true;
   });
   for (const Pod* pod : cluster.waiting_pods()) {
-    if (!pods_.contains(pod->uid.str())) pods_[pod->uid.str()] = {{pod->shape->ns, pod->name}, std::min(since, now)};
+    if (!pods_.contains(pod->uid.str())) pods_[pod->uid.str()] = {pod->key(), std::min(since, now)};
   }
   for (const Resize& resize : plan.resizes) {
     for (const PodRef& pod : resize.pods) {

@@ -93,15 +93,14 @@ class DaemonRollout {
       const NodeTerms& terms = pod->shape->nodes.affinity;
       if (!is_own(*pod, daemon_set_) || !terms || terms->empty()) continue;
       for (const Requirement& pin : terms->front().name) {
-        for (const Symbol& node : pin.values) waiting_[node] = pod->name;
+        for (const Symbol& node : pin.values) waiting_[node] = pod->name.view();
       }
     }
   }
 
   void visit(const NodeInfo& info) {
     const Pod* own = own_pod_on(info);
-    const std::optional<ObjectKey> old =
-        own != nullptr ? std::optional(ObjectKey{daemon_set_.ns, own->name}) : std::nullopt;
+    const std::optional<ObjectKey> old = own != nullptr ? std::optional(own->key()) : std::nullopt;
     if (!daemon_set_.runs_on(info.node)) {
       // A taint that only keeps new pods away leaves a running one alone.
       if (old && !daemon_set_.pod.nodes.allows(info.node)) maker_.remove(*old);
@@ -125,7 +124,7 @@ class DaemonRollout {
       Simulation simulation(snapshot_.cluster);
       const Fitter fitter(model_.shape, simulation);
       const auto found = find_victims(fitter, simulation, info);
-      for (const Pod* pod : found.value_or(std::vector<const Pod*>())) victims.push_back({pod->shape->ns, pod->name});
+      for (const Pod* pod : found.value_or(std::vector<const Pod*>())) victims.push_back(pod->key());
       if (const auto rejection = found ? std::nullopt : fitter.check(info))
         why = describe(*rejection, model_.shape, info);
     }

@@ -19,7 +19,7 @@ void remove_node(const NodeInfo& info, const Group& group, Snapshot& snapshot) {
   const Symbol name = info.node.name;
   std::vector<std::pair<ObjectKey, bool>> pods;
   for (const auto* list : {&info.pods, &info.expendable_pods}) {
-    for (const Pod* pod : *list) pods.emplace_back(ObjectKey{pod->shape->ns, pod->name}, pod->shape->belongs_to_node());
+    for (const Pod* pod : *list) pods.emplace_back(pod->key(), pod->shape->belongs_to_node());
   }
   for (const auto& [key, belongs_to_node] : pods) {
     if (belongs_to_node) snapshot.cluster.erase_pod(key);

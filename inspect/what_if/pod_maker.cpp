@@ -11,7 +11,7 @@ namespace plimsoll {
 PodMaker::PodMaker(Snapshot& snapshot, kube::Overlay& objects, Quotas& quotas)
     : snapshot_(snapshot), objects_(objects), quotas_(quotas), admission_(snapshot, objects) {
   snapshot.cluster.for_each_pod([&](const Pod& pod) {
-    if (!pod.terminating()) existing_[pod.shape->ns][pod.shape].push_back(pod.name);
+    if (!pod.terminating()) existing_[pod.shape->ns][pod.shape].push_back(pod.name.str());
   });
 }
 

@@ -36,7 +36,7 @@ void make_room(PodBatch& batch, Placer& placer, std::span<const NodeInfo* const>
     if (!victims) continue;
     for (const Pod* victim : *victims) {
       simulation.unplace(*victim, *info);
-      evicted.push_back({victim->shape->ns, victim->name});
+      evicted.push_back(victim->key());
     }
     if (placer.load(batch, *info) > 0) consider(info);
   }

@@ -51,7 +51,7 @@ void Quotas::note_pod(const Json& pod) {
 PodUse Quotas::use_by(const Pod& pod) {
   quotas_of(pod.shape->ns);
   const std::map<Symbol, PodUse>& known = uses_[pod.shape->ns];
-  const auto found = known.find(pod.name);
+  const auto found = known.find(pod.name.view());
   return found != known.end() ? found->second : PodUse{.requests = pod.shape->requests};
 }
 

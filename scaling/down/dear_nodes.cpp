@@ -6,7 +6,8 @@ namespace plimsoll {
 
 std::string move_key(const GroupId& group, const Pod& pod) {
   const Owner& owner = pod.shape->controller;
-  std::string key = fmt::format("{} {}/{}", group, pod.shape->ns, owner.name.empty() ? pod.name : owner.name.view());
+  std::string key =
+      fmt::format("{} {}/{}", group, pod.shape->ns, owner.name.empty() ? pod.name.view() : owner.name.view());
   if (owner.known_kind() != OwnerKind::Other) return key;
   return fmt::format("{} {}.{}", key, owner.kind, cut(owner.api_version.view(), '/').before);
 }

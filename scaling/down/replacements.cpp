@@ -226,7 +226,7 @@ void Replacements::renew_claims(const Pod& pod, std::vector<ClaimUse>& claims) c
       continue;
     }
     std::string_view volume = use.name.view();
-    remove_prefix(volume, pod.name + "-");
+    remove_prefix(volume, pod.name.str() + "-");
     use.name = volume;
     use.owner_uid = {};
   }

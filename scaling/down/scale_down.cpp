@@ -79,6 +79,7 @@ class ScaleDownPlanner {
 
   void sort_nodes() {
     const std::optional<UnremovableNode> all_stay = why_all_stay();
+    plan_.unremovable.reserve(pass_.cluster.node_infos().size());
     for (const GroupState& group : pass_.states.groups) {
       nodes_.sizes[&group] = size_after_removals(group);
       for (const InstanceState& machine : group.machines) {

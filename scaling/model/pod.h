@@ -8,6 +8,7 @@
 #include "scaling/model/resource_claims.h"
 #include "scaling/model/storage.h"
 #include "scaling/model/surge.h"
+#include "support/packed_name.h"
 #include "support/packed_uid.h"
 
 namespace plimsoll {
@@ -168,7 +169,7 @@ enum class PodHealth : uint8_t { Ready, Unready, Pending };
 constexpr std::string_view kHintAnnotation = "plimsoll.io/steered-to";
 
 struct Pod {
-  std::string name;
+  PackedName name;
   PackedUid uid;
   SharedShape shape;
   Symbol node;
@@ -181,6 +182,7 @@ struct Pod {
   bool is_hinted = false;  // It has no node, and our annotation. A nomination of ours is not in `nominated_node`.
   PodHealth health = PodHealth::Ready;
 
+  ObjectKey key() const { return {shape->ns, name.view()}; }
   bool terminating() const { return deleted != kNever; }
   // A ReplicaSet no longer counts it.
   bool is_let_go() const { return terminating() || shape->is_detached(); }

@@ -18,7 +18,7 @@ struct PodRef {
   std::string uid;
   Symbol owner;  // The name of its controller.
 
-  static PodRef of(const Pod& pod) { return {pod.shape->ns, pod.name, pod.uid, pod.shape->controller.name}; }
+  static PodRef of(const Pod& pod) { return {pod.shape->ns, pod.name.str(), pod.uid, pod.shape->controller.name}; }
   std::string str() const { return fmt::format("{}/{}", ns, name); }
   std::string workload() const { return fmt::format("{}/{}", ns, owner.empty() ? name : owner.view()); }
 };

@@ -69,7 +69,7 @@ bool Cluster::erase_node(const Symbol& name) {
 }
 
 bool Cluster::put_pod(Pod pod) {
-  if (pod.finished) return erase_pod({pod.shape->ns, pod.name});
+  if (pod.finished) return erase_pod(pod.key());
   if (pod.shape->resource_claims.get() == nullptr && pod_claims_.empty()) return store_pod(std::move(pod));
   const bool renamed = note_claims(pod);
   pod.shape = shape_with_claims(pod);
@@ -79,7 +79,7 @@ bool Cluster::put_pod(Pod pod) {
 bool Cluster::store_pod(Pod pod) {
   pod.shape = shapes_.share(*pod.shape);
   pod.unschedulable = pod.node.empty() && needs_node(pod, filter_);
-  const auto found = pods_.find(PodKey::View(pod.shape->ns.view(), pod.name));
+  const auto found = pods_.find(PodKey::View(pod.shape->ns.view(), pod.name.view()));
   Pod* stored = found != pods_.end() ? found->get() : nullptr;
   if (stored != nullptr) {
     // No index holds a pod's health. Only a budget or a surge makes it matter.
@@ -160,7 +160,7 @@ const Pod* Cluster::pod(const ObjectKey& key) const {
 std::vector<ObjectKey> Cluster::unlisted_pods(const StillListed& listed) const {
   std::vector<ObjectKey> keys;
   for (const auto& pod : pods_) {
-    if (!listed(pod->shape->ns.view(), pod->name)) keys.push_back({pod->shape->ns, pod->name});
+    if (!listed(pod->shape->ns.view(), pod->name.view())) keys.push_back(pod->key());
   }
   return keys;
 }
@@ -249,9 +249,10 @@ void Cluster::set_present(NodeInfo& info, bool present) {
   if (info.present == present) return;
   info.present = present;
   const int change = present ? 1 : -1;
-  topology_.count_node(info, change);
+  if (present) topology_.count_node(info, change);
   for (const Pod* pod : info.pods) topology_.count_pod(*pod, info, change);
   for (const Pod* pod : info.expendable_pods) topology_.count_pod(*pod, info, change);
+  if (!present) topology_.count_node(info, change);
 }
 
 void Cluster::drop_if_unused(const Symbol& node) {

@@ -138,7 +138,7 @@ class Cluster {
     using is_transparent = void;
     using View = std::pair<std::string_view, std::string_view>;
     static View view(const View& key) { return key; }
-    static View view(const std::unique_ptr<Pod>& pod) { return {pod->shape->ns.view(), pod->name}; }
+    static View view(const std::unique_ptr<Pod>& pod) { return {pod->shape->ns.view(), pod->name.view()}; }
     size_t operator()(const auto& key) const { return absl::Hash<View>()(view(key)); }
     bool operator()(const auto& a, const auto& b) const { return view(a) == view(b); }
   };

@@ -15,7 +15,7 @@ std::optional<PodClaim> as_in_shape(PodClaim entry, const ResourceClaim* claim, 
     return ties_pod && !claim->is_deleted ? std::optional(entry) : std::nullopt;
   }
   if (claim == nullptr) return entry;
-  if (!pod.uid.empty() && !claim->owner.is(pod.name, pod.uid.str())) {
+  if (!pod.uid.empty() && !claim->owner.is(pod.name.view(), pod.uid.str())) {
     entry.source = Foreign;
   } else if (!ties_pod) {
     entry.claim = {};
@@ -71,12 +71,12 @@ void Cluster::restock(const DeviceIndex::Nodes& nodes) {
 
 const PodClaims* Cluster::claims_of(const Pod& pod) const {
   if (pod_claims_.empty()) return nullptr;
-  const auto found = pod_claims_.find({pod.shape->ns, pod.name});
+  const auto found = pod_claims_.find(pod.key());
   return found != pod_claims_.end() ? found->second.get() : nullptr;
 }
 
 bool Cluster::note_claims(const Pod& pod) {
-  const ObjectKey key{pod.shape->ns, pod.name};
+  const ObjectKey key = pod.key();
   const Boxed<PodClaims>& claims = pod.shape->resource_claims;
   if (claims.get() == nullptr) return pod_claims_.erase(key) > 0;
   Boxed<PodClaims>& noted = pod_claims_[key];

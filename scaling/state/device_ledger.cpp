@@ -72,7 +72,7 @@ void DeviceLedger::add_consumer(const ResourceClaim& claim) {
 bool DeviceLedger::has_left(const ClaimConsumer& consumer, const Symbol& ns) const {
   if (consumer.name.empty()) return false;
   const Pod* pod = simulation_.cluster().pod({ns, consumer.name});
-  return pod == nullptr || pod->terminating() || !consumer.is(pod->name, pod->uid.str());
+  return pod == nullptr || pod->terminating() || !consumer.is(pod->name.view(), pod->uid.str());
 }
 
 void DeviceLedger::release(const Pod& pod) {
@@ -82,7 +82,7 @@ void DeviceLedger::release(const Pod& pod) {
     if (claim == nullptr || state_of(*claim).allocation != ClaimState::Allocation::Real) continue;
     ClaimState& state = edit(*claim);
     std::erase_if(state.consumers, [&](const ClaimConsumer* consumer) {
-      return consumer->is(pod.name, pod.uid.str()) || has_left(*consumer, pod.shape->ns);
+      return consumer->is(pod.name.view(), pod.uid.str()) || has_left(*consumer, pod.shape->ns);
     });
     if (!state.consumers.empty() || state.newcomers > 0) continue;
     state = {};

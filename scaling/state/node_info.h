@@ -13,6 +13,7 @@ struct NodeInfo {
   // False while only other objects refer to the node.
   bool present = false;
   bool simulated = false;
+  uint32_t number = 0;  // The topology's, while it is present. Half the size of a pointer, and kept for most pods.
   std::vector<const Pod*> pods;
   // These give way to any pod that may preempt, so they are not in `used`.
   std::vector<const Pod*> expendable_pods;

@@ -76,10 +76,11 @@ const DomainCounts& Topology::pods(const TallyKey& key) {
     if (!counts(key, *shape)) continue;
     Placed& entry = placed_.at(shape);
     entry.tallies.push_back(tally);
-    for (const auto& [info, on_node] : entry.node_infos) {
-      if (const Symbol* domain = key.scope.domain_of(info->node)) {
-        domain_counts.adjust(*domain, on_node.all - (key.counts_terminating ? 0 : on_node.terminating));
-      }
+    for (const auto& [node, pods] : entry.by_node) {
+      const Symbol* domain = key.scope.domain_of(node_infos_[node]->node);
+      if (domain == nullptr) continue;
+      const auto leaving = key.counts_terminating ? terminating_.end() : terminating_.find({shape, node});
+      domain_counts.adjust(*domain, pods - (leaving != terminating_.end() ? leaving->second : 0));
     }
   }
   return domain_counts;
@@ -92,6 +93,7 @@ const DomainCounts& Topology::nodes(const NodeScope& scope) {
   if (!is_new) return domain_counts;
   tallies_by_taints_ += scope.tolerations ? 1 : 0;
   for (const NodeInfo* info : node_infos_) {
+    if (info == nullptr) continue;
     if (const Symbol* domain = scope.domain_of(info->node)) domain_counts.adjust(*domain, 1);
   }
   return domain_counts;
@@ -115,11 +117,17 @@ std::vector<Topology::Repulsion> Topology::repelling(const PodShape& shape) cons
   return found;
 }
 
-void Topology::count_node(const NodeInfo& info, int change) {
-  if (change > 0) {
-    node_infos_.insert(&info);
+void Topology::count_node(NodeInfo& info, int change) {
+  if (change < 0) {
+    node_infos_[info.number] = nullptr;
+    free_numbers_.push_back(info.number);
+  } else if (free_numbers_.empty()) {
+    info.number = static_cast<uint32_t>(node_infos_.size());
+    node_infos_.push_back(&info);
   } else {
-    node_infos_.erase(&info);
+    info.number = free_numbers_.back();
+    free_numbers_.pop_back();
+    node_infos_[info.number] = &info;
   }
   for (auto& [scope, tally] : node_tallies_) {
     if (const Symbol* domain = scope.domain_of(info.node)) tally.counts.adjust(*domain, change);
@@ -128,11 +136,14 @@ void Topology::count_node(const NodeInfo& info, int change) {
 
 void Topology::count_pod(const Pod& pod, const NodeInfo& info, int change) {
   Placed& entry = placed(pod.shape);
-  OnNode& on_node = entry.node_infos[&info];
-  on_node.all += change;
-  if (pod.terminating()) on_node.terminating += change;
-  if (on_node.all == 0) entry.node_infos.erase(&info);
-  if (entry.node_infos.empty() && !std::exchange(entry.in_emptied, true)) emptied_.push_back(&entry);
+  const auto adjust = [change](auto& counts, const auto& key) {
+    const auto count = counts.try_emplace(key).first;
+    count->second += change;
+    if (count->second == 0) counts.erase(count);
+  };
+  adjust(entry.by_node, info.number);
+  if (pod.terminating()) adjust(terminating_, std::pair(pod.shape.get(), info.number));
+  if (entry.by_node.empty() && !std::exchange(entry.in_emptied, true)) emptied_.push_back(&entry);
 
   for (const Tallies::iterator& tally : entry.tallies) {
     if (pod.terminating() && !tally->first.counts_terminating) continue;
@@ -171,7 +182,7 @@ Topology::Placed& Topology::placed(const SharedShape& shape) {
 void Topology::tidy() {
   for (Placed* entry : std::exchange(emptied_, {})) {
     entry->in_emptied = false;
-    if (!entry->node_infos.empty()) continue;
+    if (!entry->by_node.empty()) continue;
     for (const auto& [repeller, spared] : entry->repellers) {
       auto& [all, sparing] = repeller->second;
       ++repulsion_version_;

@@ -92,7 +92,7 @@ class Topology {
   bool selects(const PodQuery& query, const PodShape& shape) const;
 
   // A node is added before its pods and removed after them, and its node must not change in between.
-  void count_node(const NodeInfo& info, int change);
+  void count_node(NodeInfo& info, int change);
   void count_pod(const Pod& pod, const NodeInfo& info, int change);
 
   // If not, a change of a node's taints alone need not be counted.
@@ -122,13 +122,9 @@ class Topology {
   using Tallies = std::map<TallyKey, Tally>;
   using Repellers = std::map<std::pair<AffinityTerm, Symbol>, Repeller>;  // With that label's key.
 
-  struct OnNode {
-    int all = 0;
-    int terminating = 0;
-  };
   struct Placed {
     SharedShape shape;
-    absl::flat_hash_map<const NodeInfo*, OnNode> node_infos;
+    absl::flat_hash_map<uint32_t, int> by_node;
     std::vector<Tallies::iterator> tallies;
     std::vector<std::pair<Repellers::iterator, Symbol>> repellers;  // With the value that it spares.
     bool in_emptied = false;
@@ -142,7 +138,9 @@ class Topology {
   int expendable_cutoff_;
   absl::node_hash_map<const PodShape*, Placed> placed_;  // Not flat, since emptied_ points into it.
   std::vector<Placed*> emptied_;
-  absl::flat_hash_set<const NodeInfo*> node_infos_;
+  absl::flat_hash_map<std::pair<const PodShape*, uint32_t>, int> terminating_;  // Of those, by node.
+  std::vector<const NodeInfo*> node_infos_;  // By number. Null for those that are free.
+  std::vector<uint32_t> free_numbers_;
   Tallies pod_tallies_;
   std::map<NodeScope, Tally> node_tallies_;
   Repellers repellers_;

@@ -133,7 +133,7 @@ TEST_CASE("anti-affinity that spares a pod's own job agrees with a look at each 
   };
   for (int step = 0; step < 400; ++step) {
     const NodeInfo& info = *infos[chance.below(infos.size())];
-    if (!info.pods.empty() && step % 2 == 0) scene.cluster.erase_pod({"test", info.pods.front()->name});
+    if (!info.pods.empty() && step % 2 == 0) scene.cluster.erase_pod(info.pods.front()->key());
     const PodShape shape = chance.shape();
     bool is_repelled = false;
     scene.cluster.for_each_pod([&](const Pod& pod) {

@@ -51,8 +51,8 @@ struct DeviceFarm : Scene {
     for (int i = 0; i < devices && claim.allocation; ++i)
       claim.allocation->devices.push_back({{driver, node, fmt::format("gpu-{}", i)}});
     const Pod& pod = *cluster.node_info(node)->pods.back();
-    claim.reserved_for.push_back({pod.name, pod.uid.str()});
-    cluster.put_resource_claim({"test", pod.name}, claim);
+    claim.reserved_for.push_back({pod.name.str(), pod.uid.str()});
+    cluster.put_resource_claim({"test", pod.name.view()}, claim);
   }
   void empty_and_restart() {
     for (const Instance& instance : std::exchange(group("g").instances, {})) cluster.erase_node(instance.id);
