@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "cmd/connection.h"
 #include "cmd/control.h"
 #include "cmd/invocation.h"
 #include "cmd/proportional.h"

@@ -1,5 +1,7 @@
 #include "cmd/connection.h"
 
+#include <filesystem>
+
 #include <algorithm>
 #include <filesystem>
 
@@ -41,6 +43,15 @@ Task<> end_after(Duration timeout, net::EventLoop& loop) {
 }
 
 }  // namespace
+
+void use_usual_kubeconfig(DaemonOptions& options) {
+  if (!options.kubeconfig.empty()) return;
+  options.kubeconfig = process_environment("KUBECONFIG");
+  options.kubeconfig_is_list = !options.kubeconfig.empty();
+  const std::string own = process_environment("HOME") + "/.kube/config";
+  if (std::error_code ignored; options.kubeconfig.empty() && std::filesystem::exists(own, ignored))
+    options.kubeconfig = own;
+}
 
 Result<kube::Access> load_access(const std::string& kubeconfig, bool is_list, const std::string& context) {
   if (kubeconfig.empty() && !context.empty())

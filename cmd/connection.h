@@ -10,6 +10,9 @@ namespace plimsoll {
 // With no kubeconfig, the pod's own account. A list is written as in $KUBECONFIG.
 Result<kube::Access> load_access(const std::string& kubeconfig, bool is_list, const std::string& context = "");
 
+// Unless one was given, finds the kubeconfig as kubectl does. With none, the pod's account is used.
+void use_usual_kubeconfig(DaemonOptions& options);
+
 // Of the kubeconfigs. An empty one is left to the file.
 struct Contexts {
   std::string workload;

@@ -1,5 +1,6 @@
 #include "cmd/control.h"
 
+#include "cmd/connection.h"
 #include "cmd/question.h"
 #include "controller/pause_codec.h"
 #include "support/text.h"

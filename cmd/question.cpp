@@ -1,7 +1,6 @@
 #include "cmd/question.h"
 
 #include <fmt/ranges.h>
-#include <filesystem>
 #include <set>
 
 #include "cmd/answers.h"
@@ -232,15 +231,6 @@ std::string question_help(std::string_view program) {
       "A cluster is asked with its daemon's settings, and any flag of plimsoll --help replaces the daemon's.\n"
       "--namespace is the daemon's own, and not the same as -n.\n{1}",
       program, question_flags(defaults).help());
-}
-
-void use_usual_kubeconfig(DaemonOptions& options) {
-  if (!options.kubeconfig.empty()) return;
-  options.kubeconfig = process_environment("KUBECONFIG");
-  options.kubeconfig_is_list = !options.kubeconfig.empty();
-  const std::string own = process_environment("HOME") + "/.kube/config";
-  if (std::error_code ignored; options.kubeconfig.empty() && std::filesystem::exists(own, ignored))
-    options.kubeconfig = own;
 }
 
 }  // namespace plimsoll

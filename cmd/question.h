@@ -42,7 +42,4 @@ Result<QuestionOptions> with_settings(const QuestionOptions& options, const Publ
 // The program is what a user types to start it.
 std::string question_help(std::string_view program);
 
-// Unless one was given, finds the kubeconfig as kubectl does. With none, the pod's account is used.
-void use_usual_kubeconfig(DaemonOptions& options);
-
 }  // namespace plimsoll

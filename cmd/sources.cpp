@@ -1,10 +1,12 @@
 #include "cmd/sources.h"
 
+#include "cmd/connection.h"
 #include "controller/report/reporter.h"
 #include "inspect/live_objects.h"
 #include "inspect/live_reader.h"
 #include "inspect/snapshot_file/snapshot_file.h"
 #include "inspect/what_if.h"
+#include "scaling/model/group_name.h"
 #include "support/text.h"
 
 namespace plimsoll {
@@ -45,7 +47,7 @@ Result<> change_bounds(const ProviderOptions& typed, std::vector<Group>& groups)
     const std::optional<int> least = parse_size(first.before);
     const std::optional<int> most = parse_size(second.before);
     const auto group =
-        std::ranges::find_if(groups, [&](const Group& each) { return PriceSettings::names(second.after, each.id); });
+        std::ranges::find_if(groups, [&](const Group& each) { return names_group(second.after, each.id); });
     if (!least || !most || *least > *most || group == groups.end())
       return invalid("--nodes: {} is not MIN:MAX:ID for a group of the snapshot", quote(flag));
     group->min_size = *least;

@@ -202,7 +202,7 @@ Task<> Autoscaler::run() {
       }
     }
     const Time until = std::min(wakeup_.due(), now + settings_.wakeup.scan_interval);
-    if (wakeup_.is_settled(executor_.now())) {
+    if (wakeup_.cannot_come_sooner(executor_.now())) {
       co_await sleep_until(executor_, until);
     } else {
       co_await woken_.wait(until);
@@ -247,10 +247,10 @@ void Autoscaler::pass() {
   journal_.follow(inputs, plan);
   pause_report_.follow(plan);
   reporter_.report_failures(plan);
-  if (!dry_run_) start_scale_up(plan);
+  if (!dry_run_) start_repairs_and_growth(plan);
   reporter_.report_verdicts(plan);
   if (priority_watch_ && !plan.scale_up.resizes.empty()) priority_watch_->report_unmatched(groups, events_);
-  if (!dry_run_) start_scale_down(plan);
+  if (!dry_run_) start_consolidation_and_removals(plan);
   std::vector<WantedWrite> writes = batch_.writes_for(plan, cluster_watch_.health().live);
   if (dry_run_) {
     dry_run_->report(plan, writes);
@@ -277,7 +277,7 @@ bool Autoscaler::is_time_to_judge_nodes(Time now) {
   return !judging_was_put_off_;
 }
 
-void Autoscaler::start_scale_up(const Plan& plan) {
+void Autoscaler::start_repairs_and_growth(const Plan& plan) {
   for (const Cancellation& cancellation : plan.failures.cancellations) remover_.cancel(cancellation);
   for (const TargetDecrease& decrease : plan.failures.decreases) resizer_.lower(decrease);
   for (const Resize& resize : plan.scale_up.resizes) resizer_.grow(resize);
@@ -285,7 +285,7 @@ void Autoscaler::start_scale_up(const Plan& plan) {
   steerer_.start(plan.steering);
 }
 
-void Autoscaler::start_scale_down(const Plan& plan) {
+void Autoscaler::start_consolidation_and_removals(const Plan& plan) {
   for (const Resize& resize : plan.consolidation.resizes) resizer_.grow(resize);
   if (plan.scale_down) {
     for (const UnremovableNode& stays : plan.scale_down->called_off) remover_.call_off(stays);

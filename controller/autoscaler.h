@@ -57,8 +57,8 @@ class Autoscaler {
   Result<> check_nothing_is_paused() const;
   void pass();
   bool is_time_to_judge_nodes(Time now);
-  void start_scale_up(const Plan& plan);
-  void start_scale_down(const Plan& plan);
+  void start_repairs_and_growth(const Plan& plan);
+  void start_consolidation_and_removals(const Plan& plan);
 
   Wiring wiring_;
   AutoscalerSettings settings_;

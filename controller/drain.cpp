@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "controller/pod_marks.h"
+#include "controller/eviction.h"
 #include "controller/report/reporter.h"
 #include "informers/decoders.h"
 #include "informers/listing.h"

@@ -64,9 +64,9 @@ Task<Provider::Fate> MachineRemover::await_departure(Provider::Victim victim) {
   for (Time warn_at = executor().now() + 5min;;) {
     const Group* group = fresh_group(victim.group);
     if (group == nullptr) co_return co_await release(victim);
-    const auto instance = std::ranges::find(group->instances, victim.instance, &Instance::id);
-    const bool is_leaving = instance == group->instances.end() || instance->status == Instance::Status::Leaving;
-    if (is_leaving && (instance == group->instances.end() || !instance->marked)) co_return Provider::Fate::Going;
+    const Instance* instance = group->find_instance(victim.instance);
+    const bool is_leaving = instance == nullptr || instance->status == Instance::Status::Leaving;
+    if (is_leaving && (instance == nullptr || !instance->marked)) co_return Provider::Fate::Going;
     if (executor().now() >= warn_at) {
       log::warning("the size of {} has been lowered, and machine {} is still there; check its controller", victim.group,
                    victim.instance);

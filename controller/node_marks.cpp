@@ -22,10 +22,10 @@ bool try_remove_taint(Json& node, const Symbol& key) {
   return std::erase_if(node.edit("spec").edit("taints").edit_items(), has_key(key)) > 0;
 }
 
-bool try_cordon(Json& node) {
+bool try_cordon(Json& node, std::string_view annotation) {
   if (node["spec"]["unschedulable"].is_true()) return false;
   node.edit("spec").edit("unschedulable") = true;
-  node.edit("metadata").edit("annotations").edit(kCordonAnnotation) = "1";
+  node.edit("metadata").edit("annotations").edit(annotation) = "1";
   return true;
 }
 
@@ -53,13 +53,6 @@ bool try_give_back(Json& node) {
   return was_tainted || annotated || noted;
 }
 
-bool try_hold(Json& node) {
-  if (node["spec"]["unschedulable"].is_true()) return false;
-  node.edit("spec").edit("unschedulable") = true;
-  node.edit("metadata").edit("annotations").edit(kHeldAnnotation) = "1";
-  return true;
-}
-
 bool try_release(Json& node) {
   if (node["metadata"]["annotations"][kHeldAnnotation].is_null()) return false;
   node.edit("metadata").edit("annotations").erase(kHeldAnnotation);
@@ -80,11 +73,11 @@ bool try_mark(Json& node, NodeMark mark, Time now) {
       return try_remove_taint(node, kDeletionCandidateTaint);
     case NodeMark::Leaving:
     case NodeMark::LeavingAndCordoned: {
-      const bool cordoned = mark == NodeMark::LeavingAndCordoned && try_cordon(node);
+      const bool cordoned = mark == NodeMark::LeavingAndCordoned && try_cordon(node, kCordonAnnotation);
       return try_add_taint(node, kToBeDeletedTaint, Effect::NoSchedule, now) || cordoned;
     }
     case NodeMark::Held:
-      return try_hold(node);
+      return try_cordon(node, kHeldAnnotation);
     case NodeMark::Released:
       return try_release(node);
     case NodeMark::Staying:
@@ -107,7 +100,7 @@ Task<Result<>> mark_node(kube::Client& client, Symbol name, std::string uid, Nod
     if (removal) node->edit("metadata").edit("annotations").edit(kNodeRemovalAnnotation) = removal->str();
     node = co_await client.send(kube::Request::put(path, *node));
     const bool was_undone = node && try_mark(*node, mark, client.server_time());
-    if (was_undone) node = invalid("the server did not store the change; {} that undoes it", kube::kWebhookAdvice);
+    if (was_undone) node = kube::undone_by_webhook();
     if (!failed_with(node, ErrorKind::Conflict) && !failed_with(node, ErrorKind::Unknown)) break;
   }
   if (!node) co_return failure_of(node, fmt::format("cannot update node {}", name));

@@ -5,6 +5,7 @@
 #include "controller/record_codec.h"
 #include "controller/record_reader.h"
 #include "kube/resource.h"
+#include "scaling/model/group_name.h"
 #include "scaling/model/price.h"
 #include "support/log.h"
 #include "support/text.h"
@@ -17,7 +18,7 @@ constexpr Duration kMemoryOfResumptions = 7 * 24h;
 
 // A person may have written a group's name where the command has its id, or the other way round.
 bool is_same_selector(const Symbol& a, const Symbol& b) {
-  return a == b || (!a.empty() && !b.empty() && (PriceSettings::names(a, b) || PriceSettings::names(b, a)));
+  return a == b || (!a.empty() && !b.empty() && (names_group(a, b) || names_group(b, a)));
 }
 
 // Takes the request's directions out of each pause with its selector. Returns those parts.
@@ -46,7 +47,7 @@ Result<Symbol> resolve_group(const Symbol& name, const Json& status, bool is_ali
   std::vector<std::string> named;
   for (const auto& [id, group] : decode_record(status["data"][kRecordKey].text()).value_or(Record()).groups) {
     ids.push_back(id.str());
-    if (PriceSettings::names(name, id)) named.push_back(id.str());
+    if (names_group(name, id)) named.push_back(id.str());
   }
   // Changing such an entry would change the pause of its other groups too.
   for (const Pause& pause : stored) {

@@ -1,13 +1,14 @@
 #include "controller/pod_marks.h"
 
+#include "controller/eviction.h"
 #include "informers/listing.h"
 
 namespace plimsoll {
 namespace {
 
 // The role may list these, and perhaps not get them.
-Task<Result<Json>> read_by_name(kube::Client& client, kube::Resource resource, Symbol ns, std::string name,
-                                std::string uid) {
+Task<Result<Json>> read_if_still_there(kube::Client& client, kube::Resource resource, Symbol ns, std::string name,
+                                       std::string uid) {
   const Collection one{std::move(resource), ns.str(), "metadata.name=" + name};
   const Decoder<Json> whole = [](const kube::Value& object) { return object.json(); };
   Result<std::vector<Json>> found = co_await list_now(client, one, whole);
@@ -64,7 +65,7 @@ Task<Result<Json>> give_back_without_owner(kube::Client& client, PodRef pod, Sur
                                            std::function<Result<>()> may_evict) {
   const kube::Resource replica_sets{"apps", "v1", "replicasets"};
   const Result<Json> owner =
-      co_await read_by_name(client, replica_sets, pod.ns, mark.replica_set.str(), mark.replica_set_uid);
+      co_await read_if_still_there(client, replica_sets, pod.ns, mark.replica_set.str(), mark.replica_set_uid);
   if (!failed_with(owner, ErrorKind::NotFound)) co_return co_await client.send(patch_of(pod, patch));
   co_return co_await client.send(eviction_request(pod, std::nullopt).only_while(std::move(may_evict)));
 }
@@ -73,7 +74,7 @@ Task<Result<Json>> give_back_without_owner(kube::Client& client, PodRef pod, Sur
 
 Task<Result<Json>> detach_pod(kube::Client& client, PodRef pod, SurgeMark mark, bool is_trial,
                               std::function<Result<>()> allowed) {
-  Result<Json> object = co_await read_by_name(client, kube::kPods, pod.ns, pod.name, pod.uid);
+  Result<Json> object = co_await read_if_still_there(client, kube::kPods, pod.ns, pod.name, pod.uid);
   if (!object || surge_mark_of(*object)) co_return object;
   const Json* owner = controller_reference(*object);
   if (owner == nullptr || hash_label_of(*object).is_null())
@@ -93,11 +94,11 @@ Task<Result<Json>> detach_pod(kube::Client& client, PodRef pod, SurgeMark mark, 
     undoing.edit("metadata").edit("uid") = pod.uid;
     co_await client.send(patch_of(pod, undoing));
   }
-  co_return invalid("the server did not store the change; {} that undoes it", kube::kWebhookAdvice);
+  co_return kube::undone_by_webhook();
 }
 
 Task<Result<bool>> reattach_pod(kube::Client& client, PodRef pod, std::function<Result<>()> may_evict) {
-  const Result<Json> object = co_await read_by_name(client, kube::kPods, pod.ns, pod.name, pod.uid);
+  const Result<Json> object = co_await read_if_still_there(client, kube::kPods, pod.ns, pod.name, pod.uid);
   if (!object && !failed_with(object, ErrorKind::NotFound)) co_return failure_of(object);
   const std::optional<SurgeMark> mark = object ? surge_mark_of(*object) : std::nullopt;
   if (!mark) co_return false;
@@ -110,20 +111,8 @@ Task<Result<bool>> reattach_pod(kube::Client& client, PodRef pod, std::function<
     reply = co_await give_back_without_owner(client, pod, *mark, patch, std::move(may_evict));
   if (failed_with(reply, ErrorKind::NotFound)) co_return false;
   if (!reply) co_return failure_of(reply);
-  if (surge_mark_of(*reply))
-    co_return invalid("the server did not store the change; {} that undoes it", kube::kWebhookAdvice);
+  if (surge_mark_of(*reply)) co_return kube::undone_by_webhook();
   co_return true;
-}
-
-kube::Request eviction_request(const PodRef& pod, std::optional<Duration> grace) {
-  Json options = Json::object();
-  if (grace) options.edit("gracePeriodSeconds") = std::chrono::ceil<std::chrono::seconds>(*grace).count();
-  options.edit("preconditions") = Json::object({{"uid", pod.uid}});
-  const Json eviction = Json::object({{"apiVersion", "policy/v1"},
-                                      {"kind", "Eviction"},
-                                      {"metadata", Json::object({{"name", pod.name}, {"namespace", pod.ns.view()}})},
-                                      {"deleteOptions", std::move(options)}});
-  return kube::Request::post(kube::kPods.object(pod.ns.view(), pod.name) + "/eviction", eviction);
 }
 
 }  // namespace plimsoll

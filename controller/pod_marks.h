@@ -16,7 +16,4 @@ Task<Result<Json>> detach_pod(kube::Client& client, PodRef pod, SurgeMark mark, 
 // False if there was nothing to do. It evicts only a pod whose ReplicaSet is gone and cannot be named as its owner.
 Task<Result<bool>> reattach_pod(kube::Client& client, PodRef pod, std::function<Result<>()> may_evict);
 
-// For a pod's eviction subresource. The precondition protects a new pod that has taken the same name.
-kube::Request eviction_request(const PodRef& pod, std::optional<Duration> grace);
-
 }  // namespace plimsoll

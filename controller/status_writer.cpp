@@ -62,12 +62,12 @@ Task<Result<>> StatusWriter::save(Amendment amend) {
     co_return Result<>();
   saved_status_ = status_.version();
   heartbeat_ = now + kHeartbeat;
-  const bool unread = !object_.is_null();
+  const bool uses_kept_copy = !object_.is_null();
   Result<> amended;
   const Amendment noted = [&](Json& config_map) { return amended = amend ? amend(config_map) : Result<>(); };
   Result<> written = co_await write(text, noted);
   // Someone else has edited or deleted it since the last write.
-  if (unread && (failed_with(written, ErrorKind::Conflict) || failed_with(written, ErrorKind::NotFound)))
+  if (uses_kept_copy && (failed_with(written, ErrorKind::Conflict) || failed_with(written, ErrorKind::NotFound)))
     written = co_await write(text, noted);
   if (written) {
     saved_ = std::move(text);

@@ -113,7 +113,7 @@ Task<> Steerer::play_round(std::vector<SteeringPlan::Release> releases, Time dea
 int64_t Steerer::count_pending(std::span<const Hint> hints) const {
   return std::ranges::count_if(hints, [&](const Hint& hint) {
     const Pod* pod = cluster_.pod({hint.pod.ns, hint.pod.name});
-    return pod != nullptr && pod->node.empty();
+    return pod != nullptr && pod->uid == hint.pod.uid && pod->node.empty();
   });
 }
 

@@ -77,12 +77,13 @@ struct Codec {
     return write_changes(value, T{});
   }
   template <Struct T>
-  static Json write_changes(T value, T usual) {
+  static Json write_changes(const T& value, T usual) {
     std::vector<const void*> defaults;
     Fields<T>::each(usual, [&](const char* /*name*/, const auto& member) { defaults.push_back(&member); });
     Json::Object members;
     auto next = defaults.begin();
-    Fields<T>::each(value, [&]<typename Member>(const char* name, const Member& member) {
+    // Nothing is changed. A copy at each level would cost more than the writing.
+    Fields<T>::each(const_cast<T&>(value), [&]<typename Member>(const char* name, const Member& member) {
       if (member != *static_cast<const Member*>(*next++)) members.emplace_back(name, write(member));
     });
     return members;

@@ -43,7 +43,7 @@ class Wakeup {
     return std::min(std::max(first_change_ + settings_.batch_idle, last_pass_ + rest_), deadline_);
   }
   // No further change could bring the pass nearer.
-  bool is_settled(Time now) const {
+  bool cannot_come_sooner(Time now) const {
     return has_changes() && (!settings_.on_change || due() <= now + settings_.batch_idle);
   }
 

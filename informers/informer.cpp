@@ -122,9 +122,8 @@ class Informer::Feed final : public kube::BodyReader {
   void add_object(const kube::Value& object) {
     Result<Store::Put> put = kube::decode_safely([&] { return store_.decode(object); });
     if (!put) {
-      const ObjectKey key = key_of(object);
       const std::string fault = put.error().message;
-      batch_.set_aside.push_back(fmt::format("{}{}{}: {}", key.ns, key.ns.empty() ? "" : "/", key.name, fault));
+      batch_.set_aside.push_back(fmt::format("{}: {}", key_of(object).str(), fault));
       if (store_.decode_unreadable) put = kube::decode_safely([&] { return store_.decode_unreadable(object, fault); });
     }
     if (put) {

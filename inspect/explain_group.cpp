@@ -7,6 +7,7 @@
 #include "scaling/groups/device_kinds.h"
 #include "scaling/groups/holds.h"
 #include "scaling/groups/node_template.h"
+#include "scaling/model/group_name.h"
 #include "support/text.h"
 
 namespace plimsoll {
@@ -126,7 +127,7 @@ Result<std::string> explain_group(Snapshot& snapshot, std::string_view name, Exp
   std::vector<std::string> ids;
   for (const Group& group : snapshot.groups) {
     ids.push_back(group.id.str());
-    if (PriceSettings::names(name, group.id)) named.push_back(&group);
+    if (names_group(name, group.id)) named.push_back(&group);
   }
   if (named.size() != 1) {
     return invalid("{} names {}; the ids are: {}", quote(name), counted(named.size(), "group"),

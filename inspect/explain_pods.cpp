@@ -6,7 +6,7 @@
 #include "inspect/explain_kinds.h"
 #include "inspect/layout.h"
 #include "inspect/origins.h"
-#include "scaling/groups/upcoming_nodes.h"
+#include "scaling/groups/pending_pods.h"
 #include "support/text.h"
 
 namespace plimsoll {

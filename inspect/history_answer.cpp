@@ -4,6 +4,7 @@
 
 #include "inspect/explain_fields.h"
 #include "inspect/layout.h"
+#include "scaling/model/group_name.h"
 #include "scaling/plan/plan_json.h"
 #include "support/text.h"
 
@@ -24,7 +25,7 @@ bool matches_query(const Json& entry, const HistoryQuery& query) {
   const std::string_view group = entry["group"].text();
   const bool holds_for_all =
       group.empty() && (is_of_kind(entry, HistoryKind::Pause) || is_of_kind(entry, HistoryKind::Resume));
-  return (query.group.empty() || holds_for_all || PriceSettings::names(query.group, group)) &&
+  return (query.group.empty() || holds_for_all || names_group(query.group, group)) &&
          (query.node.empty() || entry["node"].text() == query.node) &&
          (query.pod.empty() || std::ranges::count(entry["pods"].items(), query.pod, &Json::text) > 0);
 }

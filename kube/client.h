@@ -16,6 +16,9 @@ namespace plimsoll::kube {
 
 // For a write that the server has accepted, and whose reply shows something else.
 constexpr std::string_view kWebhookAdvice = "look for a mutating webhook or policy";
+inline Failure undone_by_webhook() {
+  return invalid("the server did not store the change; {} that undoes it", kWebhookAdvice);
+}
 
 struct RateLimit {
   double per_second = 50;  // Below 0.001 means no limit.

@@ -9,6 +9,7 @@
 #include "scaling/groups/failures.h"
 #include "scaling/groups/record_times.h"
 #include "scaling/plan/summary.h"
+#include "scaling/question.h"
 #include "scaling/up/scale_up.h"
 #include "scaling/up/steering.h"
 
@@ -55,6 +56,7 @@ Plan plan_pass(Cluster& cluster, Record& record, const PassInputs& inputs, const
   plan.soft_taints = plan_soft_taints(pass, plan.scale_down);
 
   summarise_groups(pass, plan);
+  if (inputs.question) answer_question(*inputs.question, pass, plan);
   plan.quotas = measure_quotas(cluster, settings.limits.gpu_label);
   plan.work = cluster.work.done() - work_before;
   plan.wake = deadline.earliest();

@@ -11,7 +11,7 @@ namespace plimsoll {
 
 enum class PassPhase { Observe, ScaleUp, ScaleDown };
 
-// The daemon's bound, for each try at scale-up and for scale-down. It takes a few seconds to reach.
+// The daemon's bound, for each try at scale-up, for scale-down and for consolidation. It takes a few seconds.
 constexpr int64_t kMostWorkInAPass = 100'000'000;
 
 // Asks for more than the daemon needs. With neither member it is about the groups alone.

@@ -1,5 +1,7 @@
 #include "cloud/clusterapi/catalogue.h"
 
+#include <absl/container/flat_hash_set.h>
+
 #include <algorithm>
 
 #include "cloud/clusterapi/annotations.h"
@@ -91,6 +93,7 @@ void Catalogue::rebuild(Deadline& deadline, const std::function<std::string(cons
   complete_ = true;
   drop_overtaken_machines(deadline);
   auto machines = inventory.machines_by_group(settings_);
+  owned_sets_ = inventory.sets_by_deployment();
   for (const Table<Scalable>* table : {&inventory.deployments, &inventory.pools, &inventory.sets}) {
     for (const auto& [key, cached] : *table) {
       const Scalable* newer = newer_than(cached);
@@ -99,7 +102,10 @@ void Catalogue::rebuild(Deadline& deadline, const std::function<std::string(cons
       if (found) add_group({&scalable, std::move(machines[&cached])}, *found, unreadable(key.ns), deadline);
     }
   }
-  const auto is_missing = [&](const GroupId& id) { return std::ranges::count(groups_, id, &Group::id) == 0; };
+  owned_sets_.clear();
+  absl::flat_hash_set<GroupId> found;
+  for (const Group& group : groups_) found.insert(group.id);
+  const auto is_missing = [&](const GroupId& id) { return !found.contains(id); };
   for (const auto& [id, named] : settings_.named) {
     if (settings_.expects_named && is_missing(id)) warn(id, "it is named by --nodes, but was not found");
   }
@@ -115,7 +121,7 @@ void Catalogue::add_group(Roster roster, const Result<Bounds>& found, const std:
 
   use_newer(roster.machines);
   Group& group = groups_.emplace_back(Group{scalable.id(), bounds.min, bounds.max, roster.size()});
-  group.rolling_out = inventory.is_rolling_out(scalable);
+  group.rolling_out = is_rolling_out(scalable, sets_of(scalable));
   group.set_aside = found ? reason_to_leave_alone(scalable) : found.error().message;
   if (group.set_aside.empty()) group.set_aside = unreadable;
 
@@ -142,9 +148,14 @@ void Catalogue::add_group(Roster roster, const Result<Bounds>& found, const std:
   }
 }
 
+Inventory::OwnedSets Catalogue::sets_of(const Scalable& group) const {
+  const auto owned = group.kind == kMachineDeployment ? owned_sets_.find(group.key) : owned_sets_.end();
+  return owned != owned_sets_.end() ? owned->second : Inventory::OwnedSets();
+}
+
 // While its rollout is paused, a deployment grows by its newest MachineSet, whatever its own template has become.
 Scalable Catalogue::with_template_in_use(Scalable deployment) const {
-  const std::vector<const Scalable*> sets = inventory.sets_of(deployment);
+  const std::vector<const Scalable*> sets = sets_of(deployment);
   if (sets.empty() || sets.back()->template_name.empty()) return deployment;
   const Scalable& set = *sets.back();
   deployment.template_kind = set.template_kind;
@@ -156,7 +167,7 @@ Scalable Catalogue::with_template_in_use(Scalable deployment) const {
 }
 
 void Catalogue::add_instances(Group& group, const Roster& roster, Deadline& deadline) {
-  const std::vector<const Scalable*> old_sets = inventory.old_sets(*roster.scalable);
+  const Inventory::OwnedSets replaced = old_sets(*roster.scalable, sets_of(*roster.scalable));
   const VictimRule victims(roster, group.rolling_out, deadline);
   group.keeps_target = victims.keeps_target();
   int surplus = roster.surplus();
@@ -172,7 +183,7 @@ void Catalogue::add_instances(Group& group, const Roster& roster, Deadline& dead
                                                                .pinned = certain ? "" : certain.error().message,
                                                                .node_deleted = machine->node_deleted});
     instance.outdated =
-        std::ranges::any_of(old_sets, [&](const Scalable* set) { return set->key.name == machine->owner_name; });
+        std::ranges::any_of(replaced, [&](const Scalable* set) { return set->key.name == machine->owner_name; });
     if (machine->deleted) {
       instance.status = Instance::Status::Leaving;
       if (roster.scalable->counts_deleting()) instance.holds_place_since = machine->deleted_at;

@@ -44,6 +44,7 @@ class Catalogue {
   std::string reason_to_leave_alone(const Scalable& scalable) const;
   void add_group(Roster roster, const Result<Bounds>& found, const std::string& unreadable, Deadline& deadline);
   void add_instances(Group& group, const Roster& roster, Deadline& deadline);
+  Inventory::OwnedSets sets_of(const Scalable& group) const;
   Scalable with_template_in_use(Scalable deployment) const;
   void add_hints(Group& group, const Scalable& scalable, std::vector<std::string>& warnings);
   void warn(const GroupId& id, std::string_view message);
@@ -51,6 +52,7 @@ class Catalogue {
   const Settings& settings_;
   LookUpTemplate look_up_template_;
   std::vector<Group> groups_;
+  std::map<ObjectKey, Inventory::OwnedSets> owned_sets_;  // Only during a rebuild.
   std::map<GroupId, Scalable> newer_scalables_;
   std::map<ObjectKey, NewerMachine> newer_machines_;
   // A pool's bare instances carry no creation time.

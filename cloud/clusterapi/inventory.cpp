@@ -55,20 +55,21 @@ std::map<const Scalable*, std::vector<const Machine*>> Inventory::machines_by_gr
   return by_group;
 }
 
-std::vector<const Scalable*> Inventory::sets_of(const Scalable& deployment) const {
+std::map<ObjectKey, Inventory::OwnedSets> Inventory::sets_by_deployment() const {
   static const Symbol kDeploymentLabel = "cluster.x-k8s.io/deployment-name";
-  std::vector<const Scalable*> owned;
-  if (deployment.kind != kMachineDeployment) return owned;
-  for (const auto& [key, set] : sets) {
-    const Symbol owner = set.deployment.empty() ? set.labels.get(kDeploymentLabel) : set.deployment;
-    if (key.ns == deployment.key.ns && owner == deployment.key.name) owned.push_back(&set);
-  }
-  std::ranges::stable_sort(owned, {}, [](const Scalable* set) { return revision_of(*set); });
-  return owned;
+  std::map<ObjectKey, OwnedSets> by_owner;
+  for (const auto& [key, set] : sets)
+    by_owner[{key.ns, set.deployment.empty() ? set.labels.get(kDeploymentLabel) : set.deployment}].push_back(&set);
+  for (auto& [owner, owned] : by_owner)
+    std::ranges::stable_sort(owned, {}, [](const Scalable* set) { return revision_of(*set); });
+  return by_owner;
 }
 
-std::vector<const Scalable*> Inventory::old_sets(const Scalable& deployment) const {
-  std::vector<const Scalable*> owned = sets_of(deployment);
+Inventory::OwnedSets Inventory::sets_of(const Scalable& group) const {
+  return group.kind == kMachineDeployment ? sets_by_deployment()[group.key] : OwnedSets();
+}
+
+Inventory::OwnedSets old_sets(const Scalable& deployment, Inventory::OwnedSets owned) {
   if (owned.empty()) return owned;
   // Right after an edit the new MachineSet does not exist yet, and even the newest one is old.
   const bool edited = differ(owned.back()->template_name, deployment.template_name) ||
@@ -77,8 +78,8 @@ std::vector<const Scalable*> Inventory::old_sets(const Scalable& deployment) con
   return owned;
 }
 
-bool Inventory::is_rolling_out(const Scalable& group) const {
-  return std::ranges::any_of(old_sets(group),
+bool is_rolling_out(const Scalable& group, const Inventory::OwnedSets& owned) {
+  return std::ranges::any_of(old_sets(group, owned),
                              [](const Scalable* set) { return set->replicas > 0 || set->status_replicas > 0; });
 }
 

@@ -7,6 +7,8 @@
 namespace plimsoll::clusterapi {
 
 struct Inventory {
+  using OwnedSets = std::vector<const Scalable*>;
+
   Table<Scalable> sets;
   Table<Scalable> deployments;
   Table<Scalable> pools;
@@ -17,12 +19,15 @@ struct Inventory {
   // By the top of each Machine's chain of owners.
   std::map<const Scalable*, std::vector<const Machine*>> machines_by_group(const Settings& settings) const;
 
-  // Oldest revision first. Empty for a group of another kind.
-  std::vector<const Scalable*> sets_of(const Scalable& deployment) const;
-  // The MachineSets of a deployment that are being replaced, or are about to be.
-  std::vector<const Scalable*> old_sets(const Scalable& deployment) const;
-  bool is_rolling_out(const Scalable& group) const;
+  // Oldest revision first.
+  std::map<ObjectKey, OwnedSets> sets_by_deployment() const;
+  // Empty for a group of another kind.
+  OwnedSets sets_of(const Scalable& group) const;
 };
+
+// Those of a deployment's MachineSets that are being replaced, or are about to be.
+Inventory::OwnedSets old_sets(const Scalable& deployment, Inventory::OwnedSets owned);
+bool is_rolling_out(const Scalable& group, const Inventory::OwnedSets& owned);
 
 // A group with its Machines.
 struct Roster {

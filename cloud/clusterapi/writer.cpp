@@ -77,7 +77,8 @@ Result<> Writer::may_resize(const FreshGroup& fresh, int from, int to) const {
   Deadline deadline(management_.client().server_time());
   const VictimRule rule(fresh.roster, false, deadline);
   if (!rule.keeps_target().empty()) return busy(rule.keeps_target().view());
-  if (fresh.inventory.is_rolling_out(*fresh.roster.scalable)) return busy("it is rolling out");
+  if (is_rolling_out(*fresh.roster.scalable, fresh.inventory.sets_of(*fresh.roster.scalable)))
+    return busy("it is rolling out");
   return {};
 }
 
@@ -120,7 +121,7 @@ Result<> Writer::may_remove(const FreshGroup& fresh, const Machine& victim, cons
   if (const std::optional<ShrinkStop> stop = roster.shrink_stop()) return busy(stop->reason);
   if (roster.size() <= bounds.min) return busy("the group is at its minimum size");
   Deadline deadline(management_.client().server_time());
-  const VictimRule rule(roster, fresh.inventory.is_rolling_out(*roster.scalable), deadline);
+  const VictimRule rule(roster, is_rolling_out(*roster.scalable, fresh.inventory.sets_of(*roster.scalable)), deadline);
   if (Result<> certain = rule.check(victim); !certain) return certain;
   if (roster.live() <= bounds.min) return busy("the group is at its minimum size");
   if (replicas_astray(fresh) != 0) return fail(ErrorKind::Unsettled, "its MachineSet does not have its replicas yet");

@@ -47,12 +47,12 @@ NodeSign Membership::sign_of(const Symbol& node) const {
   return facts->ready ? NodeSign::Ready : NodeSign::Unready;
 }
 
-void Membership::note_removed(const Symbol& node) {
+void Membership::note_removed(const Symbol& node, bool is_certain) {
   const Facts* facts = nodes_.named(node);
   if (facts == nullptr) return;
   Claim& claim = claims_[facts->uid];
   claim.is_spent = true;
-  claim.removed = workload_.server_time();
+  claim.removed = is_certain ? kNever : workload_.server_time();
 }
 
 void Membership::match() {
@@ -78,6 +78,12 @@ void Membership::match() {
     if (claim && !(node.ready && claim.mapped().removed < workload_.server_time() - kLongestReadyWithoutMachine))
       claims_.insert(std::move(claim));
   }
+  unlisted_by_claim_.clear();
+  unclaimed_.clear();
+  for (const Facts& node : unlisted_) {
+    const auto claim = claims_.find(node.uid);
+    (claim != claims_.end() ? unlisted_by_claim_[claim->second.group] : unclaimed_).push_back(&node);
+  }
 }
 
 bool Membership::is_unlinked(const ListedInstance& instance) const {
@@ -95,10 +101,10 @@ bool Membership::has_unexplained_places(const NodeGroup& group) const {
 // Those in service come first. One whose machine is known to have gone, or to be going, is left out.
 std::vector<const Membership::Facts*> Membership::unlisted_nodes_of(const GroupId& group) const {
   std::vector<const Facts*> found;
-  for (const Facts& node : unlisted_) {
-    const auto claim = claims_.find(node.uid);
-    if (claim == claims_.end() || claim->second.group != group) continue;
-    if (!claim->second.is_spent || (node.ready && !node.leaving)) found.push_back(&node);
+  const auto own = unlisted_by_claim_.find(group);
+  if (own == unlisted_by_claim_.end()) return found;
+  for (const Facts* node : own->second) {
+    if (!claims_.at(node->uid).is_spent || (node->ready && !node->leaving)) found.push_back(node);
   }
   std::ranges::stable_sort(found, {}, [](const Facts* node) { return std::pair(!node->ready, node->leaving); });
   return found;
@@ -128,10 +134,10 @@ void Membership::link(Group& group, const NodeGroup& read, const PendingWrites& 
   std::ranges::stable_sort(running, {}, &Instance::first_seen);
 
   Symbol doubt;
-  for (const Facts& node : unlisted_) {
-    if (doubt.empty() && !running.empty() && !claims_.contains(node.uid) &&
-        !are_comparable(running.front()->id, node.provider_id))
-      doubt = fmt::format("the server has not said whose node {} is", node.name);
+  for (const Facts* node : unclaimed_) {
+    if (!doubt.empty() || running.empty()) break;
+    if (!are_comparable(running.front()->id, node->provider_id))
+      doubt = fmt::format("the server has not said whose node {} is", node->name);
   }
   for (const Facts* node : unlisted_nodes_of(group.id)) {
     const auto instance = std::ranges::find_if(

@@ -19,8 +19,8 @@ class Membership {
 
   const Informer& informer() const { return informer_; }
   NodeSign sign_of(const Symbol& node) const;
-  // Its machine has gone, so it stands for no instance any more.
-  void note_removed(const Symbol& node);
+  // Its machine has gone, so it stands for no instance any more. Unless the server has said so, that may be wrong.
+  void note_removed(const Symbol& node, bool is_certain);
 
   // Compares the Nodes with the last readings. The rest goes by that.
   void match();
@@ -52,7 +52,7 @@ class Membership {
     GroupId group;  // Empty for a Node that is not managed.
     Time asked;
     Time ask_again = kNever;
-    Time removed = kNever;  // When a write was last taken to have removed its machine.
+    Time removed = kNever;  // When a write in doubt was last taken to have removed its machine.
     bool is_spent = false;  // It has been listed by its id, or removed, so no other instance is its own.
   };
 
@@ -73,6 +73,8 @@ class Membership {
   absl::flat_hash_map<std::string, Claim> claims_;  // By the Node's UID.
   absl::flat_hash_map<Symbol, Symbol> linked_;      // The Node's name, by instance.
   std::vector<Facts> unlisted_;
+  absl::flat_hash_map<GroupId, std::vector<const Facts*>> unlisted_by_claim_;
+  std::vector<const Facts*> unclaimed_;
   Informer informer_;
 };
 

@@ -118,7 +118,7 @@ class ExternalGrpc final : public Provider {
       for (const PendingWrite& write : pending) {
         std::string_view node = write.instance.view();
         if (remove_prefix(node, kByNode) && write.listed != PendingWrite::Listed::Live && polled::counts_as_made(write))
-          membership_->note_removed(node);
+          membership_->note_removed(node, write.standing == PendingWrite::Standing::Accepted);
       }
       any_is_open = any_is_open || std::ranges::any_of(pending, polled::is_open);
     }

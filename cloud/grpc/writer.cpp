@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "cloud/polled/fresh_nodes.h"
 #include "support/log.h"
 
 namespace plimsoll::grpc {
@@ -15,11 +16,6 @@ constexpr Duration kLongestSave = 10s;
 constexpr Duration kPatienceAfterError = 15s;
 // A higher target that came before the cloud had taken the machine might keep it.
 constexpr Duration kTimeToTakeMachine = 10s;
-
-const Instance* instance_in(const Group& group, const Symbol& id) {
-  const auto found = std::ranges::find(group.instances, id, &Instance::id);
-  return found != group.instances.end() ? &*found : nullptr;
-}
 
 bool is_going(const Instance* instance) { return instance == nullptr || instance->status == Instance::Status::Leaving; }
 
@@ -35,9 +31,7 @@ Result<> check_resize(const Group& group, int listed, int from, int to) {
 
 Result<> check_victim(const Group& group, const Instance& instance, const Provider::Victim& victim) {
   if (!instance.pinned.empty()) return fail(ErrorKind::Busy, "{}", instance.pinned);
-  if (!instance.doubt.empty()) return fail(ErrorKind::Busy, "{}", instance.doubt);
-  if (instance.node_is_certain && instance.node_name != victim.node)
-    return fail(ErrorKind::Busy, "it has joined as node {}", instance.node_name);
+  if (Result<> linked = polled::check_link(instance, victim.node); !linked) return linked;
   if (group.target <= group.min_size) return fail(ErrorKind::Busy, "the group is at its minimum size");
   return {};
 }
@@ -183,7 +177,7 @@ Task<Result<>> Writer::remove(NodeGroup& group, Provider::Victim victim) {
     co_return fail(ErrorKind::Unsettled, "an earlier write has yet to show");
   // One deletion may take all of a group's failed launches.
   if (const Result<const Group*> known = writable(group.id);
-      known && !victim.drained && instance_in(**known, victim.instance) == nullptr)
+      known && !victim.drained && (*known)->find_instance(victim.instance) == nullptr)
     co_return Result<>();
   const auto listing = std::ranges::find(group.instances(), victim.instance, &ListedInstance::id);
   const bool has_failed = listing != group.instances().end() && listing->state == ListedInstance::State::Failed;
@@ -199,7 +193,7 @@ Task<Result<>> Writer::remove(NodeGroup& group, Provider::Victim victim) {
   if (must_wait(group.id, false)) co_return fail(ErrorKind::Unsettled, "an earlier write has yet to show");
   const Result<const Group*> found = writable(group.id);
   if (!found) co_return failure_of(found);
-  const Instance* instance = instance_in(**found, victim.instance);
+  const Instance* instance = (*found)->find_instance(victim.instance);
   if (instance == nullptr && victim.drained) co_return fail(ErrorKind::Busy, "the server no longer lists it");
   if (is_going(instance)) co_return Result<>();
   if (!node) co_return failure_of(node);
@@ -229,7 +223,7 @@ Task<Result<Provider::Fate>> Writer::release(NodeGroup* group, Provider::Victim 
   const Result<> read = co_await wiring_.reread(*group);
   if (!read) co_return failure_of(read);
   const Group* found = wiring_.current(victim.group);
-  co_return found != nullptr&& is_going(instance_in(*found, victim.instance)) ? Going : Staying;
+  co_return found != nullptr&& is_going(found->find_instance(victim.instance)) ? Going : Staying;
 }
 
 }  // namespace plimsoll::grpc

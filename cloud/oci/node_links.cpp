@@ -140,8 +140,9 @@ void NodeLinks::weigh_strangers(Instance& instance, const Pool& pool, const Inde
   }
   const Time born = instance.created != Time() ? instance.created : instance.first_seen;
   for (const Facts* node : index.nameless) {
+    if (!instance.doubt.empty()) return;
     const bool may_be_its_own = node->pool == pool.ref.id || creation_of(*node) + 1s > born;
-    if (instance.doubt.empty() && may_be_its_own && !index.claims.contains(node))
+    if (may_be_its_own && !index.claims.contains(node))
       instance.doubt = fmt::format("node {} names no instance, and may be its own", node->name);
   }
 }

@@ -4,6 +4,7 @@
 
 #include "cloud/oci/node_links.h"
 #include "cloud/oci/search_account.h"
+#include "cloud/polled/fresh_nodes.h"
 #include "cloud/warnings.h"
 #include "support/log.h"
 #include "support/text.h"
@@ -105,12 +106,9 @@ class Oci final : public Provider {
     refresh();
     const Group* group = find_group(victim.group);
     if (group == nullptr) co_return fail(ErrorKind::Busy, "it is no longer a node group");
-    const auto instance = std::ranges::find(group->instances, victim.instance, &Instance::id);
-    if (instance == group->instances.end()) co_return fail(ErrorKind::Busy, "its pool no longer lists it");
-    if (!instance->doubt.empty()) co_return fail(ErrorKind::Busy, "{}", instance->doubt);
-    if (instance->node_is_certain && instance->node_name != victim.node)
-      co_return fail(ErrorKind::Busy, "it has joined as node {}", instance->node_name);
-    co_return Result<>();
+    const Instance* instance = group->find_instance(victim.instance);
+    if (instance == nullptr) co_return fail(ErrorKind::Busy, "its pool no longer lists it");
+    co_return polled::check_link(*instance, victim.node);
   }
 
   void changed() {

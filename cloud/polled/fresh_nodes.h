@@ -1,10 +1,19 @@
-// A machine is given up for having no Node only if the cache that says so is not behind.
+// The last checks that a machine which is about to go has no other Node than the one that was seen.
 #pragma once
 
 #include "informers/listing.h"
+#include "scaling/model/group.h"
 #include "scaling/model/table.h"
 
 namespace plimsoll::polled {
+
+// `node` is empty if none was seen.
+inline Result<> check_link(const Instance& instance, const Symbol& node) {
+  if (!instance.doubt.empty()) return fail(ErrorKind::Busy, "{}", instance.doubt);
+  if (instance.node_is_certain && instance.node_name != node)
+    return fail(ErrorKind::Busy, "it has joined as node {}", instance.node_name);
+  return {};
+}
 
 // `identity` is the part of a Node that ties it to a machine.
 template <typename Facts, typename Identity>

@@ -21,10 +21,6 @@ struct PendingStatus {
 
 std::string api_version_of(const kube::Resource& resource) { return resource.group + "/" + resource.version; }
 
-std::string object_name(const ObjectKey& key) {
-  return fmt::format("{}{}{}", key.ns, key.ns.empty() ? "" : "/", key.name);
-}
-
 // The merge patch that turns one into the other.
 Json patch_between(const Json& before, Json after) {
   if (!after.is_object()) return after;
@@ -85,7 +81,7 @@ std::optional<WantedWrite> status_write(kube::Client& client, const BatchKind& k
   const StatusCopy* copy = kind.statuses->find(key);
   if (copy == nullptr || !edit.applied_to(copy->status, copy->generation, Time())) return std::nullopt;
   const std::string content = edit.applied_to({}, copy->generation, Time()).value_or(Json()).dump();
-  WantedWrite write{fmt::format("the status of {}", kind.kind), object_name(key), edit.summary,
+  WantedWrite write{fmt::format("the status of {}", kind.kind), key.str(), edit.summary,
                     absl::HashOf(copy->uid, content)};
   const auto pending = std::make_shared<const PendingStatus>(
       PendingStatus{&kind, key, copy->resource_version, std::move(edit), std::move(unless_template)});
@@ -108,7 +104,7 @@ WantedWrite template_write(kube::Client& client, const BatchKind& buffers, const
   if (stored != nullptr) object.edit("metadata").edit("resourceVersion") = stored->resource_version;
   object.edit("template") = Json::parse(sample.text).value_or(Json());
   return {.topic = "PodTemplate",
-          .object = object_name(key),
+          .object = key.str(),
           .summary = fmt::format("the pod of CapacityBuffer {}", buffer.name),
           .content = absl::HashOf(buffer_uid, sample.text),
           .send = [&client, key, object] { return send_template(client, key, object); }};

@@ -255,17 +255,23 @@ void BufferReader::follow() {
   if (!selecting.empty()) count_pods(selecting);
 }
 
-// One walk over the pods serves every buffer.
+// One walk over the pods serves all of these.
 void BufferReader::count_pods(std::span<Poll* const> polls) const {
-  absl::flat_hash_map<Symbol, std::vector<size_t>> by_namespace;
-  for (size_t i = 0; i < polls.size(); ++i) by_namespace[polls[i]->key.ns].push_back(i);
+  SelectorIndex<size_t> index;
+  for (size_t i = 0; i < polls.size(); ++i) index.add(Filing::of(polls[i]->selector, {&polls[i]->key.ns, 1}), i);
+  absl::flat_hash_map<const PodShape*, std::vector<size_t>> selecting;
   std::vector<TargetPods> found(polls.size());
   cluster_.for_each_pod([&](const Pod& pod) {
-    const auto here = by_namespace.find(pod.shape->ns);
-    if (here == by_namespace.end() || pod.terminating()) return;
-    for (const size_t i : here->second) {
-      if (matches(polls[i]->selector, pod.shape->labels)) found[i].add(pod);
+    const PodShape& shape = *pod.shape;
+    const auto known = selecting.try_emplace(&shape);
+    std::vector<size_t>& its_own = known.first->second;
+    if (known.second) {
+      index.for_candidates(shape.ns, shape.labels, [&](size_t i) {
+        if (polls[i]->key.ns == shape.ns && matches(polls[i]->selector, shape.labels)) its_own.push_back(i);
+      });
     }
+    if (pod.terminating()) return;
+    for (const size_t i : its_own) found[i].add(pod);
   });
   for (size_t i = 0; i < polls.size(); ++i) polls[i]->note_pods(std::move(found[i]));
 }

@@ -36,10 +36,11 @@ Pairing RemovalPairing::pair_removal(const Symbol& name, const Followed& node, T
   const UnremovableReason reason = node.stays.code;
   const bool is_by_choice = reason == NotUnneededOtherReason || reason == NodeGroupMinSizeReached ||
                             reason == MinimalResourceLimitExceeded || reason == NoPlaceToMovePods;
-  const auto other = std::ranges::find_if(nodes_, [&](const auto& entry) {
+  const auto is_our_choice = [&](const auto& entry) {
     const Followed& each = entry.second;
-    return is_by_choice && each.group == node.group && each.is_unneeded && each.tainted == kNever && !each.is_told;
-  });
+    return each.group == node.group && each.is_unneeded && each.tainted == kNever && !each.is_told;
+  };
+  const auto other = is_by_choice ? std::ranges::find_if(nodes_, is_our_choice) : nodes_.end();
   if (other == nodes_.end()) {
     pairing.outcome = Pairing::Outcome::OnlyIncumbent;
     pairing.plimsoll = {fmt::format("would keep it: {}", node.stays.why)};

@@ -12,8 +12,8 @@ constexpr Duration kTimeToShow = 3min;
 
 bool OutsideChanges::is_our_doing(SeenGroup& seen, const Group& group) {
   const auto is_going = [&](const auto& entry) {
-    const auto instance = std::ranges::find(group.instances, entry.first, &Instance::id);
-    return instance == group.instances.end() || instance->marked || instance->status == Instance::Status::Leaving;
+    const Instance* instance = group.find_instance(entry.first);
+    return instance == nullptr || instance->marked || instance->status == Instance::Status::Leaving;
   };
   int64_t fall = std::ranges::count_if(seen.removing, is_going);
   // A removal also gives up the places that lingering deletions hold.

@@ -145,8 +145,9 @@ void Gauges::set_capacity(const Cluster& cluster, const Plan& plan) {
 void Gauges::set_device_mismatches(const Cluster& cluster, std::span<const Group> groups, const Plan& plan) {
   constexpr std::array kTypes{"missing", "extra", "mismatch"};
   std::map<Metrics::Tags, double> samples;
-  for (const Group& group : groups) {
-    const std::shared_ptr<const NodeTemplate>& node_template = plan.group(group.id).node_template;
+  for (size_t i = 0; i < groups.size(); ++i) {
+    const Group& group = groups[i];
+    const std::shared_ptr<const NodeTemplate>& node_template = plan.groups.at(i).node_template;
     if (!node_template || !cluster.uses_devices() || !cluster.devices.unreadable.empty()) continue;
     const std::vector<DeviceKind> predicted = kinds_of(node_template->node_info().devices.pools);
     for (const Instance& instance : group.instances) {

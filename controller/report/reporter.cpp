@@ -5,6 +5,7 @@
 
 #include "controller/history/journal.h"
 #include "scaling/groups/node_template.h"
+#include "scaling/model/group_name.h"
 #include "support/log.h"
 #include "support/text.h"
 
@@ -35,7 +36,7 @@ bool leaves_any_unserved(const ScaleUpPlan& plan) {
 
 void warn_of_stray_prices(const PriceSettings& prices, std::span<const Group> groups) {
   for (const auto& entry : prices.given) {
-    if (std::ranges::none_of(groups, [&](const Group& group) { return PriceSettings::names(entry.first, group.id); })) {
+    if (std::ranges::none_of(groups, [&](const Group& group) { return names_group(entry.first, group.id); })) {
       log::warning("--price names {}, which is not a node group; give a group's id or name", quote(entry.first.view()));
     }
   }

@@ -4,7 +4,7 @@
 
 #include "inspect/layout.h"
 #include "inspect/what_if/preemption.h"
-#include "scaling/groups/upcoming_nodes.h"
+#include "scaling/groups/pending_pods.h"
 #include "support/text.h"
 
 namespace plimsoll {

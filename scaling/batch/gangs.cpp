@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "scaling/groups/upcoming_nodes.h"
+#include "scaling/groups/pending_pods.h"
 
 namespace plimsoll {
 namespace {
@@ -29,8 +29,7 @@ void find_members(const Cluster& cluster, std::map<GangKey, Gang>& gangs) {
   });
   for (auto& [key, gang] : gangs) {
     std::ranges::sort(gang.unbound, Cluster::OldestFirst());
-    std::ranges::stable_sort(gang.unbound, std::greater(),
-                             [](const Pod* pod) { return pod->shape->priority.value_or(0); });
+    sort_by_priority(gang.unbound);
   }
 }
 

@@ -80,7 +80,8 @@ bool is_calm(const Pass& pass, const ScaleDownPlan& scale_down) {
            std::ranges::any_of(group.machines, &InstanceState::removing);
   };
   return pass.inputs.caches_live && !pass.states.mass_unready && !scale_down.in_cooldown &&
-         scale_down.removals.empty() && pass.backlog.empty() && std::ranges::none_of(pass.states.groups, is_changing);
+         scale_down.removals.empty() && pass.backlog.is_caught_up() &&
+         std::ranges::none_of(pass.states.groups, is_changing);
 }
 
 std::vector<Resize> resizes_of(const ConsolidationCandidate& candidate, Time now) {

@@ -82,12 +82,9 @@ std::map<const GroupState*, std::optional<int>> distances_behind(const Pass& pas
 }  // namespace
 
 int size_after_removals(const GroupState& group) {
-  const auto promised_away = [](const InstanceState& machine) {
-    return machine.removing && machine.phase != InstancePhase::Leaving;
-  };
   // A removal also gives up the places that lingering deletions hold.
   const int vacant = std::clamp(group.target - group.live(), 0, group.held);
-  return group.target - vacant - static_cast<int>(std::ranges::count_if(group.machines, promised_away));
+  return group.target - vacant - group.removals_under_way();
 }
 
 UnremovableNode kept_by(const Reason<ShrinkObstacle>& obstacle) {

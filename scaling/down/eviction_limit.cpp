@@ -7,11 +7,11 @@ EvictionLimit::EvictionLimit(const Record& record, const ScaleDownSettings& sett
   for (const auto& [uid, tally] : record.evictions) left_ -= int64_t{tally.made} + tally.reserved;
 }
 
-// A drain that a crash has cut short has paid already.
-int64_t EvictionLimit::cost_of(const Candidate& candidate) const {
+int EvictionLimit::prepaid(const Candidate& candidate) const {
   const auto own = record_.evictions.find(candidate.node().uid);
-  return std::max<int64_t>(std::ssize(candidate.movers) - (own != record_.evictions.end() ? own->second.reserved : 0),
-                           0);
+  if (own == record_.evictions.end()) return 0;
+  const auto was_there = [&](const Pod* pod) { return pod->created <= own->second.changed; };
+  return std::min(own->second.reserved, static_cast<int>(std::ranges::count_if(candidate.movers, was_there)));
 }
 
 std::optional<UnremovableNode> EvictionLimit::why_not_yet(const Candidate& candidate) const {

@@ -15,9 +15,11 @@ class EvictionLimit {
   int64_t left() const { return left_; }
   std::optional<UnremovableNode> why_not_yet(const Candidate& candidate) const;
   void count(const Candidate& candidate) { left_ -= cost_of(candidate); }
+  // A drain that a crash has cut short has paid already, but not for pods that have come since.
+  int prepaid(const Candidate& candidate) const;
 
  private:
-  int64_t cost_of(const Candidate& candidate) const;
+  int64_t cost_of(const Candidate& candidate) const { return std::ssize(candidate.movers) - prepaid(candidate); }
 
   const Record& record_;
   int limit_;

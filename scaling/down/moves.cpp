@@ -29,9 +29,10 @@ Moves::Moves(Simulation& simulation, Replacements& replacements, std::vector<con
   for (size_t i = 0; i < destinations_.size(); ++i) positions_[destinations_[i]] = i;
 }
 
-bool Moves::has_newcomers(const NodeInfo& info) {
-  return std::ranges::any_of(
+const Pod* Moves::first_newcomer(const NodeInfo& info) {
+  const auto found = std::ranges::find_if(
       info.pods, [&](const Pod* pod) { return pod->node != info.node.name && !pod->shape->belongs_to_node(); });
+  return found != info.pods.end() ? *found : nullptr;
 }
 
 const Pod* Moves::drain(const Candidate& candidate, Choice choice) {
@@ -126,7 +127,7 @@ size_t Moves::preferred_to(size_t first, const Fitter& fitter, const Destination
   size_t i = first;
   for (int looks = 0; looks < kMostLooks && (i = offers.find(i + 1)) != Destinations::kNotFound; ++looks) {
     const NodeInfo& info = *destinations_[i];
-    if (i >= first_shunned_ && !has_newcomers(info)) continue;
+    if (i >= first_shunned_ && first_newcomer(info) == nullptr) continue;
     const double score = scheduler_score(fitter.shape(), info);
     if (score <= best_score || fitter.check_quickly(info)) continue;
     best_score = score;

@@ -32,8 +32,8 @@ class Moves {
 
   // Moves a pod that is leaving its node in any case, if there is room for it.
   void claim_room(const Pod& pod);
-  // Whether it holds a pod that is only simulated to be there.
-  static bool has_newcomers(const NodeInfo& info);
+  // A pod that is only simulated to be there, or null.
+  static const Pod* first_newcomer(const NodeInfo& info);
 
  private:
   struct Search {

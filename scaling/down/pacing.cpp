@@ -8,12 +8,17 @@ Pacing::Pacing(const GroupStates& states, const ScaleDownSettings& settings, Dea
     : settings_(settings), deadline_(deadline) {
   for (const GroupState& group : states.groups) {
     if (!settings.delays_are_local && !global_cooldown_) global_cooldown_ = cooldown_of(group);
+    if (std::ranges::any_of(group.machines, &InstanceState::removing)) shrinking_.insert(&group);
   }
 }
 
+std::array<std::pair<Time, const char*>, 2> Pacing::cooldown_ends(const GroupState& group) const {
+  return {{{group.last_grown() + settings_.delay_after_add, "grew"},
+           {group.record->last_shrunk + settings_.delay_after_delete, "shrank"}}};
+}
+
 std::optional<UnremovableNode> Pacing::cooldown_of(const GroupState& group) const {
-  for (const auto& [until, cause] : {std::pair(group.last_grown() + settings_.delay_after_add, "grew"),
-                                     std::pair(group.record->last_shrunk + settings_.delay_after_delete, "shrank")}) {
+  for (const auto& [until, cause] : cooldown_ends(group)) {
     if (!deadline_.passed(until))
       return {{UnremovableReason::InCooldown, {"cooling down until {}, because {} {}", until, group.id(), cause}}};
   }
@@ -68,8 +73,7 @@ bool Pacing::is_held_back(const Candidate& candidate, Time now) const {
   const GroupState& group = *candidate.group;
   Time until = paused_until(group);
   if (settings_.delays_are_local) {
-    until = std::max({until, group.last_grown() + settings_.delay_after_add,
-                      group.record->last_shrunk + settings_.delay_after_delete});
+    for (const auto& [end, cause] : cooldown_ends(group)) until = std::max(until, end);
   }
   return !candidate.completing.empty() || until > now + group.reported->options.unneeded_time;
 }

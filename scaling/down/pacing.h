@@ -1,6 +1,8 @@
 // Decides which unneeded nodes may start to go now: timers, cool-downs, parallelism and shared budgets.
 #pragma once
 
+#include <array>
+
 #include "scaling/down/candidates.h"
 
 namespace plimsoll {
@@ -17,6 +19,7 @@ class Pacing {
   void count_removal(const Candidate& candidate);
 
  private:
+  std::array<std::pair<Time, const char*>, 2> cooldown_ends(const GroupState& group) const;
   std::optional<UnremovableNode> cooldown_of(const GroupState& group) const;
   Time paused_until(const GroupState& group) const;
   std::optional<UnremovableNode> pause_after_failure(const GroupState& group) const;

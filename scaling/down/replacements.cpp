@@ -99,8 +99,6 @@ void add_missing(std::vector<Requirement>& requirements, const std::vector<Requi
   }
 }
 
-bool is_blank(const NodeTerm& term) { return term.labels.requirements.empty() && term.name.empty(); }
-
 // The terms that match the nodes which both lists match.
 NodeTerms intersect(const NodeTerms& own, const NodeTerms& other) {
   if (!own || !other) return own ? own : other;
@@ -108,7 +106,7 @@ NodeTerms intersect(const NodeTerms& own, const NodeTerms& other) {
   for (const NodeTerm& term : *own) {
     std::vector<NodeTerm> narrowed;
     for (const NodeTerm& addition : *other) {
-      if (is_blank(term) || is_blank(addition)) continue;
+      if (term.is_blank() || addition.is_blank()) continue;
       NodeTerm& both = narrowed.emplace_back(term);
       add_missing(both.labels.requirements, addition.labels.requirements);
       add_missing(both.name, addition.name);
@@ -204,7 +202,7 @@ NodeChoice Replacements::node_choice_of(const Pod& pod, const PodTemplate& pod_t
     };
     const auto unpin = [&](NodeTerm& term) {
       const size_t pins = std::erase_if(term.name, is_pin) + std::erase_if(term.labels.requirements, is_own_host_pin);
-      return pins > 0 && is_blank(term);
+      return pins > 0 && term.is_blank();
     };
     std::erase_if(choice.selector.requirements, is_own_host_pin);
     if (choice.affinity && std::ranges::count_if(*choice.affinity, unpin) > 0) choice.affinity.reset();

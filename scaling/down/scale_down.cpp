@@ -159,11 +159,12 @@ class ScaleDownPlanner {
         {std::move(interrupted_.at(candidate.machine)), is_off ? Leftover::Step::Undo : Leftover::Step::Resume});
   }
 
-  static Removal removal_of(const Candidate& candidate) {
+  Removal removal_of(const Candidate& candidate) const {
     Removal removal{candidate.group->id(), candidate.machine->instance->id, candidate.node()};
     for (const Pod* pod : candidate.movers) removal.pod_uids.insert(pod->uid);
     removal.pods = refs_of(candidate.movers);
     removal.surging = refs_of(candidate.surging);
+    removal.prepaid_evictions = eviction_limit_.prepaid(candidate);
     removal.utilization = candidate.utilization;
     if (!candidate.movers.empty()) removal.kind = Removal::Kind::Underutilized;
     if (candidate.machine->phase != InstancePhase::Ready) removal.kind = Removal::Kind::Unready;
@@ -174,7 +175,7 @@ class ScaleDownPlanner {
     DrainVerdicts verdicts = try_drains(pass_, record_, pacing_, nodes_);
     plan_.put_off = verdicts.put_off;
     for (auto& [candidate, stays] : verdicts.called_off) call_off(*candidate, std::move(stays));
-    for (auto& [candidate, stays] : verdicts.judged) {
+    for (auto& [candidate, stays] : verdicts.candidates) {
       if (stays) {
         keep(candidate->ref(), std::move(candidate->is_busy ? busy_verdicts_.at(candidate->machine) : *stays));
       } else {

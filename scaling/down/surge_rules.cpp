@@ -12,7 +12,7 @@ bool has_spare_replica(const Pod& pod, const Workload& workload, const Cluster& 
   int going = 1;
   const auto count = [&](const NodeInfo& info) {
     for (const Pod* other : info.pods) {
-      if (other->shape->controller != pod.shape->controller || other->shape->ns != pod.shape->ns) continue;
+      if (!other->shape->has_controller_of(*pod.shape)) continue;
       // The workload's status may not yet show what another drain has just done.
       const bool is_counted = info.node.name != pod.node || (other->name != pod.name && !other->is_let_go());
       if (is_counted && other->health == PodHealth::Ready) ++going;

@@ -4,6 +4,7 @@
 
 #include "scaling/down/departures.h"
 #include "scaling/down/moves.h"
+#include "scaling/groups/pending_pods.h"
 #include "scaling/groups/upcoming_nodes.h"
 
 namespace plimsoll {
@@ -27,9 +28,9 @@ class TrialDrains {
     if (!is_spent() && !trial.staying.empty()) try_dearest_first(order, trial);
     note_progress(order, trial);
     DrainVerdicts verdicts{.called_off = std::move(trial.called_off), .put_off = order.size() - trial.judged};
-    verdicts.judged.reserve(order.size());
+    verdicts.candidates.reserve(order.size());
     for (const Candidate* candidate : order) {
-      auto& [judged_one, why] = verdicts.judged.emplace_back(candidate, std::nullopt);
+      auto& [judged_one, why] = verdicts.candidates.emplace_back(candidate, std::nullopt);
       if (const auto stays = trial.staying.find(judged_one); stays != trial.staying.end())
         why = std::move(stays->second);
     }
@@ -215,10 +216,7 @@ class TrialDrains {
     return {"its room is held for {} {}/{}", holder.kind, pod.shape->ns, holder.name};
   }
 
-  // The node must have newcomers.
-  static Sentence why_room_is_needed(const NodeInfo& info) {
-    const Pod& newcomer = **std::ranges::find_if(
-        info.pods, [&](const Pod* pod) { return pod->node != info.node.name && !pod->shape->belongs_to_node(); });
+  static Sentence why_room_is_needed(const Pod& newcomer) {
     if (newcomer.node.empty()) return why_room_is_for(newcomer);
     return {"its room is needed for pod {}, which would move from node {}", PodRef::of(newcomer), newcomer.node};
   }
@@ -235,9 +233,9 @@ class TrialDrains {
                false,
                limit}};
     }
-    if (Moves::has_newcomers(candidate.node_info())) {
+    if (const Pod* newcomer = Moves::first_newcomer(candidate.node_info())) {
       if (!candidate.completing.empty()) return {{BlockedByOnCompletionPod, candidate.completing}};
-      return {{NotUnneededOtherReason, why_room_is_needed(candidate.node_info())}};
+      return {{NotUnneededOtherReason, why_room_is_needed(*newcomer)}};
     }
     if (const Pod* homeless =
             moves.drain(candidate, nodes_.retiring.consolidates(candidate) ? Moves::Choice::AsScheduler

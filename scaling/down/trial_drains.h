@@ -23,8 +23,8 @@ struct NodesToDrain {
 };
 
 struct DrainVerdicts {
-  std::vector<std::pair<const Candidate*, std::optional<UnremovableNode>>> judged;  // With why it stays, if it does.
-  std::vector<std::pair<const Candidate*, UnremovableNode>> called_off;             // Of those under way.
+  std::vector<std::pair<const Candidate*, std::optional<UnremovableNode>>> candidates;  // With why each stays.
+  std::vector<std::pair<const Candidate*, UnremovableNode>> called_off;                 // Of those under way.
   size_t put_off = 0;
 };
 

@@ -40,7 +40,7 @@ std::string_view name_of(Rule rule) {
 Symbol subject_of(const Rejection& rejection, const PodShape& shape, const NodeInfo& info) {
   if (rejection.rule == Rule::TaintToleration) return first_untolerated(info.node.taints, shape.tolerations)->key;
   if (std::string_view(rejection.wording) == "{}") return {};  // It is a whole sentence.
-  if (rejection.rule != Rule::NodeAffinity) return rejection.subject != nullptr ? *rejection.subject : Symbol();
+  if (rejection.rule != Rule::NodeAffinity) return rejection.subject_or_empty();
   const Requirement* unmet = shape.nodes.selector.first_unmet(info.node.labels);
   if (const NodeTerms& terms = shape.nodes.affinity; unmet == nullptr && terms && !terms->empty())
     unmet = terms->front().labels.first_unmet(info.node.labels);
@@ -48,7 +48,7 @@ Symbol subject_of(const Rejection& rejection, const PodShape& shape, const NodeI
 }
 
 std::string describe(const Rejection& rejection, const PodShape& shape, const NodeInfo& info) {
-  const Symbol subject = rejection.subject != nullptr ? *rejection.subject : Symbol();
+  const Symbol subject = rejection.subject_or_empty();
   switch (rejection.rule) {
     case Rule::NodeAffinity:
       return describe_node_choice(shape.nodes, info.node.labels);

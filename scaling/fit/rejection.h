@@ -36,6 +36,8 @@ struct Rejection {
   const Symbol* subject = nullptr;
   // Placing other pods may lift it.
   bool may_pass = false;
+
+  Symbol subject_or_empty() const { return subject != nullptr ? *subject : Symbol(); }
 };
 
 // The key of the label or taint, or the name of the resource, claim or driver. Empty if there is none.

@@ -22,9 +22,7 @@ inline double scheduler_score(double cpu_left, double cpu, double memory_left, d
 
 inline double scheduler_score(const PodShape& shape, const NodeInfo& info) {
   const Resources& whole = info.node.allocatable;
-  const auto is_sibling = [&](const Pod* pod) {
-    return pod->shape->controller == shape.controller && pod->shape->ns == shape.ns;
-  };
+  const auto is_sibling = [&](const Pod* pod) { return pod->shape->has_controller_of(shape); };
   return scheduler_score(
       static_cast<double>(whole.cpu() - info.used.cpu() - shape.requests.cpu()), static_cast<double>(whole.cpu()),
       static_cast<double>(whole.memory() - info.used.memory() - shape.requests.memory()),

@@ -1,5 +1,6 @@
 #include "scaling/groups/allowance.h"
 
+#include "scaling/model/group_name.h"
 #include "scaling/plan/outcomes.h"
 
 namespace plimsoll {
@@ -68,7 +69,7 @@ std::vector<GroupId> clear_back_offs(GroupStates& states, const Pauses& pauses, 
   for (GroupState& group : states.groups) {
     Time asked;
     for (const auto& [name, time] : pauses.resumed) {
-      if (PriceSettings::names(name, group.id())) asked = std::max(asked, time);
+      if (names_group(name, group.id())) asked = std::max(asked, time);
     }
     if (asked == Time() || asked == group.record->resumed) continue;
     forgive_failures(group, asked, record);

@@ -178,9 +178,7 @@ class FailurePlanner {
     if (!group.allowance.may_cancel()) return;
     int doubtful = doubtful_places(group);
     // Their decrements may yet land.
-    const auto under_way = std::ranges::count_if(group.machines, [](const InstanceState& machine) {
-      return machine.removing && machine.phase != InstancePhase::Leaving;
-    });
+    const int under_way = group.removals_under_way();
     for (InstanceState& machine : group.machines) {
       const Instance& instance = *machine.instance;
       auto reason = why_hopeless(machine, group);

@@ -55,6 +55,11 @@ struct GroupState {
   Time last_grown() const { return resize != nullptr ? resize->planned : record->last_grown; }
   bool awaits_nodes() const { return upcoming + count(InstancePhase::Starting) > 0; }
   int count(InstancePhase phase) const;
+  // Those that have begun, and not yet lowered the target.
+  int removals_under_way() const {
+    return static_cast<int>(std::ranges::count_if(
+        machines, [](const InstanceState& each) { return each.removing && each.phase != InstancePhase::Leaving; }));
+  }
   int live() const { return static_cast<int>(machines.size()) - count(InstancePhase::Leaving); }
   // The target at which the provider would create nothing.
   int filled() const { return live() + held + static_cast<int>(record->unlisted_nodes.size()); }

@@ -4,6 +4,7 @@
 
 #include "scaling/fit/dynamic_resources.h"
 #include "scaling/groups/learning.h"
+#include "scaling/groups/pending_pods.h"
 
 namespace plimsoll {
 namespace {
@@ -13,12 +14,10 @@ constexpr Duration kDriverLabelGrace = 2min;
 
 void finish_starting(Simulation& simulation, const NodeInfo& info, const NodeTemplate& node_template) {
   simulation.replace_node(info, matured(info.node, node_template.node()));
-  if (!node_template.node_info().devices.pools.empty()) simulation.expect_devices(info, node_template.node_info());
+  simulation.expect_devices(info, node_template.node_info());
   for (const Pod* daemon : node_template.node_info().pods) {
     const auto is_same = [&](const Pod* pod) {
-      return daemon->shape->is_mirror
-                 ? pod->shape->is_mirror
-                 : pod->shape->ns == daemon->shape->ns && pod->shape->controller == daemon->shape->controller;
+      return daemon->shape->is_mirror ? pod->shape->is_mirror : pod->shape->has_controller_of(*daemon->shape);
     };
     if (std::ranges::none_of(info.pods, is_same)) simulation.place(*daemon, info);
   }
@@ -51,19 +50,6 @@ void drop_evicted_pods(Simulation& simulation, const NodeInfo& info) {
   }
 }
 
-bool is_nominated(const Pod& pod, const Cluster& cluster) {
-  return !pod.nominated_node.empty() && cluster.node_info(pod.nominated_node) != nullptr;
-}
-
-Sentence why_not_unschedulable(const Pod& pod, const PodFilter& filter) {
-  const Symbol scheduler = pod.shape->scheduler.empty() ? Symbol("default-scheduler") : pod.shape->scheduler;
-  if (!filter.allowed_schedulers.empty() && !filter.allowed_schedulers.contains(scheduler))
-    return {"its scheduler {} is not in --allowed-scheduler-names", scheduler};
-  if (pod.shape->is_gated) return "a scheduling gate holds it back";
-  if (pod.unprocessed) return {"its scheduler {} has not tried to place it yet", scheduler};
-  return {"its scheduler {} has not marked it unschedulable; see the pod's events", scheduler};
-}
-
 void place_nominated_pods(Simulation& simulation) {
   const Cluster& cluster = simulation.cluster();
   for (const Pod* pod : cluster.waiting_pods()) {
@@ -75,26 +61,6 @@ void place_nominated_pods(Simulation& simulation) {
 }
 
 }  // namespace
-
-std::optional<Reason<NoScaleUpReason>> why_not_pending(const Pod& pod, const Cluster& cluster) {
-  using enum NoScaleUpReason;
-  if (pod.terminating()) return {{Terminating, "it is being deleted"}};
-  if (pod.shape->belongs_to_node()) return {{BelongsToNode, "it belongs to one node"}};
-  if (cluster.is_expendable(*pod.shape))
-    return {{Expendable, "its priority is below --expendable-pods-priority-cutoff"}};
-  if (is_nominated(pod, cluster)) return {{Nominated, {"it is nominated to node {}", pod.nominated_node}}};
-  if (!pod.unschedulable) return {{NotUnschedulable, why_not_unschedulable(pod, cluster.filter())}};
-  return std::nullopt;
-}
-
-std::vector<const Pod*> pending_pods(const Cluster& cluster) {
-  std::vector<const Pod*> pods;
-  for (const Pod* pod : cluster.waiting_pods()) {
-    if (!why_not_pending(*pod, cluster)) pods.push_back(pod);
-  }
-  std::ranges::stable_sort(pods, std::greater(), [](const Pod* pod) { return pod->shape->priority.value_or(0); });
-  return pods;
-}
 
 void add_to_group(std::vector<UpcomingNodes::OfGroup>& groups, const GroupState& group, const NodeInfo& info) {
   auto entry = std::ranges::lower_bound(groups, &group, {}, &UpcomingNodes::OfGroup::group);

@@ -25,10 +25,4 @@ void add_to_group(std::vector<UpcomingNodes::OfGroup>& groups, const GroupState&
 UpcomingNodes simulate_upcoming_nodes(Simulation& simulation, const GroupStates& states, Deadline& deadline,
                                       int64_t more_pods = 0);
 
-// Empty if the pod, which has no node, is waiting for one to be found.
-std::optional<Reason<NoScaleUpReason>> why_not_pending(const Pod& pod, const Cluster& cluster);
-
-// Highest priority first.
-std::vector<const Pod*> pending_pods(const Cluster& cluster);
-
 }  // namespace plimsoll

@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "scaling/model/group_name.h"
 #include "scaling/model/price.h"
 
 namespace plimsoll {
@@ -19,7 +20,7 @@ std::optional<Pause::Scope> Pause::parse_scope(std::string_view name) {
   return static_cast<Scope>(found - kPauseScopeNames.begin());
 }
 
-bool Pause::covers(const Symbol& group_id) const { return group.empty() || PriceSettings::names(group, group_id); }
+bool Pause::covers(const Symbol& group_id) const { return group.empty() || names_group(group, group_id); }
 
 std::string Pause::subject() const {
   return fmt::format("{}{}{}", scope == Scope::All ? "all scaling" : name_of(scope), group.empty() ? "" : " of ",

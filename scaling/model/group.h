@@ -1,6 +1,8 @@
 // A node group as its provider reports it. Nothing here is particular to one provider.
 #pragma once
 
+#include <algorithm>
+
 #include "scaling/model/controls.h"
 #include "scaling/model/devices.h"
 
@@ -124,6 +126,11 @@ struct Group {
     if (std::max(target, min_size) <= kLargest) return;
     set_aside = fmt::format("its {} is {}, above the limit of {}; correct it",
                             target > kLargest ? "size" : "minimum size", std::max(target, min_size), kLargest);
+  }
+  // Null if it is not listed.
+  const Instance* find_instance(const Symbol& instance) const {
+    const auto found = std::ranges::find(instances, instance, &Instance::id);
+    return found != instances.end() ? &*found : nullptr;
   }
   Symbol advice_on_other_scaler() const {
     return other_scaler.empty() ? "stop whatever else is setting it" : other_scaler;

@@ -24,7 +24,7 @@ const LaterEdits::Label* LaterEdits::label(const Symbol& key) const {
 bool matches(const NodeTerms& terms, const Labels& labels, const Symbol* name) {
   const auto accepts_name = [&](const Requirement& requirement) { return requirement.accepts(name); };
   return !terms || std::ranges::any_of(*terms, [&](const NodeTerm& term) {
-    if (term.labels.requirements.empty() && term.name.empty()) return false;
+    if (term.is_blank()) return false;
     return term.labels.matches(labels) && (name == nullptr || std::ranges::all_of(term.name, accepts_name));
   });
 }

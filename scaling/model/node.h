@@ -80,6 +80,8 @@ struct NodeTerm {
   Selector labels;
   std::vector<Requirement> name;
 
+  // Such a term matches no node.
+  bool is_blank() const { return labels.requirements.empty() && name.empty(); }
   auto operator<=>(const NodeTerm&) const = default;
 };
 

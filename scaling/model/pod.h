@@ -148,6 +148,11 @@ struct PodShape {
   Boxed<SurgeAnnotations> surge;
   Symbol unreadable;  // What is wrong with the pod, of which little else is then known.
 
+  bool has_controller_of(const PodShape& other) const { return controller == other.controller && ns == other.ns; }
+  const Symbol& scheduler_name() const {
+    static const Symbol kDefault = "default-scheduler";
+    return scheduler.empty() ? kDefault : scheduler;
+  }
   // It lives and dies with its node, and never needs another.
   bool belongs_to_node() const { return is_daemon || is_mirror; }
   // Null if it has none.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "scaling/model/group_name.h"
 #include "scaling/model/limits.h"
 #include "support/text.h"
 
@@ -18,13 +19,9 @@ double Rates::estimate(const Resources& resources) const {
 Price PriceSettings::of(const Symbol& group, std::optional<double> stated, const Resources& capacity) const {
   auto flag = given.find(group);
   if (flag == given.end())
-    flag = std::ranges::find_if(given, [&](const auto& entry) { return names(entry.first, group); });
+    flag = std::ranges::find_if(given, [&](const auto& entry) { return names_group(entry.first, group); });
   if (flag != given.end()) return {flag->second, Price::Source::Flag};
   return stated ? Price{*stated, Price::Source::Provider} : Price{rates.estimate(capacity)};
-}
-
-bool PriceSettings::names(const Symbol& key, const Symbol& group) {
-  return key == group || key.view() == group.view().substr(group.view().rfind('/') + 1);
 }
 
 Result<double> parse_price(std::string_view text) {

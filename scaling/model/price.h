@@ -38,7 +38,6 @@ struct PriceSettings {
 
   // A flag beats what the provider states, which beats an estimate.
   Price of(const Symbol& group, std::optional<double> stated, const Resources& capacity) const;
-  static bool names(const Symbol& key, const Symbol& group);
 };
 
 Result<double> parse_price(std::string_view text);

@@ -2,16 +2,9 @@
 #pragma once
 
 #include "scaling/model/node.h"
+#include "scaling/model/object_key.h"
 
 namespace plimsoll {
-
-// The namespace is empty for kinds that have none.
-struct ObjectKey {
-  Symbol ns;
-  Symbol name;
-
-  auto operator<=>(const ObjectKey&) const = default;
-};
 
 // In-tree disks go by the name of the CSI driver that has replaced their plugin.
 struct VolumeId {

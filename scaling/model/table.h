@@ -4,7 +4,7 @@
 #include <functional>
 #include <map>
 
-#include "scaling/model/storage.h"
+#include "scaling/model/object_key.h"
 
 namespace plimsoll {
 

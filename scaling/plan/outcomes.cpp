@@ -104,7 +104,7 @@ void record_removal_begun(Record& record, const Removal& removal, const ScaleDow
   if (settings.max_evictions_per_hour == 0 || pods == 0) return;
   EvictionTally& tally = record.evictions[removal.node.uid];
   // What an earlier leader reserved for pods that have gone, it may have spent on them.
-  tally = {now, tally.made + std::max(tally.reserved - pods, 0), pods};
+  tally = {now, tally.made + std::max(tally.reserved - removal.prepaid_evictions, 0), pods};
 }
 
 void record_eviction(Record& record, const Removal& removal, Time now) {

@@ -232,7 +232,7 @@ struct ScaleUpPlan {
   std::vector<RequestVerdict> requests;
   std::vector<BufferVerdict> buffers;
   size_t put_off = 0;         // Pods that the bound on work leaves to a later pass.
-  bool is_cut_short = false;  // By --max-nodes-per-scaleup, so that the next pass will buy more.
+  bool is_cut_short = false;  // By that bound or --max-nodes-per-scaleup, so that the next pass may buy more.
 };
 
 struct Removal {
@@ -247,6 +247,7 @@ struct Removal {
   std::optional<MoveAudit> audit;  // For a busy node that consolidation removes without buying another.
   std::vector<PodRef> pods;        // The same pods.
   std::vector<PodRef> surging;     // Those of them that get their replacements first.
+  int prepaid_evictions = 0;       // Reserved for those pods by an earlier leader.
   double utilization = 0;
   std::optional<Time> unneeded_since;  // Absent for one that an earlier leader began.
 };
@@ -341,7 +342,7 @@ struct Backlog {
   std::set<Symbol> judged_nodes;    // These had to stay, and go last until all others have had their turn.
   std::vector<Symbol> drain_order;  // The order of nodes that gave the last verdicts.
 
-  bool empty() const { return pods == kAll && judged_nodes.empty(); }
+  bool is_caught_up() const { return pods == kAll && judged_nodes.empty(); }
 };
 
 struct Plan {

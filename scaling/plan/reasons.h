@@ -60,7 +60,7 @@ enum class NoScaleUpReason {
   Nominated,
   NotUnschedulable,
   Delayed,
-  PassLimit,
+  PassLimit,  // Among the unserved, it is too much for a pass by itself.
 };
 
 // Why a node stays. Named as upstream's metric names them, where it has the reason.

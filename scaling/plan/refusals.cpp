@@ -30,11 +30,11 @@ std::optional<Refusal> GroupStanding::refusal(const GroupVerdict& verdict, const
 }
 
 Sentence sentence_for(Rejection rejection, SharedShape shape, std::shared_ptr<const NodeTemplate> node_template) {
-  return Sentence([rejection, subject = rejection.subject != nullptr ? *rejection.subject : Symbol(),
-                   shape = std::move(shape), node = std::move(node_template)] {
-    const NodeInfo none;
-    return describe({rejection.rule, rejection.wording, &subject}, *shape, node ? node->node_info() : none);
-  });
+  return Sentence(
+      [rejection, subject = rejection.subject_or_empty(), shape = std::move(shape), node = std::move(node_template)] {
+        const NodeInfo none;
+        return describe({rejection.rule, rejection.wording, &subject}, *shape, node ? node->node_info() : none);
+      });
 }
 
 Refusal Refusals::operator[](size_t group) const {

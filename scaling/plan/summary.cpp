@@ -1,7 +1,6 @@
 #include "scaling/plan/summary.h"
 
-#include "scaling/down/eviction_rules.h"
-#include "scaling/up/refusal.h"
+#include "scaling/groups/group_states.h"
 
 namespace plimsoll {
 namespace {
@@ -39,30 +38,6 @@ GroupSummary summary_of(const GroupState& group, Time now) {
           .basis = group.basis};
 }
 
-void answer(const Question& question, const Pass& pass, Plan& plan) {
-  for (const Pod* resident : question.node != nullptr ? question.node->pods : std::vector<const Pod*>()) {
-    PodRuling ruling = rule_on(*resident, pass.cluster, pass.settings.scale_down.eviction, pass.deadline);
-    if (ruling.fate == PodFate::Surges) {
-      Sentence note{"pod {} gets its replacement first", PodRef::of(*resident)};
-      plan.surge_notes.push_back(std::move(note));
-    }
-    if (!ruling.no_surge.empty()) plan.surge_notes.push_back(std::move(ruling.no_surge));
-    if (!ruling.reason.empty()) plan.holding_pods.push_back(std::move(ruling.reason));
-  }
-  const Pod* pod = question.pod;
-  Simulation simulation(pass.cluster);
-  const NodeInfo* home = pod != nullptr ? pass.cluster.node_info(pod->node) : nullptr;
-  if (home != nullptr && std::ranges::count(home->pods, pod) > 0) simulation.unplace(*pod, *home);
-  if (home != nullptr) simulation.release_claims(*pod);
-  const RemainingQuota quota(pass.cluster, pass.states, pass.settings.limits, 0);
-  for (size_t i = 0; i < plan.groups.size(); ++i) {
-    const GroupState& group = pass.states.groups[i];
-    plan.groups[i].refusal = pod != nullptr
-                                 ? refusal_of(group, pod->shape, Fitter(*pod->shape, simulation), simulation, quota)
-                                 : quota.refusal(group);
-  }
-}
-
 }  // namespace
 
 void summarise_groups(const Pass& pass, Plan& plan) {
@@ -85,7 +60,6 @@ void summarise_groups(const Pass& pass, Plan& plan) {
   }
   for (const NodeInfo* info : pass.states.unmanaged) ++(info->node.ready ? plan.nodes.ready : plan.nodes.unready);
   plan.mass_unready = pass.states.mass_unready;
-  if (pass.inputs.question) answer(*pass.inputs.question, pass, plan);
 }
 
 }  // namespace plimsoll

@@ -6,9 +6,8 @@ namespace plimsoll {
 namespace {
 
 bool needs_node(const Pod& pod, const PodFilter& filter) {
-  static const Symbol kDefaultScheduler = "default-scheduler";
-  const Symbol& scheduler = pod.shape->scheduler.empty() ? kDefaultScheduler : pod.shape->scheduler;
-  if (!filter.allowed_schedulers.empty() && !filter.allowed_schedulers.contains(scheduler)) return false;
+  const Symbol& scheduler = pod.shape->scheduler_name();
+  if (!filter.allows(scheduler)) return false;
   return pod.unschedulable || (pod.unprocessed && filter.bypassed_schedulers.contains(scheduler));
 }
 

@@ -44,6 +44,10 @@ struct PodFilter {
   int expendable_cutoff = std::numeric_limits<int>::min();  // Pods with a priority below it are expendable.
   std::set<Symbol> bypassed_schedulers;  // Their pods wait for a node without being marked unschedulable.
   std::set<Symbol> allowed_schedulers;   // If there are any, only their pods wait for a node.
+
+  bool allows(const Symbol& scheduler) const {
+    return allowed_schedulers.empty() || allowed_schedulers.contains(scheduler);
+  }
 };
 
 class Cluster {

@@ -138,7 +138,7 @@ class Topology {
   int expendable_cutoff_;
   absl::node_hash_map<const PodShape*, Placed> placed_;  // Not flat, since emptied_ points into it.
   std::vector<Placed*> emptied_;
-  absl::flat_hash_map<std::pair<const PodShape*, uint32_t>, int> terminating_;  // Of those, by node.
+  absl::flat_hash_map<std::pair<const PodShape*, uint32_t>, int> terminating_;  // Such pods, by shape and node.
   std::vector<const NodeInfo*> node_infos_;  // By number. Null for those that are free.
   std::vector<uint32_t> free_numbers_;
   Tallies pod_tallies_;

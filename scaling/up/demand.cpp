@@ -4,7 +4,7 @@
 
 #include "scaling/batch/gangs.h"
 #include "scaling/batch/requests.h"
-#include "scaling/groups/upcoming_nodes.h"
+#include "scaling/groups/pending_pods.h"
 
 namespace plimsoll {
 namespace {
@@ -54,8 +54,7 @@ DemandList collect_demand(const Pass& pass, Record& record) {
   std::ranges::for_each(pass.cluster.waiting_pods(), sort_out);
   const Pod* asked = pass.inputs.question.value_or(Question()).pod;
   if (asked && asked->node.empty() && !pass.cluster.waiting_pods().contains(asked)) sort_out(asked);
-  std::ranges::stable_sort(pending.pods, std::greater(),
-                           [](const Pod* pod) { return pod->shape->priority.value_or(0); });
+  sort_by_priority(pending.pods);
 
   std::vector<DemandItem> gangs = take_gangs(pass, pending.pods, demand);
   if (!gangs.empty() || !demand.unserved.empty()) forget_members(gangs, demand);

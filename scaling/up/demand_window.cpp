@@ -17,12 +17,14 @@ struct Window {
 
 enum class Turn { Now, Later, Aside };
 
+bool may_be_set_aside(const DemandItem& item) { return !item.holder || item.all_or_nothing; }
+
 // An item that is served whole goes by its first pod.
 Window window_on(std::span<const DemandItem> items, const Backlog& backlog, size_t pods) {
   Window window;
   size_t place = 0;
-  const auto turn_of = [&](const Pod& pod) {
-    if (!backlog.set_aside.empty() && backlog.set_aside.contains(pod.uid)) return Turn::Aside;
+  const auto turn_of = [&](const DemandItem& item, const Pod& pod) {
+    if (!backlog.set_aside.empty() && may_be_set_aside(item) && backlog.set_aside.contains(pod.uid)) return Turn::Aside;
     return place >= backlog.first_pod && place - backlog.first_pod < pods ? Turn::Now : Turn::Later;
   };
   Turn turn = Turn::Later;
@@ -32,7 +34,7 @@ Window window_on(std::span<const DemandItem> items, const Backlog& backlog, size
     DemandItem aside = part;
     for (const Pod* pod : item.pods) {
       const bool leads = item.is_ordinary() || (pod == item.pods.front() && !item.follows);
-      if (leads) turn = turn_of(*pod);
+      if (leads) turn = turn_of(item, *pod);
       ++place;
       if (turn != Turn::Later) {
         (turn == Turn::Now ? part : aside).pods.push_back(pod);
@@ -51,7 +53,7 @@ Window window_on(std::span<const DemandItem> items, const Backlog& backlog, size
 // The window is one pod wide. Returns whether that pod's item could be set aside.
 bool try_set_aside(const Window& window, const Pass& pass) {
   const auto item = std::ranges::find_if(window.items, [](const DemandItem& each) { return !each.pods.empty(); });
-  if (item == window.items.end() || (item->holder && !item->all_or_nothing)) return false;
+  if (item == window.items.end() || !may_be_set_aside(*item)) return false;
   pass.backlog.set_aside[item->pods.front()->uid] = pass.inputs.now + kTimeAside;
   return true;
 }

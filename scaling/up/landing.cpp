@@ -39,7 +39,7 @@ bool went_to_others(const NodeInfo& info, const Pod& loser) {
   return std::ranges::any_of(info.pods, [&](const Pod* pod) {
     const PodShape& shape = *pod->shape;
     const bool was_waiting = pod->node.empty() || pod->created < opened || pod->created <= loser.created;
-    const bool is_sibling = !shape.controller.kind.empty() && shape.controller == loser.shape->controller;
+    const bool is_sibling = !shape.controller.kind.empty() && shape.has_controller_of(*loser.shape);
     return !shape.belongs_to_node() &&
            (was_waiting || is_sibling || shape.priority.value_or(0) > loser.shape->priority.value_or(0));
   });
@@ -90,7 +90,10 @@ void MissedLandings::adopt(const GroupState& group, const InstanceState& idle) {
     const auto [verdict, is_new] = fits.try_emplace(pod->shape.get());
     if (is_new) {
       const Fitter fitter(*pod->shape, simulation ? *simulation : simulation.emplace(pass_.cluster));
-      const auto suits = [&](const auto& variant) { return fitter.fits_alone(variant->node_info()); };
+      const auto suits = [&](const auto& variant) {
+        return variant->node().labels.get(kZoneLabel) == like_it->node().labels.get(kZoneLabel) &&
+               fitter.fits_alone(variant->node_info());
+      };
       verdict->second = !fitter.fits_nowhere() &&
                         (suits(like_it) || std::ranges::any_of(group.variants.hoped, suits)) &&
                         fitter.fits_with_neighbours(*idle.node_info);

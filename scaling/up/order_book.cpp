@@ -63,8 +63,8 @@ OrderBook::OrderBook(const Pass& pass, const DemandList& demand, PodRecords& pod
       plan(plan),
       waves(pass, pods),
       simulation(pass.cluster),
-      quota(pass.cluster, pass.states, pass.settings.limits, pass.settings.scale_up.max_nodes_per_pass),
       upcoming_(simulate_upcoming_nodes(simulation, pass.states, pass.deadline, count_unlisted_pods(demand))),
+      quota(pass.cluster, pass.states, pass.settings.limits, pass.settings.scale_up.max_nodes_per_pass),
       least_need_(least_need_of(demand)) {
   for (const auto& [group, infos] : upcoming_.groups) {
     for (const NodeInfo* info : infos) coming_[info] = group;
@@ -132,12 +132,16 @@ const GroupState* OrderBook::awaited_from(const NodeInfo* info) const {
   return found != coming_.end() ? found->second : nullptr;
 }
 
-void OrderBook::note_fitting(std::span<const Placer::Placement> placements) {
+void OrderBook::note_fitting(std::span<const Placer::Placement> placements, bool wait_for_others) {
   for (const auto& [batch, pod, info] : placements) {
     const GroupState* group = awaited_from(info);
     const bool exists = group == nullptr && !info->simulated;
     plan.fitting.push_back({PodRef::of(*pod), exists ? info->node.name : Symbol(), group ? group->id() : GroupId()});
-    if (!exists) continue;
+    if (!exists || wait_for_others) {
+      const auto known = pods.empty() ? pods.end() : pods.find(pod->uid);
+      if (known != pods.end()) known->second.fits_since.reset();
+      continue;
+    }
     PodRecord& entry = pods[pod->uid];
     if (!entry.fits_since) entry.fits_since = pass.inputs.now;
     if (!entry.is_overdue(pass.deadline)) {

@@ -18,6 +18,11 @@ class OrderBook {
   ScaleUpPlan& plan;
   WaveWait waves;
   Simulation simulation;
+
+ private:
+  UpcomingNodes upcoming_;  // Before the quota, which must count starting nodes as they will be.
+
+ public:
   RemainingQuota quota;
   Orders orders;
 
@@ -34,7 +39,8 @@ class OrderBook {
   void offer(std::span<const Purchase> purchases);
   // Null for a node that is not on its way.
   const GroupState* awaited_from(const NodeInfo* info) const;
-  void note_fitting(std::span<const Placer::Placement> placements);
+  // The scheduler is not expected to place the members of a gang while others of it wait for nodes.
+  void note_fitting(std::span<const Placer::Placement> placements, bool wait_for_others = false);
   // Pods on hold may use free room but buy none. Those in a row that are held alike are told of together.
   // Returns how many there are.
   size_t drop_held_pods(PodBatch& batch);
@@ -45,9 +51,8 @@ class OrderBook {
   void write_resizes();
 
  private:
-  UpcomingNodes upcoming_;
   std::optional<UpcomingNodes> promisable_;
-  Room least_need_;  // Of any pod of such an item.
+  Room least_need_;  // Of any pod of a gang, a request or a buffer.
   std::optional<MissedLandings::Pause> last_pause_;
   absl::flat_hash_map<const NodeInfo*, const GroupState*> coming_;
 };

@@ -9,8 +9,7 @@ GroupStanding standing_of(const GroupState& group, const RemainingQuota& quota) 
 
 GroupVerdict verdict_from(const std::optional<Rejection>& rejection) {
   if (!rejection) return {};
-  return {GroupVerdict::Kind::Rejects, rejection->rule, rejection->wording,
-          rejection->subject != nullptr ? *rejection->subject : Symbol()};
+  return {GroupVerdict::Kind::Rejects, rejection->rule, rejection->wording, rejection->subject_or_empty()};
 }
 
 GroupVerdict ask_template(const NodeInfo& alone, const Fitter& fitter, Simulation& simulation) {

@@ -55,7 +55,9 @@ class ItemTrial {
   // Returns, by group, the nodes that its pods wait for.
   std::map<GroupId, int> commit(HeldRoom& held) {
     book_.note_purchases(item_, purchases_, placements(), quota_);
-    if (!item_.holder) book_.note_fitting(placements_beside(purchases_, placements()));
+    const auto awaits_node = [&](const Placer::Placement& each) { return book_.awaited_from(each.node_info); };
+    const bool waits = item_.all_or_nothing && (has_bought() || std::ranges::any_of(placements(), awaits_node));
+    if (!item_.holder) book_.note_fitting(placements_beside(purchases_, placements()), waits);
     book_.offer(purchases_);
     absl::flat_hash_set<const NodeInfo*> counted;
     std::map<GroupId, int> awaited;

@@ -76,7 +76,7 @@ SAFEGUARDS = [
         "co_return co_await management_.write_size(*fresh.roster.scalable, fresh.roster.size() - 1);",
     ),
     Mutation("a second decrement", _WRITER, "if (machine->mark && fresh.roster.is_past(*machine->mark))", "if (false)"),
-    Mutation("no UID precondition", "controller/pod_marks.cpp", '{{"uid", pod.uid}}', "{}"),
+    Mutation("no UID precondition", "controller/eviction.cpp", '{{"uid", pod.uid}}', "{}"),
     Mutation("a mark is not checked", _MANAGEMENT, "if (stored->goes_first && stored->mark == mark)", "if (true)"),
     Mutation(
         "a landed removal is undone",

@@ -21,7 +21,7 @@ TEST_CASE("a pass follows the last pending pod by the idle time, and the first b
   wakeup.note_change(start);
   wakeup.note_change(start + 100ms);
   CHECK(wakeup.due() == start + 200ms);
-  CHECK(wakeup.is_settled(start));
+  CHECK(wakeup.cannot_come_sooner(start));
 }
 
 TEST_CASE("a large cluster rests between passes, except for a pending pod") {
@@ -30,7 +30,7 @@ TEST_CASE("a large cluster rests between passes, except for a pending pod") {
   wakeup.note_pass(start, kNever, 2500);
   wakeup.note_change(start);
   CHECK(wakeup.due() == start + 1s);
-  CHECK(!wakeup.is_settled(start));
+  CHECK(!wakeup.cannot_come_sooner(start));
   wakeup.note_pending_pod(start + 100ms);
   CHECK(wakeup.due() == start + 300ms);
 

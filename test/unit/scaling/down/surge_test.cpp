@@ -158,5 +158,22 @@ TEST_CASE("the limit on evictions counts whole drains, spares empty nodes, and i
   CHECK(scene.shrink_now() == "g-1 g-3");
 }
 
+TEST_CASE("evictions that an earlier leader reserved are good only for the pods that were there") {
+  const bool is_newer = GENERATE(false, true);
+  Scene scene;
+  scene.scale_down.max_evictions_per_hour = 3;
+  scene.add_group("g", 10);
+  const Symbol node = scene.add_node("g");
+  scene.add_node("g", [](Node& each) { each.scale_down_disabled = true; });
+  scene.add_pods(3, shape_of("app", 500), node);
+  const Time created = scene.cluster.node_info(node)->pods.front()->created;
+  EvictionTally& tally = scene.record.evictions[scene.cluster.node_info(node)->node.uid];
+  tally = {is_newer ? created - 1s : created, 0, 3};
+  REQUIRE(scene.shrink_now() == (is_newer ? "" : "g-1"));
+  if (is_newer) return;
+  record_removal_begun(scene.record, scene.shrunk.removals.at(0), scene.scale_down, scene.now);
+  CHECK(tally.made + tally.reserved == 3);
+}
+
 }  // namespace
 }  // namespace plimsoll

@@ -186,7 +186,7 @@ TEST_CASE("after any drains, those that fail too, a pod still gets the first nod
     for (const Pod* pod : scene.cluster.waiting_pods()) {
       const InstanceState machine{.node_info = infos[chance.below(infos.size())]};
       const Candidate candidate{.machine = &machine, .movers = machine.node_info->pods};
-      if (!Moves::has_newcomers(*machine.node_info) && moves.drain(candidate) == nullptr)
+      if (Moves::first_newcomer(*machine.node_info) == nullptr && moves.drain(candidate) == nullptr)
         std::erase(infos, machine.node_info);
       // A zone that a drain has opened is not looked at again.
       if (std::ranges::count(pod->shape->anti_affinity, kZoneLabel, &AffinityTerm::topology_key) > 0) continue;

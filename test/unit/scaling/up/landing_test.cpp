@@ -84,6 +84,20 @@ TEST_CASE("a node that the scheduler long kept the pod from is a miss, whoever f
   CHECK_MENTIONS(scene.why_pending(), "did not land");
 }
 
+TEST_CASE("a pod that fitted a node only until its siblings took it has not been kept from it") {
+  Nursery scene;
+  scene.add_group("g", 4);
+  const PodShape app = shape_of("app", 4000);
+  scene.add_pods(1, app);
+  REQUIRE(scene.grow() == "g+1");
+  const Symbol first = scene.bear("g");
+  CHECK(scene.grow().empty());
+  scene.add_pods(1, app, first);
+  scene.order("g");
+  for (int pass = 0; pass < 2; ++pass, scene.now += 2min) CHECK(scene.grow().empty());
+  CHECK_FALSE(scene.record.pods.begin()->second.unused);
+}
+
 TEST_CASE("a machine that was bought to test a label is taken for the pod's, if the purchase was never stored") {
   Nursery scene;
   scene.add_group("g", 4);

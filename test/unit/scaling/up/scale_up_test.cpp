@@ -73,6 +73,27 @@ TEST_CASE("idle GPUs count as waste, and a GPU pod's spare room is used") {
   CHECK(scene.grow() == "gpu+1");
 }
 
+TEST_CASE("a starting node counts towards a limit with the GPUs that it will have") {
+  Scene scene;
+  scene.limits.gpus["t4"].max = 2;
+  Group& group = scene.add_group("g", 4);
+  group.hints.capacity.set(kGpu, 1);
+  group.hints.labels.set("gpu-type", "t4");
+  scene.limits.gpu_label = "gpu-type";
+  for (int i = 0; i < 2; ++i) {
+    scene.add_node("g", [&](Node& node) {
+      node.created = node.ready_changed = scene.now;
+      node.capacity.set(kGpu, 0);
+      node.allocatable.set(kGpu, 0);
+    });
+  }
+  PodShape model = shape_of("model", 1000);
+  model.requests.set(kGpu, 1);
+  scene.add_pods(3, model);
+  CHECK(scene.grow().empty());
+  CHECK_MENTIONS(scene.why_pending(), "--gpu-total");
+}
+
 TEST_CASE("each limit stops growth and is named") {
   const std::tuple<std::function<void(Scene&)>, const char*, const char*> cases[] = {
       {[](Scene& s) { s.group("g").max_size = 3; }, "g+2", "at its maximum size of 3"},
