@@ -24,11 +24,18 @@ class ItemTrial {
                                [&](const GroupState& group) { return quota_.taken(group) > 0; });
   }
 
+  // The scheduler cannot use one yet, though it is about to open.
+  bool uses_held_node() const {
+    return std::ranges::any_of(placements(), [](const Placer::Placement& each) { return each.node_info->node.held; });
+  }
+
   void use_free_nodes() {
     if (item_.holder) {
       fill({.existing = nodes_.existing});
       if (is_complete() || nodes_.groups.empty()) return;
-      placer_.rewind(start_);
+      // A booking keeps what is ready, or a later request would be promised that too.
+      const bool is_booking = item_.origin == Origin::Request && !item_.all_or_nothing;
+      if (!is_booking) placer_.rewind(start_);
     }
     // What a node turns out to be has been settled by the first item to use it.
     UpcomingNodes unclaimed = nodes_;
@@ -193,6 +200,9 @@ void serve_request(const HolderRef& holder, const DemandItem& item, OrderBook& b
   if (must_wait) {
     verdict.state = NoCapacity;
     verdict.why = {"the nodes that were ordered for it are not enough; more are ordered at {}", item.buys_from};
+  } else if (awaited.empty() && trial.uses_held_node()) {
+    verdict.state = AwaitingNodes;
+    verdict.why = "waiting for its nodes to be opened to pods";
   } else {
     verdict.state = awaited.empty() ? Found : AwaitingNodes;
     verdict.why = awaited.empty() ? "every pod fits nodes that are ready" : awaited_text(awaited);

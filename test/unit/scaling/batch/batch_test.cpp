@@ -81,6 +81,30 @@ TEST_CASE("a request waits for the nodes that the same pass orders for a group's
   CHECK(scene.verdict("r").why.str() == "waiting for 2 nodes of small");
 }
 
+TEST_CASE("a request waits for a node that is held for steering") {
+  BatchScene scene;
+  const Symbol node = scene.add_node("small", [](Node& each) { each.held = true; });
+  scene.request("r", {{1, 3}});
+  CHECK(scene.grow().empty());
+  CHECK(scene.verdict("r").state == RequestPhase::AwaitingNodes);
+  scene.edit_node(node, [](Node& each) { each.held = false; });
+  CHECK(scene.grow().empty());
+  CHECK(scene.verdict("r").state == RequestPhase::Found);
+}
+
+TEST_CASE("a booking that lacks ready room keeps what there is from later requests") {
+  BatchScene scene;
+  scene.add_node("small");
+  scene.request("booked", {{2, 3}});
+  scene.request("later", {{1, 3}});
+  scene.edit("booked", [&](ProvisioningRequest& request) { request.provisioned = scene.now; });
+  scene.order("small");
+  scene.order("small");
+  scene.grow();
+  CHECK(scene.verdict("booked").state == RequestPhase::Booked);
+  CHECK(scene.verdict("later").state == RequestPhase::AwaitingNodes);
+}
+
 TEST_CASE("booked room is promised once, shrinks as it is consumed, and expires") {
   BatchScene scene;
   const Symbol node = scene.add_node("small");
