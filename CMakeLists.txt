@@ -3,6 +3,7 @@ project(plimsoll VERSION 0.1.0 DESCRIPTION "Keeps a Kubernetes cluster the right
 
 option(PLIMSOLL_TESTS "Build the tests" ON)
 set(PLIMSOLL_UNITY library CACHE STRING "What is compiled as one unit: a library, a directory or a file")
+set(PLIMSOLL_APART "" CACHE STRING "Sources that are each a unit of their own all the same")
 set(PLIMSOLL_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined or thread")
 
 if(NOT CMAKE_BUILD_TYPE)
@@ -51,7 +52,9 @@ function(plimsoll_unity target)
   get_target_property(sources ${target} SOURCES)
   foreach(source IN LISTS sources)
     cmake_path(RELATIVE_PATH source BASE_DIRECTORY ${PROJECT_SOURCE_DIR} OUTPUT_VARIABLE path)
-    if(PLIMSOLL_UNITY STREQUAL directory)
+    if(path IN_LIST PLIMSOLL_APART)
+      set(group ${path})
+    elseif(PLIMSOLL_UNITY STREQUAL directory)
       cmake_path(GET path PARENT_PATH group)
     elseif(path MATCHES "^scaling/up/")  # The largest library is two units, so that it takes two cores.
       set(group scaling/up)

@@ -54,7 +54,9 @@ def main() -> int:
     shutil.copytree(ROOT, WORK / "source", ignore=shutil.ignore_patterns("build*", ".*"), copy_function=shutil.copy)
     # A mutation may leave a variable unused.
     configure = ["cmake", "-S", WORK / "source", "-B", WORK / "build", "-G", "Ninja", "-DCMAKE_CXX_FLAGS=-w"]
-    configure.append("-DPLIMSOLL_UNITY=directory")  # So that each mutation rebuilds little.
+    # So that each mutation rebuilds little.
+    mutated = ";".join(sorted({mutation.file for mutation in RULES + SAFEGUARDS}))
+    configure += ["-DPLIMSOLL_UNITY=directory", f"-DPLIMSOLL_APART={mutated}"]
     subprocess.run([str(part) for part in configure], check=True, stdout=subprocess.DEVNULL)
     programs = WORK / "build/test"
     replay = [
