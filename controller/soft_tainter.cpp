@@ -17,6 +17,7 @@ void SoftTainter::start(std::vector<SoftTaintChange> changes) {
 Task<> SoftTainter::apply(std::vector<SoftTaintChange> changes) {
   running_ = true;
   Duration rest = 1s;
+  bool was_refused = false;
   const Time limit = client_.executor().now() + settings_.batch_time;
   for (const SoftTaintChange& change : changes) {
     if (client_.executor().now() >= limit) break;
@@ -27,11 +28,19 @@ Task<> SoftTainter::apply(std::vector<SoftTaintChange> changes) {
     if (marked.error().is_passing()) {
       rest = 1min;
     } else {
-      refused_until_[change.node.uid] = client_.executor().now() + 10min;
+      refused_until_[change.node.uid] = client_.executor().now() + kRefusalPause;
+      was_refused = true;
     }
   }
+  if (was_refused) scope_.spawn(remind());
   co_await sleep_for(client_.executor(), rest);
   running_ = false;
+  on_done_();
+}
+
+// A cluster at rest has no other cause for a pass.
+Task<> SoftTainter::remind() {
+  co_await sleep_for(client_.executor(), kRefusalPause);
   on_done_();
 }
 

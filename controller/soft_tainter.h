@@ -23,7 +23,10 @@ class SoftTainter {
   void stop() { scope_.stop(); }
 
  private:
+  static constexpr Duration kRefusalPause = 10min;
+
   Task<> apply(std::vector<SoftTaintChange> changes);
+  Task<> remind();
 
   kube::Client& client_;
   SoftTaintSettings settings_;

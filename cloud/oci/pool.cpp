@@ -75,6 +75,7 @@ void Pool::take_reading(PoolState fresh) {
   // Such a pool is set aside, and its missing instances must not be counted out.
   if (fresh.size > Group::kLargest) fresh.failed_launches = 0;
   state_ = std::move(fresh);
+  read_size_ = state_.size;
   has_rested_ = has_rested_ || (!state_.is_changing() && api_.may_write());
   polled::follow_reading(writes_, executor_.now(), [this](const PendingWrite& write) { return evidence_for(write); });
   const auto is_unshown_resize = [](const PendingWrite& write) { return !write.is_removal() && !write.target_shown; };
@@ -90,8 +91,9 @@ polled::Evidence Pool::evidence_for(const PendingWrite& write) const {
   const PoolMember* member = state_.member(write.instance.view());
   if (member == nullptr) return {true, No};
   if (member->state != PoolMember::State::Leaving) return {false, Live};
-  // Once OCI shows the instance leaving and no work is under way, its size can be believed again.
-  return {!state_.is_changing(), Leaving};
+  // Once OCI shows the instance leaving and no work is under way, its size can be believed again, whatever work
+  // follows.
+  return {(write.target_shown && write.listed == Leaving) || !state_.is_changing(), Leaving};
 }
 
 void Pool::allow_for_writes() {
@@ -229,6 +231,8 @@ Task<Result<>> Pool::change_size(int from, int to) {
     if (!read) co_return read;
     if (attempt > 0 && state_.size == to) co_return Result<>();
     if (state_.size != from) co_return fail(ErrorKind::Conflict, "its size is {} now", state_.size);
+    // Someone may have raised it behind a removal of ours, and to OCI this increase would then be a decrease.
+    if (to > from && read_size_ > to) co_return fail(ErrorKind::Conflict, "its size reads as {}", read_size_);
     // A size that is written now could be lowered once more by that removal.
     if (is_removing() && state_.is_changing()) co_return fail(ErrorKind::Busy, "a removal is still under way");
     Result<> allowed;

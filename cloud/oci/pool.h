@@ -56,6 +56,7 @@ class Pool {
   std::function<void()> on_change_;
   std::unique_ptr<PoolApi> pool_api_;
   PoolState state_;
+  int read_size_ = 0;  // Before our own writes are allowed for.
   polled::ReadHealth health_{"pool " + ref.id};
   bool has_rested_ = false;  // Since this replica took the lead, so no predecessor's removal is under way.
   Result<Hints> hints_;

@@ -5,6 +5,7 @@
 #include "scaling/down/dear_nodes.h"
 #include "scaling/down/eviction_limit.h"
 #include "scaling/down/pacing.h"
+#include "scaling/down/starting_nodes.h"
 #include "scaling/down/trial_drains.h"
 
 namespace plimsoll {
@@ -195,6 +196,7 @@ class ScaleDownPlanner {
     if (!stays && consolidates && std::ssize(candidate.movers) > evictions_left_)
       stays = {AwaitingTurn, "draining it now would exceed --consolidate-max-evictions-per-hour"};
     if (!stays) stays = eviction_limit_.why_not_yet(candidate);
+    if (!stays) stays = starting_nodes_.why_not_yet(candidate);
     if (stays) {
       keep(candidate.ref(), *stays);
       return {{stays->reason, std::move(stays->why)}};
@@ -219,6 +221,7 @@ class ScaleDownPlanner {
   Pacing pacing_{pass_.states, pass_.settings.scale_down, pass_.deadline};
   int64_t evictions_left_ = retiring_.evictions_left;
   EvictionLimit eviction_limit_{record_, pass_.settings.scale_down};
+  StartingNodes starting_nodes_{pass_};
   std::map<const InstanceState*, Removal> interrupted_;
   NodesToDrain nodes_{retiring_, held_, ClusterTotals(pass_.settings.limits)};
   std::vector<Candidate> busy_;

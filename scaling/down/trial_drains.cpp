@@ -23,6 +23,7 @@ class TrialDrains {
     if (!judged.empty())
       std::ranges::stable_partition(order, [&](const Candidate* each) { return !judged.contains(each->node().name); });
     Trial trial = drain_in(order);
+    if (!is_spent() && !trial.called_off.empty()) try_holding_room_last(order, trial);
     if (!is_spent()) try_last_order(order, trial);
     if (!is_spent() && !trial.receiving.empty()) try_filling_those_that_stay(order, trial);
     if (!is_spent() && !trial.staying.empty()) try_dearest_first(order, trial);
@@ -48,6 +49,7 @@ class TrialDrains {
     absl::flat_hash_map<const Candidate*, UnremovableNode> staying;
     absl::flat_hash_set<const Candidate*> receiving;  // Those of them that stay only for other nodes' pods.
     size_t judged = 0;                                // The rest of the order was past the bound on work.
+    bool held_pods_fit = true;
   };
   // What is left as nodes are taken out.
   struct Remaining {
@@ -93,6 +95,16 @@ class TrialDrains {
       if (trial.staying.contains(candidate)) judged.insert(candidate->node().name);
     }
     pass_.deadline.wake_at(pass_.inputs.now + 10s);
+  }
+
+  // Held pods go to the first nodes that stay, which changes as a removal begins. They may then take the very room that
+  // its pods were planned for, though there is enough for all.
+  void try_holding_room_last(const Order& order, Trial& first) {
+    if (nodes_.held.on_ready_nodes.empty()) return;
+    holds_room_last_ = true;
+    Trial second = drain_in(order);
+    holds_room_last_ = !is_spent() && second.held_pods_fit && second.called_off.size() < first.called_off.size();
+    if (holds_room_last_) first = std::move(second);
   }
 
   // A timer changes its node's place, and may so undo the very order that found the node unneeded. Two nodes would then
@@ -163,18 +175,12 @@ class TrialDrains {
       const auto entry = record_.pods.find(pod->uid);
       if (entry == record_.pods.end() || !entry->second.is_overdue(pass_.deadline)) moves.try_place(*pod);
     }
-    const auto pinned = place_held_pods(moves);
+    absl::flat_hash_map<Symbol, const Pod*> pinned;
+    if (!holds_room_last_) pinned = place_held_pods(moves);
     simulation.expect_no_capacity();  // No running pod is evicted on a guess.
-    absl::flat_hash_set<const Pod*> moved;
-    for (const Candidate& candidate : nodes_.under_way) {
-      if (const Pod* homeless = moves.drain(candidate)) {
-        trial.called_off.emplace_back(
-            &candidate,
-            UnremovableNode{NoPlaceToMovePods, {"pod {} no longer fits on another node", PodRef::of(*homeless)}});
-      } else {
-        moved.insert(candidate.movers.begin(), candidate.movers.end());
-      }
-    }
+    const absl::flat_hash_set<const Pod*> moved = drain_those_under_way(moves, trial);
+    if (holds_room_last_) pinned = place_held_pods(moves);
+    trial.held_pods_fit = pinned.empty();
     for (const Pod* pod : departing_) {
       if (!moved.contains(pod)) moves.claim_room(*pod);
     }
@@ -196,6 +202,23 @@ class TrialDrains {
       trial.staying.emplace(candidate, std::move(*stays));
     }
     return trial;
+  }
+
+  // Returns the pods that have been moved.
+  absl::flat_hash_set<const Pod*> drain_those_under_way(Moves& moves, Trial& trial) const {
+    absl::flat_hash_set<const Pod*> moved;
+    for (const Candidate& candidate : nodes_.under_way) {
+      // It may have been planned either way.
+      const Pod* homeless = moves.drain(candidate);
+      if (homeless == nullptr || moves.drain(candidate, Moves::Choice::AsScheduler) == nullptr) {
+        moved.insert(candidate.movers.begin(), candidate.movers.end());
+        continue;
+      }
+      trial.called_off.emplace_back(
+          &candidate,
+          UnremovableNode{NoPlaceToMovePods, {"pod {} no longer fits on another node", PodRef::of(*homeless)}});
+    }
+    return moved;
   }
 
   // They go to the nodes that stay anyway, like pending pods. First fit may do worse than scale-up did, which would
@@ -257,6 +280,7 @@ class TrialDrains {
   const int64_t work_before_ = pass_.cluster.work.done();
   const std::vector<const Pod*> departing_ = awaiting_replacement(nodes_.emptying, pass_.cluster);
   Replacements replacements_{pass_.cluster};
+  bool holds_room_last_ = false;
 };
 
 }  // namespace

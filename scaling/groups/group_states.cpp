@@ -56,7 +56,7 @@ InstancePhase phase_of(const InstanceState& machine, const GroupState& group, co
   return deadline.passed(machine.deadline) ? Unready : Starting;
 }
 
-void set_times(InstanceState& machine, const Group& group) {
+void set_times(InstanceState& machine, const Group& group, Time watched_since) {
   const Instance& instance = *machine.instance;
   machine.created = instance.created;
   if (machine.created == Time()) {
@@ -65,17 +65,21 @@ void set_times(InstanceState& machine, const Group& group) {
                           ? std::min(instance.first_seen, machine.node_info->node.created + group.clock_lead)
                           : instance.first_seen;
   }
+  // A standby reads the provider too, but would not notice a Node that came and went.
+  const Time first_seen =
+      instance.first_seen == Time() ? Time() : std::max(instance.first_seen, watched_since + group.clock_lead);
   // A pool's Machine may be made long after its instance has joined.
   const Time awaited_since = machine.node_info != nullptr
                                  ? std::min(machine.created, machine.node_info->node.created + group.clock_lead)
-                                 : std::max(machine.created, instance.first_seen);
+                                 : std::max(machine.created, first_seen);
   machine.deadline = awaited_since - group.clock_lead + group.options.provision_time;
   if (machine.node_info != nullptr)
     machine.deadline = std::min(machine.deadline, machine.node_info->node.created + group.options.startup_time);
 }
 
 void judge_machines(GroupState& group, const Cluster& cluster, const TaintSettings& taints, Deadline& deadline) {
-  for (InstanceState& machine : group.machines) set_times(machine, *group.reported);
+  const Time watched_since = group.record->watched_since.value_or(deadline.now());
+  for (InstanceState& machine : group.machines) set_times(machine, *group.reported, watched_since);
   follow_spec(group, deadline.now());
   note_sightings(group, cluster, deadline.now());
   note_young_nodes(group, taints, deadline);

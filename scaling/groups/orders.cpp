@@ -55,7 +55,10 @@ std::vector<InstanceState*> apply_order_deadline(GroupState& group, Deadline& de
   for (InstanceState& machine : group.machines) {
     if (is_awaited(machine)) awaited.push_back(&machine);
   }
-  std::ranges::stable_sort(awaited, {}, &InstanceState::created);
+  // Where ages are only guessed they may tie, and then one that has had the time to fail is the older.
+  std::ranges::stable_sort(awaited, {}, [](const InstanceState* machine) {
+    return std::pair(machine->created, machine->phase != InstancePhase::Failed);
+  });
   awaited.resize(std::min(awaited.size(), static_cast<size_t>(order->machines)));
   // A machine that is created long after that, once a stuck deletion or a stalled controller lets it be, is a new try.
   if (awaited.empty() && deadline.passed(due + group.reported->options.provision_time / 4))

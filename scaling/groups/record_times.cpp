@@ -31,6 +31,7 @@ void correct(GroupRecord& group, Duration longest_back_off, Time now) {
   if (group.history.birth) not_after(group.history.birth->born, now);
   not_after(group.unfilled_since, now);
   not_after(group.missing_since, now);
+  not_after(group.watched_since, now);
   if (group.open_order) not_after(group.open_order->since, now);
   for (auto& [instance, lost] : group.lost) not_after(lost.since, now);
 }

@@ -238,6 +238,19 @@ TEST_CASE("a buffer comes after real pods, keeps its room, and gives it up") {
   CHECK(idle.shrunk.unneeded.size() == 3);
 }
 
+TEST_CASE("a removal is not called off for a buffer that has room elsewhere") {
+  for (const int others : {1, 0}) {
+    BatchScene scene;
+    scene.add_pods(1, shape_of("app", 1500), scene.add_node("small"));
+    scene.add_pods(1, shape_of("anchor", 2500), scene.add_node("small"));
+    for (int i = 0; i < others; ++i) scene.add_pods(1, shape_of("anchor", 3000), scene.add_node("small"));
+    scene.buffer(1, 1);
+    scene.inputs.removing = {"small-1"};
+    scene.shrink_now();
+    CHECK(std::ssize(scene.shrunk.called_off) == 1 - others);
+  }
+}
+
 TEST_CASE("a CapacityQuota counts the nodes that match, and those on their way") {
   const std::tuple<Selector, Symbol, int64_t, const char*> cases[] = {{{}, "nodes", 3, "small+2"},
                                                                       {{}, kCpu, 11'999, "small+1"},

@@ -70,6 +70,38 @@ TEST_CASE("machines that are ordered while an order is open run out of time too,
   CHECK(replace_machines_at(later + 15min) == 0);
 }
 
+TEST_CASE("the time for which a standby has seen a machine does not count against it") {
+  Scene scene;
+  scene.add_group("g", 4);
+  Instance& instance = scene.order("g");
+  instance.created = instance.first_seen = scene.now - 1h;
+  for (const Duration wait : {Duration(), Duration(15min - 1s)}) {
+    scene.now += wait;
+    scene.grow();
+    CHECK(scene.plan.failures.cancellations.empty());
+  }
+  scene.now += 1s;
+  scene.grow();
+  CHECK(scene.plan.failures.cancellations.size() == 1);
+}
+
+TEST_CASE("of two machines of one guessed age, the one that has failed belongs to the older order") {
+  Scene scene;
+  scene.add_group("g", 4);
+  scene.order("g").pinned = "it cannot be cancelled";
+  scene.grow();
+  scene.now += 15min;
+  restart(scene);
+  scene.order("g").status = Instance::Status::Failed;
+  for (Instance& instance : scene.group("g").instances) {
+    instance.created = {};
+    instance.first_seen = scene.now;
+  }
+  scene.add_pods(1, shape_of("app", 3000));
+  scene.grow();
+  CHECK(scene.plan.scale_up.fitting.size() == 1);
+}
+
 TEST_CASE("a machine whose Node is gone is removed only if that Node is known to have been here") {
   const bool was_seen = GENERATE(false, true);
   const bool is_reported = GENERATE(false, true);
