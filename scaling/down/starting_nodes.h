@@ -15,11 +15,16 @@ class StartingNodes {
   std::optional<UnremovableNode> why_not_yet(const Candidate& candidate);
 
  private:
-  const NodeInfo* first_open_to(const PodShape& shape, Simulation& simulation);
+  struct Open {
+    Symbol name;
+    const NodeInfo* as_ready;
+  };
+
+  Symbol first_open_to(const PodShape& shape, Simulation& simulation);
 
   std::optional<Simulation> simulation_;  // Only while pods wait. Nothing is changed in it.
-  std::vector<const NodeInfo*> open_;     // One stands for all of its group.
-  absl::flat_hash_map<const PodShape*, const NodeInfo*> answers_;
+  std::vector<Open> open_;                // One stands for all of its group.
+  absl::flat_hash_map<const PodShape*, Symbol> answers_;
 };
 
 }  // namespace plimsoll

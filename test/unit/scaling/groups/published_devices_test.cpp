@@ -269,10 +269,10 @@ TEST_CASE("devices take the place of CPU and memory only where they are GPUs") {
 }
 
 TEST_CASE("a drain waits while its pods could take the room of a node whose devices are late") {
-  const std::tuple<bool, bool, const char*> cases[] = {
-      {true, true, ""}, {false, true, "cpu-1"}, {true, false, "cpu-1"}};
-  for (const auto& [is_awaited, is_open, removed] : cases) {
-    CAPTURE(is_awaited, is_open);
+  const std::tuple<bool, bool, bool, const char*> cases[] = {
+      {true, true, true, ""}, {true, true, false, ""}, {false, true, true, "cpu-1"}, {true, false, true, "cpu-1"}};
+  for (const auto& [is_awaited, is_open, is_ready, removed] : cases) {
+    CAPTURE(is_awaited, is_open, is_ready);
     DeviceFarm farm("gpu.example.com=1");
     farm.scale_down.delay_after_add = {};
     farm.add_group("cpu", 10);
@@ -280,6 +280,12 @@ TEST_CASE("a drain waits while its pods could take the room of a node whose devi
     farm.add_pods(1, shape_of("anchor", 6000), farm.add_node("cpu"));
     if (!is_open) farm.group("g").hints.taints = {{"gpu", "", Effect::NoSchedule}};
     const Symbol starting = farm.join_now();
+    if (!is_ready) {
+      farm.edit_node(starting, [](Node& node) {
+        node.ready = node.kubelet_ready = false;
+        node.taints.push_back({"node.kubernetes.io/not-ready", "", Effect::NoSchedule});
+      });
+    }
     if (is_awaited) farm.add_pods(1, DeviceFarm::claimant());
     CHECK(farm.shrink_now() == removed);
     CHECK_MENTIONS(farm.why_stays(starting), "still starting");
