@@ -1,4 +1,4 @@
-"""Finds the commands in the README and docs/, and runs them in bash as a reader would, in each page's order.
+"""Finds the commands in the manual, and runs them in bash as a reader would, in each page's order.
 
 The reader has our manifests, the files of readers_files/, and a small cluster with the names that the pages use.
 """
@@ -44,7 +44,7 @@ RUN_BY_HAND = {
     r"docker buildx build .*": None,
     r"hack/bench.*": "test/bench/__main__.py",
     r"hack/demo --keep": "hack/lib/demo.py",
-    r"(PLIMSOLL_CAPI_\S+ )*hack/test --.*": "hack/test",
+    r"(PLIMSOLL_\S+ )*hack/test --.*": "hack/test",
     r"\. hack/lib/setup\.sh && .*": None,
     r"cmake --preset .*": None,
     r"build/test/simulate (--.*|\d+)": "test/sim/main.cpp",
@@ -77,7 +77,7 @@ def entry(table, command):
 def documented():
     """Each command once, under the place where it first appears."""
     places = {}
-    for page in (ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))):
+    for page in (ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted(ROOT.glob("docs/**/*.md"))):
         for command in commands_in(page.read_text()):
             key = (
                 command.text,
