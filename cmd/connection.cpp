@@ -1,7 +1,5 @@
 #include "cmd/connection.h"
 
-#include <filesystem>
-
 #include <algorithm>
 #include <filesystem>
 

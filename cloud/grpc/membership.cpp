@@ -26,6 +26,18 @@ NodeDescription description_of(const Metadata& metadata, const kube::Value& obje
   return node;
 }
 
+// A removed Node's instance may be listed for a while yet. If this one is in truth another, its place counts as
+// unfilled.
+void stand_in_for_removed(std::vector<Instance*>& running, const PendingWrites& writes) {
+  for (const PendingWrite& write : writes) {
+    if (running.empty() || !write.instance.view().starts_with(kByNode) || write.listed == PendingWrite::Listed::Live ||
+        !polled::counts_as_made(write))
+      continue;
+    running.front()->id = write.instance;
+    running.erase(running.begin());
+  }
+}
+
 }  // namespace
 
 Membership::Membership(kube::Client& workload, Service& service, const Groups& groups, std::function<void()> on_change)
@@ -151,15 +163,7 @@ void Membership::link(Group& group, const NodeGroup& read, const PendingWrites& 
       group.keeps_target = fmt::format("its node {} is ready, and the server does not list that instance", node->name);
     }
   }
-  // A removed Node's instance may be listed for a while yet. If this one is in truth another, its place counts as
-  // unfilled.
-  for (const PendingWrite& write : writes) {
-    if (running.empty() || !write.instance.view().starts_with(kByNode) || write.listed == PendingWrite::Listed::Live ||
-        !polled::counts_as_made(write))
-      continue;
-    running.front()->id = write.instance;
-    running.erase(running.begin());
-  }
+  stand_in_for_removed(running, writes);
   std::ranges::copy(running, std::back_inserter(open));
   for (Instance* instance : open) instance->doubt = doubt;
 }

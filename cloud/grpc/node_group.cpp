@@ -109,6 +109,7 @@ polled::Evidence NodeGroup::evidence_for(const PendingWrite& write, const NodeLo
   if (std::string_view node = write.instance.view(); remove_prefix(node, kByNode)) {
     // Nothing tells which instance is its own. So it has gone if its Node has, or if their number has fallen.
     const NodeSign sign = look_up(node);
+    evidence.node_remains = sign != NodeSign::Gone;
     const bool has_stopped = sign == NodeSign::Gone || (was_accepted && sign == NodeSign::Unready);
     // Without the server's word, a Node that is still ready says that it was another's.
     const bool has_fallen =

@@ -202,6 +202,9 @@ Task<Result<>> Writer::remove(NodeGroup& group, Provider::Victim victim) {
   if (const Result<> allowed = check_victim(**found, *instance, victim); !allowed) co_return allowed;
   if (has_unexplained_surplus(**found, writes_of(group.id)))
     co_return fail(ErrorKind::Unsettled, "{}", kUnexplainedSurplus);
+  // It may have been named before, and be the one too many.
+  if (has_failed && group.live() > group.target())
+    co_return fail(ErrorKind::Unsettled, "the server lists more instances than the group's size");
   // A failed launch has no machine, and a server may give its id to the next.
   PendingWrite write{
       .instance = victim.instance, .from = (*found)->target, .to = (*found)->target - 1, .once_only = !has_failed};

@@ -230,13 +230,8 @@ Task<Result<>> Pool::change_size(int from, int to) {
     if (!read && attempt > 0 && to > from) co_return still_in_doubt(read.error());
     if (!read) co_return read;
     if (attempt > 0 && state_.size == to) co_return Result<>();
-    if (state_.size != from) co_return fail(ErrorKind::Conflict, "its size is {} now", state_.size);
-    // Someone may have raised it behind a removal of ours, and to OCI this increase would then be a decrease.
-    if (to > from && read_size_ > to) co_return fail(ErrorKind::Conflict, "its size reads as {}", read_size_);
-    // A size that is written now could be lowered once more by that removal.
-    if (is_removing() && state_.is_changing()) co_return fail(ErrorKind::Busy, "a removal is still under way");
-    Result<> allowed;
-    if (to < from) allowed = co_await may_lower(to);
+    Result<> allowed = may_write_size(from, to);
+    if (allowed && to < from) allowed = co_await may_lower(to);
     if (!allowed) co_return allowed;
     written = co_await pool_api_->write_size(state_, to);
     if (written) {
@@ -252,6 +247,15 @@ Task<Result<>> Pool::change_size(int from, int to) {
   // Reads work and this write keeps failing, so the fault is the pool's, and another should be tried.
   co_return fail(failed_with(written, ErrorKind::Conflict) ? ErrorKind::Conflict : ErrorKind::Invalid, "{}",
                  written.error().message);
+}
+
+Result<> Pool::may_write_size(int from, int to) const {
+  if (state_.size != from) return fail(ErrorKind::Conflict, "its size is {} now", state_.size);
+  // Someone may have raised it behind a removal of ours, and to OCI this increase would then be a decrease.
+  if (to > from && read_size_ > to) return fail(ErrorKind::Conflict, "its size reads as {}", read_size_);
+  // A size that is written now could be lowered once more by that removal.
+  if (is_removing() && state_.is_changing()) return fail(ErrorKind::Busy, "a removal is still under way");
+  return {};
 }
 
 Task<Result<>> Pool::may_lower(int to) {

@@ -42,6 +42,7 @@ class Pool {
   void note_accepted(const Symbol& instance, int to);
   bool is_removing() const;
   Task<Result<>> change_size(int from, int to);
+  Result<> may_write_size(int from, int to) const;
   Task<Result<>> may_lower(int to);
   Task<Result<>> drop_failed_launches(Symbol instance);
   void take_reading(PoolState fresh);

@@ -9,14 +9,15 @@ using Listed = PendingWrite::Listed;
 using Standing = PendingWrite::Standing;
 
 // For a write whose time is up.
-bool is_worth_keeping(PendingWrite& write, Time read_at, bool has_surplus) {
+bool is_worth_keeping(PendingWrite& write, Time read_at, const Evidence& evidence) {
   write.settled = true;
   const bool was_begun = write.standing == Standing::Accepted || write.lowered;
   // While the group has one too many, this is the one that will go.
-  if (was_begun && has_surplus && write.is_removal() && write.listed == Listed::Live) return true;
+  if (was_begun && evidence.has_surplus && write.is_removal() && write.listed == Listed::Live) return true;
   if (!write.once_only) return false;
-  // The one too many may be this machine, under another id.
-  if (write.listed != Listed::Live) return has_surplus && read_at <= write.until + kLongestRemoval;
+  // The one too many may be this machine, under another id. And a Node that lingers could be named again.
+  if (write.listed != Listed::Live)
+    return (evidence.has_surplus || evidence.node_remains) && read_at <= write.until + kLongestRemoval;
   if (write.standing == Standing::Ignored) return true;
   if (read_at <= write.until + kLongestRemoval) {
     // Someone may have put the size back before it was read, so the instance is not named again yet.
@@ -51,8 +52,7 @@ void follow_reading(PendingWrites& writes, Time read_at, const std::function<Evi
       write.listed = evidence.listed;
       if (write.is_removal() && write.target_shown && !write.settled) write.lowered = true;
     }
-    if (read_at <= write.until || is_worth_keeping(write, read_at, evidence.has_surplus))
-      kept.push_back(std::move(write));
+    if (read_at <= write.until || is_worth_keeping(write, read_at, evidence)) kept.push_back(std::move(write));
   }
   writes = std::move(kept);
 }

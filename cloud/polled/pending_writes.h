@@ -22,7 +22,8 @@ constexpr Duration kLongestRemoval = 10min;
 struct Evidence {
   bool shows_target = false;
   PendingWrite::Listed listed = PendingWrite::Listed::Live;
-  bool has_surplus = false;  // The group lists more live instances than its target.
+  bool has_surplus = false;   // The group lists more live instances than its target.
+  bool node_remains = false;  // Of a removal that named only the Node.
 };
 
 void add_write(PendingWrites& writes, PendingWrite write);

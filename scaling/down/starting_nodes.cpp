@@ -30,8 +30,9 @@ StartingNodes::StartingNodes(const Pass& pass) {
 
 std::optional<UnremovableNode> StartingNodes::why_not_yet(const Candidate& candidate) {
   if (!simulation_) return std::nullopt;
+  Simulation& simulation = *simulation_;
   for (const Pod* pod : candidate.movers) {
-    if (const Symbol node = first_open_to(*pod->shape, *simulation_); !node.empty()) {
+    if (const Symbol node = first_open_to(*pod->shape, simulation); !node.empty()) {
       return {
           {UnremovableReason::AwaitingTurn,
            {"pod {} might move to node {}, which is still starting while other pods wait", PodRef::of(*pod), node}}};

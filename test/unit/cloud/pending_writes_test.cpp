@@ -6,6 +6,7 @@
 namespace plimsoll::polled {
 namespace {
 
+using enum PendingWrite::Listed;
 using enum PendingWrite::Standing;
 
 const Time kSent = Time() + 1000h;
@@ -49,6 +50,8 @@ TEST_CASE("an instance that is still listed after its removal is never named aga
       {"unknown, and the target fell", Presumed, kUntil + 1s, {.shows_target = true}, Then::Leaving},
       {"accepted", Accepted, late - 1s, {}, Then::Leaving},
       {"accepted, and one too many", Accepted, late, {.has_surplus = true}, Then::Leaving},
+      {"accepted, and only its Node is left", Accepted, late - 1s, {true, No, false, true}, Then::Leaving},
+      {"accepted, and nothing is left", Accepted, late - 1s, {true, No}, Then::Free},
       {"accepted, and ignored", Accepted, late + 1000h, {}, Then::Pinned},
   };
   for (const auto& c : cases) {

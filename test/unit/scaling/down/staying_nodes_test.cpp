@@ -90,7 +90,7 @@ TEST_CASE("while nothing changes, the same nodes stay unneeded") {
     for (const char* group : {"narrow", "narrow", "narrow", "wide", "wide"}) {
       const Symbol node = scene.add_node(group);
       for (auto left = static_cast<int64_t>(random() % 5), cpus = int64_t{0}; left > 0; left -= cpus) {
-        cpus = 1 + static_cast<int64_t>(random()) % left;
+        cpus = 1 + (static_cast<int64_t>(random()) % left);
         scene.add_pods(1, shape_of(fmt::format("app-{}", cpus), 1000 * cpus), node);
       }
     }
