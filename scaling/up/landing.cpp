@@ -130,11 +130,14 @@ std::optional<MissedLandings::Pause> MissedLandings::judge(const Pod& pod, const
   if (entry.misses < kTries) {
     // A wrong template shows again after a restart, so that miss need not be stored first.
     if (entry.explained_misses == entry.misses) return std::nullopt;
-    // An increase that crosses a decrease may bring two machines, and only one is left to spend.
-    const auto suits = [&](const GroupState* group) { return group->variants.suit(fitter); };
-    const Duration longer = std::ranges::any_of(shrinking_, suits) ? kLingeringDeletion : Duration();
-    const bool may_buy = pass_.deadline.passed(entry.held_until + longer);
-    return may_buy ? std::nullopt : std::optional(Pause{entry.misses});
+    // An increase that crosses a decrease may bring two machines, or only keep the old one. One try is left to spend.
+    Time until = entry.held_until;
+    for (const GroupState* group : shrinking_) {
+      if (!group->variants.suit(fitter)) continue;
+      const std::optional<RecentShrink>& shrink = group->record->recent_shrink;
+      until = std::max(until, std::max(entry.held_until, shrink ? shrink->made : Time()) + kLingeringDeletion);
+    }
+    return pass_.deadline.passed(until) ? std::nullopt : std::optional(Pause{entry.misses});
   }
   const auto is_new_chance = [&](const GroupState& group) {
     return group.record->spec_since > entry.held_until - kTimeToStore && group.variants.suit(fitter);

@@ -25,6 +25,27 @@ TEST_CASE("a pool is grown for any of its zones, and not a third time if the mac
   CHECK(scene.grow().empty());
 }
 
+TEST_CASE("the last try waits while the group's decrease may still be undone by it") {
+  Nursery scene;
+  scene.add_group("pool", 4).hints.zones = {"a", "b", "c"};
+  const auto in_zone_a = [](Node& node) { node.labels.set(kZoneLabel, "a"); };
+  scene.add_full_node("pool", in_zone_a);
+  scene.want(1, {kZoneLabel, Operator::In, {"b"}});
+  REQUIRE(scene.grow_soon() == "pool+1");
+  scene.bear("pool", in_zone_a);
+  REQUIRE(scene.grow().empty());
+
+  scene.now += 10min;
+  Instance& useless = scene.group("pool").instances.back();
+  useless.status = Instance::Status::Leaving;
+  useless.marked = true;
+  scene.group("pool").target = 1;
+  scene.record.groups["pool"].recent_shrink = {1, scene.now};
+  CHECK(scene.grow_soon().empty());
+  scene.now += kLingeringDeletion;
+  CHECK(scene.grow() == "pool+1");
+}
+
 TEST_CASE("a machine in the wrong zone is a miss while it is still starting, and if it is made in the same second") {
   const bool is_starting = GENERATE(false, true);
   Scene scene;
