@@ -121,9 +121,11 @@ void note_birth(GroupState& group, const Node& node, YoungNode& youth, const Tai
 }
 
 // An agent may take longer than its node was waited for. What happens to an old node is no agent's start-up.
-void follow_birth(Birth& birth, const Node& node, const YoungNode* youth, GroupState& group) {
+void follow_birth(Birth& birth, const Node& node, const YoungNode* youth, GroupState& group, Time now) {
+  // One that joined at the end of its time to start has hardly been waited for.
+  const bool is_young = youth != nullptr || now < node.created + kAgentGrace;
   std::erase_if(birth.taints, [&](const Taint& taint) {
-    const bool is_shed = (youth != nullptr || birth.surprises.contains(taint.key)) &&
+    const bool is_shed = (is_young || birth.surprises.contains(taint.key)) &&
                          find_taint(node.taints, taint.key) == nullptr &&
                          find_taint(group.reported->hints.taints, taint.key) == nullptr;
     if (is_shed) group.record->history.shed_taints.insert(taint.key);
@@ -189,7 +191,7 @@ std::vector<TemplateMismatch> note_arrivals(GroupState& group, const TaintSettin
     if (machine.phase != InstancePhase::Ready) continue;
     const Node& node = machine.node_info->node;
     if (std::optional<Birth>& birth = record.history.birth; birth && birth->node == node.name)
-      follow_birth(*birth, node, youth_of(machine, record), group);
+      follow_birth(*birth, node, youth_of(machine, record), group, now);
     const auto found = record.young_nodes.find(node.name);
     if (found == record.young_nodes.end() || std::exchange(found->second.arrived, true)) continue;
     YoungNode& youth = found->second;

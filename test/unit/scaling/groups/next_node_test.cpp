@@ -336,6 +336,26 @@ TEST_CASE("a taint that a node is born with and keeps is the group's, and is rep
   CHECK(scene.plan.group("a").node_template->node().taints == std::vector{kHold});
 }
 
+TEST_CASE("a taint that goes soon after its node has joined is not the group's, however late the node was") {
+  Nursery scene;
+  Group& group = scene.add_group("a", 4);
+  scene.grow();
+  std::vector<Symbol> nodes;
+  for (int i = 0; i < 2; ++i) {
+    nodes.push_back(scene.bear("a", hold));
+    group.instances.back().created = scene.now - group.options.provision_time + 1s;
+    scene.grow();
+    scene.now += 1s;
+    scene.grow();
+  }
+  scene.now += 20s;
+  scene.grow();
+  REQUIRE(scene.plan.group("a").node_template->node().taints == std::vector{kHold});
+  for (const Symbol& node : nodes) scene.edit_node(node, release);
+  scene.grow();
+  CHECK(scene.plan.group("a").node_template->node().taints.empty());
+}
+
 TEST_CASE("a GPU that is offered as slices is not missed") {
   const Symbol slice = GENERATE("nvidia.com/gpu.shared", "nvidia.com/mig-1g.5gb", "volcano.sh/vgpu-number");
   Nursery scene;
