@@ -135,7 +135,8 @@ std::optional<MissedLandings::Pause> MissedLandings::judge(const Pod& pod, const
     for (const GroupState* group : shrinking_) {
       if (!group->variants.suit(fitter)) continue;
       const std::optional<RecentShrink>& shrink = group->record->recent_shrink;
-      until = std::max(until, std::max(entry.held_until, shrink ? shrink->made : Time()) + kLingeringDeletion);
+      const Time last_deletion = std::max(entry.held_until, shrink ? shrink->made : Time());
+      until = std::max(until, last_deletion + kLingeringDeletion);
     }
     return pass_.deadline.passed(until) ? std::nullopt : std::optional(Pause{entry.misses});
   }
