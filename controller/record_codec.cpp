@@ -94,6 +94,14 @@ struct Fields<LostMachine> {
 };
 
 template <>
+struct Fields<BuyBacks> {
+  static void each(BuyBacks& buy_backs, auto&& field) {
+    field("count", buy_backs.count);
+    field("last", buy_backs.last);
+  }
+};
+
+template <>
 struct Fields<GroupRecord> {
   static void each(GroupRecord& group, auto&& field) {
     field("specVersion", group.spec_version);
@@ -117,6 +125,7 @@ struct Fields<GroupRecord> {
     field("removalLacksPermission", group.removal_lacks_permission);
     field("undoneShrinks", group.undone_shrinks);
     field("lastUndoneShrink", group.last_undone_shrink);
+    field("buyBacks", group.buy_backs);
     field("shrinkStop", group.shrink_stop);
     field("resumed", group.resumed);
     field("openOrder", group.open_order);
@@ -273,6 +282,7 @@ std::string encode_record(const Record& record, size_t limit) {
     group.sample.reset();
     group.history = {};
     group.lost.clear();
+    group.buy_backs.clear();
   }
   return dump(kept);
 }

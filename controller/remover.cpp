@@ -88,7 +88,7 @@ Remover::Work Remover::run(Removal removal, Origin origin) {
   if (outcome && origin == Origin::Plan) outcome = co_await drain.rehearse_surge();
   if (outcome) outcome = is_wanted(removal.group, removal.instance, origin);
   if (outcome) outcome = co_await taint_and_drain(removal, drain);
-  record_drain_ended(wiring_.record, removal);
+  record_drain_ended(wiring_.record, removal, wiring_.client.server_time());
   if (outcome) {
     const MachineRemover::Check still_empty = [&drain] { return drain.confirm(); };
     outcome = co_await machines_.remove(victim, still_empty);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "scaling/down/buy_backs.h"
 #include "scaling/down/surge_rules.h"
 #include "scaling/down/utilization.h"
 #include "scaling/groups/published_devices.h"
@@ -139,6 +140,7 @@ std::optional<UnremovableNode> why_unremovable(Candidate& candidate, const Pass&
              {"its removal failed, and waits until {}: {}", entry->second.retry_after, entry->second.failure}}};
   }
   if (auto stays = examine_pods(candidate, pass)) return stays;
+  if (auto stays = why_drain_is_futile(candidate, pass.deadline)) return stays;
   if (auto stays = examine_drain(candidate, pass)) return stays;
   const Symbol& pinned = candidate.machine->instance->pinned;
   if (!pinned.empty()) return {{GroupUnavailable, {"{}", pinned}, true}};

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "scaling/down/buy_backs.h"
 #include "scaling/down/dear_nodes.h"
 #include "scaling/down/eviction_limit.h"
 #include "scaling/down/pacing.h"
@@ -235,6 +236,7 @@ class ScaleDownPlanner {
 
 ScaleDownPlan plan_scale_down(const Pass& pass, const NodesToRetire& retiring, const HeldRoom& held, Record& record) {
   expire_eviction_tallies(pass, record);
+  expire_buy_backs(record, pass.inputs.now);
   return ScaleDownPlanner(pass, retiring, held, record).plan();
 }
 

@@ -45,6 +45,7 @@ void forgive_failures(GroupState& group, Time asked, Record& record) {
   if (own.back_off && own.back_off->failed <= through) own.back_off.reset();
   if (own.last_undone_shrink <= through) own.undone_shrinks = 0;
   own.undone_growths = 0;
+  std::erase_if(own.buy_backs, [&](const auto& entry) { return entry.second.last <= through; });
   if (own.last_failed_removal <= through) record_grant_to_shrink(own);
   for (const InstanceState& machine : group.machines) {
     const auto node =

@@ -34,6 +34,7 @@ void correct(GroupRecord& group, Duration longest_back_off, Time now) {
   not_after(group.watched_since, now);
   if (group.open_order) not_after(group.open_order->since, now);
   for (auto& [instance, lost] : group.lost) not_after(lost.since, now);
+  std::erase_if(group.buy_backs, [&](const auto& entry) { return entry.second.last > now + kSlack; });
 }
 
 void correct(ConsolidationRecord& consolidation, Time now) {
@@ -66,6 +67,7 @@ void correct_impossible_times(Record& record, std::span<const Group> groups, con
                   now);
   }
   for (auto& [uid, tally] : record.evictions) not_after(tally.changed, now);
+  std::erase_if(record.recent_drains, [&](const auto& entry) { return entry.second.began > now + kSlack; });
   correct(record.consolidation, now);
 }
 

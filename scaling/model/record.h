@@ -67,6 +67,15 @@ struct RecentShrink {
   bool operator==(const RecentShrink&) const = default;
 };
 
+// The drains in a row that moved one workload's pods, and after which a node was bought for them.
+struct BuyBacks {
+  int count = 0;
+  Time last;
+
+  static constexpr Duration kLongestHold = 24h;
+  bool operator==(const BuyBacks&) const = default;
+};
+
 struct GroupRecord {
   uint64_t spec_version = 0;
   std::optional<uint64_t> hints_version;
@@ -93,6 +102,7 @@ struct GroupRecord {
   int failed_removals = 0;  // In a row.
   std::string removal_failure;
   bool removal_lacks_permission = false;
+  std::map<ObjectKey, BuyBacks> buy_backs;  // By the pods' controller.
   std::optional<ShrinkStop> shrink_stop;
   Time resumed;  // The last request to clear its back-offs that has been carried out.
   std::optional<OpenOrder> open_order;
@@ -213,6 +223,16 @@ struct EvictionTally {
   bool operator==(const EvictionTally&) const = default;
 };
 
+// The last drain that moved a workload's pods, while a node may still be bought for their replacements.
+struct RecentDrain {
+  GroupId group;
+  Time began;
+  Time ended = kNever;
+  bool bought_back = false;
+
+  bool operator==(const RecentDrain&) const = default;
+};
+
 // The nodes that have been ordered for one ProvisioningRequest.
 struct RequestOrders {
   int orders = 0;
@@ -229,6 +249,7 @@ struct Record {
   std::map<std::string, EvictionTally> evictions;       // By the node's UID.
   std::map<std::string, RequestOrders> request_orders;  // By UID. It is not stored.
   std::map<GroupId, PendingWrites> writes;              // The provider's own. No pass reads them.
+  std::map<ObjectKey, RecentDrain> recent_drains;       // By the pods' controller. It is not stored.
 
   bool operator==(const Record&) const = default;
 };

@@ -26,6 +26,7 @@ void merge(GroupRecord& group, GroupRecord earlier) {
   group.last_shrunk = std::max(group.last_shrunk, earlier.last_shrunk);
   group.last_failed_removal = std::max(group.last_failed_removal, earlier.last_failed_removal);
   group.failed_removals = std::max(group.failed_removals, earlier.failed_removals);
+  group.buy_backs.merge(earlier.buy_backs);
   group.unlisted_nodes.merge(earlier.unlisted_nodes);
   group.unexplained = std::max(group.unexplained, earlier.unexplained);
   for (const auto& [instance, lost] : earlier.lost) {

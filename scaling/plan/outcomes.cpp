@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "scaling/down/buy_backs.h"
 #include "scaling/groups/failures.h"
 #include "support/text.h"
 
@@ -82,6 +83,7 @@ void record_answer(Record& record, const Resize& resize, const Result<>& answer,
   if (resize.rank > 0) group.purchase_rank = resize.rank;
   record_purchases(record.pods, resize);
   charge_audits(record.consolidation, resize);
+  note_buy_backs(record, resize);
   for (const HeldShare& share : resize.holders) record_share(record, share, resize);
   if (resize.consolidation) record_order(record.consolidation, *resize.consolidation, resize.planned);
 }
@@ -99,6 +101,7 @@ void record_refusal(Record& record, const Resize& resize, const Error& error, bo
 
 void record_removal_begun(Record& record, const Removal& removal, const ScaleDownSettings& settings, Time now) {
   const auto pods = static_cast<int>(removal.pod_uids.size());
+  note_drain_begun(record, removal, now);
   if (removal.consolidates) record.consolidation.evictions[now] += pods;
   if (removal.audit) record.consolidation.audits[removal.node.uid] = *removal.audit;
   if (settings.max_evictions_per_hour == 0 || pods == 0) return;
@@ -113,7 +116,8 @@ void record_eviction(Record& record, const Removal& removal, Time now) {
     entry->second = {now, entry->second.made + 1, std::max(entry->second.reserved - 1, 0)};
 }
 
-void record_drain_ended(Record& record, const Removal& removal) {
+void record_drain_ended(Record& record, const Removal& removal, Time now) {
+  note_drain_ended(record, removal, now);
   const auto entry = record.evictions.find(removal.node.uid);
   if (entry == record.evictions.end() || removal.pod_uids.empty()) return;
   entry->second.reserved = 0;

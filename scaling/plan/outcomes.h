@@ -30,7 +30,7 @@ void record_removal_begun(Record& record, const Removal& removal, const ScaleDow
 // Also for one whose outcome is unknown.
 void record_eviction(Record& record, const Removal& removal, Time now);
 // Whatever came of it.
-void record_drain_ended(Record& record, const Removal& removal);
+void record_drain_ended(Record& record, const Removal& removal, Time now);
 // The provider has taken a removal that was asked for at `asked`. The group is null if it is no longer managed.
 void record_target_lowered(GroupRecord& record, const Group* group, Time asked, Time now);
 void record_removed(Record& record, const Removal& removal, Time now);

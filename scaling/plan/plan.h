@@ -17,8 +17,11 @@ struct PodRef {
   std::string name;
   std::string uid;
   Symbol owner;  // The name of its controller.
+  Time created;
 
-  static PodRef of(const Pod& pod) { return {pod.shape->ns, pod.name.str(), pod.uid, pod.shape->controller.name}; }
+  static PodRef of(const Pod& pod) {
+    return {pod.shape->ns, pod.name.str(), pod.uid, pod.shape->controller.name, pod.created};
+  }
   std::string str() const { return fmt::format("{}/{}", ns, name); }
   std::string workload() const { return fmt::format("{}/{}", ns, owner.empty() ? name : owner.view()); }
 };

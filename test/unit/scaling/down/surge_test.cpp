@@ -149,7 +149,7 @@ TEST_CASE("the limit on evictions counts whole drains, spares empty nodes, and i
   const Removal removal = *std::ranges::find(scene.shrunk.removals, Removal::Kind::Underutilized, &Removal::kind);
   record_removal_begun(scene.record, removal, scene.scale_down, scene.now);
   for (int i = 0; i < 2; ++i) record_eviction(scene.record, removal, scene.now);
-  record_drain_ended(scene.record, removal);
+  record_drain_ended(scene.record, removal, scene.now);
   scene.record = decode_record(encode_record(scene.record, SIZE_MAX)).value();
   scene.now += 1h - 1s;
   CHECK(scene.shrink_now() == "g-3");
