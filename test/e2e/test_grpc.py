@@ -103,6 +103,18 @@ def test_questions_and_a_dry_run_see_prices_options_and_what_a_template_reserves
     assert server.writes() == []
 
 
+def test_a_dear_node_is_replaced_by_the_servers_prices(world, server):
+    dear = server.add(Group("dear", size=1, price=1))
+    cheap = server.add(Group("cheap", price=0.5))
+    world.deploy("web", 3)
+    world.wait_until_running("web", 3)
+    daemon = start(world, server, "--consolidate", *SHRINK_QUICKLY)
+    daemon.wait_for_log("the replacement is complete")
+    assert set(world.wait_until_running("web", 3)) == set(world.wait_for_nodes("cheap", 1))
+    world.wait_for_nodes("dear", 0)
+    assert (dear.sizes, cheap.sizes) == ([0], [1])
+
+
 def test_a_group_that_is_out_of_stock_gives_way_to_the_next(world, server):
     full, roomy = server.add(Group("full", has_stock=False)), server.add(Group("roomy"))
     world.set_priorities("2: [full]\n1: [roomy]")
