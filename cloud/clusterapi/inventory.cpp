@@ -114,7 +114,9 @@ bool Roster::has_passed_over(const Machine& victim) const {
   const auto is_newcomer = [newest = victim.mark->newest_peer](const Machine* machine) {
     return !machine->deleted && machine->created > newest;
   };
-  return victim.mark->peers > 0 && live() - 1 - std::ranges::count_if(machines, is_newcomer) < victim.mark->peers;
+  // A list that stands still goes on naming an instance whose Machine has gone.
+  const int64_t sure = live() - (scalable->list_frozen ? std::ssize(bare_instances()) : 0);
+  return victim.mark->peers > 0 && sure - 1 - std::ranges::count_if(machines, is_newcomer) < victim.mark->peers;
 }
 
 Time Roster::shrink_resumed() const {

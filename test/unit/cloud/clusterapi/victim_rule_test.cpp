@@ -136,6 +136,18 @@ TEST_CASE("a pool has passed a marked Machine over only if an older one went") {
   }
 }
 
+TEST_CASE("a pool's list vouches for a peer without a Machine only while it is kept up to date") {
+  const bool is_ready = GENERATE(false, true);
+  const RemovalMark mark{.replicas = 2, .generation = 1, .peers = 1, .newest_peer = kToday - 24h};
+  Lineup lineup(
+      kEarlier,
+      fmt::format("spec: {{replicas: 2, providerIDList: ['x:///a']}}, status: {{infrastructureReady: {}}}", is_ready),
+      kMachinePool);
+  const Machine& victim =
+      lineup.add("m", fmt::format("annotations: {{plimsoll.io/removal: '{}'}}", mark.str()), kJoined);
+  CHECK(lineup.roster.has_passed_over(victim) == !is_ready);
+}
+
 TEST_CASE("a mark of the first release is still read") {
   Lineup lineup(kCurrent, "spec: {}");
   const char* text = R"({"version":1,"replicas":3,"generation":7,"wasMarked":true})";
