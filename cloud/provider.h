@@ -45,6 +45,9 @@ class Provider {
   virtual void refresh() = 0;
   // As much of refresh() as health() needs, for a caller that has no use for the groups yet.
   virtual void warm_up() { refresh(); }
+  // For a new leader, whose readings as a standby may be older than its predecessor's last write. It waits only
+  // briefly.
+  virtual Task<> catch_up() { co_return; }
 
   virtual CacheHealth health() const = 0;
   virtual const std::vector<Group>& groups() const = 0;

@@ -173,6 +173,7 @@ Task<> Autoscaler::run() {
   settings_.about.leading_since = wiring_.workload.server_time();
   stored_writes_.begin_leading();
   record_reader_.start();
+  co_await wiring_.provider.catch_up();
   wiring_.provider.warm_up();
   if (status_writer_ && !caches_settled()) status_writer_->save_soon();
   for (; !caches_settled(); wiring_.provider.warm_up()) co_await woken_.wait();

@@ -56,6 +56,7 @@ Task<Result<>> Pool::reread() {
   const Group before = group();
   const std::string problem_before = problem();
   const bool is_first = !has_been_tried();
+  const Time began = executor_.now();
   Result<PoolState> fresh = co_await pool_api_->read();
   if (fresh) {
     take_reading(std::move(*fresh));
@@ -65,6 +66,7 @@ Task<Result<>> Pool::reread() {
   } else {
     health_.note_failure(fresh.error());
   }
+  tried_ = began;
   if (is_first || group() != before || problem() != problem_before) on_change_();
   if (!fresh) co_return failure_of(fresh);
   co_return Result<>();

@@ -23,6 +23,9 @@ class Pool {
   // Why it cannot be read, without the request's id. Empty if it can.
   std::string problem() const { return health_.problem().substr(0, health_.problem().find(", opc-request-id")); }
   bool has_been_tried() const { return health_.has_been_tried(); }
+  // When the last reading that has ended began.
+  Time tried() const { return tried_; }
+  void hurry() { poller_.hurry(); }
   const PoolState& state() const { return state_; }
   // Its instances have no node names yet.
   Group group() const;
@@ -59,6 +62,7 @@ class Pool {
   PoolState state_;
   int read_size_ = 0;  // Before our own writes are allowed for.
   polled::ReadHealth health_{"pool " + ref.id};
+  Time tried_;
   bool has_rested_ = false;  // Since this replica took the lead, so no predecessor's removal is under way.
   Result<Hints> hints_;
   std::optional<uint64_t> hints_version_;

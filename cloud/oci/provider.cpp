@@ -63,6 +63,16 @@ class Oci final : public Provider {
   // Linking instances to nodes may read addresses and mark Nodes, which is not for a standby to do.
   void warm_up() override {}
 
+  // An increase that goes unseen may be made again in another pool, where no condition on the write stops it.
+  Task<> catch_up() override {
+    if (!settled_) co_return;  // Its first readings are under way.
+    Executor& executor = workload_.executor();
+    const Time began = executor.now();
+    for (auto& [id, pool] : pools_) pool.hurry();
+    const auto is_behind = [&](const auto& entry) { return entry.second.is_managed && entry.second.tried() < began; };
+    while (std::ranges::any_of(pools_, is_behind) && executor.now() < began + 5s) co_await sleep_for(executor, 50ms);
+  }
+
   CacheHealth health() const override { return {settled_, settled_ && links_->informer().live()}; }
   const std::vector<Group>& groups() const override { return groups_; }
   std::string account_of_search() const override { return search_; }

@@ -43,12 +43,13 @@ def cloud(world, tmp_path):
     assert [gone for pool in stand_in.pools.values() for gone in pool.removed if gone.pods or not gone.marked] == []
 
 
-def start(world, cloud, *flags, sign_in=config_file, **variables):
+def start(world, cloud, *flags, sign_in=config_file, leads=True, **variables):
     shutil.copy(world.plane.authority, cloud.authority.directory / "ca.crt")
     if not any("discovery" in flag for flag in flags):
         flags += tuple(f"--nodes=0:5:{ocid}" for ocid in cloud.pools)
     environment = cloud.addresses() | {"OCI_REFRESH_INTERVAL": "1s"} | sign_in(cloud) | variables
-    return world.start("--cloud-provider=oci", *flags, environment=environment)
+    begin = world.start if leads else world.launch
+    return begin("--cloud-provider=oci", f"--kubeconfig={world.kubeconfig}", *flags, environment=environment)
 
 
 def arm_pool(name, kind, **options):
@@ -98,6 +99,20 @@ def test_a_shape_on_the_second_page_grows_for_a_pod_that_needs_storage(world, cl
     world.unschedulable_pod("app", extra={"ephemeral-storage": "1Gi"})
     start(world, cloud)
     assert wait_for("the pool to grow", lambda: pool.sizes) == [1]
+
+
+def test_a_standby_reads_its_pools_again_before_it_acts(world, cloud):
+    pool = cloud.add(arm_pool("pool", "nodepool"))
+    leader = start(world, cloud, OCI_REFRESH_INTERVAL="1h")
+    standby = start(world, cloud, leads=False, OCI_REFRESH_INTERVAL="1h")
+    wait_for("both to read the pool", lambda: sum("/shapes" in request["uri"] for request in cloud.requests) == 2)
+    world.pod("first", cpu="3")
+    world.wait_until_running("first")
+    leader.stop()
+    world.pod("second", cpu="3")
+    world.wait_until_running("second")
+    assert pool.sizes == [1, 2]
+    assert "planning again" not in standby.log()
 
 
 @pytest.mark.parametrize("kind", [pytest.param("instancepool", marks=pytest.mark.slow), "nodepool"])
