@@ -38,8 +38,11 @@ void Referee::on_send(const Call& call, const std::string& sender) {
     if (!node.is_null() && !has_taint(node, kHardTaint))
       stage_.violation("pod {} was evicted from a node without the taint", call.name);
   }
-  const bool begins_removal = call.resource == "nodes" && has_taint(call.body, kHardTaint) &&
-                              !has_taint(server_.get("nodes", call.name), kHardTaint);
+  // A write from a stale read may still carry an old taint, and is refused.
+  const Json& stored = server_.get("nodes", call.name);
+  const bool begins_removal =
+      call.resource == "nodes" && has_taint(call.body, kHardTaint) && !has_taint(stored, kHardTaint) &&
+      call.body["metadata"]["resourceVersion"].text() == stored["metadata"]["resourceVersion"].text();
   if (begins_removal) watch_for_partition();  // It may have ended since the last tick.
   if (begins_removal && stage_.now() - Weather::kLongestLag - 15s > mass_unready_since_)
     stage_.violation("node {} was tainted during a partition", call.name);
