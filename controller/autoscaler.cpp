@@ -45,7 +45,7 @@ Autoscaler::Autoscaler(Wiring wiring, AutoscalerSettings settings)
       resizer_({wiring_.workload, wiring_.provider, permissions_, reporter_, record_, [this] { wake(); }},
                settings_.back_off),
       remover_(
-          {wiring_.workload, cluster_, wiring_.provider, permissions_, reporter_, record_,
+          {wiring_.workload, cluster_, wiring_.provider, permissions_, reporter_, record_, stored_writes_,
            [this] { return caches_live(); }, [this](const Group& group) { return hold_on(group); }, [this] { wake(); }},
           settings_.drain, settings_.scale_down),
       pod_restorer_({wiring_.workload, reporter_, [this] { return check_nothing_is_paused(); }, [this] { wake(); }}),

@@ -86,6 +86,9 @@ Remover::Work Remover::run(Removal removal, Origin origin) {
     outcome = co_await rehearse(removal, failure.lacks_permission);
   }
   if (outcome && origin == Origin::Plan) outcome = co_await drain.rehearse_surge();
+  // The next leader must know of these evictions, even if this one ends as it makes them.
+  if (outcome && origin == Origin::Plan && scale_down_.max_evictions_per_hour > 0 && !removal.pod_uids.empty())
+    outcome = co_await wiring_.stored_record.save(Duration());
   if (outcome) outcome = is_wanted(removal.group, removal.instance, origin);
   if (outcome) outcome = co_await taint_and_drain(removal, drain);
   record_drain_ended(wiring_.record, removal, wiring_.client.server_time());

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "cloud/provider.h"
+#include "cloud/write_log.h"
 #include "controller/drain.h"
 #include "controller/machine_remover.h"
 #include "controller/permissions.h"
@@ -22,6 +23,7 @@ class Remover {
     Permissions& permissions;
     Reporter& reporter;
     Record& record;
+    WriteLog& stored_record;
     std::function<bool()> caches_live;
     // What the operator's pauses and schedules say of that group now.
     std::function<std::optional<Reason<ShrinkObstacle>>(const Group&)> hold_on;

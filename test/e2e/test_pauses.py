@@ -127,13 +127,31 @@ def test_a_window_opens_with_no_change_in_the_cluster(world):
     daemon.wait_for_log("its scheduled minimum of 1")
 
 
-@pytest.mark.slow
-def test_the_limit_on_evictions_outlives_a_kill(world):
+def two_light_nodes(world):
     group = world.group("workers", replicas=2)
     world.deploy("web", 2, cpu="100m", affinity=objects.one_per(objects.HOSTNAME, "web"))
     world.wait_until_running("web", 2)
     for name in ("spare-1", "spare-2"):
         world.api.create(objects.node(name, {"cpu": "4", "memory": "8Gi", "pods": "110"}))
+    return group
+
+
+@pytest.mark.slow
+def test_no_pod_is_evicted_under_a_limit_before_the_count_is_stored(world):
+    group = two_light_nodes(world)
+    before = {name_of(pod) for pod in world.pods("web")}
+    name = "cluster-autoscaler-status"
+    rule = {"apiGroups": [""], "operations": ["CREATE", "UPDATE"], "resources": ["configmaps"]}
+    path = f"/api/v1/namespaces/{world.namespace}/configmaps"
+    world.deny(rule, f"object.metadata.name != '{name}'", "POST", path, objects.make("v1", "ConfigMap", name))
+    daemon = world.start(*ALONE, "--max-evictions-per-hour=1")
+    daemon.wait_for_log("is called off: it must first be noted in ConfigMap")
+    assert ({name_of(pod) for pod in world.pods("web")}, world.replicas(group)) == (before, 2)
+
+
+@pytest.mark.slow
+def test_the_limit_on_evictions_outlives_a_kill(world):
+    group = two_light_nodes(world)
     flags = (*ALONE, "--max-evictions-per-hour=1")
     daemon = world.start(*flags)
     wait_for("an eviction", lambda: "evicted pod" in daemon.log() or world.replicas(group) == 1)
