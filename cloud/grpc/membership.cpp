@@ -152,10 +152,14 @@ void Membership::link(Group& group, const NodeGroup& read, const PendingWrites& 
       doubt = fmt::format("the server has not said whose node {} is", node->name);
   }
   for (const Facts* node : unlisted_nodes_of(group.id)) {
-    const auto instance = std::ranges::find_if(
-        running, [&](const Instance* each) { return !are_comparable(each->id, node->provider_id); });
-    const bool has_place = instance != running.end() && !claims_.at(node->uid).is_spent;
-    if (has_place || node->ready) doubt = fmt::format("node {} is of this group, and may be its own", node->name);
+    const auto may_be_its_own = [&](const Instance* each) {
+      return !claims_.at(node->uid).is_spent && !are_comparable(each->id, node->provider_id);
+    };
+    const auto instance = std::ranges::find_if(running, may_be_its_own);
+    const bool has_place = instance != running.end();
+    // A list from a cache may show an instance as being created long after it has joined.
+    if (has_place || node->ready || std::ranges::any_of(open, may_be_its_own))
+      doubt = fmt::format("node {} is of this group, and may be its own", node->name);
     if (has_place) {
       stand_in(**instance, *node);
       running.erase(instance);

@@ -12,6 +12,7 @@ from harness.api import name_of, path_of, wait_for
 from harness.asking import ask, ask_for_json, run
 from harness.objects import ARCH
 from harness.world import SHRINK_QUICKLY
+from standin.boot import set_ready
 from standin.external.groups import Group
 from standin.external.schema import DECREASE, DELETE, INCREASE
 from standin.external.server import Server
@@ -201,6 +202,16 @@ def test_a_node_that_the_server_withholds_is_not_drained(world, server):
     daemon = start(world, server, *SHRINK_QUICKLY)
     daemon.wait_for_log(f"does not manage {light}")
     assert (world.wait_until_running("light"), server.writes()) == ([light], [])
+
+
+@pytest.mark.parametrize("ready", [pytest.param(True, marks=pytest.mark.slow), False])
+def test_a_machine_that_is_listed_as_being_created_stays_while_a_node_may_be_its_own(world, server, ready):
+    server.add(Group("pool", size=1, known_by_label=True, sees_boots=False))
+    (node,) = world.wait_for_nodes("pool", 1)
+    set_ready(world.api, node, ready=ready)
+    daemon = start(world, server, "--max-node-provision-time=1s")
+    wait_for("a verdict", lambda: server.writes() or f"node {node} is of this group" in daemon.log())
+    assert server.writes() == []
 
 
 def test_a_server_that_is_down_or_talks_nonsense_changes_nothing_and_is_picked_up_again(world, server, read_only):

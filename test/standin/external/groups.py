@@ -39,6 +39,7 @@ class Group:
     # Tests change these as they go.
     has_stock: bool = True
     launches: bool = True
+    sees_boots: bool = True  # A server's cache may go on showing a machine as being created.
     withheld: set[str] = field(default_factory=set)  # Nodes that the server says it does not manage.
     # What has happened.
     sizes: list[int] = field(default_factory=list)
@@ -67,7 +68,7 @@ class Group:
     def instances(self) -> list[Object]:
         listed = []
         for machine in self.machines:
-            state = DELETING if machine.leaving else RUNNING if machine.stage else CREATING
+            state = DELETING if machine.leaving else RUNNING if machine.stage and self.sees_boots else CREATING
             error = {"errorCode": "NoStock", "errorMessage": "sold out", "instanceErrorClass": 1}
             status = {"instanceState": state, "errorInfo": error if machine.failed else {}}
             listed.append({"id": self.instance_id(machine), "status": status})
