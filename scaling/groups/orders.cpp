@@ -84,11 +84,9 @@ int count_upcoming(GroupState& group, Deadline& deadline) {
   GroupRecord& record = *group.record;
   const int booting = group.count(InstancePhase::Booting);
   // While nobody was looking, the target may have been filled and a machine lost again.
-  if (!std::exchange(record.observed, true) && record.unfilled_since) {
-    const Time stored = record.unfilled_since.value_or(Time());
-    const Time last_created = group.newest_instance() - group.reported->clock_lead;
-    record.unfilled_since = std::max(stored, std::min(last_created, deadline.now()));
-  }
+  if (!std::exchange(record.observed, true) &&
+      record.unfilled_since < group.newest_instance() - group.reported->clock_lead)
+    record.unfilled_since.reset();
   if (group.target <= group.filled() || !group.reported->set_aside.empty()) {
     record.unfilled_since.reset();
     record.unfilled_target = 0;

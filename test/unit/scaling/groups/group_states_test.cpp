@@ -237,14 +237,15 @@ TEST_CASE("a group is not grown in the pass that withdraws its unfilled target")
   }
 }
 
-TEST_CASE("after a restart, the wait for an unfilled target counts from the newest machine") {
+TEST_CASE("after a restart, the wait for an unfilled target begins again if a machine was made meanwhile") {
   const bool progressed = GENERATE(false, true);
   Scene scene;
   Group& group = scene.add_group("g", 4);
   group.target = 2;
   scene.grow();
+  scene.now += 1s;
+  if (progressed) group.instances.push_back({.id = "made", .created = scene.now, .status = Instance::Status::Leaving});
   scene.now += group.options.provision_time;
-  if (progressed) scene.order("g");
   scene.record = decode_record(encode_record(scene.record, SIZE_MAX)).value();
   scene.grow();
   CHECK(scene.plan.failures.decreases.empty() == progressed);
