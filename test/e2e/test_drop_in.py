@@ -91,7 +91,7 @@ def test_update_on_scale_is_enough_without_patch(world):
     world.wait_for_replicas(group, 0)
     world.wait_for_nodes("workers", 0)
     assert [gone.marked for gone in world.standin.removed] == [True]
-    assert "may not" not in daemon.log()
+    assert "add that to its role" not in daemon.log()
 
 
 @pytest.mark.slow
