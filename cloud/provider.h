@@ -30,6 +30,8 @@ class Provider {
     // release() must allow for an earlier leader's request that is still on its way.
     bool resumed = false;
     bool drained = false;  // Otherwise the provider's own drain is left on, in case a node has just joined.
+    // The check that the caller has just made, for a provider whose own retries let it grow old.
+    std::function<Task<Result<>>()> check_again;
   };
 
   enum class Change { Grow, Shrink };

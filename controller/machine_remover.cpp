@@ -49,6 +49,7 @@ Task<Result<>> MachineRemover::ask_in_turn(Provider::Victim victim, Check last_c
   Queue& queue = queues_.try_emplace(victim.group, executor()).first->second;
   const Turns::Turn turn = co_await queue.turns.take();
   const Time give_up = std::max(began, queue.last_moved) + kTimeToSettle;
+  victim.check_again = last_check;
   for (Duration pause = 500ms;; pause = std::min<Duration>(2 * pause, 5s)) {
     while (awaits_provider(victim.group) && executor().now() < give_up) co_await changed_.wait(give_up);
     Result<> outcome = co_await last_check();

@@ -57,11 +57,15 @@ Task<Result<Answer>> Api::send(Call call) {
     const bool is_held_back =
         call.resend == Call::Resend::Never || (call.resend == Call::Resend::WhenInDoubt && !in_doubt);
     if (is_held_back && verdict.worth_retrying) verdict.error.kind = ErrorKind::Unsettled;
-    if (!verdict.worth_retrying || is_held_back || attempts >= kAttempts || executor.now() + pause > give_up) {
-      co_return fail(in_doubt ? ErrorKind::Unknown : verdict.error.kind, "{} {}: {}", call.method,
-                     cut(call.path, '?').before, verdict.error.message);
-    }
+    const Failure failure = fail(in_doubt ? ErrorKind::Unknown : verdict.error.kind, "{} {}: {}", call.method,
+                                 cut(call.path, '?').before, verdict.error.message);
+    if (!verdict.worth_retrying || is_held_back || attempts >= kAttempts || executor.now() + pause > give_up)
+      co_return failure;
     co_await sleep_for(executor, pause);
+    if (!call.may_resend) continue;
+    const Result<> allowed = co_await call.may_resend();
+    // If the node has gone, the first try has worked, and the answer to the next will say so.
+    if (!allowed && !failed_with(allowed, ErrorKind::NotFound)) co_return failure;
   }
 }
 

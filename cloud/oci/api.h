@@ -21,6 +21,9 @@ struct Call {
   // A write that rests on a check is not resent after a pause. It fails as Unsettled, and the caller checks again.
   enum class Resend { Always, WhenInDoubt, Never };
   Resend resend = Resend::Always;
+  // That check, for one that is resent because its outcome is unknown.
+  using Check = std::function<Task<Result<>>()>;
+  Check may_resend;
 };
 
 struct Answer {

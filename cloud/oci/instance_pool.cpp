@@ -61,11 +61,13 @@ class InstancePool final : public PoolApi {
     co_return answer;
   }
 
-  Task<Result<Answer>> remove(const PoolState& /*state*/, std::string instance, bool drained) override {
+  Task<Result<Answer>> remove(const PoolState& /*state*/, std::string instance, bool drained,
+                              Call::Check may_resend) override {
     Call call(Compute, "POST", path_ + "/actions/detachInstance");
     call.body = Json::object({{"instanceId", instance}, {"isDecrementSize", true}, {"isAutoTerminate", true}});
     call.takes_retry_token = true;
     call.resend = drained ? Call::Resend::WhenInDoubt : Call::Resend::Never;
+    call.may_resend = std::move(may_resend);
     return api_.send(std::move(call));
   }
 

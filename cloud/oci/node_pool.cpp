@@ -74,12 +74,14 @@ class NodePool final : public PoolApi {
   }
 
   // OKE's own drain, which may take an hour, is skipped only for a node that has been drained.
-  Task<Result<Answer>> remove(const PoolState& state, std::string instance, bool drained) override {
+  Task<Result<Answer>> remove(const PoolState& state, std::string instance, bool drained,
+                              Call::Check may_resend) override {
     constexpr std::string_view kSkipDrain =
         "&isForceDeletionAfterOverrideGraceDuration=true&overrideEvictionGraceDuration=PT0M";
     Call call(Service::Oke, "DELETE",
               fmt::format("{}/node/{}?isDecrementSize=true{}", path_, url_escape(instance), drained ? kSkipDrain : ""));
     call.resend = drained ? Call::Resend::WhenInDoubt : Call::Resend::Never;
+    call.may_resend = std::move(may_resend);
     call.etag = state.etag;
     return api_.send(std::move(call));
   }

@@ -297,6 +297,7 @@ bool Pool::may_be_removing_unseen() const {
 Task<Result<>> Pool::remove(Provider::Victim victim, std::function<Task<Result<>>()> last_check) {
   const Symbol& instance = victim.instance;
   constexpr int kAttempts = 3;
+  const Time asked = executor_.now();
   const Turns::Turn turn = co_await turns_.take();
   Result<Answer> written;
   for (int attempt = 0; attempt < kAttempts; ++attempt) {
@@ -309,9 +310,12 @@ Task<Result<>> Pool::remove(Provider::Victim victim, std::function<Task<Result<>
     // A predecessor's removal may be about to lower the size.
     if (!is_removing() && may_be_removing_unseen())
       co_return fail(ErrorKind::Unsettled, "the pool is changing, and may already be removing an instance");
-    const Result<> allowed = co_await last_check();
+    Result<> allowed;
+    // A reading that is retried takes up to a minute, in which a pod that ignores the taint may have come.
+    if (victim.check_again && executor_.now() > asked + 2s) allowed = co_await victim.check_again();
+    if (allowed) allowed = co_await last_check();
     if (!allowed) co_return allowed;
-    written = co_await pool_api_->remove(state_, instance.str(), victim.drained);
+    written = co_await pool_api_->remove(state_, instance.str(), victim.drained, victim.check_again);
     if (written) {
       note_accepted(instance, state_.size - 1);
       co_return Result<>();

@@ -49,7 +49,8 @@ class PoolApi {
   // Both are conditional on, or repeatable against, the state that was read.
   virtual Task<Result<Answer>> write_size(const PoolState& state, int size) = 0;
   // Terminates that instance and lowers the size, in one call.
-  virtual Task<Result<Answer>> remove(const PoolState& state, std::string instance, bool drained) = 0;
+  virtual Task<Result<Answer>> remove(const PoolState& state, std::string instance, bool drained,
+                                      Call::Check may_resend) = 0;
   // How many instances a lower size must leave room for.
   virtual Task<Result<int>> count_real(const PoolState& state) { co_return state.live(); }
 };

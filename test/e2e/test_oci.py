@@ -324,6 +324,19 @@ def test_a_node_that_joins_just_as_it_is_cancelled_stays(world, cloud, kind, ide
         assert (pool.sizes, daemon.terminate()) == ([], 0)
 
 
+@pytest.mark.parametrize("kind", [pytest.param("instancepool", marks=pytest.mark.slow), "nodepool"])
+def test_a_removal_in_doubt_is_not_resent_once_a_pod_has_come(world, cloud, kind):
+    pool = cloud.add(arm_pool("pool", kind, size=1))
+    world.wait_for_nodes("pool", 1)
+    cloud.write_faults = [503] * 10
+    daemon = start(world, cloud, *SHRINK_QUICKLY)
+    wait_for("the first try", lambda: len(cloud.write_faults) < 10)
+    run_precious_pod(world, pool.instances[0])
+    left = len(cloud.write_faults)
+    daemon.wait_for_log("the pool may be removing it")
+    assert left - len(cloud.write_faults) <= 1  # One may have been on its way.
+
+
 def test_a_cancellation_on_oke_leaves_oracles_own_drain_on(world, cloud):
     pool = cloud.add(arm_pool("pool", "nodepool", size=1, hold_joins=True))
     start(world, cloud, "--max-node-provision-time=0s")
