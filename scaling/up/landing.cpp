@@ -156,8 +156,10 @@ void MissedLandings::count_miss(const Pod& pod, PodRecord& entry, const Fitter& 
   if (seller == nullptr) return;
   // A Machine's time has whole seconds, so one from the second of the order is told by the group's size.
   const int joined = seller->count(InstancePhase::Ready) + seller->count(InstancePhase::Starting);
+  // A much older one was only kept by the order, after someone had lowered the target, and has been judged before.
+  const bool is_recent = entry.newest_instance - seller->reported->clock_lead + 30s > seller->record->last_grown;
   const bool is_same_second =
-      entry.slot > 0 && joined >= entry.slot && seller->newest_instance() == entry.newest_instance;
+      is_recent && entry.slot > 0 && joined >= entry.slot && seller->newest_instance() == entry.newest_instance;
   bool is_here = entry.arrived || entry.unused;
   bool was_of_use = false;
   for (const InstanceState& machine : seller->machines) {

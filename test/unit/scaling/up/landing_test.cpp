@@ -71,6 +71,22 @@ TEST_CASE("a machine in the wrong zone is a miss while it is still starting, and
   CHECK(scene.group("pool").target == 3);
 }
 
+TEST_CASE("one machine is one miss, even if the next order only keeps it") {
+  Nursery scene;
+  scene.add_group("pool", 4).hints.zones = {"a", "b", "c"};
+  scene.want(1, {kZoneLabel, Operator::In, {"b"}});
+  REQUIRE(scene.grow() == "pool+1");
+  scene.bear("pool", [](Node& node) { node.labels.set(kZoneLabel, "a"); });
+  scene.now += 1min;
+  scene.answer.reset();
+  scene.grow_soon();
+  // Someone has lowered the target, and the controller has yet to act on that.
+  scene.group("pool").target = 0;
+  scene.answer = Result<>();
+  REQUIRE(scene.grow_soon() == "pool+1");
+  CHECK(scene.grow_soon() == "pool+1");
+}
+
 TEST_CASE("a pod that never lands costs two machines, however many groups promise its label") {
   Nursery scene;
   for (const char* id : {"a", "b", "c"}) scene.add_group(id, 4).hints.labels = {{"debug", "yes"}};
