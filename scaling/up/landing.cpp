@@ -32,6 +32,19 @@ Deliveries deliveries_of(const GroupState& group) {
   return found;
 }
 
+// A time that parts a machine from those before it, for every leader. If the cloud gives no times, each leader dates a
+// machine somewhere between its launch and its Node's creation.
+Time time_before(const InstanceState& machine, const GroupState& group, const Pod& bought_for) {
+  const Duration lead = group.reported->clock_lead;
+  Time before = bought_for.created + lead;
+  for (const InstanceState& other : group.machines) {
+    if (other.created >= machine.created) continue;
+    before = std::max(before, other.created);
+    if (other.node_info != nullptr) before = std::max(before, other.node_info->node.created + lead);
+  }
+  return std::min(before, machine.created - 1ms);
+}
+
 // The room went, or is expected to go, to a pod that was already waiting, that ranks higher, or that is the loser's
 // sibling. That is the scheduler's right. Any other may be one that each new node brings with it.
 bool went_to_others(const NodeInfo& info, const Pod& loser) {
@@ -101,7 +114,7 @@ void MissedLandings::adopt(const GroupState& group, const InstanceState& idle) {
     if (!verdict->second) continue;
     PodRecord& entry = pods_[pod->uid];
     entry.group = group.id();
-    entry.newest_instance = created - 1ms;
+    entry.newest_instance = time_before(idle, group, *pod);
   }
 }
 

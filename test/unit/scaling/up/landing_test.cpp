@@ -152,6 +152,30 @@ TEST_CASE("a machine that was bought to test a label is taken for the pod's, if 
   CHECK(scene.record.pods.begin()->second.misses == 1);
 }
 
+TEST_CASE("a purchase that was never stored is a miss, even if the next leader saw the machine sooner") {
+  Nursery scene;
+  scene.add_group("g", 4);
+  scene.add_full_node("g");
+  scene.add_pods(1, shape_of("app", 4000));
+  REQUIRE(scene.grow() == "g+1");
+  scene.record.pods.clear();
+  const Symbol node = scene.bear("g", [](Node& starting) { starting.ready = false; });
+  Instance& bought = scene.group("g").instances.back();
+  bought.created = Time();
+  bought.first_seen = scene.now + 3s;
+  scene.now += 5s;
+  REQUIRE(scene.grow().empty());
+
+  scene.restart();
+  bought.first_seen -= 15s;
+  scene.now += 2min;
+  scene.edit_node(node, [](Node& started) { started.ready = true; });
+  scene.fill(node);
+  scene.grow();
+  REQUIRE(scene.record.pods.size() == 1);
+  CHECK(scene.record.pods.begin()->second.misses == 1);
+}
+
 TEST_CASE("a pod that loses its nodes to later siblings, or to a higher priority, is not given up on") {
   const bool to_siblings = GENERATE(false, true);
   Nursery scene;
