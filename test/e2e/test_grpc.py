@@ -13,7 +13,7 @@ from harness.asking import ask, ask_for_json, run
 from harness.objects import ARCH
 from harness.world import SHRINK_QUICKLY
 from standin.boot import set_ready
-from standin.external.groups import Group
+from standin.external.groups import Group, Machine
 from standin.external.schema import DECREASE, DELETE, INCREASE
 from standin.external.server import Server
 from standin.hardware import Hardware
@@ -126,6 +126,18 @@ def test_a_group_that_is_out_of_stock_gives_way_to_the_next(world, server):
     wait_for("the failed launches to be cancelled", lambda: not full.machines)
     assert (full.sizes, roomy.sizes) == ([2, 1, 0], [2])
     daemon.wait_for_log("full backs off for 5m: .*out of resources: NoStock: sold out")
+
+
+@pytest.mark.slow
+def test_a_failed_launch_is_not_named_while_it_may_be_one_too_many(world, server):
+    failed = [Machine(name, failed=True) for name in ("first", "second")]
+    group = server.add(Group("pool", size=1, machines=failed, launches=False, trims=False))
+    start(world, server)
+    wait_for_scans(server, 10)
+    assert server.writes() == []
+    group.resize(1)
+    wait_for("the failed launches to be cancelled", lambda: not group.machines)
+    assert group.sizes == [2, 1, 0]
 
 
 def cause_write(world, server, method):

@@ -39,6 +39,7 @@ class Group:
     # Tests change these as they go.
     has_stock: bool = True
     launches: bool = True
+    trims: bool = True  # It takes a machine as soon as it has one too many.
     sees_boots: bool = True  # A server's cache may go on showing a machine as being created.
     withheld: set[str] = field(default_factory=set)  # Nodes that the server says it does not manage.
     # What has happened.
@@ -91,7 +92,7 @@ class Group:
         for machine in list(self.machines):
             self._advance(api, machine)
         staying = self.staying()
-        for machine in staying[: max(0, len(staying) - self.size)]:
+        for machine in staying[: max(0, len(staying) - self.size) if self.trims else 0]:
             machine.leaving = True
         taken = {machine.name for machine in self.machines}
         free = (serial for serial in itertools.count() if f"{self.id}-{serial}" not in taken)
