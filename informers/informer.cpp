@@ -166,8 +166,9 @@ Informer::~Informer() { client_.traffic().forget(this); }
 
 Task<> Informer::run() {
   RetryPause pause(client_.executor());
-  // A relist asks for the current state, so that the store never goes back in time.
-  Freshness freshness = Freshness::Any;
+  // The server's cache may lag, and a node that it still shows as starting would back its group off. Only pods are so
+  // many that they are first listed from it. No relist is, so that the store never goes back in time.
+  Freshness freshness = collection_.resource == kube::kPods ? Freshness::Any : Freshness::Current;
   while (true) {
     Result<> outcome = co_await relist(freshness);
     const bool pages_expired = failed_with(outcome, ErrorKind::Expired);
