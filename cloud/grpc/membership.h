@@ -6,6 +6,8 @@
 // stands for one running instance. Any instance that is left over may be one of theirs, and is never given up.
 #pragma once
 
+#include <absl/container/flat_hash_map.h>
+
 #include "cloud/grpc/node_group.h"
 #include "informers/informer.h"
 

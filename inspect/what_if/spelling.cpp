@@ -1,6 +1,7 @@
 #include "inspect/what_if/spelling.h"
 
 #include <algorithm>
+#include <ranges>
 
 #include "inspect/what_if/kinds.h"
 #include "support/text.h"

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <deque>
+#include <set>
 
 #include "scaling/settings.h"
 #include "test/sim/fleet.h"
