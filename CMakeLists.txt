@@ -23,6 +23,8 @@ add_compile_options($<$<CXX_COMPILER_ID:GNU>:--param=ggc-min-heapsize=786432>)
 if(PLIMSOLL_SANITIZE)
   add_compile_options(-fsanitize=${PLIMSOLL_SANITIZE} -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS)
   add_link_options(-fsanitize=${PLIMSOLL_SANITIZE})
+  # ASan follows frame pointers at each allocation. Without them it stores ever more false stacks, and slows down.
+  add_compile_options(-fno-omit-frame-pointer)
 endif()
 if(PLIMSOLL_SANITIZE MATCHES thread)
   # Asio uses fences, which TSan does not model. That can only add reports, never hide one.
